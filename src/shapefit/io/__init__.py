@@ -1,0 +1,53 @@
+"""Read points from files.
+
+Each format's module opens a file as a `Table`; `columns` picks the coordinates; `loading`
+gathers them, batch by batch, into one array.
+"""
+
+import os
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Literal
+
+from ..errors import FitError
+from .loading import load
+from .table import Floats, Request
+
+_FLAG = re.compile(r"--(columns|decimal|sheet) ([^\s;]+)")
+
+
+def read_points(
+    path: str | os.PathLike[str],
+    *,
+    columns: str | Sequence[str | int] | None = None,
+    skip_invalid: bool = False,
+    decimal: Literal["point", "comma"] | None = None,
+    sheet: str | None = None,
+) -> Floats:
+    """Read a table or a point cloud as a float64 array of shape (n, d), in the file's order.
+
+    The formats are text tables (CSV, TSV, TXT, XYZ, PTS, ASC), XLSX, Parquet, NPY, PLY, PCD,
+    LAS and LAZ. The path "-" is standard input. Rows that are left out are counted in a warning.
+
+    Args:
+        path: The file.
+        columns: The coordinates, where the file does not make them plain: a list of names or of
+            indices from 0, or one string as on the command line ("x,y", or "2,3" counting from 1).
+        skip_invalid: Drop the rows that have a bad cell, instead of refusing the file.
+        decimal: The decimal mark, where "1,234" could be read either way.
+        sheet: The worksheet, where a workbook has several tables.
+
+    Raises:
+        FitError: The file is unreadable, damaged or ambiguous. The message says where.
+    """
+    request = Request(columns=columns, skip_invalid=skip_invalid, decimal=decimal, sheet=sheet)
+    try:
+        loaded = load(path, request)
+    except FitError as error:
+        # Messages are worded for the command line; a program needs the keywords.
+        message = _FLAG.sub(r'\1="\2"', str(error)).replace("--skip-invalid", "skip_invalid=True")
+        raise FitError(message) from error.__cause__
+    for note in loaded.notes:
+        warnings.warn(note, stacklevel=2)
+    return loaded.points

@@ -1,0 +1,177 @@
+"""Decide which columns are the coordinates, or say why that cannot be known."""
+
+import difflib
+from collections.abc import Sequence
+from numbers import Integral
+
+import numpy as np
+
+from ..errors import FitError
+from . import headers
+from .table import Floats, Request, Table, counted, mention, quoted
+
+
+def find_column(table: Table, wanted: str | int) -> int:
+    """The column with this name, this number (a string, from 1) or this index (from 0)."""
+    names, width = table.names, len(table.names)
+    if isinstance(wanted, Integral | int):
+        if not -width <= wanted < width:
+            raise FitError(f"there is no column at index {wanted}: it has {width} columns")
+        return int(wanted) % width
+    wanted = str(wanted).strip()
+    for spell in (str, str.casefold, headers.key):
+        matches = [i for i, name in enumerate(names) if spell(name) == spell(wanted) != ""]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise FitError(
+                f"{len(matches)} columns are named {quoted(wanted)};"
+                f" give a number instead ({_numbers(matches)})"
+            )
+    if wanted.isdecimal() and 1 <= int(wanted) <= width:
+        return int(wanted) - 1
+    named = {headers.key(name): name for name in names if name}
+    close = difflib.get_close_matches(headers.key(wanted), named, n=1)
+    hint = f"did you mean {quoted(named[close[0]])}? " if close else ""
+    listing = _listing(table, range(width)) if named else f"numbered 1 to {width}, with no names"
+    raise FitError(f"there is no column {quoted(wanted)}; {hint}the columns are {listing}")
+
+
+def coordinate_columns(table: Table, request: Request, taken: Sequence[int]) -> list[int]:
+    """The coordinates, leaving out the columns `taken`. A 2D shape may get three, to be tested."""
+    if request.columns is not None:
+        return _stated(table, request)
+    names = ["" if column in taken else name for column, name in enumerate(table.names)]
+    time = headers.time_column(names) if request.timed else None
+    free = [column for column in table.sample if column not in taken and column != time]
+    axes = _named(table, names, request)
+    if axes is None:
+        axes = _unnamed(table, free, request, needs_time=request.timed and time is None)
+    elif request.timed and time is None:
+        raise FitError(
+            f"no column is named as the time; list it last, as in --columns {_numbers(axes)},TIME"
+        )
+    return axes if time is None else [*axes, time]
+
+
+def _stated(table: Table, request: Request) -> list[int]:
+    wanted = request.columns.split(",") if isinstance(request.columns, str) else request.columns
+    columns = [find_column(table, name) for name in (() if wanted is None else wanted)]
+    if len(set(columns)) < len(columns):
+        raise FitError("the same column is listed twice as a coordinate")
+    if not columns or len(columns) != (request.dimension or len(columns)):
+        needed = request.dimension or "some"
+        raise FitError(f"the shape needs {needed} coordinates, not the {len(columns)} listed")
+    return columns
+
+
+def _named(table: Table, names: Sequence[str], request: Request) -> list[int] | None:
+    sets = headers.axis_sets(names)
+    if not sets:
+        return None
+    axes = sets[0]
+    if len(sets) > 1:
+        options = " or ".join(f"--columns {_numbers(s)} ({_titles(table, s)})" for s in sets[:4])
+        raise FitError(f"it has more than one set of coordinates; pass {options}")
+    if len(axes) < (request.dimension or 2):
+        raise FitError(
+            f"the shape needs 3 coordinates, but only {_titles(table, axes)} are named as such;"
+            f" fit a 2D shape, or pass --columns {_numbers(axes)},Z"
+        )
+    units = {headers.unit(names[column]) for column in axes} - {""}
+    if len(units) > 1:
+        raise FitError(
+            f"the coordinates are in different units ({_titles(table, axes)}); convert them,"
+            f" or pass --columns {_numbers(axes)} to take them as they are"
+        )
+    return axes
+
+
+def _unnamed(table: Table, free: list[int], request: Request, needs_time: bool) -> list[int]:
+    names = table.names
+    free = [column for column in free if not headers.is_point_number(names[column])]
+    if any(headers.is_geographic(names[column]) for column in free):
+        raise FitError(
+            "latitude and longitude are angles, not lengths; project them to a map grid,"
+            f" or pass --columns {_numbers(free[:3])} to take them as they are"
+        )
+    keys = {column: headers.key(names[column]) for column in free}
+    if set(keys.values()) <= set("xyz"):
+        free.sort(key=keys.__getitem__)
+    least = request.dimension or (1 if request.timed and not needs_time else 2)
+    if len(free) < least:
+        raise FitError(
+            f"the shape needs {least} coordinates, but only {counted(len(free), 'column')} can"
+            f" be one; the columns are {_listing(table, range(len(names)))}"
+        )
+    most = 4 if needs_time else 3
+    rows = len(table.sample[free[0]])
+    if not any(names) and rows in (2, 3) and len(free) > 4:
+        raise FitError(
+            f"it has {rows} rows of {len(free):,} numbers, so it looks transposed; put one point"
+            f" in each row, or pass --columns {_numbers(free[:most])}"
+        )
+    if len(free) > 2 and keys[free[0]] not in ("x", "y"):
+        free = _without_point_numbers(table, free, request, most)
+    if len(free) > most and (needs_time or any(names)):
+        raise FitError(
+            f"cannot tell which of {_listing(table, free)} are the coordinates;"
+            f" list them, as in --columns {_numbers(free[: request.dimension or most])}"
+        )
+    if needs_time and not _is_ordered(table.sample[free[-1]]):
+        raise FitError(
+            f"cannot tell which column is the time, as {mention(names, free[-1])} is not in order;"
+            f" list the time last, as in --columns {_numbers(free)}"
+        )
+    return free[:most]
+
+
+def _without_point_numbers(table: Table, free: list[int], request: Request, most: int) -> list[int]:
+    """Leave out a first column that plainly numbers the points; refuse one that might."""
+    values = np.column_stack([table.sample[column] for column in free[: most + 1]])
+    values = values[np.isfinite(values).all(axis=1)]
+    first, steps = values[:, 0], np.diff(values[:, 0])
+    if len(first) < 3:
+        return free
+    is_whole = (values == np.round(values)).all(axis=0)
+    counts_up = is_whole[0] and (steps == 1).all()
+    if len(free) > most:
+        if counts_up and not request.timed:
+            return free[1:]
+        rises = (steps > 0).all()
+        # A fourth column of whole numbers is commonly an intensity or a colour.
+        suspect = (is_whole[0] and rises) or (not is_whole[most] and (is_whole[0] or rises))
+    else:
+        if counts_up and request.dimension == 2:
+            return free[1:]
+        # (1, 1, 1), (2, 2, 2), ... counts up in every column, and is a line.
+        is_progression = not np.diff(values, n=2, axis=0).any()
+        mostly_counts = 2 * np.count_nonzero(steps == 1) > len(steps) and (steps != 0).all()
+        rises_alone = (steps > 0).all() and not is_whole[1:].any()
+        suspect = is_whole[0] and (mostly_counts or rises_alone) and not is_progression
+    if suspect:
+        size = request.dimension or most
+        without = f"--columns {_numbers(free[1 : size + 1])} to leave it out, or "
+        raise FitError(
+            f"{mention(table.names, free[0])} may hold point numbers or times; pass"
+            f" {without if len(free) > (request.dimension or 2) else ''}"
+            f"--columns {_numbers(free[:size])} if it is a coordinate"
+        )
+    return free
+
+
+def _is_ordered(values: Floats) -> bool:
+    steps = np.diff(values[np.isfinite(values)])
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _numbers(columns: Sequence[int]) -> str:
+    return ",".join(str(column + 1) for column in columns)
+
+
+def _titles(table: Table, columns: Sequence[int]) -> str:
+    return ", ".join(quoted(table.title(column)) for column in columns)
+
+
+def _listing(table: Table, columns: Sequence[int]) -> str:
+    return _titles(table, columns[:20]) + (", …" if len(columns) > 20 else "")

@@ -1,0 +1,144 @@
+"""Find the table among a file's first rows: its header, where it starts and what holds numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..errors import FitError
+from . import headers
+from .dialect import Row
+from .numerals import is_number
+from .table import SAMPLE_ROWS, quoted
+
+_MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|n/a|null|none|#.+|", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`start` is the line of the first data row; `declared` is the count on a line above it."""
+
+    names: Sequence[str]
+    numeric: Sequence[int]
+    start: int
+    header: Sequence[str] = ()
+    declared: int | None = None
+
+
+def find_layout(rows: Sequence[Row], *, aligned: bool = False) -> Layout:
+    """The layout of the table in `rows`. If `aligned`, they were split at every space."""
+    data = [row.cells for row in rows if not row.is_comment and sum(map(is_number, row.cells)) > 1]
+    if not data:
+        raise _no_table(rows)
+    # The later rows go first, so that a tie is not won by details above the table.
+    width = Counter(map(len, reversed(data))).most_common(1)[0][0]
+    data = [cells for cells in data if len(cells) == width]
+    numeric = [i for i, cells in enumerate(zip(*data, strict=True)) if _holds_numbers(cells)]
+
+    first = _first_data_row(rows, width, numeric)
+    above = rows[:first]
+    header = _header(above, width, numeric, aligned)
+    names = [] if header is None else _names(header, width, aligned)
+    if header and (len(names) <= max(numeric, default=0) or (aligned and len(names) > width)):
+        raise FitError(
+            f"line {header.line} names {len(names)} columns but the rows have {width}; give each"
+            " column one name, and use semicolons between columns if commas mark decimals"
+        )
+    # Above a header, or among other details, a lone number may as well be a year.
+    uncommented = [row for row in above if not row.is_comment]
+    return Layout(
+        names=[*names, *[""] * (width - len(names))],
+        numeric=numeric,
+        start=rows[first].line,
+        header=header.cells if header else (),
+        declared=declared_count(uncommented[0]) if len(uncommented) == 1 else None,
+    )
+
+
+def declared_count(row: Row) -> int | None:
+    """The number on a line that holds nothing but a count, as in PTS files."""
+    is_count = (
+        not row.is_comment and len(row.cells) == 1 and re.fullmatch(r"\d{1,18}", row.cells[0])
+    )
+    return int(row.cells[0]) if is_count else None
+
+
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    numbers = sum(map(is_number, cells))
+    return numbers > 0 and 2 * numbers >= sum(not _MISSING.fullmatch(cell) for cell in cells)
+
+
+def _first_data_row(rows: Sequence[Row], width: int, numeric: Sequence[int]) -> int:
+    def is_data(row: Row) -> bool:
+        cells = row.cells
+        if row.is_comment or declared_count(row) is not None or cells[0].endswith((":", "=")):
+            return False
+        if cells == ["", *map(str, range(width - 1))]:  # The header of a pandas frame.
+            return False
+        if all(is_number(cell) or _MISSING.fullmatch(cell) for cell in cells):
+            return True
+        numbers = sum(is_number(cells[i]) for i in numeric if i < len(cells))
+        return numbers == len(numeric) or (len(cells) == width and 2 * numbers >= len(numeric))
+
+    found = [i for i, row in enumerate(rows) if is_data(row)]
+    if not found:
+        raise _no_table(rows)
+    # Details above a header can look like data ("Origin,0,0,0"), but each starts with a word.
+    header = next((i for i, row in enumerate(rows[:100]) if _names_axes(row)), 0)
+    details = [i for i in found if i < header]
+    if len(details) < len(found) and not any(is_number(rows[i].cells[0]) for i in details):
+        return found[len(details)]
+    return found[0]
+
+
+def _names_axes(row: Row) -> bool:
+    return not any(map(is_number, row.cells)) and bool(headers.axis_sets(row.cells))
+
+
+def _header(above: Sequence[Row], width: int, numeric: Sequence[int], aligned: bool) -> Row | None:
+    def fits(row: Row) -> bool:
+        names = _names(row, width, aligned)
+        return len(names) == width or (not aligned and len(names) > max(numeric, default=0))
+
+    def is_prose(row: Row) -> bool:
+        return (aligned or row.is_comment) and abs(len(_names(row, width, aligned)) - width) > 1
+
+    with_axes = [row for row in reversed(above) if _names_axes(row)]
+    for row in with_axes:
+        if fits(row):
+            return row
+    for row in reversed(above):
+        if fits(row) and not (aligned and row.is_comment):
+            names = [_names(row, width, aligned)[i] for i in numeric]
+            if (
+                any(names[1:])
+                and not any(map(is_number, names))
+                and not headers.is_units_row(names)
+            ):
+                return row
+    return next((row for row in with_axes if not is_prose(row)), None)
+
+
+def _names(row: Row, width: int, aligned: bool) -> list[str]:
+    """The header's cells, with "X [mm]" and "Point ID" put together again if spaces split them."""
+    if not aligned or len(row.cells) == width:
+        return row.cells
+    names: list[str] = []
+    for cell in row.cells:
+        joined = f"{names[-1]} {cell}" if names else ""
+        if joined and (cell.startswith(("[", "(")) or headers.is_point_number(joined)):
+            names[-1] = joined
+        else:
+            names.append(cell)
+    return names
+
+
+def _no_table(rows: Sequence[Row]) -> FitError:
+    if not rows:
+        return FitError("it is empty")
+    where = f"none of its first {SAMPLE_ROWS:,} rows" if len(rows) >= SAMPLE_ROWS else "no row"
+    shown = rows[min(1, len(rows) - 1)]
+    return FitError(
+        f"it holds no points: {where} has two or more numbers;"
+        f" line {shown.line} reads {quoted(' '.join(shown.cells))}"
+    )

@@ -1,0 +1,86 @@
+"""Numbers as they are written in tables: decimal marks, thousands and exponents."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..errors import FitError
+from .table import quoted
+
+MARKS = {"point": ".", "comma": ","}
+
+_EXPONENT = r"(?:[eE][-+]?\d+|[dD][-+]\d+)?"
+_SPACERS = " \xa0\u202f\u2009'’"
+_PLAIN = {
+    ".": re.compile(rf"[-+−]?(?:\d+(?:\.\d*)?|\.\d+){_EXPONENT}"),
+    ",": re.compile(rf"[-+−]?(?:\d+(?:,\d+)?|,\d+){_EXPONENT}"),
+}
+_GROUPED = {
+    mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(?:[{other}{_SPACERS}]\d{{3}})+(?:[{mark}]\d+)?")
+    for mark, other in (".,", ",.")
+}
+_TO_PYTHON = {
+    mark: str.maketrans(f"{mark}−dD", ".-ee", other + _SPACERS) for mark, other in (".,", ",.")
+}
+_EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(frozen=True)
+class Notation:
+    """A decimal mark. Only if the user `stated` it is "1,234" taken for a thousand and more."""
+
+    mark: str = "."
+    stated: bool = False
+
+    def value(self, cell: str) -> float:
+        """The number in the cell, or NaN."""
+        if _PLAIN[self.mark].fullmatch(cell) or (
+            _GROUPED[self.mark].fullmatch(cell) and (self.stated or not _EITHER_WAY.fullmatch(cell))
+        ):
+            return float(cell.translate(_TO_PYTHON[self.mark]))
+        return math.nan
+
+    def fault(self, cell: str) -> str:
+        """Why the cell has no finite value."""
+        if not cell:
+            return "the cell is empty"
+        if _EITHER_WAY.fullmatch(cell):
+            name = "point" if self.mark == "." else "comma"
+            return f"{quoted(cell)} is ambiguous; if it marks thousands, pass --decimal {name}"
+        if is_number(cell) and math.isnan(self.value(cell)):
+            return f"{quoted(cell)} does not use the table's decimal mark, {self.mark!r}"
+        return f"{quoted(cell)} is not a finite number"
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number under either decimal mark."""
+    return _reads_with(".", cell) or _reads_with(",", cell)
+
+
+def find_notation(cells: Iterable[str], decimal: str | None, *, likely: str = "") -> Notation:
+    """The notation of these cells; the `likely` mark settles those that can be read either way."""
+    if decimal is not None:
+        if decimal not in MARKS:
+            raise FitError(f"the decimal mark is 'point' or 'comma', not {decimal!r}")
+        return Notation(MARKS[decimal], stated=True)
+    votes: Counter[str] = Counter()
+    doubtful = ""
+    for cell in cells:
+        if _EITHER_WAY.fullmatch(cell):
+            doubtful = cell if "," in cell else doubtful
+        elif "." in cell or "," in cell:
+            votes.update(mark for mark in ".," if _reads_with(mark, cell))
+    if votes:
+        return Notation(votes.most_common(1)[0][0])
+    if doubtful and not likely:
+        raise FitError(
+            f"the comma in {quoted(doubtful)} could mark decimals or thousands;"
+            " pass --decimal comma or --decimal point"
+        )
+    return Notation(likely if doubtful else ".")
+
+
+def _reads_with(mark: str, cell: str) -> bool:
+    return bool(_PLAIN[mark].fullmatch(cell) or _GROUPED[mark].fullmatch(cell))

@@ -1,0 +1,88 @@
+"""The fast path for text: Arrow parses the blocks that hold nothing but ordinary rows.
+
+Any doubt sends a block back to `RowReader`, which alone decides what is skipped or refused.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from .dialect import COMMENT, SPACES
+from .rows import SUMMARY, RowReader
+from .table import Batch
+
+_NEWLINE, _SPACE, _TAB = b"\n \t"
+
+
+def read_plain_block(
+    block: str, separator: str, reader: RowReader, numbers: Sequence[int], label: int | None
+) -> tuple[Batch, int] | None:
+    """The block's rows and its number of lines, or None if it needs a closer look."""
+    width = len(reader.layout.names)
+    encoded = block.encode()
+    if label in numbers or (width > len(numbers) and _may_hide_other_rows(encoded)):
+        return None
+    data = np.frombuffer(encoded, np.uint8)
+    line_count = int(np.count_nonzero(data == _NEWLINE))
+    if separator == SPACES:
+        data = _single_spaced(data)
+
+    names = [str(column) for column in range(width)]
+    types = {names[column]: pa.float64() for column in numbers}
+    if label is not None:
+        types[names[label]] = pa.string()
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(data),
+            csv.ReadOptions(column_names=names),
+            csv.ParseOptions(delimiter=separator),
+            csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=[],
+                decimal_point=reader.notation.mark,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    # A quote that runs over a line end has joined rows.
+    if b'"' in encoded and table.num_rows != line_count + (not block.endswith("\n")):
+        return None
+
+    values = np.empty((table.num_rows, len(numbers)))
+    start = 0
+    for part in table.to_batches():
+        for place, column in enumerate(numbers):
+            # DLPack, because Arrow's own conversion imports pandas.
+            values[start : start + len(part), place] = np.from_dlpack(part[names[column]])
+        start += len(part)
+    labels = [] if label is None else [cell.strip() for cell in table[names[label]].to_pylist()]
+    if not all(labels) or not (reader.skip_invalid or reader.nan_ok or np.isfinite(values).all()):
+        return None
+    return Batch(values, labels), line_count
+
+
+def _may_hide_other_rows(encoded: bytes) -> bool:
+    """Whether a column that Arrow does not convert might mark a comment or a summary."""
+    for words in set(encoded.translate(None, b"0123456789+-.").split(b"\n")):
+        line = words.decode()
+        cells = re.split(r'[,;|:"\s]+', line)
+        if COMMENT.match(line) or any(SUMMARY.fullmatch(cell) for cell in cells):
+            return True
+    return False
+
+
+def _single_spaced(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The text with one space between cells, and none at either end of a line."""
+    data = np.where(data == _TAB, np.uint8(_SPACE), data) if _TAB in data else data
+    # First keep only the last space of each run, and only before a cell; then drop indents.
+    for drop_leading in (False, True):
+        is_edge = data <= _SPACE
+        beside_edge = np.r_[True, is_edge[:-1]] if drop_leading else np.r_[is_edge[1:], True]
+        surplus = (data == _SPACE) & beside_edge
+        data = data[~surplus] if surplus.any() else data
+    return data

@@ -1,0 +1,118 @@
+"""What every format is reduced to: named columns that are read in batches."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import FitError
+
+Floats: TypeAlias = NDArray[np.float64]
+Columns: TypeAlias = Mapping[int, NDArray[Any]]
+
+SAMPLE_ROWS = 1000
+BATCH_ROWS = 1 << 18
+MAX_COLUMNS = 16_384
+MAX_LINE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller wants from a file, and what they know about it."""
+
+    columns: str | Sequence[str | int] | None = None
+    dimension: int | None = None
+    timed: bool = False
+    weights: str | None = None
+    by: str | None = None
+    skip_invalid: bool = False
+    decimal: str | None = None
+    sheet: str | None = None
+
+
+class Batch(NamedTuple):
+    """Consecutive rows. A row that is to be skipped holds a NaN."""
+
+    numbers: Floats
+    labels: Sequence[object] = ()
+
+
+@dataclass
+class Table:
+    """An open file.
+
+    `names` has an entry for each column, empty where the file gives none. `sample` has the first
+    values of the columns that hold numbers. `read(numbers, label)` yields the columns `numbers`,
+    and the column `label` unless it is None; it may add to `notes` as it goes.
+    """
+
+    names: Sequence[str]
+    sample: Columns
+    read: Callable[[Sequence[int], int | None], Iterator[Batch]]
+    notes: list[str] = field(default_factory=list)
+    nan_is_no_return: bool = False
+    may_have_totals: bool = False
+
+    def __post_init__(self) -> None:
+        check_width(len(self.names))
+
+    def title(self, column: int) -> str:
+        """The column as reports and plots name it."""
+        return self.names[column] or f"column {column + 1}"
+
+
+def array_table(
+    names: Sequence[str], read: Callable[[Sequence[int]], Iterator[Columns]], sample: Columns
+) -> Table:
+    """A table over a format that stores typed columns; `read` yields the columns asked for."""
+    numeric = {
+        column: values[:SAMPLE_ROWS].astype(np.float64)
+        for column, values in sample.items()
+        if values.dtype.kind in "iuf" and values.ndim == 1
+    }
+
+    def batches(numbers: Sequence[int], label: int | None) -> Iterator[Batch]:
+        for column in numbers:
+            if column not in numeric:
+                raise FitError(f"{mention(names, column)} does not hold real numbers")
+        for part in read(numbers if label is None else [*numbers, label]):
+            values = np.stack([part[column] for column in numbers], axis=1, dtype=np.float64)
+            if label is None:
+                yield Batch(values)
+            else:
+                labels = part[label].tolist()
+                # A point without a label is invalid; NaN is the one label unequal to itself.
+                values[[name in (None, "") or name != name for name in labels]] = np.nan
+                yield Batch(values, labels)
+
+    return Table(names, numeric, batches)
+
+
+def check_width(width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise FitError(
+            f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}; put one point in each row"
+        )
+
+
+def mention(names: Sequence[str], column: int) -> str:
+    """The column as an error message names it."""
+    name = names[column] if column < len(names) else ""
+    return f"column {column + 1}" + (f" ({quoted(name)})" if name else "")
+
+
+def quoted(text: str) -> str:
+    """The user's text, short and on one line."""
+    return repr(text if len(text) <= 40 else text[:40] + "…")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def truncated(promised: int, held: int) -> FitError:
+    return FitError(
+        f"it declares {counted(promised, 'point')} but holds only {held:,}, so it is truncated"
+    )
