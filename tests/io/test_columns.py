@@ -21,6 +21,8 @@ XY = "".join(row[:7] + "\n" for row in XYZ.split())
         ("Z,y,X\n" + XYZ, SOLID, [9.5, 2.5, 5.5]),
         ("N,E,H\n" + XYZ, ANY, [2.5, 5.5, 9.5]),
         ("n,x,y\n" + XYZ, ANY, [2.5, 9.5]),
+        ("x,y,z\n" + XY.replace("\n", ",\n"), FLAT, [5.5, 2.5]),
+        ("time,u,v\n" + XYZ, FLAT, [2.5, 9.5]),
         ("z,x\n" + XY, FLAT, [2.5, 5.5]),
         ("x,y,width,height\n" + before(9, 3, 4, 1), FLAT, [9, 5.5]),
         ("y,x,z\n" + before(7, 7, 7, 7, rows=XY), FLAT, [5.5, 2.5]),
@@ -82,3 +84,8 @@ def test_the_library_names_keywords_rather_than_flags(save, refusal):
     path = save(before(101, 105, 230, 231))
     assert 'columns="2,3,4"' in refusal(path)
     assert sf.read_points(path, columns="2,3,4")[0].tolist() == [5.5, 2.5, 9.5]
+
+
+def test_a_group_may_be_named_like_a_summary(save):
+    loaded = load(save("set,x,y\n" + before("a", "a", "a", "mean", rows=XY)), Request(by="set"))
+    assert loaded.labels == ["a", "mean"]

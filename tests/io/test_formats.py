@@ -120,6 +120,13 @@ def las_with(path, offset, value):
     path.write_bytes(content)
 
 
+def many_chunks(path):
+    write_las(path)
+    start = laspy.read(path).header.offset_to_point_data
+    (table,) = struct.unpack_from("<q", path.read_bytes(), start)
+    las_with(path, table + 4, 4 * 10**9)
+
+
 def long_npy(path):
     with path.open("wb") as file:
         header = {"descr": "<f8", "fortran_order": False, "shape": (10**12, 3)}
@@ -136,6 +143,7 @@ BOASTS = {
     "points.las": lambda path: las_with(path, 107, 4 * 10**9),
     "points.laz": lambda path: las_with(path, 107, 4 * 10**9),
     "records.las": lambda path: las_with(path, 100, 4 * 10**9),
+    "chunks.laz": many_chunks,
     "a.npy": long_npy,
 }
 

@@ -29,6 +29,9 @@ SAME_TABLE = {
     "thousands spaces": GERMAN.replace("1004", "1 004").replace(";", "\t"),
     "thousands commas": ROWS.replace("1004.5", '"1,004.5"'),
     "typographic minus": ROWS.replace("-", "−"),
+    "one typographic minus": ROWS.replace("-7", "−7"),
+    "code fence": "```csv\n" + ROWS + "```\n",
+    "rule under the header": "x y z\n--- --- ---\n" + SPACED,
     "Fortran exponent": SPACED.replace("1004.5", "1.0045D+03"),
     "spaces after commas": ROWS.replace(",", ", "),
     "tabs that align": ROWS.replace(",", "\t").replace("1.5\t", "1.5\t\t"),
@@ -77,6 +80,9 @@ def test_a_table_as_people_save_it(save, content):
         ("x,y,z\n" + ROWS + "1,oops,3\n", "line 5, column 2 ('y'): 'oops' is not a finite number"),
         ("x,y,z\n" + ROWS + "1,,3\n", "line 5, column 2 ('y'): the cell is empty"),
         ("1.5,oops,3\n" + ROWS, "line 1, column 2: 'oops'"),
+        ("1.5,oops,oops\n" + ROWS, "line 1, column 2: 'oops'"),
+        ("1mm,2mm,3mm\n" + ROWS, "line 1, column 1: '1mm'"),
+        ("x,y,z\n?,?,3\n" + ROWS, "line 2, column 1 ('x'): '?'"),
         ("nan,nan,nan\n" + ROWS, "line 1, column 1: 'nan'"),
         (ROWS + "#N/A,#N/A,#N/A\n", "line 4, column 1: '#N/A'"),
         (ROWS + "1e999,2,3\n", "line 4, column 1: '1e999'"),
@@ -217,7 +223,7 @@ def test_a_late_bad_cell_has_its_line(save, refusal, small_blocks, cell):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("label", ["é", "Ø 20", "Süd", "°", "µ±"])
+@pytest.mark.parametrize("label", ["é", "Ø 20", "Süd", "°", "µ±", "max"])
 def test_labels_keep_their_letters(save, encoding, label):
     path = save(f"x,y,g\n1,2,{label}\n3,4,007\n5,6,7\n".encode(encoding))
     assert load(path, Request(by="g")).labels == [label, "007", "7"]

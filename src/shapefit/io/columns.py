@@ -42,7 +42,7 @@ def coordinate_columns(table: Table, request: Request, taken: Sequence[int]) -> 
     if request.columns is not None:
         return _stated(table, request)
     names = ["" if column in taken else name for column, name in enumerate(table.names)]
-    time = headers.time_column(names) if request.timed else None
+    time = headers.time_column(names) if request.timed or request.dimension else None
     free = [column for column in table.sample if column not in taken and column != time]
     axes = _named(table, names, request)
     if axes is None:
@@ -51,7 +51,7 @@ def coordinate_columns(table: Table, request: Request, taken: Sequence[int]) -> 
         raise FitError(
             f"no column is named as the time; list it last, as in --columns {_numbers(axes)},TIME"
         )
-    return axes if time is None else [*axes, time]
+    return [*axes, time] if request.timed and time is not None else axes
 
 
 def _stated(table: Table, request: Request) -> list[int]:
@@ -70,6 +70,8 @@ def _named(table: Table, names: Sequence[str], request: Request) -> list[int] | 
     if not sets:
         return None
     axes = sets[0]
+    if request.dimension == 2 and axes[-1] not in table.sample:
+        axes = axes[:2]
     if len(sets) > 1:
         options = " or ".join(f"--columns {_numbers(s)} ({_titles(table, s)})" for s in sets[:4])
         raise FitError(f"it has more than one set of coordinates; pass {options}")

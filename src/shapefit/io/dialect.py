@@ -15,7 +15,7 @@ SPACES = " "
 """The separator of aligned columns: any run of spaces and tabs."""
 
 # A spreadsheet's error values start with "#" too, and are bad cells rather than comments.
-COMMENT = re.compile(r"[ \t]*(?:#(?!N/A|NV\b|[A-Z/0]+[!?]|#+[,;\t])|//|%)+")
+COMMENT = re.compile(r"[ \t]*(?:#(?!N/A|NV\b|[A-Z/0]+[!?]|#+[,;\t])|//|%|```)+")
 
 
 class Row(NamedTuple):

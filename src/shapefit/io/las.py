@@ -28,6 +28,7 @@ def open_table(file: BinaryIO, request: Request) -> Table:
         import lazrs  # noqa: F401 (so that its absence is reported as a missing extra)
 
         check_count(header.point_count, 0, 0)
+        _check_chunk_table(file, points_offset, size)
     else:
         end = header.start_of_first_evlr if header.number_of_evlrs else size
         check_count(header.point_count, header.point_format.size, min(end, size) - points_offset)
@@ -44,3 +45,18 @@ def open_table(file: BinaryIO, request: Request) -> Table:
             raise truncated(header.point_count, held)
 
     return array_table(names, read, {i: np.asarray(first[name]) for i, name in enumerate(names)})
+
+
+def _check_chunk_table(file: BinaryIO, points_offset: int, size: int) -> None:
+    """lazrs allocates for as many chunks as the file claims, and aborts if it cannot."""
+
+    def number_at(position: int, length: int) -> int:
+        file.seek(min(position, size))
+        return int.from_bytes(file.read(length), "little")
+
+    table = number_at(points_offset, 8)
+    if table == 2**64 - 1:  # A writer that could not seek back has put the position at the end.
+        table = number_at(size - 8, 8)
+    if table > points_offset and number_at(table + 4, 4) > size:
+        raise FitError("its index of chunks is damaged or truncated")
+    file.seek(points_offset)

@@ -38,6 +38,9 @@ def find_layout(rows: Sequence[Row], *, aligned: bool = False) -> Layout:
     first = _first_data_row(rows, width, numeric)
     above = rows[:first]
     header = _header(above, width, numeric, aligned)
+    if header and not header.is_comment:
+        below = range(above.index(header) + 1, first)
+        first = next((i for i in below if _is_spoiled_data(rows[i], numeric)), first)
     names = [] if header is None else _names(header, width, aligned)
     if header and (len(names) <= max(numeric, default=0) or (aligned and len(names) > width)):
         raise FitError(
@@ -77,8 +80,15 @@ def _first_data_row(rows: Sequence[Row], width: int, numeric: Sequence[int]) -> 
             return False
         if all(is_number(cell) or _MISSING.fullmatch(cell) for cell in cells):
             return True
-        numbers = sum(is_number(cells[i]) for i in numeric if i < len(cells))
-        return numbers == len(numeric) or (len(cells) == width and 2 * numbers >= len(numeric))
+        numbers = [is_number(cells[i]) for i in numeric if i < len(cells)]
+        if len(cells) != width:
+            return sum(numbers) == len(numeric)
+        # A first row with bad cells must be reported, not passed over as a title.
+        return (
+            any(numbers[:1])
+            or 2 * sum(numbers) >= len(numeric)
+            or all(re.match(r"[-+.]?\d", cells[i]) for i in numeric)
+        )
 
     found = [i for i, row in enumerate(rows) if is_data(row)]
     if not found:
@@ -89,6 +99,16 @@ def _first_data_row(rows: Sequence[Row], width: int, numeric: Sequence[int]) -> 
     if len(details) < len(found) and not any(is_number(rows[i].cells[0]) for i in details):
         return found[len(details)]
     return found[0]
+
+
+def _is_spoiled_data(row: Row, numeric: Sequence[int]) -> bool:
+    """Whether a row between the header and the first good row is more than units or a rule."""
+    cells = [row.cells[i] for i in numeric if i < len(row.cells)]
+    return (
+        not row.is_comment
+        and declared_count(row) is None
+        and any(re.match(r"[-+.]?\d|\?", cell) for cell in cells)
+    )
 
 
 def _names_axes(row: Row) -> bool:

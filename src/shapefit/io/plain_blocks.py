@@ -4,7 +4,9 @@ Any doubt sends a block back to `RowReader`, which alone decides what is skipped
 """
 
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +18,28 @@ from .rows import SUMMARY, RowReader
 from .table import Batch
 
 _NEWLINE, _SPACE, _TAB = b"\n \t"
+
+
+def read_ahead(
+    blocks: Iterable[str],
+    separator: str,
+    reader: RowReader,
+    numbers: Sequence[int],
+    label: int | None,
+) -> Iterator[tuple[str, tuple[Batch, int] | None]]:
+    """Each block with what `read_plain_block` makes of it, in order, parsed on several threads."""
+    # Beyond four, the threads only wait for the one that decodes the text.
+    threads = min(4, pa.cpu_count())
+    pending: deque[tuple[str, Future[tuple[Batch, int] | None]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for block in blocks:
+            work = pool.submit(read_plain_block, block, separator, reader, numbers, label)
+            pending.append((block, work))
+            if len(pending) > 2 * threads:
+                oldest, work = pending.popleft()
+                yield oldest, work.result()
+        for block, work in pending:
+            yield block, work.result()
 
 
 def read_plain_block(
@@ -38,7 +62,7 @@ def read_plain_block(
     try:
         table = csv.read_csv(
             pa.py_buffer(data),
-            csv.ReadOptions(column_names=names),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
             csv.ParseOptions(delimiter=separator),
             csv.ConvertOptions(
                 column_types=types,

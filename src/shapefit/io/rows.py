@@ -33,7 +33,7 @@ class RowReader:
     notes: list[str] = field(default_factory=list)
     _declared_later: int = 0
     _summary_lines: list[int] = field(default_factory=list)
-    _label_columns: Sequence[int] = ()
+    _summary_columns: Sequence[int] = ()
     _doubtful_line: int | None = None
 
     def table(
@@ -49,7 +49,7 @@ class RowReader:
             and len(row.cells) > layout.numeric[-1]
         ]
         # A column in which "average" is an ordinary value does not mark summary rows.
-        self._label_columns = [
+        self._summary_columns = [
             i
             for i in range(width)
             if i in layout.numeric
@@ -66,6 +66,8 @@ class RowReader:
 
     def batch(self, rows: Iterable[Row], numbers: Sequence[int], label: int | None) -> Batch:
         values, labels = [], []
+        # A group may be called "max" or "mean".
+        self._summary_columns = [i for i in self._summary_columns if i != label]
         for row in rows:
             if row.line < self.layout.start or row.is_comment:
                 continue
@@ -111,7 +113,7 @@ class RowReader:
         return row.cells == self.layout.header
 
     def _is_summary(self, cells: Sequence[str]) -> bool:
-        return any(_is_summary(cells, i) for i in self._label_columns)
+        return any(_is_summary(cells, i) for i in self._summary_columns)
 
     def _fault(
         self, row: Row, point: Sequence[float], numbers: Sequence[int], label: int | None

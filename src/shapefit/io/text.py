@@ -1,7 +1,7 @@
 """Text tables, read in blocks of whole lines."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -13,8 +13,11 @@ from .rows import RowReader
 from .table import MAX_LINE, SAMPLE_ROWS, Batch, Request, Table
 
 # The first block is always read row by row, so a small file never waits for Arrow to load.
-FIRST_BLOCK = 1 << 18
-BLOCK = 1 << 23
+FIRST_BLOCK = 1 << 17
+BLOCK = 1 << 20
+
+# In order of preference: numbers are too little language to rank them by.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def open_table(file: BinaryIO, request: Request) -> Table:
@@ -30,7 +33,7 @@ def open_table(file: BinaryIO, request: Request) -> Table:
         data_cells(sample, layout), request.decimal, likely="," if separator == ";" else ""
     )
     reader = RowReader(layout, notation, request.skip_invalid)
-    return _table(chain([head], blocks), separator, reader, sample, first_line=1)
+    return _table(head, blocks, separator, reader, sample, first_line=1)
 
 
 def open_body(
@@ -40,7 +43,7 @@ def open_body(
     head = next(blocks, "")
     sample = list(islice(split_rows(_lines(head), SPACES, layout.start), SAMPLE_ROWS))
     reader = RowReader(layout, Notation(), skip_invalid, nan_ok)
-    table = _table(chain([head], blocks), SPACES, reader, sample, layout.start)
+    table = _table(head, blocks, SPACES, reader, sample, layout.start)
     table.may_have_totals = False
     return table
 
@@ -67,23 +70,30 @@ def read_blocks(file: BinaryIO, encoding: str) -> Iterator[str]:
 
 
 def _table(
-    blocks: Iterator[str], separator: str, reader: RowReader, sample: Sequence[Row], first_line: int
+    head: str,
+    blocks: Iterator[str],
+    separator: str,
+    reader: RowReader,
+    sample: Sequence[Row],
+    first_line: int,
 ) -> Table:
     def read(numbers: Sequence[int], label: int | None) -> Iterator[Batch]:
-        line = first_line
-        for block in blocks:
-            if line > first_line:
-                from .plain_blocks import read_plain_block
+        parsed: Iterable[tuple[str, tuple[Batch, int] | None]] = []
+        if second := next(blocks, ""):
+            from .plain_blocks import read_ahead
 
-                if plain := read_plain_block(block, separator, reader, numbers, label):
-                    batch, line_count = plain
-                    reader.rows_read += len(batch.numbers)
-                    line += line_count
-                    yield batch
-                    continue
-            lines = _lines(block)
-            yield reader.batch(split_rows(lines, separator, line), numbers, label)
-            line += len(lines)
+            parsed = read_ahead(chain([second], blocks), separator, reader, numbers, label)
+        line = first_line
+        for block, plain in chain([(head, None)], parsed):
+            if plain:
+                batch, line_count = plain
+                reader.rows_read += len(batch.numbers)
+            else:
+                lines = _lines(block)
+                batch = reader.batch(split_rows(lines, separator, line), numbers, label)
+                line_count = len(lines)
+            line += line_count
+            yield batch
         reader.finish()
 
     return reader.table(sample, read)
@@ -97,10 +107,10 @@ def _encoding(file: BinaryIO) -> str:
     # Cut at a line end and an even length, so that no character is split.
     end = head.rfind(b"\n") if len(head) == FIRST_BLOCK else -1
     whole = head[: end + end % 2] if end > 0 else head
-    match = from_bytes(whole, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
+    matches = from_bytes(whole, cp_isolation=_ENCODINGS, threshold=10)
+    if not matches:
         raise _not_text()
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def _not_text() -> FitError:
