@@ -1,0 +1,1 @@
+"""The users’ arrays: checked, and cut into chunks for the kernels."""

@@ -1,0 +1,85 @@
+"""Check what users pass as points, without copying it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import FitError
+
+Array = NDArray[np.float64]
+
+# Computed float64 points carry several roundings; narrower ones are rounded once, when stored.
+DOUBLE_PRECISION = 8 * 2.0**-52
+
+
+def precision_of(dtype: np.dtype[Any]) -> float:
+    """The relative rounding of coordinates that were stored in this type."""
+    is_narrow = dtype.kind == "f" and dtype.itemsize < 8
+    return float(np.finfo(dtype).eps) if is_narrow else DOUBLE_PRECISION
+
+
+def check_real(dtype: np.dtype[Any], what: str) -> None:
+    if dtype.kind == "c":
+        raise FitError(f"{what} must be real, not complex; give each part a column of its own")
+    if dtype.kind not in "fiub":
+        raise FitError(f"{what} must be numbers, not {dtype.name}")
+
+
+def real_array(values: Any, what: str) -> NDArray[Any]:
+    """An array of any real type, sharing memory with `values` where it can."""
+    if type(values) is not np.ndarray:
+        if hasattr(values, "mask") and np.ma.is_masked(values):
+            row = np.argwhere(np.ma.getmaskarray(np.atleast_1d(values)))[0, 0]
+            raise FitError(f"{what} hold masked values, first in row {row}; remove those rows")
+        try:
+            values = np.asarray(values)
+        except (TypeError, ValueError) as error:
+            raise FitError(f"{what} must be an array with rows of equal length: {error}") from None
+    if values.dtype.kind == "O":
+        try:
+            values = values.astype(np.float64)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise FitError(f"{what} must be real numbers: {error}") from None
+    check_real(values.dtype, what)
+    array: NDArray[Any] = values
+    return array
+
+
+def check_columns(shape: tuple[int, ...], dimension: int | None, name: str) -> None:
+    """Refuse a table that is not one point a row. A `dimension` of None allows any from 2."""
+    wanted = f"(n, {dimension or 'd'})"
+    if len(shape) != 2:
+        raise FitError(f"points must have the shape {wanted}, one point a row, not {shape}")
+    rows, columns = shape
+    if columns == dimension:
+        return
+    if (rows == dimension and columns > 3) if dimension else (2 <= rows <= 3 and columns > 4):
+        raise FitError(
+            f"points of shape {shape} look transposed: {name} takes {wanted}, one point a row; "
+            "pass points.T"
+        )
+    if dimension or columns < 2:
+        raise FitError(f"{name} takes {dimension or 'at least 2'} columns, but got {columns}")
+
+
+def as_points(points: Any, dimension: int | None, name: str) -> NDArray[Any]:
+    """The points as an (n, d) array in their own type."""
+    array = real_array(points, "points")
+    if array.ndim == 3 and array.shape[1] == 1:  # an OpenCV contour
+        array = array[:, 0]
+    elif array.shape == (0,):
+        array = array.reshape(0, dimension or 2)
+    check_columns(array.shape, dimension, name)
+    return array
+
+
+def as_doubles(table: NDArray[Any]) -> Array:
+    """Contiguous, aligned float64 values, copied only if need be."""
+    if table.ndim == 2 and table.strides[0] < table.strides[1] and len(table) > 256:
+        rows = np.empty(table.shape)  # NumPy transposes short rows slowly
+        for column in range(table.shape[1]):
+            rows[:, column] = table[:, column]
+        return rows
+    doubles = np.ascontiguousarray(table, np.float64)
+    return doubles if doubles.flags.aligned else doubles.copy()

@@ -1,0 +1,160 @@
+"""Points with their weights, handed to the kernels in chunks.
+
+The data alone fix where chunks are cut, and results are added in order, so no answer depends
+on the number of threads.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Array, as_doubles, precision_of
+from .threads import run_tasks
+
+Result = TypeVar("Result")
+
+CHUNK = 2**17
+NO_WEIGHTS, NO_ERRORS = np.empty(0), np.empty((0, 0))
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+class Chunk(NamedTuple):
+    """Contiguous float64 arrays. `weights` and `errors` are empty where there are none."""
+
+    points: Array
+    weights: Array
+    errors: Array
+    start: int  # the row of its first point
+
+
+Gate = Callable[[Array], NDArray[np.bool_]]
+
+
+class Source(Protocol):
+    """Points in memory, or on a cluster. Functions given to it must survive pickling."""
+
+    @property
+    def count(self) -> int: ...
+    @property
+    def dimension(self) -> int: ...
+    @property
+    def precision(self) -> float: ...
+    @property
+    def weighted(self) -> bool: ...
+    @property
+    def by_axis(self) -> bool: ...
+    @property
+    def unit_error(self) -> float | None:
+        """The absolute error of a point with weight one; None if errors are not known."""
+
+    def map(self, function: Callable[[Chunk], Result]) -> list[Result]:
+        """The function's results for all chunks, in order."""
+
+    def select(self, gate: Gate) -> tuple["Source", Any]:
+        """These points, but with no weight where `gate(points)` is False; and that mask."""
+
+
+@dataclasses.dataclass(slots=True)
+class ArraySource:
+    """Points in an array of any real type and strides."""
+
+    points: NDArray[Any]
+    weights: NDArray[Any] | None = None
+    errors: NDArray[Any] | None = None  # broadcast to (n, 1), or to (n, d) if they differ by axis
+    unit_error: float | None = None
+    mask: NDArray[np.bool_] | None = None
+    start: int = 0
+
+    @property
+    def count(self) -> int:
+        return len(self.points)
+
+    @property
+    def dimension(self) -> int:
+        return int(self.points.shape[1])
+
+    @property
+    def precision(self) -> float:
+        return precision_of(self.points.dtype)
+
+    @property
+    def by_axis(self) -> bool:
+        return self.errors is not None and self.errors.shape[1] > 1
+
+    @property
+    def weighted(self) -> bool:
+        by_point = self.errors is not None and not self.by_axis
+        return by_point or self.weights is not None or self.mask is not None
+
+    def chunk(self, start: int, stop: int) -> Chunk:
+        rows, errors = slice(start, stop), NO_ERRORS
+        weights = None if self.weights is None else as_doubles(self.weights[rows])
+        if self.errors is not None:
+            errors = as_doubles(self.errors[rows])
+            if not self.by_axis:
+                inverse_variances, errors = np.square(self.unit_error / errors[:, 0]), NO_ERRORS
+                weights = inverse_variances if weights is None else weights * inverse_variances
+        if self.mask is not None:
+            mask = self.mask[rows]
+            weights = mask.astype(np.float64) if weights is None else weights * mask
+        weights = NO_WEIGHTS if weights is None else weights
+        return Chunk(as_doubles(self.points[rows]), weights, errors, self.start + start)
+
+    def map(self, function: Callable[[Chunk], Result]) -> list[Result]:
+        def task(i: int) -> Result:
+            return function(self.chunk(i * CHUNK, (i + 1) * CHUNK))
+
+        return run_tasks(task, -(-self.count // CHUNK))
+
+    def select(self, gate: Gate) -> tuple["ArraySource", NDArray[np.bool_]]:
+        mask = np.empty(self.count, np.bool_)
+
+        def mark(chunk: Chunk) -> None:
+            part = mask[chunk.start - self.start :][: len(chunk.points)]
+            part[:] = gate(chunk.points)
+            if len(chunk.weights):
+                part &= chunk.weights > 0
+
+        self.map(mark)
+        return dataclasses.replace(self, mask=mask), mask
+
+
+def spread_rows(count: int, wanted: int) -> NDArray[np.intp]:
+    """About `wanted` rising rows, with the first and last, in step with no period of the data."""
+    if count <= wanted:
+        return np.arange(count)
+    steps = np.arange(wanted)
+    rows = ((steps + steps * steps * _GOLDEN % 1) * (count / wanted)).astype(np.intp)
+    rows[-1] = count - 1
+    return rows
+
+
+def sample_of(source: Source, wanted: int) -> tuple[Chunk, NDArray[np.intp]]:
+    """Points with weight, in order and from all over, to stand for the rest; and their rows."""
+    if isinstance(source, ArraySource) and not source.weighted:
+        rows = spread_rows(source.count, wanted)
+        errors = None if source.errors is None else source.errors[rows]
+        return ArraySource(source.points[rows], None, errors).chunk(0, wanted), rows
+    share = wanted / max(source.count, 1)
+
+    def take(chunk: Chunk) -> tuple[Chunk, NDArray[np.intp]]:
+        quota = math.ceil(share * len(chunk.points)) + 1
+        weights = chunk.weights
+        if len(weights):
+            present = np.flatnonzero(weights != 0)
+            rows = present[spread_rows(len(present), quota)]
+            weights = weights[rows] * (len(present) / max(len(rows), 1))
+        else:
+            rows = spread_rows(len(chunk.points), quota)
+        errors = chunk.errors[rows] if len(chunk.errors) else chunk.errors
+        return Chunk(chunk.points[rows], weights, errors, 0), rows + chunk.start
+
+    parts = [part for part in source.map(take) if len(part[1])]
+    if not parts:
+        return Chunk(np.empty((0, source.dimension)), NO_WEIGHTS, NO_ERRORS, 0), np.arange(0)
+    points, weights, errors = (np.concatenate([part[i] for part, _ in parts]) for i in range(3))
+    return Chunk(points, weights, errors, 0), np.concatenate([rows for _, rows in parts])

@@ -1,0 +1,55 @@
+"""One interface over the kinds of model, so that each verb is written once."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from ..catalog import shape_class
+from ..errors import FitError
+from ..implicit import ImplicitModel
+from ..shapes._shape import MOST_COLUMNS, Shape, model_of
+from .base import Fitter
+from .compiled import CompiledFitter
+from .custom import CustomFitter, CustomModel
+from .equation import EquationFitter
+from .wide import WideLineFitter
+
+
+def resolve(model: Any, *, custom: bool = False) -> Any:
+    """The model, with its `name`, `dimension` and `timed`. `custom` admits users' own objects."""
+    if isinstance(model, str):
+        return shape_class(model)
+    if isinstance(model, ImplicitModel) or (isinstance(model, type) and issubclass(model, Shape)):
+        return model
+    if isinstance(model, Shape):
+        raise TypeError(f"pass the class {type(model).__name__}; give a shape to refine as start=")
+    if custom and all(hasattr(model, name) for name in ("min_points", "fit", "distance")):
+        return CustomModel(model)
+    own = ", or an object with min_points, fit and distance" if custom else ""
+    raise TypeError(
+        f"a model is a shape class, its name or an ImplicitModel{own}, not {model!r:.60}"
+    )
+
+
+@functools.lru_cache(256)
+def _compiled(kind: type[Shape], columns: int, method: str | None, held: Any) -> CompiledFitter:
+    return CompiledFitter(model_of(kind, columns), method, dict(held))
+
+
+def fitter_for(
+    model: Any, columns: int, method: str | None = None, fixed: Mapping[str, Any] | None = None
+) -> Fitter:
+    """The fitter of a resolved model, for points with this many columns."""
+    if isinstance(model, type) and (columns <= MOST_COLUMNS or fixed or model.timed):  # type: ignore[attr-defined]
+        held = tuple(fixed.items()) if fixed else ()
+        try:
+            return _compiled(model, columns, method, held)
+        except TypeError:  # a held value is a list or an array
+            return CompiledFitter(model_of(model, columns), method, dict(held))
+    if fixed:
+        raise FitError(f"{model.name} has no fields that can be held")
+    if isinstance(model, CustomModel):
+        return CustomFitter(model, columns, method)
+    if isinstance(model, ImplicitModel):
+        return EquationFitter(model, columns, method)
+    return WideLineFitter(model, columns, method)

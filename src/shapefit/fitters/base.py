@@ -1,0 +1,65 @@
+"""What every fitter offers the verbs."""
+
+from typing import Any
+
+import numpy as np
+
+from ..data.arrays import Array
+from ..data.sources import ArraySource, Source
+from ..errors import FitError
+from ..results import Fit
+
+
+class Fitter:
+    """A model, a number of columns and a method. It can be pickled if its model can."""
+
+    name: str
+    columns: int
+    method: str
+    min_points: int
+    codimension: int = 1
+
+    def fit(self, source: Source, start: Any = None) -> Fit[Any]:
+        """The fit, or a `FitError`. Only a geometric fit can use a `start`."""
+        return self.conclude(self.summarize(source))
+
+    def fit_sample(self, points: Array) -> Any:
+        """The shape of a few finite points, where nothing else of the fit is wanted."""
+        return self.fit(ArraySource(points)).shape
+
+    def distance(self, shape: Any, points: Array) -> Array:
+        distances: Array = shape.distance(points)
+        return distances
+
+    # A closed-form fit needs only a summary of the points, whose size does not grow with them.
+
+    def summarize(self, source: Source) -> Any:
+        raise NotImplementedError
+
+    def merge(self, first: Any, second: Any) -> Any:
+        raise NotImplementedError
+
+    def conclude(self, summary: Any) -> Fit[Any]:
+        raise NotImplementedError
+
+
+def choose_method(name: str, method: str | None, methods: tuple[str, ...]) -> str:
+    if method is not None and method not in methods:
+        raise FitError(f"{name} has no method {method!r}; choose from {', '.join(methods)}")
+    return method or methods[0]
+
+
+def refuse_axis_errors(name: str, source: Source) -> None:
+    if source.by_axis:
+        raise FitError(
+            f"{name} takes one sigma a point; errors that differ by axis are for lines and tracks "
+            "of up to 16 columns"
+        )
+
+
+def triangular(*blocks: Array) -> Array:
+    """The square R, with no negative diagonal, whose RᵀR is the scatter of all the blocks' rows."""
+    r = np.linalg.qr(np.concatenate(blocks) if len(blocks) > 1 else blocks[0], mode="r")
+    square = np.zeros((r.shape[1],) * 2)
+    square[: len(r)] = r * np.copysign(1.0, np.diag(r))[:, None]
+    return square

@@ -1,0 +1,132 @@
+"""Fit an `ImplicitModel`. Its constraint is stated in the user's coordinates, so the points
+cannot be shifted; the design matrix is reduced by chunked QR instead of being squared."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.arrays import DOUBLE_PRECISION, Array
+from ..data.inputs import check_values
+from ..data.sources import Chunk, Source
+from ..errors import FitError
+from ..implicit import ImplicitModel, ImplicitShape, difference_steps
+from ..kernels import status
+from ..kernels.direct import direct_coefficients
+from ..results import Fit
+from .base import Fitter, choose_method, refuse_axis_errors, triangular
+from .diagnosis import failure
+
+_BLOCK = 4096  # rows of the design matrix that stay in the cache
+_ADVICE = dict.fromkeys(
+    (status.NOT_UNIQUE, status.AT_INFINITY),
+    "check that the features are independent on these points, and that the constraint suits "
+    "them; if the points lie far from the origin, subtract their mean",
+)
+
+
+class Reduction(NamedTuple):
+    n_points: int
+    weight: float
+    factor: Array  # RᵀR is the scatter of the features
+    slopes: Array  # and this one's that of their gradients
+    steps: Array  # for differences, by axis
+    rounding: float  # of a coordinate, where it was stored in fewer digits than float64
+
+
+class EquationFitter(Fitter):
+    def __init__(self, model: ImplicitModel, columns: int, method: str | None) -> None:
+        self.model, self.name, self.columns = model, model.name, columns
+        self.method = choose_method(self.name, method, ("direct",))
+        self.constraint = model.constraint_for(columns)
+        self.min_points = len(self.constraint) - 1
+
+    def _nothing(self) -> Reduction:
+        zeros = np.zeros(self.constraint.shape)
+        return Reduction(0, 0.0, zeros, zeros, np.zeros(self.columns), 0.0)
+
+    def _reduce(self, precision: float, chunk: Chunk) -> Reduction:
+        weights = chunk.weights if len(chunk.weights) else np.ones(len(chunk.points))
+        present = np.flatnonzero(weights)
+        if len(present) == 0:
+            return self._nothing()
+        columns = np.ascontiguousarray(chunk.points.take(present, 0).T)
+        roots, steps = np.sqrt(weights[present]), difference_steps(columns)
+        factors, slopes = [], []
+        for start in range(0, len(present), _BLOCK):
+            block, root = columns[:, start : start + _BLOCK], roots[start : start + _BLOCK]
+            design = self.model.design(block)
+            if not np.isfinite(design).all():
+                row = chunk.start + present[start + np.argmin(np.isfinite(design).all(axis=0))]
+                raise FitError(f"the features are not finite in row {row}")
+            factors.append(triangular((design * root).T))
+            gradients = self.model.gradients(block, steps) * root
+            slopes.append(triangular(np.concatenate(gradients, axis=1).T))
+        rounding = precision * float(abs(columns).max()) if precision > DOUBLE_PRECISION else 0.0
+        return Reduction(
+            len(present), roots @ roots, triangular(*factors), triangular(*slopes), steps, rounding
+        )
+
+    def summarize(self, source: Source) -> Reduction:
+        refuse_axis_errors(self.name, source)
+        check_values(source)
+        parts = source.map(functools.partial(self._reduce, source.precision))
+        return functools.reduce(self.merge, parts) if parts else self._nothing()
+
+    def merge(self, first: Reduction, second: Reduction) -> Reduction:
+        return Reduction(
+            first.n_points + second.n_points,
+            first.weight + second.weight,
+            triangular(first.factor, second.factor),
+            triangular(first.slopes, second.slopes),
+            np.maximum(first.steps, second.steps),
+            max(first.rounding, second.rounding),
+        )
+
+    def _solve(self, factor: Array) -> tuple[Array, Array, Array]:
+        """The coefficients of columns scaled to about one; those scales; and C for them."""
+        exponents = np.frexp(abs(factor).max(axis=0))[1]
+        pairs = np.add.outer(exponents, exponents)
+        constraint = np.ldexp(self.constraint, pairs[self.constraint != 0].min() - pairs)
+        constraint /= abs(constraint).max()
+        scaled = np.empty(len(factor))
+        outcome = direct_coefficients.run(
+            np.ldexp(factor, -exponents), constraint, DOUBLE_PRECISION, scaled
+        )
+        if outcome != status.OK:
+            raise failure(outcome, self.name, advice=_ADVICE)
+        return scaled, np.ldexp(1.0, -exponents), constraint
+
+    def _shape(self, scaled: Array, scales: Array, steps: Array) -> ImplicitShape:
+        leading = scaled[np.argmax(abs(scaled) > 1e-8 * abs(scaled).max())]
+        a = scaled * scales * np.sign(leading)
+        a /= abs(a[self.constraint.any(axis=0)]).max()
+        size = a @ self.constraint @ a
+        if not size > 0:
+            raise failure(status.AT_INFINITY, self.name, advice=_ADVICE)
+        return ImplicitShape(self.model, a / math.sqrt(size), steps)
+
+    def fit_sample(self, points: Array) -> Any:
+        design = self.model.design(points.T)
+        if not np.isfinite(design).all():
+            raise FitError("the features are not finite")
+        scaled, scales, _ = self._solve(triangular(design.T))
+        return self._shape(scaled, scales, difference_steps(points.T))
+
+    def conclude(self, summary: Reduction) -> Fit[Any]:
+        if summary.n_points < self.min_points:
+            raise failure(status.TOO_FEW, self.name, summary.n_points, self.min_points)
+        scaled, scales, constraint = self._solve(summary.factor)
+        factor, slopes = summary.factor * scales, summary.slopes * scales
+        _, values, vectors = np.linalg.svd(factor)
+        if values[-2] <= summary.rounding * math.hypot(*(slopes @ vectors[-2])):
+            raise failure(status.NOT_UNIQUE, self.name, advice=_ADVICE)
+        # Rounding must not be all that makes aᵀCa positive, as with an ellipse on a parabola.
+        gradient = math.hypot(*(slopes @ scaled))
+        noise = DOUBLE_PRECISION / 8 * math.hypot(*scaled) + summary.rounding * gradient
+        doubt = noise * math.hypot(*(vectors[:-1] @ constraint @ scaled / values[:-1]))
+        if scaled @ constraint @ scaled <= 4 * doubt or gradient == 0:
+            raise failure(status.AT_INFINITY, self.name, advice=_ADVICE)
+        rms = math.hypot(*(factor @ scaled)) / gradient
+        return Fit(self._shape(scaled, scales, summary.steps), rms, summary.n_points)

@@ -1,0 +1,39 @@
+"""Serve a compiled solver's passes from a source that is too large, or too far, to hand it."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ..data.arrays import Array
+from ..data.sources import Chunk, Source
+from ..kernels.callback import Callback, view
+from ..kernels.evaluate import run_pass
+from ..shapes._shape import Model
+
+_PASSES = ("scatter", "rescatter", "normal_equations", "weighted_equations")
+
+
+def _sum_chunk(model: Model, name: str, frame: Array, state: Array, chunk: Chunk) -> Array:
+    program = model.program
+    sums = np.empty(program.pass_sizes(name)[1])
+    routine = program.routine(name, len(chunk.weights) > 0)
+    run_pass.run(routine, chunk.points, chunk.weights, chunk.errors, frame, state, sums)
+    return sums
+
+
+def serve_passes(model: Model, routines: tuple[str, ...], source: Source) -> Callback:
+    """Gram matrices add, so a pass over all points is the sum of those over the chunks."""
+    program = model.program
+    names = {program.routine(name, source.weighted): name for name in _PASSES if name in routines}
+
+    def handle(request: Any) -> None:
+        name = names[request[0]]
+        state_size, out_size = program.pass_sizes(name)
+        frame = view(request[1], 2 * model.columns + 1).copy()
+        state = view(request[2], state_size).copy()
+        parts = source.map(functools.partial(_sum_chunk, model, name, frame, state))
+        with np.errstate(all="ignore"):  # the solver looks for sums that are not finite
+            np.sum(parts, axis=0, out=view(request[3], out_size))
+
+    return Callback(handle)

@@ -1,0 +1,114 @@
+"""Fit a line in more dimensions than code is compiled for, by chunked QR and LAPACK's SVD."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.arrays import Array
+from ..data.inputs import check_values
+from ..data.sources import Chunk, Source
+from ..kernels import status
+from ..results import Fit
+from ..shapes._shape import Shape, model_of
+from .base import Fitter, choose_method, refuse_axis_errors
+from .diagnosis import failure
+
+
+class Moments(NamedTuple):
+    """The rows of `factor` have the scatter of the centred points, and are never more than d."""
+
+    n_points: int
+    weight: float
+    center: Array
+    factor: Array
+    ends: Array
+    precision: float
+    unit_error: float | None
+
+
+def _reduced(*blocks: Array) -> Array:
+    return np.linalg.qr(np.concatenate(blocks), mode="r")
+
+
+def _moments_of(precision: float, unit_error: float | None, chunk: Chunk) -> Moments | None:
+    weights = chunk.weights if len(chunk.weights) else np.ones(len(chunk.points))
+    points, weights = chunk.points[weights > 0], weights[weights > 0]
+    if len(points) == 0:
+        return None
+    offsets = points - points[0]
+    mean = weights @ offsets / weights.sum()
+    factor = _reduced((offsets - mean) * np.sqrt(weights)[:, None])
+    return Moments(
+        len(points), weights.sum(), points[0] + mean, factor, points[[0, -1]], precision, unit_error
+    )
+
+
+def merge_moments(first: Moments | None, second: Moments | None) -> Moments | None:
+    if first is None or second is None:
+        return first or second
+    weight, gap = first.weight + second.weight, second.center - first.center
+    between = gap[None] * math.sqrt(first.weight * second.weight / weight)
+    return Moments(
+        first.n_points + second.n_points,
+        weight,
+        first.center + gap * (second.weight / weight),
+        _reduced(first.factor, second.factor, between),
+        np.array([first.ends[0], second.ends[1]]),
+        max(first.precision, second.precision),
+        first.unit_error,
+    )
+
+
+def moments_of(source: Source) -> Moments | None:
+    check_values(source)
+    parts = source.map(functools.partial(_moments_of, source.precision, source.unit_error))
+    return functools.reduce(merge_moments, parts, None)
+
+
+def decompose(moments: Moments) -> tuple[Array, Array]:
+    """Singular values and axes. Each axis has its largest component positive, except that the
+    first runs from the first point toward the last."""
+    _, values, axes = np.linalg.svd(moments.factor, full_matrices=False)
+    leading = np.argmax(abs(axes) > abs(axes).max(axis=1, keepdims=True) - 1e-9, axis=1)
+    axes *= np.sign(axes[np.arange(len(axes)), leading])[:, None]
+    axes[0] *= -1 if axes[0] @ (moments.ends[1] - moments.ends[0]) < 0 else 1
+    return values[: moments.n_points], axes[: moments.n_points] + 0.0
+
+
+class WideLineFitter(Fitter):
+    def __init__(self, kind: type[Shape], columns: int, method: str | None) -> None:
+        self.model, self.name, self.columns = model_of(kind, columns), kind.name, columns
+        self.method = choose_method(self.name, method, kind._methods)
+        self.min_points, self.codimension = 2, columns - 1
+
+    def summarize(self, source: Source) -> Moments | None:
+        refuse_axis_errors(self.name, source)
+        return moments_of(source)
+
+    def merge(self, first: Moments | None, second: Moments | None) -> Moments | None:
+        return merge_moments(first, second)
+
+    def conclude(self, moments: Moments | None) -> Fit[Any]:
+        if moments is None or moments.n_points < 2:
+            raise failure(status.TOO_FEW, self.name, moments.n_points if moments else 0, 2)
+        (first, *others), (direction, *_) = decompose(moments)
+        rounding = moments.precision * (abs(moments.center).max() * moments.weight**0.5 + first)
+        if first - others[0] <= rounding:
+            raise failure(status.IDENTICAL if first <= rounding else status.NOT_UNIQUE, self.name)
+        shape = self.model.build(np.concatenate([moments.center, direction]))
+        misses, spare = math.hypot(*others), (moments.n_points - 2) * self.codimension
+        fit = Fit(shape, misses / moments.weight**0.5, moments.n_points)
+        if moments.unit_error is not None:
+            fit.chi2, fit.dof = (misses / moments.unit_error) ** 2, spare
+        if moments.unit_error is not None or spare > 0:
+            error = moments.unit_error or misses / math.sqrt(spare)
+            errors = error / np.array(
+                [moments.weight**0.5, first - misses / self.codimension * misses / first]
+            )
+            sideways = np.eye(self.columns) - np.outer(direction, direction)
+            fit.covariance = np.kron(np.diag(errors**2), sideways)
+            by_field = np.outer(errors, np.sqrt(abs(np.diag(sideways))))
+            fit.stderr = dict(zip(self.model.places, by_field, strict=True))
+        return fit

@@ -1,0 +1,1 @@
+"""Compiled numerical code. It knows no particular shape."""

@@ -1,0 +1,267 @@
+"""Pointers, small matrices, records and calls by address, for compiled code.
+
+They stand in for NumPy arrays inside kernels, where arrays cost several times the compile
+time. Nothing here checks a bound. The protocols describe the types to readers and to mypy.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    intrinsic,
+    lower_builtin,
+    make_attribute_wrapper,
+    models,
+    register_model,
+    type_callable,
+)
+
+
+class Floats(Protocol):
+    """A pointer to float64 values."""
+
+    def __getitem__(self, index: int) -> float: ...
+    def __setitem__(self, index: int, value: float) -> None: ...
+
+
+class Integers(Protocol):
+    """A pointer to int64 values."""
+
+    def __getitem__(self, index: int) -> int: ...
+    def __setitem__(self, index: int, value: int) -> None: ...
+
+
+class Matrix(Protocol):
+    """A row-major view of float64 values."""
+
+    data: Floats
+    rows: int
+    columns: int
+
+    def __getitem__(self, index: tuple[int, int]) -> float: ...
+    def __setitem__(self, index: tuple[int, int], value: float) -> None: ...
+
+
+class _MatrixType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("shapefit.Matrix")
+
+
+INT, FLOAT = types.int64, types.float64
+FLOATS, INTEGERS, MATRIX = types.CPointer(FLOAT), types.CPointer(INT), _MatrixType()
+ARRAY = types.Array(FLOAT, 1, "C", readonly=True)
+TABLE = types.Array(FLOAT, 2, "C", readonly=True)
+_MEMBERS = [("data", FLOATS), ("rows", INT), ("columns", INT)]
+
+register_model(_MatrixType)(lambda manager, kind: models.StructModel(manager, kind, _MEMBERS))
+for _name, _ in _MEMBERS:
+    make_attribute_wrapper(_MatrixType, _name, _name)
+
+
+def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Declare an operation that emits LLVM code directly, and so compiles in no time."""
+    declared: Callable[..., Any] = intrinsic(prefer_literal=True)(typer)
+    return declared
+
+
+def _cell(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    row, column = (
+        context.cast(builder, builder.extract_value(arguments[1], i), signature.args[1][i], INT)
+        for i in range(2)
+    )
+    data, columns = (builder.extract_value(arguments[0], member) for member in (0, 2))
+    return builder.gep(data, [builder.add(builder.mul(row, columns), column)], inbounds=True)
+
+
+type_callable(operator.getitem)(lambda _: lambda owner, index: FLOAT if owner == MATRIX else None)
+type_callable(operator.setitem)(
+    lambda _: (
+        lambda owner, index, value: types.none(owner, index, FLOAT) if owner == MATRIX else None
+    )
+)
+lower_builtin(operator.getitem, _MatrixType, types.BaseTuple)(
+    lambda context, builder, *call: builder.load(_cell(context, builder, *call))
+)
+
+
+@lower_builtin(operator.setitem, _MatrixType, types.BaseTuple, types.Float)  # type: ignore[untyped-decorator]
+def _set_cell(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.store(arguments[2], _cell(context, builder, signature, arguments))
+    return context.get_dummy_value()
+
+
+@primitive
+def as_matrix(typing: Any, data: Any, rows: Any, columns: Any) -> Any:
+    """View memory as a matrix."""
+    return MATRIX(FLOATS, INT, INT), lambda _, builder, __, members: cgutils.make_anonymous_struct(
+        builder, members
+    )
+
+
+@primitive
+def scratch(typing: Any, count: Any) -> Any:
+    """Uninitialised floats on the stack, until the function returns. Never call it in a loop."""
+    return FLOATS(INT), lambda _, builder, __, sizes: builder.alloca(ir.DoubleType(), sizes[0])
+
+
+@primitive
+def scratch_integers(typing: Any, count: Any) -> Any:
+    """As `scratch`, for integers."""
+    return INTEGERS(INT), lambda _, builder, __, sizes: builder.alloca(ir.IntType(64), sizes[0])
+
+
+@primitive
+def scratch_matrix(typing: Any, rows: Any, columns: Any) -> Any:
+    """As `scratch`, for a matrix."""
+
+    def generate(context: Any, builder: Any, signature: Any, sizes: Any) -> Any:
+        data = builder.alloca(ir.DoubleType(), builder.mul(*sizes))
+        return cgutils.make_anonymous_struct(builder, [data, *sizes])
+
+    return MATRIX(INT, INT), generate
+
+
+@primitive
+def after(typing: Any, pointer: Any, count: Any) -> Any:
+    """The pointer that lies `count` values further on."""
+    return pointer(pointer, INT), lambda _, builder, __, given: builder.gep(given[0], given[1:])
+
+
+@primitive
+def copy(typing: Any, source: Any, target: Any, count: Any) -> Any:
+    """Copy `count` floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        cgutils.raw_memmove(builder, given[1], given[0], given[2], 8)
+        return context.get_dummy_value()
+
+    return types.none(FLOATS, FLOATS, INT), generate
+
+
+@primitive
+def clear(typing: Any, target: Any, count: Any) -> Any:
+    """Set `count` values to zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        cgutils.memset(builder, given[0], builder.mul(given[1], given[1].type(8)), 0)
+        return context.get_dummy_value()
+
+    return types.none(target, INT), generate
+
+
+@primitive
+def data_of(typing: Any, array: Any) -> Any:
+    """The pointer to a contiguous array's values; null if it has none."""
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        view = context.make_array(array)(context, builder, given[0])
+        empty = cgutils.is_null(builder, view.nitems)
+        return builder.select(empty, view.data.type(None), view.data)
+
+    return types.CPointer(array.dtype)(array), generate
+
+
+def reinterpreter(target: Any) -> Callable[..., Any]:
+    """An operation that reads the bits of its argument as the type `target`."""
+
+    def reinterpret(typing: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            kind = context.get_value_type(target)
+            from_pointer, to_pointer = (
+                isinstance(t, ir.PointerType) for t in (given[0].type, kind)
+            )
+            if from_pointer == to_pointer:
+                return builder.bitcast(given[0], kind)
+            return (builder.inttoptr if to_pointer else builder.ptrtoint)(given[0], kind)
+
+        return target(types.unliteral(value)), generate
+
+    return primitive(reinterpret)
+
+
+bits_of = reinterpreter(INT)  # of a float, or a pointer's address
+float_from_bits = reinterpreter(FLOAT)
+floats_at = reinterpreter(FLOATS)
+integers_at = reinterpreter(INTEGERS)
+
+
+def record_dtype(layout: type) -> np.dtype[np.void]:
+    """The record whose members are the `int` and `float` annotations of a class."""
+    return np.dtype([(name, kind) for name, kind in layout.__annotations__.items()], align=True)
+
+
+class RecordType(types.Type):  # type: ignore[misc]
+    """A pointer to the same record. Numba's own cannot be returned inside a tuple."""
+
+    def __init__(self, layout: type) -> None:
+        self.members = {
+            name: from_dtype(np.dtype(kind)) for name, kind in layout.__annotations__.items()
+        }
+        super().__init__(f"shapefit.{layout.__name__}")
+
+
+register_model(RecordType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.IntType(64).as_pointer())
+)
+
+
+@infer_getattr
+class _Members(AttributeTemplate):  # type: ignore[misc]
+    key = RecordType
+
+    def generic_resolve(self, record: RecordType, name: str) -> Any:
+        return record.members.get(name)
+
+
+def _member(context: Any, builder: Any, record: RecordType, pointer: Any, name: str) -> Any:
+    cell = builder.gep(pointer, [ir.IntType(64)(list(record.members).index(name))], inbounds=True)
+    return builder.bitcast(cell, context.get_value_type(record.members[name]).as_pointer())
+
+
+lower_getattr_generic(RecordType)(
+    lambda context, builder, *place: builder.load(_member(context, builder, *place))
+)
+
+
+@lower_setattr_generic(RecordType)  # type: ignore[untyped-decorator]
+def _set_member(context: Any, builder: Any, signature: Any, given: Any, name: str) -> None:
+    record, kind = signature.args
+    value = context.cast(builder, given[1], kind, record.members[name])
+    builder.store(value, _member(context, builder, record, given[0], name))
+
+
+def caller(signature: Any) -> Callable[..., Any]:
+    """An operation `call(address, *arguments)` for routines from `compiler.address_of`."""
+
+    def call(typing: Any, *given: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
+            address, *arguments = cgutils.unpack_tuple(builder, packed[0])
+            convention, result = context.call_conv, signature.return_type
+            kind = convention.get_function_type(result, signature.args)
+            routine = builder.inttoptr(address, kind.as_pointer())
+            return convention.call_function(builder, routine, result, signature.args, arguments)[1]
+
+        return signature.return_type(types.StarArgTuple((INT, *signature.args))), generate
+
+    return primitive(call)
+
+
+@primitive
+def call_python(typing: Any, address: Any, request: Any) -> Any:
+    """Call a `callback.Callback` with a pointer to integers. True if it succeeded."""
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(64), [given[1].type])
+        answer = builder.call(builder.inttoptr(given[0], kind.as_pointer()), given[1:])
+        return builder.icmp_signed("==", answer, answer.type(1))
+
+    return types.boolean(INT, INTEGERS), generate

@@ -1,0 +1,119 @@
+"""A geometric fit: choose a start, refine it, and check that the optimum is a single one."""
+
+import math
+
+from . import status
+from .compiler import inlined
+from .frames import magnitude, to_local
+from .linalg import factorize
+from .memory import Floats, after, as_matrix, bits_of, copy, scratch, scratch_matrix
+from .refine import FARTHEST
+from .scatter import stand_ins
+from .state import (
+    FALLBACK,
+    REQUEST_SIZE,
+    TAUBIN,
+    Problem,
+    Work,
+    call_estimate,
+    call_refine,
+    call_restrict,
+    call_search,
+    request_at,
+    sum_over,
+)
+
+_SEARCH = FALLBACK + 1
+
+
+@inlined
+def _best_of_starts(problem: Problem, work: Work, iterations: int) -> int:
+    """Refine each start in turn, until one leaves no doubt."""
+    plan, summary, full = problem.plan, work.summary, problem.plan.freedom
+    best, gram = scratch(plan.size), scratch_matrix(full + 1, full + 1)
+    is_held, by_axis = problem.freedom < full, bits_of(problem.cloud.extra) != 0
+    outcome, lowest = status.NOT_UNIQUE, math.inf
+    for start in (TAUBIN, FALLBACK, _SEARCH):
+        summary.cost = math.inf
+        if start == _SEARCH:
+            if plan.search == 0:
+                break
+            found = call_search(plan.search, problem, work, work.chart, summary.rounding)
+        elif plan.estimate != 0 and (start == TAUBIN or not plan.linear):
+            found = call_estimate(plan.estimate, plan, work, start)
+        else:
+            continue
+        if found != status.OK:
+            if found == status.NOT_UNIQUE and (start == _SEARCH or not is_held):
+                return status.NOT_UNIQUE
+            outcome = found if lowest == math.inf else outcome
+            continue
+        found = call_refine(plan.refine, problem, work.chart, gram, iterations)
+        cost = gram[full, full]
+        margin = 1 + 1e-9 if found == status.OK and outcome != status.OK else 1 - 1e-9
+        if cost < lowest * margin:
+            outcome, lowest = found, cost
+            copy(work.chart, best, plan.size)
+            copy(gram.data, work.gram.data, (full + 1) * (full + 1))
+        elif lowest == math.inf:
+            outcome = found
+        # Closed forms start in the right basin when the points lie close to the shape.
+        scatter = summary.cost if by_axis else cost
+        is_close = scatter < summary.weight * (0.1 * summary.spread) ** 2
+        floor = summary.weight * summary.rounding**2
+        agrees = not is_held or (cost < 3 * summary.cost + floor and summary.count > 2 * full)
+        if outcome == status.OK and is_close and agrees:
+            break
+    if lowest < math.inf:
+        copy(best, work.chart, plan.size)
+    else:
+        work.chart[0] = math.nan
+    return outcome
+
+
+@inlined
+def _check_rank(problem: Problem, work: Work) -> int:
+    plan, full, free = problem.plan, problem.plan.freedom, problem.freedom
+    summary, system = work.summary, work.gram
+    factor, basis = scratch_matrix(free + 1, free + 1), scratch_matrix(free, full)
+    if free < full:
+        system = scratch_matrix(free + 1, free + 1)
+        call_restrict(plan.restrict, problem, work.chart, work.gram, system, basis)
+    factorize(system, 0.0, factor)
+    floor = (work.gram[0, 0] + work.gram[1, 1]) * summary.rounding**2
+    for i in range(free):
+        if factor[i, i] <= 1e-14 * system[i, i] + (floor if free < full else 0.0):
+            return status.NOT_UNIQUE
+    spare = summary.count * plan.rows - free
+    if free == full and spare > 0:
+        summary.last_error = math.sqrt(work.gram[full, full] / spare / factor[full - 1, full - 1])
+    return status.OK
+
+
+def optimize(problem: Problem, request: Floats, work: Work) -> int:
+    """Leave the optimum in `work.chart`, its Gram matrix in `work.gram` and its cost."""
+    plan, options = problem.plan, request_at(request)
+    d, full, iterations = plan.dimension, plan.freedom, int(options.iterations)
+    room, plain = scratch(2 * d * d + 4 * d + 1), scratch((full + 1) * (full + 1) + 1)
+    by_axis, reduced = bits_of(problem.cloud.extra) != 0, problem
+    if plan.linear:
+        cloud, frame = stand_ins(plan, work, room)
+        reduced = Problem(plan, cloud, frame, problem.held, problem.freedom)
+    solved = problem if by_axis else reduced
+
+    if options.has_start:
+        to_local(plan, problem.frame, after(request, REQUEST_SIZE + plan.size), work.chart)
+        outcome = call_refine(plan.refine, solved, work.chart, work.gram, iterations)
+    else:
+        outcome = _best_of_starts(solved, work, iterations)
+    size = magnitude(work.chart, plan.size)
+    if size != size:
+        return outcome
+    work.summary.cost = work.gram[full, full]
+    if by_axis:  # the cost is χ², but the rms is of plain distances
+        sum_over(reduced.cloud, plan.normal_equations, reduced.frame, work.chart, plain)
+        work.summary.cost = as_matrix(plain, full + 1, full + 1)[full, full]
+    if size > (FARTHEST if outcome == status.OK else 100):
+        return status.AT_INFINITY
+    rank = _check_rank(solved, work)
+    return outcome if rank == status.OK else rank

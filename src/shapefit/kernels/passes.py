@@ -1,0 +1,180 @@
+"""The loops over points. Each is made from a shape's formulas, and has the signature `PASS`."""
+
+import math
+from typing import Any
+
+from .compiler import inlined
+from .geometry import Geometry, Routine
+from .memory import Floats, as_matrix, clear, scratch
+from .state import Cloud
+from .vectors import (
+    Vec,
+    accumulate,
+    choose,
+    components,
+    forward_substitute,
+    join,
+    load,
+    outer,
+    store,
+    symmetric,
+    unit_axis,
+)
+
+_WIDEST_IN_REGISTERS = 12
+_ROOT_BLOCK = 64
+_ROOT_STEPS = 200
+
+
+def _reader(dimension: int, weighted: bool) -> Routine:
+    @inlined
+    def read(cloud: Cloud, i: int, origin: Vec, inverse: Vec) -> Vec:
+        p = load(cloud.points, i * dimension, dimension)
+        if weighted:  # an absent point may hold anything
+            p = choose(cloud.weights[i] > 0, p, origin)
+        return (p - origin) * inverse
+
+    return read
+
+
+def _root_finder(read: Routine, root_step: Any) -> Routine:
+    """Iterate on a block of points at once, so that it vectorises yet ends only when exact."""
+
+    @inlined
+    def find_roots(
+        cloud: Cloud, start: int, stop: int, origin: Vec, inverse: Vec, pose: Any, roots: Floats
+    ) -> None:
+        clear(roots, _ROOT_BLOCK)
+        for _ in range(_ROOT_STEPS):
+            unsettled = 0
+            for i in range(start, stop):
+                before = roots[i - start]
+                root = root_step(read(cloud, i, origin, inverse), pose, before)
+                roots[i - start] = root
+                unsettled += abs(root - before) > 1e-8 * root  # Newton's next step is rounding
+            if unsettled == 0:
+                break
+
+    return find_roots
+
+
+def gram_pass(
+    dimension: int,
+    width: int,
+    pose_of: Routine,
+    row: Routine,
+    *,
+    rows: int = 1,
+    weighted: bool,
+    by_axis: bool = False,
+    root_step: Routine | None = None,
+) -> Routine:
+    """Sum weight · row · rowᵀ into a matrix, followed by the number of points with weight."""
+    read = _reader(dimension, weighted)
+    find_roots, has_roots = _root_finder(read, root_step), root_step is not None
+    block = _ROOT_BLOCK if has_roots else 2**40
+    in_registers = width <= _WIDEST_IN_REGISTERS
+    triangle = width * (width + 1) // 2 if in_registers else 1
+
+    def gram(cloud: Cloud, frame: Floats, state: Floats, out: Floats) -> None:
+        origin, scale = load(frame, 0, dimension), load(frame, dimension, dimension)
+        inverse, unit_weight, pose = 1.0 / scale, 1 / frame[2 * dimension], pose_of(state)
+        roots, cells = scratch(_ROOT_BLOCK), scratch(width)
+        sums, count = unit_axis(-1, triangle), 0.0
+        if not in_registers:
+            clear(out, width * width)
+        for start in range(0, cloud.length, block):
+            stop = min(start + block, cloud.length)
+            if has_roots:
+                find_roots(cloud, start, stop, origin, inverse, pose, roots)
+            for i in range(start, stop):
+                p = read(cloud, i, origin, inverse)
+                weight = 1.0
+                if weighted:  # a negative weight must spoil the sums, as a NaN does
+                    weight = choose(cloud.weights[i] < 0, math.nan, cloud.weights[i] * unit_weight)
+                    count = accumulate(count, choose(cloud.weights[i] > 0, 1.0, 0.0))
+                for k in range(rows):
+                    if by_axis:
+                        errors = load(cloud.extra, i * dimension, dimension) * inverse
+                        values = row(p, errors, pose, k)
+                    elif has_roots:
+                        values = row(join(p, roots[i - start]), pose, k)
+                    else:
+                        values = row(p, pose, k)
+                    if in_registers:
+                        sums = accumulate(sums, outer(values * weight, values))
+                    else:
+                        store(cells, 0, values)
+                        _add_outer(cells, width, weight, out)
+        if in_registers:
+            store(out, 0, symmetric(sums))
+        out[width * width] = count if weighted else cloud.length
+
+    return gram
+
+
+@inlined
+def _add_outer(cells: Floats, width: int, weight: float, out: Floats) -> None:
+    sums = as_matrix(out, width, width)
+    for i in range(width):
+        for j in range(width):
+            sums[i, j] += weight * cells[i] * cells[j]
+
+
+def feature_row(quadratics: Routine | None) -> Routine:
+    """The function from a point to its features (1, x, y, ..., quadratic terms)."""
+    terms: Any = quadratics
+    is_linear = quadratics is None
+
+    @inlined
+    def features(p: Vec) -> Vec:
+        row: Vec = join(1.0, p) if is_linear else join(1.0, p, terms(*components(p)))
+        return row
+
+    return features
+
+
+@inlined
+def _itself(state: Floats) -> Floats:
+    return state
+
+
+def scatter_pass(
+    geometry: Geometry, dimension: int, width: int, *, weighted: bool, again: bool
+) -> Routine:
+    """The scatter of the features; `again`, of what a triangular factor leaves of them."""
+    features = feature_row(geometry.quadratics)
+
+    @inlined
+    def row(p: Vec, lower: Floats, k: int) -> Vec:
+        values: Vec = forward_substitute(lower, features(p)) if again else features(p)
+        return values
+
+    return gram_pass(dimension, width, _itself, row, weighted=weighted)
+
+
+def measure_pass(geometry: Geometry, dimension: int, *, normals: bool) -> Routine:
+    """Write each point's distance, in the user's units; with `normals`, each normal after them."""
+    read = _reader(dimension, False)
+    pose_of, measure = geometry.pose, geometry.measure
+    find_roots, has_roots = _root_finder(read, geometry.root_step), geometry.root_step is not None
+    block = _ROOT_BLOCK if has_roots else 2**40
+
+    def distances(cloud: Cloud, frame: Floats, state: Floats, out: Floats) -> None:
+        origin, inverse = load(frame, 0, dimension), 1.0 / load(frame, dimension, dimension)
+        scale, pose, roots = frame[dimension], pose_of(state), scratch(_ROOT_BLOCK)
+        for start in range(0, cloud.length, block):
+            stop = min(start + block, cloud.length)
+            if has_roots:
+                find_roots(cloud, start, stop, origin, inverse, pose, roots)
+            for i in range(start, stop):
+                p = read(cloud, i, origin, inverse)
+                if has_roots:
+                    distance, normal = measure(join(p, roots[i - start]), pose)
+                else:
+                    distance, normal = measure(p, pose)
+                out[i] = distance * scale
+                if normals:
+                    store(out, cloud.length + i * dimension, normal)
+
+    return distances

@@ -1,0 +1,138 @@
+"""Compile a shape's routines on demand, and link them with the solvers into plans."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import holding, optimize, passes, quadrics, refine, solve, starts, state
+from .compiler import address_of
+from .fields import Kind
+from .geometry import Geometry
+from .memory import record_dtype
+
+_PLAN = record_dtype(state.Plan)
+_SOLVERS: dict[str, tuple[Any, Any]] = {
+    "solve": (solve.solve, state.SOLVE),
+    "optimize": (optimize.optimize, state.OPTIMIZE),
+    "refine": (refine.refine, state.REFINE),
+    "restrict": (holding.restrict, state.RESTRICT),
+    "search": (starts.search, state.SEARCH),
+}
+_FORMULAS = {
+    "estimate": state.ESTIMATE,
+    "from_coefficients": state.CONVERT,
+    "guess": state.GUESS,
+    "through": state.THROUGH,
+    "step": state.STEP,
+    "finish": state.FINISH,
+}
+
+
+class Program:
+    """One shape in one dimension, as the compiled solvers see it."""
+
+    def __init__(
+        self,
+        name: str,
+        dimension: int,
+        geometry: Geometry,
+        layout: list[tuple[Kind, int]],
+        freedom: int,
+    ) -> None:
+        """`layout` gives the kind and size of each field."""
+        self.dimension, self.geometry, self.freedom = dimension, geometry, freedom
+        self._variant = f"{name.replace('-', '_')}{dimension}"
+        self.kinds = np.array([kind for kind, size in layout for _ in range(size)], np.int64)
+        self.axes = np.array([axis for _, size in layout for axis in range(size)], np.int64)
+        self.size = len(self.kinds)
+        self.spatial = dimension - int(Kind.TIME in self.kinds)
+        self.forms = quadrics.forms_of(geometry.quadratics, dimension)
+        self.features = len(self.forms)
+        self._tables = np.concatenate([self.forms, *(geometry.constraints or ())], axis=None)
+        self.layout = state.result_layout(self)
+        self.has_closed_form = bool(geometry.estimate or geometry.constraints)
+        self._plans: list[NDArray[np.void]] = []  # compiled code holds their addresses
+        self.routine = functools.cache(self._compile)
+        self.link = functools.cache(self._link)
+
+    def pass_sizes(self, name: str) -> tuple[int, int]:
+        """How many floats a summing pass reads as its state, and writes."""
+        if name in ("scatter", "rescatter"):
+            return self.features**2, self.features**2 + 1
+        return self.size, (self.freedom + 1) ** 2 + 1
+
+    def _compile(self, name: str, weighted: bool = False) -> int:
+        """The address of the routine that a `Plan` calls by this name; zero if there is none."""
+        geometry, d = self.geometry, self.dimension
+        if name in _SOLVERS:
+            return address_of(*_SOLVERS[name])
+        if name in _FORMULAS:
+            formula = getattr(geometry, name)
+            if formula is None and geometry.constraints and name == "estimate":
+                return address_of(quadrics.estimate, state.ESTIMATE)
+            if formula is None and name == "through":
+                formula = quadrics.through_routine(geometry, d, self.features)
+            return address_of(formula, _FORMULAS[name], self._variant) if formula else 0
+        if name in ("scatter", "rescatter"):
+            again = name == "rescatter"
+            loop = passes.scatter_pass(geometry, d, self.features, weighted=weighted, again=again)
+            # Shapes with the same features share these loops.
+            shared = "linear" if geometry.quadratics is None else geometry.quadratics.__name__
+            return address_of(loop, state.PASS, f"{shared}{d}_{name}_{weighted:d}")
+        if name in ("distances", "normals"):
+            loop = passes.measure_pass(geometry, d, normals=name == "normals")
+            weighted = False
+        else:
+            by_axis = name == "weighted_equations"
+            weighted |= geometry.linear and not by_axis  # it sums the weighted stand-ins
+            loop = passes.gram_pass(
+                d,
+                self.freedom + 1,
+                geometry.pose,
+                geometry.axis_row if by_axis else geometry.row,
+                rows=d if by_axis else geometry.rows,
+                weighted=weighted,
+                by_axis=by_axis,
+                root_step=geometry.root_step,
+            )
+        return address_of(loop, state.PASS, f"{self._variant}_{name}_{weighted:d}")
+
+    def _link(
+        self,
+        routines: Iterable[str],
+        weighted: bool = False,
+        method: int = 0,
+        lost_pivot: float = 1e-7,
+    ) -> int:
+        """The address of a `Plan` with these routines compiled."""
+        geometry = self.geometry
+        # A hyperplane's normal needs both small pivots' digits; a line's direction needs neither.
+        weak_pivot = 0.0 if geometry.rows > 1 else 1e-2 if geometry.linear else 1e-4
+        members = {
+            "dimension": self.dimension,
+            "spatial": self.spatial,
+            "size": self.size,
+            "kinds": self.kinds.ctypes.data,
+            "axes": self.axes.ctypes.data,
+            "freedom": self.freedom,
+            "rows": geometry.rows,
+            "features": self.features,
+            "forms": self._tables.ctypes.data,
+            "span": geometry.span,
+            "linear": geometry.linear,
+            "method": method,
+            "direction_count": geometry.directions,
+            "variants": geometry.variants,
+            "finalists": geometry.finalists,
+            "lost_pivot": lost_pivot,
+            "weak_pivot": weak_pivot,
+            **{name: self.routine(name, weighted) for name in routines},
+        }
+        plan = np.zeros(1, _PLAN)
+        for name, value in members.items():
+            plan[name] = value
+        self._plans.append(plan)
+        return int(plan.ctypes.data)

@@ -1,0 +1,142 @@
+"""Algebraic fits of shapes whose equation is a polynomial of degree two at most.
+
+The features are (1, x, y, ..., quadratic terms). Feature k is the quadratic form x̃ᵀ·Q[k]·x̃
+of x̃ = (1, x, y, ...), and all that the fits need follows from those forms.
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import status
+from .compiler import inlined
+from .direct import solve_direct
+from .geometry import Geometry, Routine
+from .linalg import null_vector, triangulate
+from .memory import (
+    Floats,
+    Matrix,
+    after,
+    as_matrix,
+    floats_at,
+    scratch,
+    scratch_integers,
+    scratch_matrix,
+)
+from .passes import feature_row
+from .state import DIRECT, HYPER, TAUBIN, Plan, Work, call_convert
+from .vectors import load, store
+
+Array = NDArray[np.float64]
+
+
+def forms_of(quadratics: Callable[..., Any] | None, dimension: int) -> Array:
+    """The matrices Q, found by polarisation."""
+    axes = np.eye(dimension + 1)
+
+    def features(x: Array) -> Array:
+        return np.array([*(x[0] * x), *(quadratics(*x[1:]) if quadratics else ())])
+
+    cells = [(features(u + v) - features(u - v)) / 4 for u, v in itertools.product(axes, axes)]
+    return np.ascontiguousarray(np.transpose(cells)).reshape(-1, dimension + 1, dimension + 1)
+
+
+def invariant_constraint(forms: Array, square_of_trace: float, trace_of_square: float) -> Array:
+    """C for α·(tr A)² + β·tr(A²), where A is the quadratic part. No rigid motion changes it."""
+    parts = forms[:, 1:, 1:]
+    traces = np.einsum("kii->k", parts)
+    products: Array = np.einsum("kij,lij->kl", parts, parts)
+    return square_of_trace * np.outer(traces, traces) + trace_of_square * products
+
+
+@inlined
+def _gradients(plan: Plan, factor: Matrix, out: Matrix) -> None:
+    """Write Z, where ZᵀZ is the sum over the points of the features' gradients times themselves."""
+    side = plan.dimension + 1
+    forms = as_matrix(floats_at(plan.forms), plan.features * side, side)
+    for row in range(side):
+        for axis in range(1, side):
+            for k in range(plan.features):
+                slope = 0.0
+                for j in range(row, side):
+                    slope += forms[k * side + axis, j] * factor[row, j]
+                out[row * plan.dimension + axis - 1, k] = 2 * slope
+
+
+@inlined
+def _moment_constraint(plan: Plan, work: Work, gradients: Matrix, hyper: bool, c: Matrix) -> None:
+    """Taubin's C (1991), the mean square gradient.
+
+    Hyper adds the term that cancels the bias of second order in the noise (Al-Sharadqah and
+    Chernov, 2009; Kanatani and Rangarajan, 2011, less their term that falls with n²).
+    """
+    side, factor = plan.dimension + 1, work.factor
+    forms = as_matrix(floats_at(plan.forms), plan.features * side, side)
+    traces, inverse = scratch(plan.features), 1 / work.summary.weight
+    for i in range(plan.features):
+        traces[i] = 0.0
+        for axis in range(1, side if hyper else 0):
+            traces[i] += forms[i * side + axis, axis]
+        for j in range(i + 1):
+            cell = factor[0, 0] * (factor[0, i] * traces[j] + traces[i] * factor[0, j])
+            for k in range(gradients.rows):
+                cell += gradients[k, i] * gradients[k, j]
+            c[i, j] = c[j, i] = cell * inverse
+
+
+@inlined
+def _square_of_product(matrix: Matrix, a: Floats) -> float:
+    total = 0.0
+    for i in range(matrix.rows):
+        cell = 0.0
+        for j in range(matrix.columns):
+            cell += matrix[i, j] * a[j]
+        total += cell * cell
+    return total
+
+
+def estimate(plan: Plan, work: Work, method: int) -> int:
+    """Write the algebraic fit, and its cost in first-order distances."""
+    d, size, summary = plan.dimension, plan.features, work.summary
+    a, r = scratch(size), scratch_matrix(size, size)
+    gradients, constraint = scratch_matrix(d * (d + 1), size), scratch_matrix(size, size)
+    _gradients(plan, work.factor, gradients)
+    if method == TAUBIN or method == HYPER:
+        _moment_constraint(plan, work, gradients, method == HYPER, constraint)
+    else:
+        offset = size * (d + 1) * (d + 1) + (0 if method == DIRECT else size * size)
+        constraint = as_matrix(after(floats_at(plan.forms), offset), size, size)
+    outcome = solve_direct(work.factor, constraint, summary.rounding * work.factor[0, 0], a, r)
+    if outcome != status.OK:
+        return outcome
+    # Noisy rings: a second surface lies as close to the points as the first.
+    rival = abs(r[size - 2, size - 2])
+    if (
+        d == 3
+        and not plan.linear
+        and rival < min(0.03 * abs(r[0, 0]), 4 * abs(r[size - 1, size - 1]))
+    ):
+        return status.NOT_UNIQUE
+    errors, slopes = _square_of_product(work.factor, a), _square_of_product(gradients, a)
+    summary.cost = summary.weight * errors / slopes
+    return int(call_convert(plan.from_coefficients, a, work.chart))
+
+
+def through_routine(geometry: Geometry, dimension: int, size: int) -> Routine:
+    """The shape whose equation holds at `size` - 1 points."""
+    features: Any = feature_row(geometry.quadratics)
+    from_coefficients: Any = geometry.from_coefficients
+
+    def through(points: Floats, normals: Floats, out: Floats) -> bool:
+        design, order, a = scratch_matrix(size - 1, size), scratch_integers(size), scratch(size)
+        for i in range(size - 1):
+            store(design.data, i * size, features(load(points, i * dimension, dimension)))
+        triangulate(design, order)
+        null_vector(design, order, size - 1, size - 1, a)
+        is_unique = abs(design[size - 2, size - 2]) > 1e-13 * abs(design[0, 0])
+        return bool(is_unique and from_coefficients(a, out) == status.OK)
+
+    return through

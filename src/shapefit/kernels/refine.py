@@ -1,0 +1,104 @@
+"""Levenberg–Marquardt, the one solver behind every geometric fit.
+
+Each pass over the points gives the Gram matrix of [Jacobian | distance], which holds the
+normal equations and the cost. The shape's own `step` applies the solution.
+"""
+
+import math
+
+from . import status
+from .compiler import inlined
+from .frames import magnitude
+from .linalg import EPSILON, least_squares
+from .memory import Floats, Matrix, as_matrix, bits_of, copy, scratch, scratch_matrix
+from .state import Problem, call_restrict, call_step, sum_over
+
+FARTHEST = 1e7  # in local units; beyond it, rounding rivals the curvature of a shape
+
+
+@inlined
+def hold(problem: Problem, fields: Floats) -> None:
+    """Put the held values into the fields."""
+    if problem.plan.restrict != 0 and bits_of(problem.held) != 0:
+        for i in range(problem.plan.size):
+            if problem.held[i] == problem.held[i]:
+                fields[i] = problem.held[i]
+
+
+@inlined
+def equations_of(problem: Problem) -> int:
+    plan = problem.plan
+    return plan.normal_equations if bits_of(problem.cloud.extra) == 0 else plan.weighted_equations
+
+
+def refine(problem: Problem, fields: Floats, gram: Matrix, iterations: int) -> int:
+    """Improve `fields` in place, and leave their Gram matrix in `gram`.
+
+    Convergence is judged by the undamped step, never by the cost, which would lose half the
+    digits, nor by a step that is short only because it is damped.
+    """
+    plan, free = problem.plan, problem.freedom
+    full, is_held = plan.freedom, free < plan.freedom
+    cells = (full + 1) * (full + 1)
+    trial, tried = scratch(plan.size), as_matrix(scratch(cells + 1), full + 1, full + 1)
+    system = scratch_matrix(free + 1, free + 1) if is_held else gram
+    basis, part, delta = scratch_matrix(free, full), scratch(full), scratch(full)
+    # The derivatives behind `restrict` have fewer digits.
+    tolerance = 1e-17 if is_held else 1e-20
+    cost, gain, damping, growth, noise = math.inf, math.inf, 0.0, 2.0, 0.0
+    predicted, converged = 0.0, False
+    copy(fields, trial, plan.size)
+    gram[full, full] = math.inf
+
+    for _ in range(iterations):
+        hold(problem, trial)
+        size, new_cost = magnitude(trial, plan.size), math.nan
+        if size < 1e3 * FARTHEST:
+            sum_over(problem.cloud, equations_of(problem), problem.frame, trial, tried.data)
+            new_cost = tried[full, full] + 0 * tried[0, 0]
+        # Near the optimum the cost is flat to rounding, but the step still tells.
+        blur = 2 * math.sqrt(cost * noise) + 1e-14 * cost if cost < math.inf else 0.0
+        if new_cost < cost + blur:
+            copy(trial, fields, plan.size)
+            copy(tried.data, gram.data, cells)
+            if is_held:
+                call_restrict(plan.restrict, problem, fields, gram, system, basis)
+            new_gain = least_squares(system, 0.0, part)
+            noise = (gram[0, 0] + gram[1, 1]) * (4 * EPSILON * size) ** 2
+            rate = min(new_gain / gain, 1.0) if gain < math.inf else 1.0
+            converged = new_gain <= noise or (
+                new_gain * rate <= tolerance * new_cost and new_gain <= 1e-10 * new_cost
+            )
+            if predicted > 4 * blur:  # Nielsen's rule
+                quality = 2 * (cost - new_cost) / predicted - 1
+                change = max(1 - quality * quality * quality, 0.1)
+                damping, growth = max(damping, 1e-4 if change > 1.2 else 0.0) * change, 2.0
+            elif rate == 1 and cost < math.inf:
+                damping, growth = max(damping * growth, 1e-4), 2 * growth
+            cost, gain = new_cost, new_gain
+        elif cost == math.inf:
+            return status.NOT_CONVERGED
+        else:
+            damping, growth = max(damping * growth, 1e-6), 2 * growth
+        if damping > 1e6:  # no step helps: either rounding is all that is left, or it is stuck
+            if gain > 1e-12 * cost + 1e3 * noise:
+                break
+            return status.OK
+
+        predicted = gain
+        if damping > 0 and not converged:
+            predicted = least_squares(system, damping, part)
+            for i in range(free):
+                predicted += damping * system[i, i] * part[i] * part[i]
+        for j in range(full):
+            delta[j] = 0.0 if is_held else part[j]
+            for i in range(free if is_held else 0):
+                delta[j] += part[i] * basis[i, j]
+        call_step(plan.step, fields, delta, trial)
+        if converged:
+            hold(problem, trial)
+            if magnitude(trial, plan.size) < 2 * size and gain > noise:
+                copy(trial, fields, plan.size)
+                gram[full, full] = max(cost - gain, 0.0)
+            return status.OK
+    return status.NOT_CONVERGED

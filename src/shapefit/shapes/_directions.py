@@ -1,0 +1,43 @@
+"""Unit vectors in compiled code: moving them, and choosing their sign."""
+
+import math
+
+from ..kernels.compiler import inlined
+from ..kernels.vectors import Vec, head, join, last, unit_axis
+
+
+@inlined
+def nudged(v: Vec) -> Vec:
+    """The same vector, except that zero gains a direction."""
+    result: Vec = v + 1e-150 * unit_axis(0, v)
+    return result
+
+
+@inlined
+def _reflect(direction: Vec, v: Vec) -> Vec:
+    """Householder's reflection, which swaps the direction with the last axis."""
+    mirror = join(head(direction), last(direction) + math.copysign(1.0, last(direction)))
+    result: Vec = v - mirror * ((mirror @ v) * (1 / abs(last(mirror))))
+    return result
+
+
+@inlined
+def across(direction: Vec, v: Vec) -> Vec:
+    """The coordinates of `v` in a basis perpendicular to the direction."""
+    result: Vec = head(_reflect(direction, v))
+    return result
+
+
+@inlined
+def from_across(direction: Vec, coordinates: Vec) -> Vec:
+    """The vector perpendicular to the direction that has these coordinates."""
+    return _reflect(direction, join(coordinates, 0.0))
+
+
+@inlined
+def upright(direction: Vec, dimension: int) -> Vec:
+    """The direction or its opposite: the largest component, first among equals, is positive."""
+    leading = direction[0]
+    for i in range(1, dimension):
+        leading = direction[i] if abs(direction[i]) > abs(leading) + 1e-9 else leading
+    return direction * math.copysign(1.0, leading) + 0.0

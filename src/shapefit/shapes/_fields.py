@@ -1,0 +1,181 @@
+"""The public fields of shapes: how each is checked, stored and read."""
+
+import math
+from dataclasses import FrozenInstanceError
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
+
+import numpy as np
+
+from ..data.arrays import Array, real_array
+from ..errors import FitError
+from ..kernels.fields import Kind
+
+if TYPE_CHECKING:
+    from ._shape import Shape
+
+Value = TypeVar("Value")
+
+
+class Field(Generic[Value]):
+    """A view of part of a shape's flat array of numbers."""
+
+    kind: Kind
+    rank = 0  # a number, a vector or a matrix
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, shape: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, shape: "Shape", owner: type) -> Value: ...
+    def __get__(self, shape: Any, owner: type) -> Any:
+        if shape is None:
+            return self
+        return self.unflatten(shape._values[shape._model.places[self.name]])
+
+    def __set__(self, shape: "Shape", value: Any) -> None:
+        raise FrozenInstanceError(f"cannot assign to field {self.name!r}")
+
+    def unflatten(self, numbers: Array) -> Any:
+        if self.rank == 2:
+            return numbers.reshape(math.isqrt(len(numbers)), -1)
+        return numbers if self.rank else numbers.item()
+
+    def size(self, dimension: int) -> int:
+        return int(dimension**self.rank)
+
+    def freedom(self, dimension: int) -> int:
+        """The degrees of freedom that holding this field takes from a shape."""
+        return self.size(dimension)
+
+    def parse(self, value: Any, dimension: int) -> Array:
+        """The value's numbers, flat and in the field's convention."""
+        array = real_array(value, self.name).astype(np.float64)
+        if array.shape != (dimension,) * self.rank:
+            wanted = ("a number", f"{dimension} numbers", f"a {dimension}×{dimension} matrix")
+            raise FitError(f"{self.name} must be {wanted[self.rank]}, not of shape {array.shape}")
+        if not all(map(math.isfinite, array.flat)):
+            raise FitError(f"{self.name} must be finite, not {array}")
+        return self.normalize(array.ravel())
+
+    def normalize(self, numbers: Array) -> Array:
+        return numbers
+
+
+class Position(Field[Array]):
+    """A point. It may be any of those along a line, or in a plane: `slides` counts the ways."""
+
+    kind, rank = Kind.POSITION, 1
+
+    def __init__(self, slides: int = 0) -> None:
+        self.slides = slides
+
+    def freedom(self, dimension: int) -> int:
+        return dimension - self.slides
+
+
+class Direction(Field[Array]):
+    """A unit vector. Its opposite gives the same shape, unless it is `oriented`."""
+
+    kind, rank = Kind.DIRECTION, 1
+
+    def __init__(self, oriented: bool = False) -> None:
+        self.oriented = oriented
+
+    def freedom(self, dimension: int) -> int:
+        return dimension - 1
+
+    def normalize(self, numbers: Array) -> Array:
+        length = math.hypot(*numbers.tolist())
+        if length == 0:
+            raise FitError(f"{self.name} must not be zero")
+        return numbers if abs(length - 1) < 1e-15 else numbers / length
+
+
+class _Positive(Field[Value]):
+    kind = Kind.LENGTH
+
+    def normalize(self, numbers: Array) -> Array:
+        if min(numbers.tolist()) <= 0:
+            raise FitError(f"{self.name} must be positive, not {self.unflatten(numbers)}")
+        return numbers
+
+
+class Length(_Positive[float]):
+    """A positive length."""
+
+
+class Lengths(_Positive[Array]):
+    """A positive length for each axis."""
+
+    rank = 1
+
+
+class Angle(Field[float]):
+    """The angle of an undirected axis, in [0, π)."""
+
+    kind = Kind.ANGLE
+
+    def normalize(self, numbers: Array) -> Array:
+        return numbers % math.pi % math.pi  # a tiny negative angle rounds up to π at first
+
+
+class AcuteAngle(Field[float]):
+    """An angle in (0, π/2)."""
+
+    kind = Kind.ANGLE
+
+    def normalize(self, numbers: Array) -> Array:
+        if not 0 < numbers[0] < math.pi / 2:
+            raise FitError(f"{self.name} must lie between 0 and π/2 radians, not {numbers[0]}")
+        return numbers
+
+
+class Axes(Field[Array]):
+    """Perpendicular unit vectors, as rows."""
+
+    kind, rank = Kind.AXES, 2
+
+    def freedom(self, dimension: int) -> int:
+        return dimension * (dimension - 1) // 2
+
+    def normalize(self, numbers: Array) -> Array:
+        left, lengths, right = np.linalg.svd(self.unflatten(numbers))
+        error = np.abs(lengths - 1).max()
+        if error > 1e-3:
+            raise FitError(f"the rows of {self.name} must be perpendicular unit vectors")
+        return numbers if error < 1e-14 else np.ravel(left @ right)
+
+
+class Time(Field[float]):
+    """The moment to which the other fields refer. Choosing it does not move the shape."""
+
+    kind = Kind.TIME
+
+    def freedom(self, dimension: int) -> int:
+        return 0
+
+
+class Velocity(Field[Array]):
+    """Distance for each unit of time, by axis."""
+
+    kind, rank = Kind.VELOCITY, 1
+
+
+class Numbers(Field[Array]):
+    """Coefficients that are free in scale."""
+
+    kind, rank = Kind.NUMBERS, 1
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def size(self, dimension: int) -> int:
+        return self.count
+
+    def freedom(self, dimension: int) -> int:
+        return self.count - 1
+
+    def parse(self, value: Any, dimension: int) -> Array:
+        return super().parse(value, self.count)

@@ -1,0 +1,156 @@
+"""What shapes of revolution share: a circle about their axis, and how it moves.
+
+The circle pivots on its point nearest the origin, and bends by a change of curvature there.
+So a narrow patch stays put under any step, and converges as fast as a full ring (after Lukács,
+Marshall and Martin, Faithful least-squares fitting of spheres, cylinders, cones and tori, 1998).
+"""
+
+import math
+from typing import Any
+
+from ..kernels.compiler import inlined
+from ..kernels.geometry import Routine
+from ..kernels.linalg import least_squares
+from ..kernels.memory import Floats, scratch, scratch_matrix
+from ..kernels.state import Cloud, Work
+from ..kernels.vectors import (
+    Vec,
+    accumulate,
+    cross,
+    from_axes,
+    head,
+    into_axes,
+    join,
+    last,
+    load,
+    norm,
+    outer,
+    store,
+    symmetric,
+    unit,
+    unit_axis,
+)
+from ._directions import across, from_across, nudged
+
+Ring = tuple[Vec, Vec, float]  # centre; axes (outward, tangent, axis); radius
+
+
+@inlined
+def ring_of(center: Vec, axis: Vec, radius: float) -> Ring:
+    outward = from_across(axis, unit(nudged(across(axis, -center))))
+    return center, join(outward, cross(axis, outward), axis), radius
+
+
+@inlined
+def polar(p: Vec, ring: Ring) -> tuple[Vec, float, Vec]:
+    """In the ring's axes: the point, its distance from the axis, and the way away from it."""
+    own = nudged(into_axes(ring[1], p - ring[0]))
+    reach = norm(head(own))
+    return own, reach, join(head(own) * (1 / reach), 0.0)
+
+
+@inlined
+def turning(own: Vec, normal: Vec, ring: Ring) -> Vec:
+    """How a distance along `normal` changes as the shape turns about the pivot."""
+    return cross(normal, own - join(ring[2], 0.0, 0.0))
+
+
+@inlined
+def bending(normal: Vec, outward_share: float, ring: Ring) -> float:
+    """How it changes with the curvature, if a wider ring moves the surface out by that share."""
+    return ring[2] * ring[2] * (outward_share - normal[0])
+
+
+@inlined
+def _rotated(v: Vec, turn: Vec) -> Vec:
+    """Cayley's rotation."""
+    half = 0.5 * turn
+    return v + cross(half, v + cross(half, v)) * (2 / (1 + half @ half))
+
+
+@inlined
+def moved(ring: Ring, shift: Vec, turn: Vec, bend: float) -> tuple[Vec, Vec, float]:
+    """The centre, axis and radius after a step. The radius is negative if it bent over."""
+    center, axes, radius = ring
+    outward, axis = _rotated(join(1.0, 0.0, 0.0), turn), _rotated(join(0.0, 0.0, 1.0), turn)
+    new_radius = radius / (1 + radius * bend)
+    offset = join(radius, 0.0, 0.0) + shift - new_radius * outward
+    return center + from_axes(axes, offset), unit(from_axes(axes, axis)), new_radius
+
+
+def regression(row: Routine, width: int) -> Routine:
+    """A function that solves row(p, state)·(x, 1) ≈ 0 over a sample, for x."""
+    unknowns, triangle = width - 1, width * (width + 1) // 2
+
+    @inlined
+    def solve(sample: Cloud, state: Any) -> Vec:
+        gram, x, sums = scratch_matrix(width, width), scratch(unknowns), unit_axis(-1, triangle)
+        for i in range(sample.length):
+            values = row(load(sample.points, 3 * i, 3), state)
+            sums = accumulate(sums, outer(values * sample.weights[i], values))
+        store(gram.data, 0, symmetric(sums))
+        least_squares(gram, 0.0, x)
+        return load(x, 0, unknowns)
+
+    return solve
+
+
+@inlined
+def _flat_circle_row(p: Vec, axis: Vec) -> Vec:
+    q = across(axis, p)
+    return join(q, 1.0, q @ q)
+
+
+@inlined
+def _profile_row(p: Vec, axis: Vec) -> Vec:
+    q, height = across(axis, p), axis @ p
+    return join(q, 1.0, height, height * height, q @ q)
+
+
+_flat_circle, _profile = regression(_flat_circle_row, 4), regression(_profile_row, 6)
+
+
+@inlined
+def circle_along(sample: Cloud, axis: Vec) -> tuple[Vec, float]:
+    """Kåsa's circle of the points as seen along the axis: a point of its axis, and its radius."""
+    x = _flat_circle(sample, axis)
+    center = -0.5 * head(x)
+    return from_across(axis, center), math.sqrt(center @ center - last(x))
+
+
+@inlined
+def axis_point(sample: Cloud, axis: Vec) -> Vec:
+    """A point of the axis, if the squared radius is quadratic in the height."""
+    x = _profile(sample, axis)
+    return from_across(axis, join(-0.5 * x[0], -0.5 * x[1]))
+
+
+@inlined
+def meridian(p: Vec, line: tuple[Vec, Vec]) -> tuple[float, float]:
+    """A point's distance from a line, and its height along it."""
+    point, axis = line
+    height = (p - point) @ axis
+    return norm(p - point - height * axis), height
+
+
+@inlined
+def unweighted(points: Floats, count: int, ones: Floats) -> Cloud:
+    for i in range(count):
+        ones[i] = 1.0
+    return Cloud(points, ones, ones, count, 0)
+
+
+@inlined
+def spread_along(direction: Vec, work: Work) -> float:
+    """The standard deviation of the points along a direction."""
+    square = 0.0
+    for i in range(1, 4):
+        square += (load(work.factor.data, 4 * i + 1, 3) @ direction) ** 2
+    return math.sqrt(square / work.summary.weight)
+
+
+@inlined
+def is_one_ring(axis: Vec, work: Work) -> bool:
+    """Whether the points are as thin along the axis as their noise, and thin beside the ring."""
+    height, noise = spread_along(axis, work), math.sqrt(work.summary.cost / work.summary.weight)
+    return height < 2 * noise and height < 0.03 * work.summary.spread

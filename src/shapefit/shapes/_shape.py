@@ -1,0 +1,179 @@
+"""What all built-in shapes share."""
+
+import functools
+from dataclasses import FrozenInstanceError
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..data.arrays import Array, as_doubles, as_points, real_array
+from ..data.sources import CHUNK
+from ..data.threads import run_tasks
+from ..errors import FitError
+from ..kernels.evaluate import measure_points
+from ..kernels.fields import Kind
+from ..kernels.geometry import Geometry
+from ..kernels.program import Program
+from ._fields import Field
+
+MOST_COLUMNS = 16  # code is compiled for each dimension, and its size grows as the cube
+
+
+class Model:
+    """A shape class for points with a given number of columns."""
+
+    def __init__(self, kind: "type[Shape]", columns: int) -> None:
+        self.kind, self.columns = kind, columns
+        self.spatial = columns - kind.timed
+        self.places: dict[str, slice] = {}
+        self.size = 0
+        for name, field in kind._fields.items():
+            self.places[name] = slice(self.size, self.size + field.size(self.spatial))
+            self.size = self.places[name].stop
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return model_of, (self.kind, self.columns)
+
+    @functools.cached_property
+    def program(self) -> Program:
+        kind = self.kind
+        if self.columns > MOST_COLUMNS:
+            raise FitError(f"this takes at most {MOST_COLUMNS} columns, but got {self.columns}")
+        layout = [(field.kind, field.size(self.spatial)) for field in kind._fields.values()]
+        freedom = sum(field.freedom(self.spatial) for field in kind._fields.values())
+        return Program(kind.name, self.columns, kind._geometry(self.columns), layout, freedom)
+
+    def build(self, values: Array) -> Any:
+        """The shape with these numbers, unchecked. It takes the array over."""
+        shape = object.__new__(self.kind)
+        values.setflags(False)
+        shape.__dict__.update(_model=self, _values=values)
+        return shape
+
+
+_models: dict[tuple[type, int], Model] = {}
+
+
+def model_of(kind: "type[Shape]", columns: int) -> Model:
+    return _models.get((kind, columns)) or _models.setdefault((kind, columns), Model(kind, columns))
+
+
+def _restore(kind: "type[Shape]", columns: int, values: list[float]) -> Any:
+    return model_of(kind, columns).build(np.array(values))
+
+
+class Shape:
+    """A frozen value. Subclasses declare their fields, and give their `Geometry`."""
+
+    name: ClassVar[str]
+    dimension: ClassVar[int | None]
+    """The columns that its points have; None for any number from 2."""
+    timed: ClassVar[bool] = False
+    """Whether the last column is time."""
+    field_kinds: ClassVar[dict[str, Kind]]
+
+    _fields: ClassVar[dict[str, Field[Any]]]
+    _methods: ClassVar[tuple[str, ...]] = ("geometric",)  # the first is the default
+    _advice: ClassVar[dict[int, str]] = {}  # what to try, by the status of a failed fit
+    _model: Model
+    _values: Array
+
+    def __init_subclass__(cls) -> None:
+        own = {name: field for name, field in vars(cls).items() if isinstance(field, Field)}
+        cls._fields = own or getattr(cls, "_fields", {})
+        if "field_kinds" not in vars(cls):
+            cls.field_kinds = {name: field.kind for name, field in cls._fields.items()}
+
+    @staticmethod
+    def _geometry(columns: int) -> Geometry:
+        raise NotImplementedError
+
+    def _assign(self, *values: Any) -> None:
+        """Check and store the fields, in their order."""
+        columns = self.dimension or real_array(values[0], "point").size + self.timed
+        if columns < 2:
+            raise FitError(f"a {self.name} needs at least 2 coordinates")
+        model = model_of(type(self), columns)
+        pairs = zip(self._fields.values(), values, strict=True)
+        numbers = np.concatenate([field.parse(value, model.spatial) for field, value in pairs])
+        self.__dict__.update(model.build(numbers).__dict__)
+
+    @property
+    def signed(self) -> bool:
+        """Whether the shape has two sides, so that its distances have a sign."""
+        return self._model.columns <= MOST_COLUMNS and self._model.program.geometry.rows == 1
+
+    def _unfixed(self, covariance: Array) -> dict[str, ArrayLike]:
+        """Least errors for fields that the shape's symmetry leaves free, which slopes miss."""
+        return {}
+
+    def _rows(self, points: ArrayLike) -> tuple[Any, bool]:
+        """The points as a table, and whether they were one bare point."""
+        array = real_array(points, "points")
+        is_single = array.shape == (self._model.columns,)
+        return as_points(
+            array[None] if is_single else array, self._model.columns, self.name
+        ), is_single
+
+    def _coordinate(self, points: ArrayLike, origin: Array, direction: Array) -> Array:
+        table, is_single = self._rows(points)
+        along: Array = (table - origin) @ direction
+        return along[0] if is_single else along
+
+    def _measure(self, points: Array, out: Array, routine: str = "distances") -> None:
+        """Write the distances of contiguous points; for "normals", their normals after them."""
+        program = self._model.program
+        measure_points.run(program.link(()), program.routine(routine), points, self._values, out)
+
+    def _distances_and_normals(self, points: Array) -> tuple[Array, Array]:
+        out = np.empty(len(points) + points.size)
+        self._measure(points, out, "normals")
+        return out[: len(points)], out[len(points) :].reshape(points.shape)
+
+    def _nearest(self, points: Array) -> Array:
+        distances, normals = self._distances_and_normals(points)
+        normals *= distances[:, None]
+        return np.subtract(points, normals, out=normals)
+
+    def distance(self, points: ArrayLike) -> Array:
+        """Each point's orthogonal distance: positive outside, where the shape has two sides."""
+        table, is_single = self._rows(points)
+        out = np.empty(len(table))
+
+        def fill(i: int) -> None:
+            rows = slice(i * CHUNK, (i + 1) * CHUNK)
+            self._measure(as_doubles(table[rows]), out[rows])
+
+        run_tasks(fill, -(-len(table) // CHUNK))
+        return out[0] if is_single else out
+
+    def project(self, points: ArrayLike) -> Array:
+        """The nearest point of the shape to each point."""
+        table, is_single = self._rows(points)
+        out, step = np.empty(table.shape), CHUNK // 8
+
+        def fill(i: int) -> None:
+            rows = slice(i * step, (i + 1) * step)
+            out[rows] = self._nearest(as_doubles(table[rows]))
+
+        run_tasks(fill, -(-len(table) // step))
+        return out[0] if is_single else out
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Shape):
+            return NotImplemented
+        return self._model is other._model and self._values.tolist() == other._values.tolist()
+
+    def __hash__(self) -> int:
+        return hash((self.name, *self._values.tolist()))
+
+    def __repr__(self) -> str:
+        fields = (f"{name}={np.asarray(getattr(self, name)).tolist()}" for name in self.field_kinds)
+        return f"{type(self).__name__}({', '.join(fields)})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (type(self), self._model.columns, self._values.tolist())
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise FrozenInstanceError(f"cannot assign to {name!r}: shapes are frozen")

@@ -1,0 +1,59 @@
+"""The ellipse whose axes lie along x and y."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..data.arrays import Array
+from ..kernels import status
+from ..kernels.compiler import inlined
+from ..kernels.geometry import Geometry
+from ..kernels.memory import Floats, copy
+from ..kernels.state import Work
+from ..kernels.vectors import Vec, join, load, store
+from ._ellipsoidal import check_bounded, ellipsoidal_geometry
+from ._fields import Lengths, Position
+from ._quadric import Quadric
+
+
+@inlined
+def _aligned_terms(x: float, y: float) -> tuple[float, float]:
+    return x * x, y * y
+
+
+@inlined
+def _read(fields: Floats) -> tuple[Vec, Vec, Vec]:
+    return load(fields, 0, 2), load(fields, 2, 2), join(1.0, 0.0, 0.0, 1.0)
+
+
+@inlined
+def _write(center: Vec, semi_axes: Vec, axes: Vec, out: Floats) -> None:
+    store(out, 0, join(center, semi_axes))
+
+
+def _finish(fields: Floats, work: Work, out: Floats) -> int:
+    copy(fields, out, 4)
+    return check_bounded(load(fields, 2, 2), work)
+
+
+class AlignedEllipse(Quadric):
+    """An ellipse with `semi_axes` along x, then y, and features (x², y², x, y, 1)."""
+
+    name, dimension = "aligned-ellipse", 2
+    center = Position()
+    semi_axes = Lengths()
+
+    _advice = dict.fromkeys(
+        (status.AT_INFINITY, status.NOT_CONVERGED, status.OTHER_KIND),
+        "a tilted ellipse or another conic may fit better",
+    ) | {status.COLLINEAR: "fit a line"}
+
+    def __init__(self, center: ArrayLike, semi_axes: ArrayLike) -> None:
+        self._assign(center, semi_axes)
+
+    @staticmethod
+    def _geometry(columns: int) -> Geometry:
+        return ellipsoidal_geometry(2, _aligned_terms, _read, _write, _finish)
+
+    def _equation(self) -> tuple[Array, Array, Array, float]:
+        a, b = self.semi_axes
+        return self.center, np.diag([b / a, a / b]) / 2, np.zeros(2), -a * b / 2  # 4ac = 1

@@ -1,0 +1,158 @@
+"""The cone."""
+
+import math
+
+from numpy.typing import ArrayLike
+
+from ..kernels import status
+from ..kernels.compiler import inlined
+from ..kernels.geometry import Geometry
+from ..kernels.memory import Floats, copy
+from ..kernels.state import Cloud, Work
+from ..kernels.vectors import (
+    Vec,
+    choose,
+    cross,
+    from_axes,
+    join,
+    load,
+    norm,
+    outer,
+    store,
+    unit,
+    unit_axis,
+)
+from ._fields import AcuteAngle, Direction, Position
+from ._ring import Ring, axis_point, bending, is_one_ring, meridian, moved, polar, ring_of, turning
+from ._shape import Shape
+
+Pose = tuple[Ring, float, float, float]  # a ring; its slant distance from the apex; sine; cosine
+_NARROWEST = 1e-7  # nearer zero, the apex is too far away to place the surface
+
+
+@inlined
+def _pose(fields: Floats) -> Pose:
+    apex, direction = load(fields, 0, 3), load(fields, 3, 3)
+    sine, cosine = math.sin(fields[6]), math.cos(fields[6])
+    reach, height = meridian(0.0 * apex, (apex, direction))
+    slant = max(reach * sine + height * cosine, 0.25)
+    return ring_of(apex + slant * cosine * direction, direction, slant * sine), slant, sine, cosine
+
+
+@inlined
+def _foot(p: Vec, pose: Pose) -> tuple[float, Vec, Vec, float]:
+    """The distance; in own axes, the normal and the point; the foot's slant from the apex."""
+    ring, slant, sine, cosine = pose
+    own, reach, radial = polar(p, ring)
+    along = slant + (reach - ring[2]) * sine + own[2] * cosine
+    distance = (reach - ring[2]) * cosine - own[2] * sine
+    normal = cosine * radial - join(0.0, 0.0, sine)
+    from_apex = own + join(0.0, 0.0, slant * cosine)
+    behind, length = along < 0, norm(from_apex)
+    normal = choose(behind, from_apex * (1 / length), normal)
+    return choose(behind, length, distance), normal, own, choose(behind, 0.0, along)
+
+
+@inlined
+def _measure(p: Vec, pose: Pose) -> tuple[float, Vec]:
+    distance, normal, _, _ = _foot(p, pose)
+    return distance, from_axes(pose[0][1], normal)
+
+
+@inlined
+def _row(p: Vec, pose: Pose, k: int) -> Vec:
+    ring, slant, sine, cosine = pose
+    distance, normal, own, along = _foot(p, pose)
+    shift, rise = normal[2] * sine - normal[0] * cosine, -normal[2] / sine
+    bend = bending(normal, rise * cosine, ring)
+    return join(shift, turning(own, normal, ring), bend, rise * slant - along, distance)
+
+
+@inlined
+def _from_ring(center: Vec, axis: Vec, radius: float, angle: float, out: Floats) -> None:
+    """Store the cone through a ring, for a radius and an angle of any sign."""
+    slope = math.tan(angle)
+    slope = math.copysign(max(abs(slope), _NARROWEST), slope)
+    depth = radius / slope
+    direction = axis * math.copysign(1.0, depth)
+    store(out, 0, join(center - depth * axis, direction, math.atan(abs(slope))))
+
+
+def _step(fields: Floats, delta: Floats, out: Floats) -> None:
+    ring, _, sine, cosine = _pose(fields)
+    shift = delta[0] * join(cosine, 0.0, -sine)
+    center, axis, radius = moved(ring, shift, load(delta, 1, 3), delta[4])
+    _from_ring(center, axis, radius, fields[6] + delta[5], out)
+
+
+def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
+    """Place the axis, then fit a line to the points' meridian."""
+    axis = load(direction, 0, 3)
+    point, sums = axis_point(sample, axis), unit_axis(-1, 6)
+    for i in range(sample.length):
+        row = join(1.0, meridian(load(sample.points, 3 * i, 3), (point, axis)))
+        sums = sums + outer(row * sample.weights[i], row)
+    means = sums / sums[0]
+    reach, height = means[1], means[3]
+    spread = (means[5] - height * height) - (means[2] - reach * reach)
+    angle = math.atan2(2 * (means[4] - reach * height), spread) / 2
+    _from_ring(point + height * axis, axis, reach, angle, out)
+
+
+def _through(points: Floats, normals: Floats, out: Floats) -> bool:
+    """The three tangent planes meet at the apex (Schnabel, Wahl and Klein, 2007)."""
+    p, q, r = load(points, 0, 3), load(points, 3, 3), load(points, 6, 3)
+    u, v, w = load(normals, 0, 3), load(normals, 3, 3), load(normals, 6, 3)
+    meeting = (u @ p) * cross(v, w) + (v @ q) * cross(w, u) + (w @ r) * cross(u, v)
+    apex = meeting / (u @ cross(v, w))
+    first, second, third = unit(p - apex), unit(q - apex), unit(r - apex)
+    axis = unit(cross(second - first, third - first))
+    axis = axis * math.copysign(1.0, axis @ first)
+    store(out, 0, join(apex, axis, math.atan2(norm(cross(axis, first)), axis @ first)))
+    return out[6] > _NARROWEST
+
+
+def _finish(fields: Floats, work: Work, out: Floats) -> int:
+    copy(fields, out, 7)
+    angle, summary = fields[6], work.summary
+    # Student's t, roughly, at three standard errors. Beyond 2° an unsure taper is still a cone.
+    doubt = summary.last_error * (3.3 + 16 / max(summary.count - 6, 1.0))
+    is_cylinder = angle < 10 * _NARROWEST or angle < min(doubt, math.radians(2))
+    is_simpler = is_cylinder or is_one_ring(load(fields, 3, 3), work)
+    return status.SIMPLER_SHAPE if is_simpler else status.OK
+
+
+class Cone(Shape):
+    """One nappe of a cone. `direction` runs from the apex into it."""
+
+    name, dimension = "cone", 3
+    apex = Position()
+    direction = Direction(oriented=True)
+    half_angle = AcuteAngle()
+
+    _advice = {
+        status.COLLINEAR: "fit a line",
+        status.COPLANAR: "fit a plane, or a circle3d if they form one ring",
+        status.SIMPLER_SHAPE: "they show no taper: fit a cylinder, or a circle3d to one ring",
+        status.AT_INFINITY: "fit a cylinder or a plane",
+    }
+
+    def __init__(self, apex: ArrayLike, direction: ArrayLike, half_angle: float) -> None:
+        self._assign(apex, direction, half_angle)
+
+    @staticmethod
+    def _geometry(columns: int) -> Geometry:
+        return Geometry(
+            pose=_pose,
+            measure=_measure,
+            row=_row,
+            step=_step,
+            finish=_finish,
+            guess=_guess,
+            directions=100,
+            finalists=8,
+            through=_through,
+            sample_size=3,
+            needs_normals=True,
+            span=3,
+        )

@@ -1,0 +1,138 @@
+"""The general conic."""
+
+import math
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..data.arrays import Array
+from ..kernels import status
+from ..kernels.compiler import inlined
+from ..kernels.fields import Kind
+from ..kernels.geometry import Geometry
+from ..kernels.memory import Floats, copy
+from ..kernels.quadrics import forms_of, invariant_constraint
+from ..kernels.state import Work
+from ..kernels.vectors import Vec, components, join, load, norm, store, unit
+from ._fields import Length, Numbers, Position
+from ._level_set import nearest_points
+from ._quadric import Quadric, parse_coefficients, public_order
+from .ellipse import conic_terms
+
+Pose = tuple[Vec, float, Vec]
+_ROUNDING = 1e-9  # of a coefficient in the frame of the points
+
+
+@inlined
+def _pose(fields: Floats) -> Pose:
+    return load(fields, 0, 2), fields[2], load(fields, 3, 6)
+
+
+@inlined
+def _measure(p: Vec, pose: Pose) -> tuple[float, Vec]:
+    """The first-order distance f / |∇f| (Sampson, 1982)."""
+    origin, scale, a = pose
+    x, y = components((p - origin) * (1 / scale))
+    gradient = join(a[1] + 2 * a[3] * x + a[4] * y, a[2] + a[4] * x + 2 * a[5] * y)
+    inverse = 1 / norm(gradient)
+    return join(1.0, x, y, conic_terms(x, y)) @ a * inverse * scale, gradient * inverse
+
+
+@inlined
+def _from_coefficients(a: Floats, out: Floats) -> int:
+    coefficients = load(a, 0, 6)
+    sign = -1.0 if a[3] + a[5] < 0 else 1.0
+    store(out, 0, join(0.0, 0.0, 1.0, unit(coefficients) * sign))
+    return status.OK
+
+
+def _finish(fields: Floats, work: Work, out: Floats) -> int:
+    copy(fields, out, 9)
+    return status.OK
+
+
+class _Frame(Position):
+    """Where the coefficients are stated, so that map coordinates cost them no digits."""
+
+    def freedom(self, dimension: int) -> int:
+        return 0
+
+
+class _Scale(Length):
+    def freedom(self, dimension: int) -> int:
+        return 0
+
+
+class Conic(Quadric):
+    """Any curve with features (x², xy, y², x, y, 1). Its distance is of first order.
+
+    A fit's coefficients have unit length, and those of x² and y² a sum that is not negative.
+    """
+
+    name, dimension = "conic", 2
+    field_kinds: ClassVar[dict[str, Kind]] = {"coefficients": Kind.NUMBERS}
+    _origin = _Frame()
+    _scale = _Scale()
+    _local = Numbers(6)
+
+    _methods = ("hyper", "direct", "taubin")
+    _advice = {status.COLLINEAR: "fit a line"}
+
+    def __init__(self, coefficients: ArrayLike) -> None:
+        local = np.empty(6)
+        local[public_order(2, 6)] = parse_coefficients(coefficients, 6)
+        self._assign((0, 0), 1, local)
+
+    @classmethod
+    def from_coefficients(cls, a: ArrayLike) -> Self:
+        return cls(a)
+
+    @staticmethod
+    def _geometry(columns: int) -> Geometry:
+        bookstein = invariant_constraint(forms_of(conic_terms, 2), 0, 1)  # a² + b²/2 + c²
+        return Geometry(
+            pose=_pose,
+            measure=_measure,
+            finish=_finish,
+            quadratics=conic_terms,
+            from_coefficients=_from_coefficients,
+            constraints=(bookstein, bookstein),
+            sample_size=5,
+            span=2,
+        )
+
+    def _local_form(self) -> Array:
+        return np.tensordot(self._local, self._model.program.forms, 1)
+
+    def _equation(self) -> tuple[Array, Array, Array, float]:
+        form, scale = self._local_form(), self._scale
+        return self._origin, form[1:, 1:] / scale, 2 * form[0, 1:], form[0, 0] * scale
+
+    @property
+    def coefficients(self) -> Array:
+        """The `a` of features·a = 0. Far from the origin they hold fewer digits than the conic."""
+        a = super().coefficients
+        return a if self._scale == 1 and not self._origin.any() else a / math.hypot(*a)
+
+    @property
+    def kind(self) -> str:
+        """ "ellipse", "parabola", "hyperbola" or "lines", to about nine digits."""
+        form = self._local_form()
+        curvatures, axes = np.linalg.eigh(form[1:, 1:])
+        order = np.argsort(-np.abs(curvatures))
+        (strong, weak), slopes = curvatures[order], (form[0, 1:] @ axes)[order]
+        if strong == 0:
+            return "lines"
+        if abs(weak) <= _ROUNDING * abs(strong):
+            scale = abs(slopes[0]) + math.sqrt(abs(strong * form[0, 0]))
+            return "parabola" if abs(slopes[1]) > _ROUNDING * scale else "lines"
+        if strong * weak > 0:
+            return "ellipse"
+        terms = np.array([form[0, 0], -(slopes[0] ** 2) / strong, -(slopes[1] ** 2) / weak])
+        # A fit knows its constant to a share of the points' extent, which is its unit.
+        floor = _ROUNDING * abs(strong) if self._origin.any() or self._scale != 1 else 0
+        return "hyperbola" if abs(terms.sum()) > 1e-14 * np.abs(terms).sum() + floor else "lines"
+
+    def _nearest(self, points: Array) -> Array:
+        return nearest_points(self._distances_and_normals, points)

@@ -1,0 +1,91 @@
+"""The ellipsoid."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..data.arrays import Array
+from ..kernels import status
+from ..kernels.compiler import inlined
+from ..kernels.geometry import Geometry
+from ..kernels.memory import Floats
+from ..kernels.state import Work
+from ..kernels.vectors import Vec, cross, join, load, store
+from ._directions import upright
+from ._ellipsoidal import check_bounded, ellipsoidal_geometry, near_equal_axes
+from ._fields import Axes, Lengths, Position
+from ._quadric import Quadric
+
+
+@inlined
+def _quadric_terms(x: float, y: float, z: float) -> tuple[float, ...]:
+    return x * x, x * y, x * z, y * y, y * z, z * z
+
+
+@inlined
+def _read(fields: Floats) -> tuple[Vec, Vec, Vec]:
+    return load(fields, 0, 3), load(fields, 3, 3), load(fields, 6, 9)
+
+
+@inlined
+def _write(center: Vec, semi_axes: Vec, axes: Vec, out: Floats) -> None:
+    store(out, 0, join(center, semi_axes, axes))
+
+
+def _finish(fields: Floats, work: Work, out: Floats) -> int:
+    center, semi_axes, _ = _read(fields)
+    for i in range(3):
+        rank = 0
+        for j in range(3):
+            rank += semi_axes[j] > semi_axes[i] or (semi_axes[j] == semi_axes[i] and j < i)
+        out[3 + rank] = semi_axes[i]
+        store(out, 6 + 3 * rank, upright(load(fields, 6 + 3 * i, 3), 3))
+    store(out, 0, center)
+    store(out, 12, cross(load(out, 6, 3), load(out, 9, 3)))
+    return check_bounded(semi_axes, work)
+
+
+class Ellipsoid(Quadric):
+    """An ellipsoid, with features (x², xy, xz, y², yz, z², x, y, z, 1).
+
+    `semi_axes` descend, and `axes` holds their directions as rows. In a fit, the largest
+    component of each of the first two is positive, and the third makes them right-handed.
+    """
+
+    name, dimension = "ellipsoid", 3
+    center = Position()
+    semi_axes = Lengths()
+    axes = Axes()
+
+    _advice = dict.fromkeys(
+        (status.AT_INFINITY, status.NOT_CONVERGED, status.OTHER_KIND),
+        "an open surface fits better: try a cylinder or a sphere, or cover more of the ellipsoid",
+    ) | {
+        status.COPLANAR: "fit a plane, or a circle3d if they form a ring",
+        status.NOT_UNIQUE: "two rings lie on many ellipsoids: measure a third, or fit a sphere, "
+        "a cylinder or a cone",
+    }
+
+    def __init__(self, center: ArrayLike, semi_axes: ArrayLike, axes: ArrayLike) -> None:
+        self._assign(center, semi_axes, axes)
+        order = np.argsort(-self.semi_axes, kind="stable")
+        self._assign(center, self.semi_axes[order], self.axes[order])
+
+    @staticmethod
+    def _geometry(columns: int) -> Geometry:
+        return ellipsoidal_geometry(3, _quadric_terms, _read, _write, _finish)
+
+    def to_unit_sphere(self, points: ArrayLike) -> Array:
+        """Map the ellipsoid onto the unit sphere without turning it, as to calibrate a compass."""
+        table, is_single = self._rows(points)
+        mapped: Array = (table - self.center) @ (self.axes.T / self.semi_axes @ self.axes)
+        return mapped[0] if is_single else mapped
+
+    def _equation(self) -> tuple[Array, Array, Array, float]:
+        curvatures = (self.semi_axes[-1] / self.semi_axes) ** 2
+        length = float(np.linalg.norm(curvatures))  # so that tr(A²) = 1
+        square = self.axes.T * (curvatures / length) @ self.axes
+        return self.center, square, np.zeros(3), -(self.semi_axes[-1] ** 2) / length
+
+    def _unfixed(self, covariance: Array) -> dict[str, ArrayLike]:
+        upper, lower = near_equal_axes(self.semi_axes, covariance[3:6, 3:6])
+        return {"axes": np.repeat([upper, upper | lower, lower], 3) * 1.0}

@@ -1,0 +1,41 @@
+"""The sphere."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..data.arrays import Array
+from ..kernels import status
+from ..kernels.compiler import inlined
+from ..kernels.geometry import Geometry
+from ._fields import Length, Position
+from ._quadric import Quadric
+from ._round import round_geometry
+
+
+@inlined
+def _sphere_terms(x: float, y: float, z: float) -> tuple[float]:
+    return (x * x + y * y + z * z,)
+
+
+class Sphere(Quadric):
+    """A sphere, with features (x² + y² + z², x, y, z, 1)."""
+
+    name, dimension = "sphere", 3
+    center = Position()
+    radius = Length()
+
+    _advice = {
+        status.COPLANAR: "fit a plane, or a circle3d if they form a ring",
+        status.NOT_UNIQUE: "one ring fixes only a circle3d; measure points off its plane",
+        status.AT_INFINITY: "the points lie on a plane; fit that",
+    }
+
+    def __init__(self, center: ArrayLike, radius: float) -> None:
+        self._assign(center, radius)
+
+    @staticmethod
+    def _geometry(columns: int) -> Geometry:
+        return round_geometry(3, _sphere_terms)
+
+    def _equation(self) -> tuple[Array, Array, Array, float]:
+        return self.center, np.eye(3), np.zeros(3), -self.radius * self.radius

@@ -1,0 +1,180 @@
+"""The torus."""
+
+import math
+
+from numpy.typing import ArrayLike
+
+from ..kernels import status
+from ..kernels.compiler import inlined
+from ..kernels.geometry import Geometry
+from ..kernels.linalg import null_vector, triangulate
+from ..kernels.memory import Floats, after, scratch, scratch_integers, scratch_matrix
+from ..kernels.state import Cloud, Work
+from ..kernels.vectors import Vec, cross, from_axes, head, join, last, load, norm, store, unit
+from ._directions import nudged, upright
+from ._fields import Direction, Length, Position
+from ._ring import (
+    Ring,
+    axis_point,
+    bending,
+    circle_along,
+    meridian,
+    moved,
+    polar,
+    regression,
+    ring_of,
+    turning,
+    unweighted,
+)
+from ._shape import Shape
+
+Pose = tuple[Ring, float]  # the spine, and the tube's radius
+
+
+@inlined
+def _pose(fields: Floats) -> Pose:
+    return ring_of(load(fields, 0, 3), load(fields, 3, 3), fields[6]), fields[7]
+
+
+@inlined
+def _foot(p: Vec, pose: Pose) -> tuple[float, Vec, Vec, float]:
+    """The distance; in own axes, the normal and the point; the normal's outward share."""
+    ring, tube = pose
+    own, reach, radial = polar(p, ring)
+    offset = nudged(join(reach - ring[2], own[2]))
+    length = norm(offset)
+    way = offset * (1 / length)
+    return length - tube, way[0] * radial + join(0.0, 0.0, way[1]), own, way[0]
+
+
+@inlined
+def _measure(p: Vec, pose: Pose) -> tuple[float, Vec]:
+    distance, normal, _, _ = _foot(p, pose)
+    return distance, from_axes(pose[0][1], normal)
+
+
+@inlined
+def _row(p: Vec, pose: Pose, k: int) -> Vec:
+    distance, normal, own, outward = _foot(p, pose)
+    turn, bend = turning(own, normal, pose[0]), bending(normal, outward, pose[0])
+    return join(-1.0, -normal[0], -normal[2], turn, bend, distance)
+
+
+def _step(fields: Floats, delta: Floats, out: Floats) -> None:
+    ring, tube = _pose(fields)
+    center, normal, radius = moved(ring, join(delta[1], 0.0, delta[2]), load(delta, 3, 3), delta[6])
+    store(out, 0, join(center, normal, abs(radius), abs(tube + delta[0])))
+
+
+@inlined
+def _tube_row(p: Vec, line: tuple[Vec, Vec]) -> Vec:
+    q = join(meridian(p, line))
+    return join(q, 1.0, q @ q)
+
+
+_tube = regression(_tube_row, 4)
+
+
+@inlined
+def _about(sample: Cloud, point: Vec, axis: Vec, out: Floats) -> float:
+    """Store the torus about this axis, from a circle in the meridian; return its squared misses."""
+    x = _tube(sample, (point, axis))
+    spine = -0.5 * head(x)
+    tube = math.sqrt(spine @ spine - last(x))
+    store(out, 0, join(point + spine[1] * axis, axis, abs(spine[0]), tube))
+    cost = 0.0
+    for i in range(sample.length):
+        cost += (
+            norm(join(meridian(load(sample.points, 3 * i, 3), (point, axis))) - spine) - tube
+        ) ** 2
+    return cost
+
+
+def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
+    """Place the axis as for a band of the surface, or as for a whole tube, near or far."""
+    axis = load(direction, 0, 3)
+    point = axis_point(sample, axis) if variant == 0 else circle_along(sample, axis)[0]
+    _about(sample, point * (4.0 if variant == 2 else 1.0), axis, out)
+
+
+def _through(points: Floats, normals: Floats, out: Floats) -> bool:
+    """The axis is one of the two lines that meet all four normals (Lukács and others, 1998)."""
+    lines, order, solutions = scratch_matrix(4, 6), scratch_integers(6), scratch(12)
+    sample, trial = unweighted(points, 4, scratch(4)), scratch(8)
+    for i in range(4):  # in Plücker's coordinates, meeting a line is a linear condition
+        normal = load(normals, 3 * i, 3)
+        store(lines.data, 6 * i, join(cross(load(points, 3 * i, 3), normal), normal))
+    triangulate(lines, order)
+    null_vector(lines, order, 4, 4, solutions)
+    null_vector(lines, order, 4, 5, after(solutions, 6))
+    u, u_moment, v, v_moment = (
+        load(solutions, 0, 3),
+        load(solutions, 3, 3),
+        load(solutions, 6, 3),
+        load(solutions, 9, 3),
+    )
+    a, b, c = u @ u_moment, u @ v_moment + v @ u_moment, v @ v_moment
+    root, lowest = math.sqrt(max(b * b - 4 * a * c, 0.0)), math.inf
+    for share in (root - b, -root - b):
+        axis, moment = share * u + 2 * a * v, share * u_moment + 2 * a * v_moment
+        cost = _about(sample, cross(axis, moment) / (axis @ axis), unit(axis), trial)
+        if cost < lowest:
+            lowest = cost
+            store(out, 0, load(trial, 0, 8))
+    return lowest < math.inf
+
+
+def _finish(fields: Floats, work: Work, out: Floats) -> int:
+    major, minor, summary = fields[6], fields[7], work.summary
+    store(out, 0, join(load(fields, 0, 3), upright(load(fields, 3, 3), 3), major, minor))
+    # The curvature of the spine is the last parameter of a step.
+    is_unsure = 3 * summary.last_error * major > 1
+    is_cylinder, is_sphere = (
+        is_unsure and major > 30 * minor,
+        major < (0.1 if is_unsure else 1e-4) * minor,
+    )
+    return status.SIMPLER_SHAPE if is_cylinder or is_sphere else status.OK
+
+
+class Torus(Shape):
+    """A torus. The largest component of a fit's `normal` is positive.
+
+    If the minor radius is the larger, the shape is the outer surface alone.
+    """
+
+    name, dimension = "torus", 3
+    center = Position()
+    normal = Direction()
+    major_radius = Length()
+    minor_radius = Length()
+
+    _advice = {
+        status.COLLINEAR: "fit a line",
+        status.COPLANAR: "fit a plane, or a circle3d if they form one ring",
+        status.SIMPLER_SHAPE: "fit a cylinder or a sphere",
+        status.NOT_UNIQUE: "try a sphere, a cylinder or a cone, or measure more of the tube",
+        status.AT_INFINITY: "fit a cylinder, a cone or a plane",
+    }
+
+    def __init__(
+        self, center: ArrayLike, normal: ArrayLike, major_radius: float, minor_radius: float
+    ) -> None:
+        self._assign(center, normal, major_radius, minor_radius)
+
+    @staticmethod
+    def _geometry(columns: int) -> Geometry:
+        return Geometry(
+            pose=_pose,
+            measure=_measure,
+            row=_row,
+            step=_step,
+            finish=_finish,
+            guess=_guess,
+            directions=60,
+            variants=3,
+            finalists=16,
+            through=_through,
+            sample_size=4,
+            needs_normals=True,
+            span=3,
+        )
