@@ -13,6 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
+from ..data.threads import thread_count
 from .dialect import COMMENT, SPACES
 from .rows import SUMMARY, RowReader
 from .table import Batch
@@ -29,7 +30,7 @@ def read_ahead(
 ) -> Iterator[tuple[str, tuple[Batch, int] | None]]:
     """Each block with what `read_plain_block` makes of it, in order, parsed on several threads."""
     # Beyond four, the threads only wait for the one that decodes the text.
-    threads = min(4, pa.cpu_count())
+    threads = min(4, thread_count())
     pending: deque[tuple[str, Future[tuple[Batch, int] | None]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for block in blocks:

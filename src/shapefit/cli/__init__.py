@@ -1,0 +1,39 @@
+"""The `shapefit` command. A command's module is imported only when it runs, so help is quick."""
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from ..errors import FitError
+from .arguments import UsageError, build_parser
+from .terminal import tell
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command. The exit status is 0, 1 for bad data or no fit, or 2 for a wrong call."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        args = build_parser().parse_args(argv)
+        importlib.import_module(f".{args.command}", __name__).run(args)
+        sys.stdout.flush()
+    except UsageError as error:
+        tell(f"shapefit: {error}")
+        return 2
+    except (FitError, ImportError) as error:
+        tell(f"shapefit: {error}")
+        return 1
+    except MemoryError:
+        tell("shapefit: there is not enough memory for these points")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        # Python flushes standard output again on exit, and would complain a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            tell(f"shapefit: {error}")
+        return 1
+    return 0

@@ -1,0 +1,156 @@
+"""The commands, their flags and their help."""
+
+import argparse
+import math
+import textwrap
+from typing import Any, NoReturn
+
+from ..catalog import shape_names
+
+_EXAMPLES = {
+    "fit": """\
+  shapefit fit circle bore.csv
+  shapefit fit cylinder scan.laz --ransac --plot pipe.png
+  shapefit fit circle holes.xlsx --by hole --format csv
+  shapefit fit sphere ball.xyz --fix radius=12.7 --residuals errors.csv
+  cat profile.txt | shapefit fit line - --columns 2,3 --format json
+""",
+    "detect": """\
+  shapefit detect room.ply --labels shapes.ply
+  shapefit detect plant.laz --shapes plane,cylinder --format csv
+""",
+    "explore": """\
+  shapefit explore
+  shapefit explore edge.csv
+""",
+}
+_FILE_HELP = (
+    "a text table (CSV, TSV, TXT, XYZ, PTS, ASC), or an XLSX, Parquet, NPY, PLY, PCD, LAS or LAZ"
+    " file; - for standard input"
+)
+
+
+class UsageError(Exception):
+    """The command was called wrongly."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see '{self.prog} --help')")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import PackageNotFoundError, version
+
+        try:
+            print("shapefit", version("shapefit"))
+        except PackageNotFoundError:
+            print("shapefit (not installed)")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    shapes = textwrap.fill(
+        ", ".join(shape_names()), 78, initial_indent="  ", subsequent_indent="  "
+    )
+    firsts = "".join(examples.splitlines(keepends=True)[0] for examples in _EXAMPLES.values())
+    parser = _Parser(
+        prog="shapefit",
+        description="Fit shapes to the points in a file.",
+        epilog=f"shapes:\n{shapes}\n\nexamples:\n{firsts}\n"
+        "exit status: 0, or 1 for bad data or no fit, or 2 for a wrong call",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add_command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name,
+            help=summary,
+            description=summary.capitalize() + ".",
+            epilog="examples:\n" + _EXAMPLES[name],
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+
+    _add_fit(add_command("fit", "fit one shape, or one to each group of points"))
+    _add_detect(add_command("detect", "find all the shapes in a scan"))
+    explore = add_command("explore", "compare plain and robust fits in a window")
+    explore.add_argument("file", metavar="FILE", nargs="?", help="2D points; made up if left out")
+    _add_reading(explore)
+    return parser
+
+
+def _add_fit(command: argparse.ArgumentParser) -> None:
+    command.add_argument("shape", metavar="SHAPE", help=", ".join(shape_names()))
+    command.add_argument("file", metavar="FILE", help=_FILE_HELP)
+    add = command.add_argument_group("fitting").add_argument
+    add(
+        "--method",
+        choices=["geometric", "direct", "taubin", "hyper"],
+        metavar="M",
+        help="geometric (least orthogonal distance, the default), direct, taubin or hyper",
+    )
+    add("--ransac", action="store_true", help="leave out the outliers")
+    _add_threshold(add, "; implies --ransac")
+    add("--by", metavar="COLUMN", help="fit one shape for each label in this column")
+    add("--weights", metavar="COLUMN", help="a relative weight for each point")
+    add(
+        "--fix",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help="hold a field, as radius=11, direction=0,0,1 or angle=30deg (an angle without 'deg'"
+        " is in radians); may be repeated",
+    )
+    _add_reading(command)
+    _add_output(command, "--residuals", "OUT.csv", "write each point with its distance")
+
+
+def _add_detect(command: argparse.ArgumentParser) -> None:
+    command.add_argument("file", metavar="FILE", help=_FILE_HELP)
+    add = command.add_argument_group("detection").add_argument
+    add(
+        "--shapes",
+        metavar="A,B",
+        help="the kinds to look for; by default, all that suit the points",
+    )
+    _add_threshold(add, "")
+    _add_reading(command)
+    _add_output(
+        command, "--labels", "OUT", "write each point with its shape's number, to a .csv or .ply"
+    )
+
+
+def _add_threshold(add: Any, remark: str) -> None:
+    add(
+        "--threshold",
+        metavar="T",
+        type=_distance,
+        help=f"how far an inlier may lie, in the file's units; found if left out{remark}",
+    )
+
+
+def _add_reading(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("reading").add_argument
+    add("--columns", metavar="A,B", help="the coordinates, by name or by number from 1")
+    add("--skip-invalid", action="store_true", help="drop and count the rows with a bad cell")
+    add("--decimal", choices=["point", "comma"], help="the decimal mark, if 1,234 is ambiguous")
+    add("--sheet", metavar="NAME", help="the worksheet, if several hold a table")
+
+
+def _add_output(command: argparse.ArgumentParser, flag: str, metavar: str, purpose: str) -> None:
+    add = command.add_argument_group("output").add_argument
+    add("--format", choices=["text", "json", "csv"], default="text", help="default: text")
+    add(flag, metavar=metavar, help=purpose)
+    add("--plot", metavar="OUT.png", help="draw the result, to a .png, .svg, .pdf or .jpg")
+
+
+def _distance(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")

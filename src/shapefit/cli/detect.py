@@ -1,0 +1,63 @@
+"""`shapefit detect`."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import shapefit as sf
+
+from ..errors import FitError
+from ..io.loading import Loaded
+from ..io.table import counted
+from .arguments import UsageError
+from .inputs import model_named, read
+from .outputs import check_outputs, point_batches, suffix, write_plot
+from .report import print_many
+from .results import Result
+from .terminal import progress_bar
+from .writing import whole_file, write_csv, write_ply
+
+_USUAL_SHAPES = {2: "line,circle,ellipse", 3: "plane,sphere,cylinder,cone,torus"}
+
+
+def run(args: Namespace) -> None:
+    models = [] if args.shapes is None else _models(args.shapes)
+    dimensions = {model.dimension for model in models} - {None}
+    if len(dimensions) > 1:
+        raise UsageError(f"--shapes {args.shapes} mixes 2D and 3D shapes")
+    check_outputs(args.file, labels=args.labels, plot=args.plot)
+
+    loaded = read(args, next(iter(dimensions), None))
+    if len(loaded.columns) not in _USUAL_SHAPES:
+        raise FitError(f"detection needs 2 or 3 coordinates, not {len(loaded.columns)}")
+    models = models or _models(_USUAL_SHAPES[len(loaded.columns)])
+    with progress_bar("Detecting") as advance:
+        fits = sf.detect(models, loaded.points, threshold=args.threshold, progress=advance)
+
+    try:
+        if args.labels:
+            _write_labels(args.labels, fits, loaded)
+        if args.plot:
+            write_plot(args.plot, fits, loaded)
+    finally:
+        results = [Result(loaded, fit, number) for number, fit in enumerate(fits, 1)]
+        print_many(results, loaded, counted(len(fits), "shape"), args.format)
+
+
+def _models(names: str) -> list[Any]:
+    return list(dict.fromkeys(map(model_named, names.split(","))))
+
+
+def _write_labels(path: str, fits: Sequence[Any], loaded: Loaded) -> None:
+    numbers = np.zeros(len(loaded.points), np.int32)
+    for number, fit in enumerate(fits, 1):
+        numbers[fit.inliers] = number
+    batches = point_batches(loaded, lambda rows: [numbers[rows]])
+    with whole_file(path) as file:
+        if suffix(path) == ".ply":
+            # CloudCompare loads a property as a scalar field if its name starts with "scalar_".
+            write_ply(file, "scalar_shape", len(numbers), batches)
+        else:
+            write_csv(file, [*loaded.columns, "shape"], batches)

@@ -1,0 +1,33 @@
+"""Numbers to the digits that mean something."""
+
+import math
+
+# The last of float64's digits hold the rounding of the fit itself.
+_MOST_DIGITS = 13
+
+
+def with_error(value: float, error: float | None, scale: float) -> tuple[str, str]:
+    """The value and its error, rounded to the error's second digit.
+
+    `scale` is the size of the numbers the value was computed beside, so that a rounding
+    residue such as 3e-17 is shown as 0.
+    """
+    finest = _exponent(max(scale, abs(value))) - _MOST_DIGITS + 1
+    if error is None or error == 0 or not math.isfinite(error):
+        return plain(round(value, -finest)), "" if error is None else "∞" if error else "0"
+    place = _exponent(float(f"{error:.1e}")) - 1
+    if place < finest:
+        return plain(round(value, -finest)), f"{error:.1e}"
+    if -10 <= place <= 3:
+        decimals = max(0, -place)
+        return f"{round(value, -place):z.{decimals}f}", f"{round(error, -place):.{decimals}f}"
+    value = round(value, -place)
+    return f"{value:.{max(0, _exponent(value) - place)}e}" if value else "0", f"{error:.1e}"
+
+
+def plain(value: float) -> str:
+    return f"{value:z.{_MOST_DIGITS}g}"
+
+
+def _exponent(value: float) -> int:
+    return math.floor(math.log10(abs(value))) if value else 0

@@ -1,0 +1,91 @@
+"""`shapefit fit`."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import shapefit as sf
+
+from ..errors import FitError
+from ..io.loading import Loaded
+from ..io.table import counted
+from .arguments import UsageError
+from .escaping import inert
+from .inputs import held_fields, model_named, read
+from .outputs import check_outputs, point_batches, write_plot
+from .report import print_many, print_one
+from .results import Result
+from .terminal import tell
+from .writing import whole_file, write_csv
+
+
+def run(args: Namespace) -> None:
+    robust = args.ransac or args.threshold is not None
+    if robust and args.method not in (None, "geometric"):
+        raise UsageError(f"--ransac ends with a geometric fit; leave out --method {args.method}")
+    model = model_named(args.shape)
+    options: dict[str, Any] = {"threshold": args.threshold} if robust else {"method": args.method}
+    options["fixed"] = held_fields(model, args.fix) or None
+    check_outputs(args.file, residuals=args.residuals, plot=args.plot)
+
+    loaded = read(args, model.dimension, timed=model.timed)
+    options["weights"] = loaded.weights
+    if loaded.groups is None:
+        fit = (sf.ransac if robust else sf.fit)(model, loaded.points, **options)
+        results = [Result(loaded, fit)]
+    else:
+        results = _fit_groups(model, loaded, loaded.groups, robust=robust, **options)
+    fits = [result.fit for result in results if result.fit is not None]
+
+    try:
+        if args.residuals and fits:
+            _write_residuals(args.residuals, results, loaded, robust)
+        if args.plot and fits:
+            write_plot(args.plot, fits[0] if loaded.groups is None else fits, loaded)
+    finally:
+        # A file that cannot be written does not cost the user the result.
+        if loaded.groups is None:
+            print_one(results[0], args.format)
+        else:
+            print_many(results, loaded, counted(len(fits), f"{model.name} fit"), args.format)
+    if not fits:
+        raise FitError("no group could be fitted")
+    if len(fits) < len(results):
+        tell(f"{len(results) - len(fits):,} of {len(results):,} groups could not be fitted.")
+
+
+def _fit_groups(
+    model: Any, loaded: Loaded, groups: NDArray[np.int64], **options: Any
+) -> list[Result]:
+    fits = sf.fit_many(model, loaded.points, by=groups, **options)
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    results = []
+    for place, group in enumerate(fits.labels):
+        label, rows = loaded.labels[group], members[group]
+        try:
+            results.append(Result(loaded, fits[place], label, rows))
+        except FitError as error:
+            results.append(Result(loaded, None, label, rows, str(error)))
+    return results
+
+
+def _write_residuals(path: str, results: Sequence[Result], loaded: Loaded, robust: bool) -> None:
+    residuals = np.full(len(loaded.points), np.nan)
+    inliers = np.zeros(len(loaded.points), np.uint8)
+    for result in results:
+        if result.fit is not None:
+            for rows, distances, used in result.distances():
+                residuals[rows], inliers[rows] = distances, used
+    labels = np.array([inert(str(label)) for label in loaded.labels], object)
+
+    def columns(rows: slice) -> dict[str, NDArray[Any]]:
+        extra = {} if loaded.groups is None else {"label": labels[loaded.groups[rows]]}
+        extra["residual"] = np.ma.masked_invalid(residuals[rows])
+        return extra | ({"inlier": inliers[rows]} if robust else {})
+
+    names = [*loaded.columns, *columns(slice(0))]
+    with whole_file(path) as file:
+        write_csv(file, names, point_batches(loaded, lambda rows: [*columns(rows).values()]))

@@ -1,0 +1,75 @@
+"""The files that a command writes: checked before the work starts, and written after it."""
+
+import importlib.util
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..io.loading import Loaded
+from ..io.table import BATCH_ROWS
+from .arguments import UsageError
+from .terminal import progress_bar
+from .writing import whole_file
+
+_SUFFIXES = {
+    "plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg"),
+    "labels": (".csv", ".txt", ".ply"),
+    "residuals": (".csv", ".txt"),
+}
+
+
+def suffix(path: str) -> str:
+    return Path(path).suffix.lower()
+
+
+def check_outputs(source: str, **paths: str | None) -> None:
+    """Refuse the outputs, by flag, that could not be written or would overwrite the input."""
+    seen = set()
+    for flag, path in paths.items():
+        if path is None:
+            continue
+        target = Path(os.path.realpath(path))
+        if _is_input(path, source):
+            raise UsageError(f"--{flag} {path} would overwrite the input; choose another name")
+        is_pipe = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+        if os.path.isdir(path) or not (is_pipe or suffix(path) in _SUFFIXES[flag]):
+            raise UsageError(f"--{flag} needs a file name ending in {', '.join(_SUFFIXES[flag])}")
+        if not is_pipe and not os.path.isdir(target.parent):
+            raise UsageError(f"--{flag} {path}: there is no folder {target.parent}")
+        if target in seen:
+            raise UsageError(f"two outputs are both named {path}")
+        seen.add(target)
+    if paths.get("plot") and not importlib.util.find_spec("matplotlib"):
+        raise ImportError(
+            '--plot needs an extra; in the source folder of shapefit, run: pip install ".[plot]"'
+        )
+
+
+def _is_input(path: str, source: str) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(os.stat(path), os.stat(0 if source == "-" else source))
+    return False
+
+
+def point_batches(
+    loaded: Loaded, extra: Callable[[slice], Sequence[NDArray[Any]]]
+) -> Iterator[list[NDArray[Any]]]:
+    """The points' columns and the `extra` ones, some rows at a time."""
+    with progress_bar("Writing") as advance:
+        for start in range(0, len(loaded.points), BATCH_ROWS):
+            rows = slice(start, start + BATCH_ROWS)
+            yield [*loaded.points[rows].T, *extra(rows)]
+            advance(rows.stop / len(loaded.points))
+
+
+def write_plot(path: str, fits: Any, loaded: Loaded) -> None:
+    from ..plotting import save_plot
+
+    with whole_file(path) as file:
+        save_plot(
+            file, fits, loaded.points, format=suffix(path)[1:] or "png", labels=loaded.columns
+        )

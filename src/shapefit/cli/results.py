@@ -1,0 +1,48 @@
+"""A fit together with the points it was made from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..io.loading import Loaded
+from ..io.table import BATCH_ROWS
+
+
+@dataclass(frozen=True)
+class Result:
+    """A `fit` of the `rows` of `loaded` (None for all), or a `status` that says why not."""
+
+    loaded: Loaded
+    fit: Any
+    label: object = None
+    rows: NDArray[np.intp] | None = None
+    status: str = "ok"
+
+    def distances(
+        self,
+    ) -> Iterator[tuple[slice | NDArray[np.intp], NDArray[Any], NDArray[np.bool]]]:
+        """In batches: rows of the file, their distances, and which of them the fit used."""
+        points, weights = self.loaded.points, self.loaded.weights
+        for start in range(0, len(points if self.rows is None else self.rows), BATCH_ROWS):
+            part = slice(start, start + BATCH_ROWS)
+            rows = part if self.rows is None else self.rows[part]
+            distances = self.fit.shape.distance(points[rows])
+            used = np.ones(len(distances), bool) if weights is None else weights[rows] > 0
+            yield (
+                rows,
+                distances,
+                used if self.fit.inliers is None else used & self.fit.inliers[part],
+            )
+
+    @cached_property
+    def peak_to_valley(self) -> float:
+        """The width of the zone about the shape that holds the used points."""
+        low, high = np.inf, -np.inf
+        for _, distances, used in self.distances():
+            kept = distances if used.all() else distances[used]
+            low, high = min(low, kept.min(initial=np.inf)), max(high, kept.max(initial=-np.inf))
+        return float(high - low if self.fit.shape.signed else 2 * high)

@@ -1,0 +1,107 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from shapefit.cli import terminal
+
+COMMAND = [sys.executable, "-m", "shapefit"]
+
+
+def modules_after(*arguments):
+    code = "import sys, atexit; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    code += "; from shapefit.cli import main; sys.exit(main())"
+    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, check=True)
+    return set(done.stderr.decode().split())
+
+
+@pytest.mark.parametrize("command", ["", "fit", "detect", "explore"])
+def test_help_has_examples(shapefit, command):
+    status, out, _ = shapefit(f"{command} --help")
+    assert status == 0
+    assert f"  shapefit {command}" in out.partition("examples:")[2]
+
+
+def test_version(shapefit):
+    status, out, _ = shapefit("--version")
+    assert (status, out.split()[0]) == (0, "shapefit")
+
+
+def test_start_up_imports_only_what_it_needs(table, ring):
+    assert not modules_after("fit", "--help") & {"numpy", "numba", "scipy", "pyarrow"}
+    heavy = {"pandas", "pyarrow", "matplotlib", "tqdm", "laspy", "openpyxl"}
+    assert not modules_after("fit", "circle", table(ring)) & heavy
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("", 2, "COMMAND"),
+        ("fit circle", 2, "FILE"),
+        ("fit cirle points.csv", 2, "circle"),
+        ("fit circle points.csv --method best", 2, "geometric"),
+        ("fit circle points.csv --threshold -1", 2, "positive"),
+        ("fit circle points.csv --threshold nan", 2, "positive"),
+        ("fit circle points.csv --ransac --method direct", 2, "leave out --method"),
+        ("fit circle points.csv --fix size=3", 2, "center, radius"),
+        ("fit circle points.csv --fix radius", 2, "radius=11.5"),
+        ("fit circle points.csv --fix radius=1 --fix radius=2", 2, "twice"),
+        ("fit ellipse points.csv --fix angle=30", 2, "30deg"),
+        ("fit circle points.csv --residuals ./points.csv", 2, "overwrite the input"),
+        ("fit circle points.csv --residuals link.csv", 2, "overwrite the input"),
+        ("fit circle points.csv --residuals absent/out.csv", 2, "no folder"),
+        ("fit circle points.csv --plot out.doc", 2, ".png"),
+        ("detect points.csv --shapes circle,plane", 2, "mixes 2D and 3D"),
+        ("detect points.csv --labels out.las", 2, ".ply"),
+        ("fit circle absent.csv", 1, "absent.csv: No such file"),
+        ("explore absent.csv", 1, "absent.csv: No such file"),
+        ("fit circle points.csv --columns x,why", 1, "no column 'why'"),
+        ("fit sphere points.csv", 1, "needs 3 coordinates"),
+        ("fit circle points.csv --fix radius=-1", 1, "radius"),
+    ],
+)
+def test_a_mistake_gets_one_line(shapefit, table, ring, arguments, status, message):
+    path = table(ring)
+    os.link(path, "link.csv")
+    before = path.read_bytes()
+    outcome = shapefit(arguments)
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (status, "", 1)
+    assert message in outcome.err
+    assert path.read_bytes() == before
+
+
+def test_standard_input(table, ring):
+    text = table(ring).read_text().encode("utf-16")
+    arguments = ["fit", "circle", "-", "--format", "json"]
+    done = subprocess.run([*COMMAND, *arguments], input=text, capture_output=True, check=True)
+    assert json.loads(done.stdout)["parameters"]["radius"] == pytest.approx(5)
+
+
+def test_a_file_on_standard_input_is_not_overwritten(table, ring):
+    path = table(ring)
+    with path.open() as file:
+        arguments = ["fit", "circle", "-", "--residuals", path]
+        done = subprocess.run([*COMMAND, *arguments], stdin=file, capture_output=True, check=False)
+    assert done.returncode == 2
+    assert b"overwrite the input" in done.stderr
+
+
+def test_a_reader_that_stops_early_causes_no_complaint(table, ring):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [*COMMAND, "fit", "circle", table(ring)]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_shows_only_on_a_terminal(capsys, monkeypatch, is_terminal):
+    monkeypatch.setattr(terminal, "PATIENCE", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    with terminal.progress_bar("Reading") as advance:
+        advance(0.25)
+        advance(1.0)
+    assert ("Reading  25%" in capsys.readouterr().err) == is_terminal

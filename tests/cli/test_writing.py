@@ -1,0 +1,40 @@
+import pytest
+
+import shapefit as sf
+from shapefit.cli.escaping import printable
+from shapefit.cli.writing import csv_text, whole_file
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+
+    def interrupted():
+        with whole_file(str(path)) as file:
+            file.write(b"half")
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupted()
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    path.chmod(0o600)
+    (tmp_path / "link").symlink_to(path)
+    with whole_file(str(tmp_path / "link")) as file:
+        file.write(b"new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_an_unwritable_path_is_named(tmp_path):
+    with pytest.raises(sf.FitError, match="cannot write"), whole_file(str(tmp_path / "no" / "a")):
+        pass
+
+
+def test_text_stays_text():
+    assert csv_text([["=1+1", "@a", "-a", "-5", -5, "a,b"]]) == "'=1+1,'@a,'-a,-5,-5,\"a,b\"\n"
+    assert printable("é\x1b[2J\n") == "é\\x1b[2J\\n"
