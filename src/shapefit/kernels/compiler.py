@@ -1,39 +1,34 @@
-"""How functions are compiled, and cached on disk without ever running stale code."""
+"""Mark functions for compiling, and cache their machine code without ever running stale code."""
 
 import contextlib
 import functools
+import gc
 import hashlib
 import sys
 import types
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import register_jitable
+from numba.core.registry import cpu_target
+
+from .pipeline import compile_routine, helper_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# No reassociation: it would undo the subtractions that make a local frame accurate.
-# No reference counting: kernels allocate on the stack alone.
-_OPTIONS = {
-    "fastmath": {"contract"},
-    "error_model": "numpy",
-    "_nrt": False,
-    "no_cfunc_wrapper": True,
-}
-
 
 def inlined(function: Function) -> Function:
-    """Mark a helper that is compiled into its callers. Closures must be marked with this."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    """Let compiled code call this function, and copy it into each caller."""
+    vars(function)["_numba_type_"] = helper_type(function, inline=True)
+    return function
 
 
 def compiled(function: Function) -> Function:
-    """Mark a module-level helper that compiled code calls."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    """Let compiled code call this function."""
+    vars(function)["_numba_type_"] = helper_type(function, inline=False)
+    return function
 
 
 @functools.cache
@@ -57,40 +52,56 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return codegen.magic_tuple()
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all its implementations, which loaded code does not need.
+        # A damaged file may raise anything, and is simply compiled again.
+        with contextlib.suppress(Exception):
+            return self._load_overload(signature, context)
+
     def save_overload(self, signature: Any, data: Any) -> None:
+        self._cache_file._load_index = dict  # one entry a name, so the old index has no use
         with contextlib.suppress(OSError):  # a full disk costs time, not the answer
             super().save_overload(signature, data)
 
 
 def _build(function: Callable[..., Any], signature: Any, variant: str, **options: bool) -> Any:
     digest = _digest("kernels") + (_digest("shapes") if variant else "")
-    copy = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    copy.__qualname__ = f"{function.__name__}_{variant}_{digest}"
-    dispatcher = numba.njit(nogil=True, **options, **_OPTIONS)(copy)
-    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
-        dispatcher._cache = _Cache(copy)
-    with numba.core.event.install_listener("numba:compile", _Announcer()):
-        dispatcher.compile(signature)
-    return dispatcher.overloads[tuple(signature.args)]
-
-
-class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
-    def on_start(self, event: Any) -> None:
+    named = types.FunctionType(
+        function.__code__, function.__globals__, closure=function.__closure__
+    )
+    named.__qualname__ = f"{function.__name__}_{variant}_{digest}"
+    try:
+        cache = _Cache(named)
+    except RuntimeError:  # no folder is writable: compile in each process
+        cache = NullCache()
+    result = cache.load_overload(signature, cpu_target.target_context)
+    if result is None:
         _announce_once()
-
-    def on_end(self, event: Any) -> None:
-        pass
+        collecting = gc.isenabled()
+        gc.disable()  # the compiler makes so many objects that collections take a tenth of it
+        try:
+            result = compile_routine(named, signature, **options)
+        finally:
+            if collecting:
+                gc.enable()
+        cache.save_overload(signature, result)
+    return result
 
 
 _routines: dict[tuple[str, str], tuple[int, Any]] = {}
 
 
-def address_of(function: Callable[..., Any], signature: Any, variant: str = "") -> int:
-    """Compile a routine for other compiled code to call; `variant` tells closures apart."""
+def address_of(
+    function: Callable[..., Any], signature: Any, variant: str = "", *, vectorize: bool = False
+) -> int:
+    """Compile a routine for other compiled code to call; `variant` tells closures apart.
+
+    Vectorising pays for loops over points, and only slows those over a few parameters.
+    """
     key = function.__qualname__, variant
     with global_compiler_lock:
         if key not in _routines:
-            result = _build(function, signature, variant, no_cpython_wrapper=True)
+            result = _build(function, signature, variant, for_python=False, vectorize=vectorize)
             address = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
             _routines[key] = address, result  # the result owns the machine code
         return _routines[key][0]
@@ -102,19 +113,21 @@ class Entry:
     `run` skips Numba's dispatch, so callers must pass exactly the declared types.
     """
 
-    def __init__(self, function: Callable[..., Any], signature: Any) -> None:
-        self._function, self._signature = function, signature
+    def __init__(self, function: Callable[..., Any], signature: Any, vectorize: bool) -> None:
+        self._build = functools.partial(
+            _build, function, signature, "", for_python=True, vectorize=vectorize
+        )
         self.run: Callable[..., Any] = self._compile_and_run
         self._result: Any = None
 
     def _compile_and_run(self, *arguments: Any) -> Any:
         with global_compiler_lock:
             if self._result is None:
-                self._result = _build(self._function, self._signature, "")
+                self._result = self._build()
                 self.run = self._result.entry_point
         return self.run(*arguments)
 
 
-def entry(signature: Any) -> Callable[[Callable[..., Any]], Entry]:
+def entry(signature: Any, *, vectorize: bool = False) -> Callable[[Callable[..., Any]], Entry]:
     """Declare an `Entry`."""
-    return lambda function: Entry(function, signature)
+    return lambda function: Entry(function, signature, vectorize)

@@ -75,13 +75,17 @@ class Program:
                 return address_of(quadrics.estimate, state.ESTIMATE)
             if formula is None and name == "through":
                 formula = quadrics.through_routine(geometry, d, self.features)
-            return address_of(formula, _FORMULAS[name], self._variant) if formula else 0
+            return (
+                address_of(formula, _FORMULAS[name], self._variant, vectorize=name == "guess")
+                if formula
+                else 0
+            )
         if name in ("scatter", "rescatter"):
             again = name == "rescatter"
             loop = passes.scatter_pass(geometry, d, self.features, weighted=weighted, again=again)
             # Shapes with the same features share these loops.
             shared = "linear" if geometry.quadratics is None else geometry.quadratics.__name__
-            return address_of(loop, state.PASS, f"{shared}{d}_{name}_{weighted:d}")
+            return address_of(loop, state.PASS, f"{shared}{d}_{name}_{weighted:d}", vectorize=True)
         if name in ("distances", "normals"):
             loop = passes.measure_pass(geometry, d, normals=name == "normals")
             weighted = False
@@ -98,7 +102,7 @@ class Program:
                 by_axis=by_axis,
                 root_step=geometry.root_step,
             )
-        return address_of(loop, state.PASS, f"{self._variant}_{name}_{weighted:d}")
+        return address_of(loop, state.PASS, f"{self._variant}_{name}_{weighted:d}", vectorize=True)
 
     def _link(
         self,
