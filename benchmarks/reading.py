@@ -82,7 +82,7 @@ def measure(arguments: list[str]) -> tuple[Run, dict]:
 
 
 def check_agreement(ours: dict, theirs: dict, count: int) -> None:
-    np.testing.assert_equal([ours["n_points"], theirs["n_points"]], count)
+    np.testing.assert_equal([ours["n_points"], theirs["n_points"]], [count, count])
     ours, theirs = ours["parameters"], theirs["parameters"]
     np.testing.assert_allclose(ours["point"], theirs["point"], rtol=1e-9)
     np.testing.assert_allclose(np.cross(ours["normal"], theirs["normal"]), 0, atol=1e-9)

@@ -1,5 +1,7 @@
 """The `shapefit` command. A command's module is imported only when it runs, so help is quick."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -13,6 +15,11 @@ from .terminal import tell
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. The exit status is 0, 1 for bad data or no fit, or 2 for a wrong call."""
+    if argv is None:
+        # The process is ours. Loading Numba makes many objects that live as long as it does, and
+        # searching them for garbage, again and again and at exit, would take longer than a fit.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
