@@ -4,6 +4,7 @@ from .implicit import ImplicitModel as ImplicitModel
 from .io import read_points as read_points
 from .principal import principal_axes as principal_axes
 from .results import Fit as Fit
+from .robust import ransac as ransac
 from .shapes.aligned_ellipse import AlignedEllipse as AlignedEllipse
 from .shapes.circle import Circle as Circle
 from .shapes.circle3d import Circle3D as Circle3D

@@ -135,26 +135,27 @@ def spread_rows(count: int, wanted: int) -> NDArray[np.intp]:
 
 def sample_of(source: Source, wanted: int) -> tuple[Chunk, NDArray[np.intp]]:
     """Points with weight, in order and from all over, to stand for the rest; and their rows."""
+    rows = spread_rows(source.count, wanted)
     if isinstance(source, ArraySource) and not source.weighted:
-        rows = spread_rows(source.count, wanted)
+        if source.count <= wanted:
+            return source.chunk(0, wanted), rows
         errors = None if source.errors is None else source.errors[rows]
         return ArraySource(source.points[rows], None, errors).chunk(0, wanted), rows
     share = wanted / max(source.count, 1)
 
     def take(chunk: Chunk) -> tuple[Chunk, NDArray[np.intp]]:
-        quota = math.ceil(share * len(chunk.points)) + 1
-        weights = chunk.weights
+        weights, stop = chunk.weights, chunk.start + len(chunk.points)
         if len(weights):
             present = np.flatnonzero(weights != 0)
-            rows = present[spread_rows(len(present), quota)]
-            weights = weights[rows] * (len(present) / max(len(rows), 1))
+            own = present[spread_rows(len(present), math.ceil(share * len(weights)) + 1)]
+            weights = weights[own] * (len(present) / max(len(own), 1))
         else:
-            rows = spread_rows(len(chunk.points), quota)
-        errors = chunk.errors[rows] if len(chunk.errors) else chunk.errors
-        return Chunk(chunk.points[rows], weights, errors, 0), rows + chunk.start
+            own = rows[(chunk.start <= rows) & (rows < stop)] - chunk.start
+        errors = chunk.errors[own] if len(chunk.errors) else chunk.errors
+        return Chunk(chunk.points[own], weights, errors, 0), own + chunk.start
 
     parts = [part for part in source.map(take) if len(part[1])]
     if not parts:
         return Chunk(np.empty((0, source.dimension)), NO_WEIGHTS, NO_ERRORS, 0), np.arange(0)
     points, weights, errors = (np.concatenate([part[i] for part, _ in parts]) for i in range(3))
-    return Chunk(points, weights, errors, 0), np.concatenate([rows for _, rows in parts])
+    return Chunk(points, weights, errors, 0), np.concatenate([own for _, own in parts])

@@ -18,6 +18,7 @@ class Fitter:
     method: str
     min_points: int
     codimension: int = 1
+    takes_start: bool = False
 
     def fit(self, source: Source, start: Any = None) -> Fit[Any]:
         """The fit, or a `FitError`. Only a geometric fit can use a `start`."""

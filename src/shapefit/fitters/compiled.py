@@ -35,6 +35,7 @@ class CompiledFitter(Fitter):
         if fixed and not self.is_geometric:
             raise FitError(f"only a geometric fit can hold fields, not the {self.method} method")
         self.held, self.freedom = parse_fixed(model, fixed)
+        self.takes_start = self.is_geometric
         self.codimension = self.program.geometry.rows
         self.min_points = max(-(-self.freedom // self.codimension), 1)
         self._jobs: dict[tuple[Any, ...], Job] = {}
@@ -56,15 +57,16 @@ class CompiledFitter(Fitter):
                 names += ["search", "guess", "distances"]
         return tuple(names)
 
+    def link(self, routines: tuple[str, ...], weighted: bool) -> int:
+        is_start = "refine" in routines and not self.program.geometry.linear  # needs fewer digits
+        method = _METHODS.get(self.method, 0)
+        return self.program.link(routines, weighted, method, 1e-10 if is_start else 1e-7)
+
     def job(self, precision: float, weighted: bool, by_axis: bool, started: bool = False) -> Job:
         key = precision, weighted, by_axis, started
         if key not in self._jobs:
             routines = self.routines(by_axis, started)
-            # A start needs fewer digits than an answer.
-            lost_pivot = (
-                1e-10 if "refine" in routines and not self.program.geometry.linear else 1e-7
-            )
-            plan = self.program.link(routines, weighted, _METHODS.get(self.method, 0), lost_pivot)
+            plan = self.link(routines, weighted)
             options = [precision, self.freedom, started, _ITERATIONS, False]  # a `state.Request`
             request = np.concatenate([options, self.held, self.held])
             self._jobs[key] = Job(self.model, plan, routines, request, self.is_geometric)

@@ -15,10 +15,10 @@ from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     infer_getattr,
-    lower_getattr_generic,
-    lower_setattr_generic,
     intrinsic,
     lower_builtin,
+    lower_getattr_generic,
+    lower_setattr_generic,
     make_attribute_wrapper,
     models,
     register_model,
@@ -60,6 +60,7 @@ INT, FLOAT = types.int64, types.float64
 FLOATS, INTEGERS, MATRIX = types.CPointer(FLOAT), types.CPointer(INT), _MatrixType()
 ARRAY = types.Array(FLOAT, 1, "C", readonly=True)
 TABLE = types.Array(FLOAT, 2, "C", readonly=True)
+INTEGER_ARRAY = types.Array(INT, 1, "C", readonly=True)
 _MEMBERS = [("data", FLOATS), ("rows", INT), ("columns", INT)]
 
 register_model(_MatrixType)(lambda manager, kind: models.StructModel(manager, kind, _MEMBERS))

@@ -128,7 +128,8 @@ def estimate(plan: Plan, work: Work, method: int) -> int:
 def through_routine(geometry: Geometry, dimension: int, size: int) -> Routine:
     """The shape whose equation holds at `size` - 1 points."""
     features: Any = feature_row(geometry.quadratics)
-    from_coefficients: Any = geometry.from_coefficients
+    assert geometry.from_coefficients
+    from_coefficients = inlined(geometry.from_coefficients)
 
     def through(points: Floats, normals: Floats, out: Floats) -> bool:
         design, order, a = scratch_matrix(size - 1, size), scratch_integers(size), scratch(size)

@@ -11,6 +11,7 @@ from .frames import DIRECTION, POSITION, TIME, magnitude, to_local, to_world
 from .memory import (
     ARRAY,
     INT,
+    INTEGER_ARRAY,
     TABLE,
     Floats,
     after,
@@ -106,7 +107,7 @@ def solve_one(
     return call_solve(plan.solve, plan, cloud, data_of(request), data_of(result))
 
 
-@entry(types.none(INT, TABLE, ARRAY, TABLE, types.Array(INT, 1, "C", readonly=True), ARRAY, TABLE))
+@entry(types.none(INT, TABLE, ARRAY, TABLE, INTEGER_ARRAY, ARRAY, TABLE))
 def solve_groups(
     address: int, points: Any, weights: Any, extra: Any, bounds: Any, request: Any, results: Any
 ) -> None:

@@ -17,12 +17,12 @@ from .memory import (
     MATRIX,
     Floats,
     Matrix,
+    RecordType,
     after,
     as_matrix,
     bits_of,
     call_python,
     caller,
-    RecordType,
     reinterpreter,
     scratch_integers,
 )

@@ -1,0 +1,1 @@
+"""Finding the shape that most points agree on: the parts of `ransac`."""

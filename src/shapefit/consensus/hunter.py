@@ -1,0 +1,165 @@
+"""One consensus search over one pool of points."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.arrays import Array
+from ..data.sources import NO_ERRORS, NO_WEIGHTS
+from ..errors import FitError
+from ..fitters.base import Fitter
+from ..fitters.compiled import CompiledFitter
+from ..kernels import consensus, hypotheses
+from ..kernels.callback import Callback
+from ..kernels.memory import record_dtype
+from ..kernels.pool import Hunt, prepare_pool
+from .limits import parse_limits
+from .normals import estimate_normals
+from .options import Options
+from .python_models import PythonModel
+
+_HUNT = record_dtype(Hunt)
+_BACKGROUND = 1024
+# Enough for five points at 15% inliers; and about a second's work in the slower modes.
+_MOST_TRIALS = {hypotheses.THROUGH: 200_000, hypotheses.SOLVE: 2000, hypotheses.PYTHON: 10_000}
+_LUCK_OF_NORMALS = 0.1  # measured normals are rough, so most clean samples are of no use
+
+
+def _poll(request: Any) -> None:
+    """Running any Python code delivers a pending Ctrl-C."""
+
+
+class Hunter:
+    """The pool, the compiled search's record and its room."""
+
+    def __init__(
+        self,
+        fitter: Fitter,
+        points: Array,
+        precision: float,
+        options: Options,
+        seed: int,
+        min_share: float,
+    ) -> None:
+        self.fitter, self.options = fitter, options
+        count, d = points.shape
+        is_blind = options.threshold is None
+        self._record = np.zeros(len(_HUNT), np.int64)
+        self.state: Any = self._record.view(_HUNT)[0]
+        state = self.state
+        state["random"], state["rounding"], state["min_share"] = seed, precision, min_share
+        state["given"], state["stop_rms"] = options.threshold or 0, options.stop_rms or 0
+        state["confidence"], state["codimension"] = options.confidence, fitter.codimension
+        state["background"] = background = _BACKGROUND * is_blind
+        state["spatial"] = fitter.program.spatial if isinstance(fitter, CompiledFitter) else d
+        self._table, self._frame = np.empty((count + background, d)), np.empty(2 * d + 1)
+        order, self._rows = np.zeros(count, np.int64), np.empty(count + 1, np.int64)
+        slots = np.empty(2 << count.bit_length() if is_blind else 0, np.int64)
+        prepare_pool.run(self._record, points, order, slots, self._table, self._frame)
+        self.order = order[: state["count"]]
+        self.pool = self._table[: len(self.order)]
+
+        self._normals, self._limits, self._request = NO_ERRORS, NO_WEIGHTS, NO_WEIGHTS
+        self._python: PythonModel | None = None
+        if isinstance(fitter, CompiledFitter):
+            job = fitter.job(precision, True, False, True)
+            self._size, self._request = fitter.model.size, job.request.copy()
+            self._room = np.zeros(consensus.room_size(self._size, len(self._table), d, job.size))
+            state["freedom"] = fitter.freedom
+            if options.limits:
+                self._limits, state["has_limits"] = parse_limits(fitter.model, options.limits), True
+        elif options.limits:
+            raise FitError(f"{fitter.name} has no fields that can be limited")
+        else:
+            self._size, self._room = 1, np.zeros(consensus.room_size(1, len(self._table), d, 0))
+            self._python = PythonModel(fitter, self._table, self._rows, self._room)
+            state["freedom"] = fitter.min_points * fitter.codimension
+
+    def _run(self, task: int) -> None:
+        with Callback(self._python or _poll) as self.state["callback"]:
+            arrays = self._table, self._normals, self._frame, self._request, self._limits
+            consensus.hunt_shape.run(task, self._record, *arrays, self._rows, self._room)
+
+    def _search(
+        self, mode: int, sample_size: int, most_trials: int | None, luck: float = 1
+    ) -> None:
+        state, fitter = self.state, self.fitter
+        if isinstance(fitter, CompiledFitter):
+            routines = (
+                *fitter.routines(started=mode == hypotheses.THROUGH),
+                "distances",
+                "through",
+            )
+            state["plan"] = fitter.link(routines, True)
+        left = _MOST_TRIALS[mode] if most_trials is None else most_trials - state["trials"]
+        state["mode"], state["sample_size"], state["luck"] = mode, sample_size, luck
+        state["max_trials"], state["best_raw"] = min(left, 2**62), 0
+        if sample_size <= len(self.pool):
+            self._run(consensus.SEARCH)
+
+    def search(
+        self, normals_of: Callable[[NDArray[np.int64]], Array] | None, most_trials: int | None
+    ) -> None:
+        """`normals_of` gives the user's normals for rows of the points that made the pool."""
+        fitter, count = self.fitter, len(self.pool)
+        if not isinstance(fitter, CompiledFitter):
+            return self._search(hypotheses.PYTHON, fitter.min_points, most_trials)
+        geometry, d = fitter.program.geometry, fitter.columns
+        luck, is_sparse = 1.0, count <= geometry.sample_size and bool(fitter.fixed)
+        if geometry.needs_normals:
+            luck, is_sparse = _LUCK_OF_NORMALS, count < 300 and normals_of is None
+            local = (self.pool - self._frame[:d]) / self._frame[d]
+            self._normals = normals_of(self.order) if normals_of else estimate_normals(local)
+        budget = most_trials and (most_trials + 1) // 2 if is_sparse else most_trials
+        self._search(hypotheses.THROUGH, geometry.sample_size, budget, luck)
+        # Neighbours say little of the normals of sparse points, so those are also sampled bare.
+        if is_sparse or (geometry.needs_normals and not self.has_found):
+            self._search(hypotheses.SOLVE, min(fitter.min_points + 1, count), most_trials)
+        return None
+
+    def search_within(self, band: float, normals_of: Any, most_trials: int) -> None:
+        """Search a pool that is all one band, for a shape far sharper than normal noise is."""
+        self.state["reach"], self.state["density"] = (
+            band / 4,
+            4 / 4**self.fitter.codimension * self.fitter.codimension**0.5,
+        )
+        self.search(normals_of, most_trials)
+
+    @property
+    def has_found(self) -> bool:
+        """With no threshold: whether clutter would give under a tenth of a shape this good."""
+        if self.options.threshold is not None:
+            return bool(self.state["best"] > 0)
+        count, size = len(self.pool), max(self.fitter.min_points, self.state["sample_size"])
+        return bool(count > size and self.state["best"] > math.log(30 * math.comb(count, size)))
+
+    def settle_threshold(self) -> None:
+        self._run(consensus.SETTLE)
+
+    def inliers(self) -> NDArray[np.intp]:
+        """The rows of the pool within the settled threshold."""
+        distances = self._room[2 * self._size :][: len(self.pool)]
+        return np.flatnonzero(abs(distances) <= self.state["threshold"])
+
+    def normals_for(self, rows: NDArray[np.intp]) -> Callable[[NDArray[np.int64]], Array]:
+        """The `normals_of` for a search among these rows of the pool."""
+        return lambda order: self._normals[rows[order]]
+
+    def shape(self) -> Any:
+        if self._python:
+            return self._python.best
+        assert isinstance(self.fitter, CompiledFitter)
+        return self.fitter.model.build(self._room[self._size : 2 * self._size].copy())
+
+    def allows(self, shape: Any) -> bool:
+        if not self.options.limits:
+            return True
+        plan = shape._model.program.link(())
+        return bool(consensus.respects_limits.run(plan, shape._values, self._limits))
+
+    @property
+    def last_failure(self) -> FitError | None:
+        return self._python and self._python.last_failure

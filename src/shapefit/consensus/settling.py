@@ -1,0 +1,40 @@
+"""From a rough shape to the least-squares fit of its own inliers."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.arrays import Array
+from ..data.sources import Source
+from ..fitters.base import Fitter
+from ..results import Fit
+
+_MOST_ROUNDS = 200
+
+
+def _within(fitter: Fitter, shape: Any, threshold: float, points: Array) -> NDArray[np.bool_]:
+    distances = fitter.distance(shape, points)
+    return (distances <= threshold) & (distances >= -threshold)
+
+
+def settle(fitter: Fitter, source: Source, shape: Any, threshold: float) -> Fit[Any]:
+    """Refit until the inliers no longer change.
+
+    Each round of a geometric fit lowers the truncated sum of squares, so it ends. Other fits may
+    cycle, and then end on the fit of their last set.
+    """
+    selected, mask = source.select(functools.partial(_within, fitter, shape, threshold))
+    earlier = None
+    for left in range(_MOST_ROUNDS, -1, -1):
+        fit = fitter.fit(selected, shape if fitter.takes_start else None)
+        shape = fit.shape
+        selected, following = source.select(functools.partial(_within, fitter, shape, threshold))
+        if left == 0 or not (following != mask).any():
+            break
+        if not fitter.takes_start and earlier is not None and not (following != earlier).any():
+            break
+        earlier, mask = None if fitter.takes_start else mask, following
+    fit.inliers, fit.threshold = mask, threshold
+    return fit

@@ -1,0 +1,205 @@
+"""RANSAC (Fischler and Bolles, 1981) with local optimisation (Chum, Matas and Kittler, 2003)."""
+
+import math
+from typing import Any
+
+from numba import types
+
+from .compiler import compiled, entry, inlined
+from .frames import to_world
+from .hypotheses import (
+    POLL,
+    PYTHON,
+    THROUGH,
+    Arena,
+    ask_python,
+    is_allowed,
+    measure,
+    propose,
+    refit,
+    within_limits,
+)
+from .memory import (
+    ARRAY,
+    INT,
+    INTEGER_ARRAY,
+    TABLE,
+    Floats,
+    after,
+    as_matrix,
+    copy,
+    data_of,
+    scratch,
+)
+from .pool import Hunt, hunt_at, uniform
+from .scoring import score, tally, three_sigma_band
+from .state import plan_at
+
+_MOST_REFITTED = 512
+_ROUNDS = 12
+SEARCH, SETTLE = range(2)
+
+
+@inlined
+def _draw(arena: Arena) -> None:
+    hunt, taken = arena.hunt, 0
+    while taken < hunt.sample_size:
+        row, is_new = int(uniform(hunt) * hunt.count), True
+        for i in range(taken):
+            is_new &= arena.rows[i] != row
+        arena.rows[taken] = row
+        taken += is_new
+
+
+@compiled
+def _refit_within(arena: Arena, band: float, state: Floats) -> bool:
+    """Refit to the points whose last measured distance lies within the band."""
+    count = 0
+    for i in range(arena.hunt.count):
+        arena.rows[count] = i
+        count += abs(arena.distances[i]) <= band
+        if count == _MOST_REFITTED:
+            break
+    return refit(arena, count, state, True)
+
+
+@inlined
+def _optimize_locally(
+    arena: Arena, state: Floats, value: float, band: float
+) -> tuple[float, float]:
+    """Refit while that helps: first to a wider band, which a rough hypothesis needs to grow."""
+    trial, widening = scratch(arena.size), 2.0
+    for _ in range(_ROUNDS):
+        copy(state, trial, arena.size)
+        new_value, new_band = 0.0, band
+        if _refit_within(arena, widening * band, trial):
+            if not is_allowed(arena, trial) and widening == 1:
+                return 0.0, band  # it only leans on a shape that the limits exclude
+            if is_allowed(arena, trial):
+                new_value, new_band = score(arena, trial, -1.0)
+        has_grown = new_value > 1.01 * value
+        if new_value > value:
+            value, band = new_value, new_band
+            copy(trial, state, arena.size)
+        else:
+            measure(arena, state, 0, arena.hunt.count)
+        if not has_grown and widening == 1:
+            break
+        widening = widening if has_grown else 1.0
+    return value, band
+
+
+@compiled
+def _chance_of_clean_sample(hunt: Hunt, inliers: float) -> float:
+    chance = hunt.luck
+    for i in range(hunt.sample_size):
+        chance *= max(inliers - i, 0.0) / (hunt.count - i)
+    return min(chance, 1 - 1e-15)
+
+
+@compiled
+def _trials_needed(hunt: Hunt) -> float:
+    miss, inliers = math.log1p(-hunt.confidence), max(hunt.inliers, hunt.min_share * hunt.count)
+    inliers = max(inliers, hunt.sample_size)
+    needed = miss / math.log1p(-_chance_of_clean_sample(hunt, inliers))
+    if hunt.given == 0:  # a narrower band may win with fewer points
+        fewer = max(inliers / 2, hunt.sample_size)
+        needed = max(needed, min(miss / math.log1p(-_chance_of_clean_sample(hunt, fewer)), 100.0))
+    return needed
+
+
+@inlined
+def _search(arena: Arena, best: Floats) -> None:
+    hunt, state = arena.hunt, scratch(arena.size)
+    needed, trials = _trials_needed(hunt), 0
+    between_polls = 1 + (2**22 // hunt.count if hunt.mode == THROUGH else 64)
+    while trials < min(needed, hunt.max_trials) and not hunt.stopped:
+        trials += 1
+        if trials % between_polls == 0:  # let Ctrl-C through
+            ask_python(arena, POLL, state, 0, 0)
+        _draw(arena)
+        if not (propose(arena, state) and is_allowed(arena, state)):
+            continue
+        raw, band = score(arena, state, hunt.best_raw)
+        if not raw > hunt.best_raw:
+            continue
+        value, band = _optimize_locally(arena, state, raw, band)
+        hunt.best_raw = raw if value > 0 else hunt.best_raw
+        if value > hunt.best:
+            inside, squares = tally(arena.distances, hunt.count, band)
+            hunt.best, hunt.threshold, hunt.inliers = value, band, int(inside)
+            copy(state, best, arena.size)
+            needed = _trials_needed(hunt)
+            # Any sample fits itself, so a small rms proves nothing without enough inliers.
+            enough = hunt.min_share * hunt.count if hunt.min_share > 0 else hunt.count / 4
+            if inside >= enough and band * math.sqrt(squares / inside) < hunt.stop_rms:
+                hunt.stopped = 1
+    hunt.trials += trials
+    chance = _chance_of_clean_sample(hunt, float(hunt.inliers))
+    hunt.reached = max(-math.expm1(trials * math.log1p(-chance)), hunt.reached)
+
+
+@inlined
+def _settle_threshold(arena: Arena, best: Floats) -> None:
+    """Move from the most telling band to the one that holds all of the shape's noise."""
+    hunt, trial = arena.hunt, scratch(arena.size)
+    band, before = 1.5 * hunt.threshold, 0.0
+    for _ in range(_ROUNDS):
+        measure(arena, best, 0, hunt.count)
+        band = three_sigma_band(arena, three_sigma_band(arena, band))
+        copy(best, trial, arena.size)
+        if abs(band - before) < 0.03 * band or not _refit_within(arena, band, trial):
+            break
+        copy(trial, best, arena.size)
+        before = band
+    hunt.threshold = band
+
+
+@entry(
+    types.none(INT, INTEGER_ARRAY, TABLE, TABLE, ARRAY, ARRAY, ARRAY, INTEGER_ARRAY, ARRAY),
+    vectorize=False,
+)
+def hunt_shape(
+    task: int,
+    record: Any,
+    table: Any,
+    normals: Any,
+    frame: Any,
+    request: Any,
+    limits: Any,
+    rows: Any,
+    room: Any,
+) -> None:
+    """Run a task. `room` holds the best state, its fields, the distances, and space to work."""
+    hunt, best, d = hunt_at(data_of(record)), data_of(room), table.shape[1]
+    size = 1 if hunt.mode == PYTHON else plan_at(hunt.plan).size
+    distances = after(best, 2 * size)
+    gathered = after(distances, table.shape[0])
+    arena = Arena(
+        hunt,
+        as_matrix(data_of(table), table.shape[0], d),
+        data_of(normals),
+        data_of(frame),
+        data_of(request),
+        data_of(limits),
+        after(gathered, (d + 1) * _MOST_REFITTED),
+        distances,
+        data_of(rows),
+        gathered,
+        size,
+    )
+    if task == SEARCH:
+        _search(arena, best)
+    else:
+        _settle_threshold(arena, best)
+    if hunt.mode != PYTHON:
+        to_world(plan_at(hunt.plan), arena.frame, best, after(best, size))
+
+
+def room_size(size: int, rows: int, dimension: int, result: int) -> int:
+    return 2 * size + rows + (dimension + 1) * _MOST_REFITTED + result
+
+
+@entry(types.boolean(INT, ARRAY, ARRAY))
+def respects_limits(plan: int, fields: Any, limits: Any) -> bool:
+    return within_limits(plan_at(plan), data_of(fields), data_of(limits))
