@@ -83,3 +83,8 @@ def as_doubles(table: NDArray[Any]) -> Array:
         return rows
     doubles = np.ascontiguousarray(table, np.float64)
     return doubles if doubles.flags.aligned else doubles.copy()
+
+
+def take_rows(table: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
+    """`take` is several times faster than indexing, but would first copy a strided table."""
+    return table.take(rows, 0) if table.flags.c_contiguous else table[rows]

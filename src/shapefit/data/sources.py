@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Array, as_doubles, precision_of
+from .arrays import Array, as_doubles, precision_of, take_rows
 from .threads import run_tasks
 
 Result = TypeVar("Result")
@@ -140,7 +140,7 @@ def sample_of(source: Source, wanted: int) -> tuple[Chunk, NDArray[np.intp]]:
         if source.count <= wanted:
             return source.chunk(0, wanted), rows
         errors = None if source.errors is None else source.errors[rows]
-        return ArraySource(source.points[rows], None, errors).chunk(0, wanted), rows
+        return ArraySource(take_rows(source.points, rows), None, errors).chunk(0, wanted), rows
     share = wanted / max(source.count, 1)
 
     def take(chunk: Chunk) -> tuple[Chunk, NDArray[np.intp]]:

@@ -7,6 +7,7 @@ import numpy as np
 from ..data.arrays import Array
 from ..data.sources import ArraySource, Source
 from ..errors import FitError
+from ..kernels.fields import Kind
 from ..results import Fit
 
 
@@ -23,6 +24,10 @@ class Fitter:
     def fit(self, source: Source, start: Any = None) -> Fit[Any]:
         """The fit, or a `FitError`. Only a geometric fit can use a `start`."""
         return self.conclude(self.summarize(source))
+
+    def public_fields(self) -> dict[str, tuple[Kind, int]]:
+        """The kind and size of each field of the shapes that it gives."""
+        return {}
 
     def fit_sample(self, points: Array) -> Any:
         """The shape of a few finite points, where nothing else of the fit is wanted."""

@@ -10,6 +10,7 @@ from ..data.inputs import check_values
 from ..data.sources import CHUNK, NO_ERRORS, NO_WEIGHTS, ArraySource, Source, sample_of
 from ..errors import FitError
 from ..kernels import state, status
+from ..kernels.fields import Kind
 from ..kernels.solve import solve_one
 from ..results import Fit
 from ..shapes._shape import Model
@@ -118,6 +119,9 @@ class CompiledFitter(Fitter):
         out = np.empty(len(points))
         shape._measure(points, out)
         return out
+
+    def public_fields(self) -> dict[str, tuple[Kind, int]]:
+        return self.model.public_fields()
 
     def summarize(self, source: Source, lost_pivot: float = 1e-7) -> Summary:
         plan = self.program.link(_SCATTER, source.weighted, 0, lost_pivot)

@@ -14,6 +14,7 @@ from ..errors import FitError
 from ..implicit import ImplicitModel, ImplicitShape, difference_steps
 from ..kernels import status
 from ..kernels.direct import direct_coefficients
+from ..kernels.fields import Kind
 from ..results import Fit
 from .base import Fitter, choose_method, refuse_axis_errors, triangular
 from .diagnosis import failure
@@ -41,6 +42,9 @@ class EquationFitter(Fitter):
         self.method = choose_method(self.name, method, ("direct",))
         self.constraint = model.constraint_for(columns)
         self.min_points = len(self.constraint) - 1
+
+    def public_fields(self) -> dict[str, tuple[Kind, int]]:
+        return {"coefficients": (Kind.NUMBERS, len(self.constraint))}
 
     def _nothing(self) -> Reduction:
         zeros = np.zeros(self.constraint.shape)

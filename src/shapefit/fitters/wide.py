@@ -10,6 +10,7 @@ from ..data.arrays import Array
 from ..data.inputs import check_values
 from ..data.sources import Chunk, Source
 from ..kernels import status
+from ..kernels.fields import Kind
 from ..results import Fit
 from ..shapes._shape import Shape, model_of
 from .base import Fitter, choose_method, refuse_axis_errors
@@ -82,6 +83,9 @@ class WideLineFitter(Fitter):
         self.model, self.name, self.columns = model_of(kind, columns), kind.name, columns
         self.method = choose_method(self.name, method, kind._methods)
         self.min_points, self.codimension = 2, columns - 1
+
+    def public_fields(self) -> dict[str, tuple[Kind, int]]:
+        return self.model.public_fields()
 
     def summarize(self, source: Source) -> Moments | None:
         refuse_axis_errors(self.name, source)

@@ -44,6 +44,17 @@ class Model:
         freedom = sum(field.freedom(self.spatial) for field in kind._fields.values())
         return Program(kind.name, self.columns, kind._geometry(self.columns), layout, freedom)
 
+    def public_fields(self) -> dict[str, tuple[Kind, int]]:
+        """Each field's kind and size. One that is derived has as many numbers as features."""
+        fields = self.kind._fields
+        return {
+            name: (
+                kind,
+                fields[name].size(self.spatial) if name in fields else self.program.features,
+            )
+            for name, kind in self.kind.field_kinds.items()
+        }
+
     def build(self, values: Array) -> Any:
         """The shape with these numbers, unchecked. It takes the array over."""
         shape = object.__new__(self.kind)

@@ -1,0 +1,1 @@
+"""Many fits in one call: the parts of `fit_many`."""

@@ -1,0 +1,131 @@
+"""The forms in which groups of points arrive, behind one interface."""
+
+import contextlib
+from collections.abc import Sized
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.arrays import as_points, real_array, take_rows
+from ..errors import FitError
+
+
+class Groups:
+    """`columns` holds what each point has: "points", and perhaps "weights", "sigma", "normals"."""
+
+    labels: NDArray[Any]
+    bounds: NDArray[np.int64]  # where each group would start if all were joined, then the end
+
+    def __init__(self, columns: dict[str, Any], shared: dict[str, Any]) -> None:
+        self.columns, self.shared = columns, shared
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def one(self, index: int) -> dict[str, Any]:
+        """The arguments that fit one group."""
+        return self.joined(index, index + 1)
+
+    def joined(self, start: int, stop: int) -> dict[str, Any]:
+        """The same for a run of groups, end to end; an error if they do not join as they are."""
+        raise NotImplementedError
+
+
+class Listed(Groups):
+    """A sequence of arrays, or an array with one more axis."""
+
+    def __init__(self, columns: dict[str, Any], shared: dict[str, Any]) -> None:
+        super().__init__(columns, shared)
+        groups = columns["points"]
+        for name, column in columns.items():
+            if not isinstance(column, Sized) or len(column) != len(groups):
+                raise FitError(f"{name} must hold one array for each of the {len(groups)} groups")
+        self.labels = np.arange(len(groups))
+        self.bounds = np.zeros(len(groups) + 1, np.int64)
+        if isinstance(groups, np.ndarray) and groups.ndim > 1:
+            self.bounds[1:] = (self.labels + 1) * groups.shape[1]
+        else:
+            try:
+                np.cumsum(np.fromiter(map(len, groups), np.int64, len(groups)), out=self.bounds[1:])
+            except TypeError:
+                raise FitError("each group must be an array of points") from None
+
+    def one(self, index: int) -> dict[str, Any]:
+        return self.shared | {name: column[index] for name, column in self.columns.items()}
+
+    def joined(self, start: int, stop: int) -> dict[str, Any]:
+        arguments = dict(self.shared)
+        for name, column in self.columns.items():
+            parts = column[start:stop]
+            if name != "points" and not np.array_equal(
+                list(map(len, parts)), np.diff(self.bounds[start : stop + 1])
+            ):
+                raise FitError(f"{name} and points differ in length")
+            if isinstance(parts, np.ndarray) and parts.dtype != object:
+                arguments[name] = parts.reshape(-1, *parts.shape[2:])
+                continue
+            if set(map(type, parts)) != {np.ndarray}:
+                parts = [real_array(part, name) for part in parts]
+            arguments[name] = np.concatenate(parts, casting="no")  # each type has its own rounding
+        return arguments
+
+
+class Labelled(Groups):
+    """One table, with a label for each row. Groups come in the order of their labels."""
+
+    def __init__(self, columns: dict[str, Any], shared: dict[str, Any], by: Any) -> None:
+        columns = {name: real_array(column, name) for name, column in columns.items()}
+        super().__init__(columns, shared)
+        labels, count = np.asarray(by), len(columns["points"])
+        for name, length in {
+            "by": labels.shape,
+            **{n: c.shape[:1] for n, c in columns.items()},
+        }.items():
+            if length != (count,):
+                raise FitError(f"{name} must have one entry for each of the {count} points")
+        try:
+            self.labels, codes, sizes = _factorized(labels)
+        except TypeError:
+            raise FitError("the labels in `by` must be of one type, with none missing") from None
+        self.bounds = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+        # NumPy sorts 16-bit keys in linear time.
+        self._rows = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
+
+    def joined(self, start: int, stop: int) -> dict[str, Any]:
+        rows = self._rows[self.bounds[start] : self.bounds[stop]]
+        return self.shared | {
+            name: take_rows(column, rows) for name, column in self.columns.items()
+        }
+
+
+def _factorized(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.intp]]:
+    """The sorted distinct labels, each row's place among them, and their counts."""
+    if labels.dtype == object:  # sorting Python objects is slow, so sort only the distinct ones
+        distinct = sorted(set(labels))
+        places = {label: place for place, label in enumerate(distinct)}
+        codes = np.fromiter(map(places.__getitem__, labels), np.intp, len(labels))
+        return np.fromiter(distinct, object, len(distinct)), codes, np.bincount(codes)
+    return np.unique(labels, return_inverse=True, return_counts=True)
+
+
+def groups_of(groups: Any, by: Any, model: Any, **by_point: Any) -> Groups:
+    """A `sigma` that is one number, or one for each axis, serves all groups."""
+    columns = {name: value for name, value in by_point.items() if value is not None}
+    shared: dict[str, Any] = {}
+    if by is not None:
+        groups = as_points(groups, model.dimension, model.name)
+    elif not hasattr(groups, "shape"):
+        groups = list(groups)
+    elif len(groups.shape) == 2:
+        raise FitError("a single table of points needs `by`, a label for each row")
+    if "sigma" in columns:
+        with contextlib.suppress(ValueError):  # ragged: one array a group
+            sigma = np.asarray(columns["sigma"])
+            is_by_point = by is not None and sigma.shape[:1] == (len(groups),)
+            is_single_row = sigma.ndim < 2 or (len(sigma) == 1 and len(groups) > 1)
+            if is_single_row and not is_by_point and sigma.dtype != object:
+                shared["sigma"] = columns.pop("sigma") if sigma.ndim == 0 else sigma.reshape(1, -1)
+                columns.pop("sigma", None)
+    columns = {"points": groups, **columns}
+    return Listed(columns, shared) if by is None else Labelled(columns, shared, by)

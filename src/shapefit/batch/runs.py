@@ -1,0 +1,50 @@
+"""Cut groups into runs, and fit each run with one call of the compiled solver."""
+
+from typing import Any
+
+import numpy as np
+
+from ..data.inputs import array_source
+from ..data.sources import CHUNK
+from ..fitters.compiled import CompiledFitter
+from ..fitters.job import STATUS
+from ..kernels import status
+from ..kernels.solve import solve_groups
+from .fits import Run
+from .groups import Groups
+
+_POINTS, _GROUPS = 2**16, 1024  # a run stays in the cache, and ends soon enough for Ctrl-C
+_SEARCHED_GROUPS = 64  # a search for starts costs as much as a hundred closed forms
+
+
+def cut_runs(groups: Groups, fitter: Any) -> list[int]:
+    """The first group of each run, then the end. A group of several chunks stands alone."""
+    is_quick = isinstance(fitter, CompiledFitter) and "search" not in fitter.routines()
+    most, cuts = _GROUPS if is_quick else _SEARCHED_GROUPS, [0]
+    while (start := cuts[-1]) < len(groups):
+        stop = int(groups.bounds.searchsorted(groups.bounds[start] + _POINTS, "right")) - 1
+        cuts.append(min(max(stop, start + 1), start + most))
+    return cuts
+
+
+def fit_run(
+    fitter: CompiledFitter, groups: Groups, first: int, stop: int, start: Any
+) -> tuple[Run | None, Any]:
+    """The run, and the groups that must be fitted singly to get their answer or their reason."""
+    bounds = groups.bounds[first : stop + 1] - groups.bounds[first]
+    if bounds[-1] > CHUNK:
+        return None, range(first, stop)
+    try:
+        arguments = groups.joined(first, stop)
+        source = array_source(arguments.pop("points"), fitter.model.kind, **arguments)
+        job = fitter.job_for(source, start is not None)
+    except (TypeError, ValueError):
+        return None, range(first, stop)
+    if source.points.shape != (bounds[-1], fitter.columns):
+        return None, range(first, stop)
+    request = job.request if start is None else fitter.request_from(job, start)
+    points, weights, errors, _ = source.chunk(0, CHUNK)
+    results = np.empty((stop - first, job.size))
+    solve_groups.run(job.plan, points, weights, errors, bounds, request, results)
+    unexplained = first + np.flatnonzero(results[:, STATUS] == status.NOT_FINITE)
+    return Run(first, fitter, job, results, source.unit_error), unexplained.tolist()

@@ -1,0 +1,246 @@
+"""`ransac` finds the shape, its threshold and its inliers, or says why not."""
+
+import _thread
+import math
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shapefit as sf
+from benchmarks.reliability import is_recovered
+from benchmarks.scenes import clutter, scene, with_noise
+from shapefit.catalog import shape_names
+
+SCANS = Path(__file__).parents[2] / "shared/data/scans"
+needs_scans = pytest.mark.skipif(not SCANS.exists(), reason="../shared/data is absent")
+CIRCLE = sf.ImplicitModel(lambda x, y: (x * x + y * y, x, y, 1))
+
+
+class Parabola:
+    min_points = 3
+
+    def fit(self, points):
+        return np.polyfit(*points.T, 2)
+
+    def distance(self, model, points):
+        return np.polyval(model, points[:, 0]) - points[:, 1]
+
+
+def cluttered(name, seed=0, inliers=300, outliers=300, **form):
+    rng = np.random.default_rng(seed)
+    truth, exact = scene(name, rng, inliers, **form)
+    return truth, np.r_[with_noise(name, rng, exact, 0.01), clutter(rng, exact, outliers)]
+
+
+@pytest.mark.parametrize("given", [True, False])
+@pytest.mark.parametrize("name", shape_names())
+def test_every_shape_is_recovered(name, given):
+    assert all(is_recovered(name, seed, share, given) for seed in range(3) for share in (1, 0.5))
+
+
+@pytest.mark.parametrize("given", [True, False])
+@pytest.mark.parametrize(("share", "kind"), [(0.15, "uniform"), (0.5, "clusters"), (0.5, "rival")])
+def test_a_circle_is_recovered_in_hard_scenes(share, kind, given):
+    assert sum(is_recovered("circle", seed, share, given, kind) for seed in range(50)) >= 49
+
+
+def test_a_half_pipe_is_recovered_with_no_threshold_or_normals():
+    assert sum(is_recovered("cylinder", s, 0.5, False, arc=math.pi) for s in range(50)) >= 49
+
+
+@pytest.mark.parametrize("threshold", [0.03, None])
+@pytest.mark.parametrize("name", ["plane", "circle", "ellipse", "cylinder"])
+def test_the_result_is_the_fit_of_its_own_inliers_on_every_run(name, threshold):
+    points = cluttered(name)[1] + 5e6
+    fit = sf.ransac(name, points, threshold=threshold)
+    assert np.array_equal(fit.inliers, abs(fit.shape.distance(points)) <= fit.threshold)
+    plain = sf.fit(name, points[fit.inliers])
+    np.testing.assert_allclose(fit.shape.distance(points), plain.shape.distance(points), atol=1e-7)
+    assert (fit.n_points, fit.rms) == (plain.n_points, pytest.approx(plain.rms))
+    assert fit.to_dict() == sf.ransac(name, points, threshold=threshold).to_dict()
+    assert 0.024 < fit.threshold < 0.04
+
+
+@pytest.mark.parametrize("count", [12, 50, 1000, 20_000])
+@pytest.mark.parametrize("name", ["line", "plane", "circle", "ellipse", "sphere", "circle3d"])
+def test_clean_points_are_kept(name, count):
+    runs = [cluttered(name, seed, count, 0)[1] for seed in range(max(2, 600 // count))]
+    assert np.mean([sf.ransac(name, points).inliers.mean() for points in runs]) > 0.98
+
+
+@pytest.mark.parametrize("name", ["line", "plane", "circle", "sphere", "cylinder"])
+def test_exact_points_are_all_kept(name):
+    rng = np.random.default_rng(0)
+    exact = scene(name, rng, 200)[1]
+    assert sf.ransac(name, exact).inliers.all()
+    assert sf.ransac(name, np.r_[exact, clutter(rng, exact, 100)]).n_points == 200
+
+
+@pytest.mark.parametrize("form", ["uniform", "normal", "grid"])
+@pytest.mark.parametrize(("name", "d"), [("line", 2), ("line", 3), ("circle", 2), ("plane", 3)])
+def test_pure_clutter_is_refused(name, d, form):
+    for seed, count in enumerate([30, 300, 10_000]):
+        rng = np.random.default_rng(seed)
+        points = rng.normal(size=(count, d)) if form == "normal" else rng.uniform(0, 20, (count, d))
+        with pytest.raises(sf.FitError, match="no consensus"):
+            sf.ransac(name, points.round() if form == "grid" else points, max_trials=20_000)
+
+
+def test_gridded_and_repeated_points_are_kept():
+    truth, points = cluttered("circle", inliers=3000, outliers=100)
+    fit = sf.ransac(sf.Circle, points.round(1))
+    assert fit.inliers[:3000].mean() > 0.98
+    assert fit.shape.radius == pytest.approx(truth.radius, abs=0.01)
+
+
+def test_outliers_that_hug_the_shape_do_not_pass_for_noise():
+    rng = np.random.default_rng(0)
+    heights = np.r_[rng.normal(0, 1e-4, 600), rng.uniform(1e-3, 6e-3, 400)]
+    fit = sf.ransac(sf.Plane, np.c_[rng.uniform(-1, 1, (1000, 2)), heights])
+    assert abs(fit.shape.point[2]) < 2e-5
+
+
+def test_far_outliers_do_no_harm():
+    truth, points = cluttered("circle")
+    points[-20:] *= 1e9
+    assert sf.ransac(sf.Circle, points).shape.radius == pytest.approx(truth.radius, abs=0.003)
+
+
+def test_a_few_probe_points_need_no_normals():
+    turn = np.linspace(0, 2 * np.pi, 8, endpoint=False)
+    rings = np.concatenate(
+        [np.c_[np.cos(turn + z), np.sin(turn + z), turn * 0 + z] for z in (0, 2, 4)]
+    )
+    points = rings + np.random.default_rng(0).normal(0, 1e-3, rings.shape)
+    points[[3, 12]] *= (1.2, 1.2, 1)
+    fit = sf.ransac(sf.Cylinder, points)
+    assert np.flatnonzero(~fit.inliers).tolist() == [3, 12]
+    assert fit.shape.radius == pytest.approx(1, abs=1e-3)
+
+
+def test_given_normals_are_used():
+    truth, points = cluttered("cylinder", inliers=100, outliers=900)
+    offsets = points - truth.point
+    normals = offsets - np.outer(offsets @ truth.direction, truth.direction)
+    fit = sf.ransac(sf.Cylinder, points, normals=normals, threshold=0.03)
+    assert fit.shape.radius == pytest.approx(1, abs=0.01)
+    with pytest.raises(sf.FitError, match="normals must have"):
+        sf.ransac(sf.Cylinder, points, normals=normals[:5])
+
+
+@pytest.mark.parametrize("threshold", [0.03, None])
+def test_implicit_models_and_users_objects(threshold):
+    truth, points = cluttered("circle")
+    found = sf.Circle.from_coefficients(
+        sf.ransac(CIRCLE, points, threshold=threshold).shape.coefficients
+    )
+    np.testing.assert_allclose(found.center, truth.center, atol=0.005)
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 400)
+    y = np.r_[x[:200] ** 2 + rng.normal(0, 0.01, 200), rng.uniform(-1, 2, 200)]
+    fit = sf.ransac(Parabola(), np.c_[x, y], threshold=threshold)
+    np.testing.assert_allclose(fit.shape, (1, 0, 0), atol=0.01)
+    np.testing.assert_allclose(fit.shape, np.polyfit(x[fit.inliers], y[fit.inliers], 2))
+
+
+def test_a_fault_in_a_users_model_reaches_them():
+    class Broken(Parabola):
+        def distance(self, model, points):
+            raise KeyError("mine")
+
+    with pytest.raises(KeyError, match="mine"):
+        sf.ransac(Broken(), cluttered("circle")[1])
+
+
+@pytest.mark.parametrize("threshold", [0.03, None])
+def test_limits_and_fixed_choose_the_lesser_shape(threshold):
+    truth, points = cluttered("circle")
+    points = np.r_[points, (points[:120] - truth.center) * 0.5 + (0.2, 0) + truth.center]
+    limited = sf.ransac(sf.Circle, points, threshold=threshold, limits={"radius": (0.3, 0.7)})
+    held = sf.ransac(sf.Circle, points, threshold=threshold, fixed={"radius": 0.5})
+    assert (limited.shape.radius, held.shape.radius) == (pytest.approx(0.5, abs=0.005), 0.5)
+    np.testing.assert_allclose(held.shape.center, truth.center + np.array([0.2, 0]), atol=0.005)
+
+
+def test_a_limit_on_the_normal_finds_the_wall_beside_the_floor():
+    rng = np.random.default_rng(0)
+    points = rng.uniform(0, 1, (1000, 3))
+    points[:700, 2], points[700:, 0] = rng.normal(0, 1e-3, 700), rng.normal(0, 1e-3, 300)
+    fit = sf.ransac(sf.Plane, points, limits={"normal": ((-1, 0, 0), 0.2)})
+    assert fit.shape.normal[0] > 0.9999
+
+
+def test_running_out_of_trials_is_said():
+    points = cluttered("circle")[1]
+    short = sf.ransac(sf.Circle, points, threshold=0.03, max_trials=20)
+    assert (short.trials, short.confidence < 0.999) == (20, True)
+    assert "ran out" in short.notes[0]
+    full = sf.ransac(sf.Circle, points, threshold=0.03)
+    assert (full.confidence >= 0.999, full.notes) == (True, ())
+    early = sf.ransac(sf.Circle, points, threshold=0.03, stop_rms=0.015, min_inliers=250)
+    assert early.trials < full.trials
+    assert early.n_points >= 250
+
+
+def test_weights_of_zero_are_absent():
+    truth, points = cluttered("circle", inliers=100, outliers=50)
+    rival = cluttered("circle", seed=1, outliers=0)[1]
+    fit = sf.ransac(sf.Circle, np.r_[points, rival], weights=np.arange(450) < 150)
+    assert not fit.inliers[150:].any()
+    np.testing.assert_allclose(fit.shape.center, truth.center, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"threshold": 0}, "threshold"),
+        ({"threshold": math.nan}, "threshold"),
+        ({"confidence": 1}, "confidence"),
+        ({"max_trials": 0}, "max_trials"),
+        ({"min_inliers": 500}, "fewer than min_inliers|no consensus"),
+        ({"min_inliers": 601}, "only 600"),
+        ({"limits": {"size": (0, 1)}}, "center, radius"),
+        ({"limits": {"radius": (2, 1)}}, "low, high"),
+        ({"limits": {"radius": (1e-4, 2e-4)}}, "limits"),
+        ({"weights": -np.ones(600)}, "negative"),
+    ],
+)
+def test_bad_options_are_named(options, reason):
+    with pytest.raises(sf.FitError, match=reason):
+        sf.ransac(sf.Circle, cluttered("circle")[1], **options)
+
+
+@pytest.mark.parametrize("threshold", [0.1, None])
+def test_bad_points_are_named(threshold):
+    for points, reason in (
+        ([(0, 0), (1, 1)], "too few"),
+        ([(i, i) for i in range(9)], "collinear"),
+        ([(1, 1)] * 9, "identical"),
+        ([(0, 0), (1, 1), (2, math.inf), (4, 1)], "row 2"),
+    ):
+        with pytest.raises(sf.FitError, match=reason):
+            sf.ransac(sf.Circle, points, threshold=threshold)
+
+
+def test_ctrl_c_ends_a_search_that_would_run_for_years():
+    points = np.random.default_rng(0).random((2000, 2))
+    sf.ransac(sf.Ellipse, points, threshold=0.1)  # compile first
+    threading.Timer(0.2, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        sf.ransac(sf.Ellipse, points, threshold=1e-12, max_trials=10**15)
+
+
+@needs_scans
+@pytest.mark.parametrize("number", [101, 102, 104, 109])
+def test_nist_sphere_scans(number):
+    fit = sf.ransac(sf.Sphere, np.loadtxt(SCANS / f"SPH{number}.xyz"))
+    assert fit.shape.radius == pytest.approx(0.05, abs=0.0004)
+
+
+@needs_scans
+def test_the_pine():
+    points = sf.read_points(SCANS / "pine.laz")
+    trunk = points[(points[:, 2] > 1.15) & (points[:, 2] < 1.45), :2]
+    assert sf.ransac(sf.Circle, trunk).shape.radius == pytest.approx(0.127, abs=0.002)
