@@ -4,6 +4,7 @@ from .fitting import fit as fit
 from .implicit import ImplicitModel as ImplicitModel
 from .io import read_points as read_points
 from .many import fit_many as fit_many
+from .plotting import plot as plot
 from .principal import principal_axes as principal_axes
 from .results import Fit as Fit
 from .robust import ransac as ransac

@@ -1,0 +1,139 @@
+"""Paint a scene's points and shapes on equal axes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .outline import outline
+from .scene import Scene, thinned
+from .style import INLIER, NEUTRAL, OUTLIER, PALETTE, SHAPE, dots, plain_text, tidy_ticks
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_DOTS = {2: 1_000_000, 3: 100_000}  # beyond them the picture gains nothing
+_MOST_NAMED = 18
+
+
+def draw_scene(ax: "Axes", scene: Scene, labels: Sequence[str] | None = None) -> None:
+    entries = _draw_points(ax, scene) | _draw_shapes(ax, scene)
+    _name_axes(ax, scene, labels)
+    if scene.is_3d:
+        _equalize_3d(ax)
+    elif scene.points.shape[1] - scene.timed > 1:
+        ax.set_aspect("equal", adjustable="datalim")
+    tidy_ticks(ax)
+    if entries:
+        legend = ax.legend(
+            entries,
+            [""] * len(entries),
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            ncols=min(len(entries), 5),
+            frameon=False,
+            fontsize="small",
+        )
+        for text, handle, label in zip(
+            legend.get_texts(), legend.get_lines(), entries.values(), strict=True
+        ):
+            plain_text(text, label, 24)
+            handle.set(markersize=6, linewidth=2, alpha=1)
+
+
+def _draw_points(ax: "Axes", scene: Scene) -> dict[Any, str]:
+    """Colour each point by its shape. Returns the entries for the legend."""
+    points, is_single = scene.points, len(scene.parts) == 1
+    layers = np.full(len(points), -1)
+    for i, part in enumerate(scene.parts):
+        layers[part.inliers] = i % len(PALETTE)
+    owned = int(np.count_nonzero(layers >= 0))
+    if owned < sum(len(part.inliers) for part in scene.parts):  # rival fits of the same points
+        layers[:], owned = -1, 0
+    layers[~np.isfinite(points).all(axis=1)] = -2
+
+    shown = min(len(points), _MOST_DOTS[len(scene.shown_columns)])
+    counts, entries = np.bincount(layers + 2, minlength=2)[1:], {}
+    # Large shapes go behind small ones, and points of no shape behind all.
+    for layer in [-1, *np.argsort(-counts[1:], kind="stable")]:
+        if count := counts[layer + 1]:
+            most = max(count * shown // len(points), 2000)
+            chosen = thinned(points[layers == layer][:, scene.shown_columns], most)
+            rest = OUTLIER if owned else NEUTRAL
+            color = rest if layer < 0 else INLIER if is_single else PALETTE[layer]
+            line = dots(ax, chosen, color, shown)
+            if is_single and scene.parts[0].fit.inliers is not None:
+                entries[line] = f"{'outliers' if layer < 0 else 'inliers'} ({count:,})"
+            elif is_single or layer < 0:
+                entries[line] = f"{'other ' * bool(layer < 0 < owned)}points ({count:,})"
+    return dict(reversed(entries.items()))
+
+
+def _draw_shapes(ax: "Axes", scene: Scene) -> dict[Any, str]:
+    from matplotlib.colors import to_rgb
+
+    parts, entries = scene.parts, {}
+    detail = min(1.0, (2 if scene.is_3d else 30) / max(len(parts), 1)) ** 0.5
+    artists = len(parts) if len(parts) <= _MOST_NAMED else len(PALETTE)
+    for i in range(artists):
+        lines = [
+            outline(part.fit, scene.points[part.nearby], detail)
+            for part in parts[i::artists]
+            if part.is_drawable
+        ]
+        if not sum(map(len, lines)):
+            continue
+        vertices = np.vstack(lines)[:, scene.shown_columns]
+        is_net = scene.is_3d and np.isnan(vertices[:, 0]).sum() > len(lines)
+        darker = tuple(0.75 * np.array(to_rgb(PALETTE[i % len(PALETTE)])))
+        (line,) = ax.plot(
+            *vertices.T,
+            color=SHAPE if len(parts) == 1 else darker,
+            linewidth=0.7 if is_net or artists < len(parts) else 1.5,
+            alpha=0.8 if is_net else 1,
+            gid="shape",
+        )
+        if artists == len(parts):
+            entries[line] = parts[i].label
+    return entries
+
+
+def _name_axes(ax: "Axes", scene: Scene, labels: Sequence[str] | None) -> None:
+    spatial = scene.points.shape[1] - scene.timed
+    usual = [*("xyz"[:spatial] if spatial <= 3 else (f"x{i + 1}" for i in range(spatial))), "time"]
+    for name, column in zip("xyz", scene.shown_columns, strict=False):
+        label = getattr(ax, f"{name}axis").label
+        if not label.get_text():
+            plain_text(label, (labels or usual)[column], 50)
+
+
+def _equalize_3d(ax: Any) -> None:
+    """One scale on all axes, in a box that is not too thin for its ticks."""
+    limits = np.array([*ax.xy_dataLim.get_points().T, ax.zz_dataLim.intervalx])
+    if not np.isfinite(limits).all():
+        return
+    middles, sides = limits.mean(axis=1), np.ptp(limits, axis=1)
+    sides = 1.06 * np.maximum(sides, 0.4 * sides.max() or 1)
+    for name, middle, side in zip("xyz", middles, sides, strict=True):
+        getattr(ax, f"set_{name}lim")(middle - side / 2, middle + side / 2)
+    ax.set_box_aspect(sides, zoom=0.92)
+
+
+def face_points(ax: Any) -> None:
+    """Turn new 3D axes so that they do not see the drawing edge on."""
+    drawn = [np.transpose(line.get_data_3d()) for line in ax.lines]
+    points = np.vstack([np.empty((0, 3)), *drawn])
+    points = points[np.isfinite(points).all(axis=1)]
+    if len(points) < 3:
+        return
+    covariance = np.cov(thinned(points, 2000).T)
+    covariance += 1e-3 * np.trace(covariance) * np.eye(3)
+
+    def area_seen(azimuth: float) -> float:
+        across, up = np.radians([azimuth, ax.elev])
+        eye = np.array([np.cos(up) * np.cos(across), np.cos(up) * np.sin(across), np.sin(up)])
+        return float(np.sqrt(eye @ np.linalg.pinv(covariance) @ eye))  # of the points' ellipsoid
+
+    best = max((-60, -30, 30, 60, 120, 150, -150, -120), key=area_seen)
+    if area_seen(ax.azim) < 0.7 * area_seen(best):
+        ax.view_init(ax.elev, best)

@@ -1,0 +1,164 @@
+"""What is drawn for each shape, against formulas written out here."""
+
+import numpy as np
+import pytest
+
+import shapefit as sf
+from shapefit.catalog import shape_class, shape_names
+from shapefit.kernels.fields import Kind
+
+MAP = np.array([512_345.0, 5_412_345.0, 300.0])
+
+
+def drawn(*arguments):
+    (line,) = (line for line in sf.plot(*arguments).lines if line.get_gid() == "shape")
+    vertices = np.transpose(getattr(line, "get_data_3d", line.get_data)())
+    return vertices[np.isfinite(vertices[:, 0])]
+
+
+def gap(points, vertices):
+    """The farthest that any of the points is from the drawing."""
+    return np.linalg.norm(points[:, None] - vertices, axis=2).min(axis=1).max()
+
+
+def ring(start=0.0, stop=2 * np.pi, count=60):
+    angles = np.linspace(start, stop, count)
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def example(name, origin):
+    """Any shape, new ones too, made from the kinds of its fields."""
+    kind = shape_class(name)
+    d = kind.dimension or 3
+    if Kind.NUMBERS in kind.field_kinds.values():
+        return sf.fit(kind, origin[:2] + ring() * (3, 1)).shape
+    lengths = iter([3.0, 1.0])
+    values = {
+        Kind.POSITION: lambda _: origin[:d],
+        Kind.DIRECTION: lambda _: [1, 2, 2][:d],
+        Kind.VELOCITY: lambda _: [1, 2, 2],
+        Kind.LENGTH: lambda field: [3, 2, 1][:d] if field.rank else next(lengths),
+        Kind.ANGLE: lambda _: 0.5,
+        Kind.TIME: lambda _: 1.7e9,
+        Kind.AXES: lambda _: np.eye(d),
+    }
+    return kind(*(values[field.kind](field) for field in kind._fields.values()))
+
+
+@pytest.mark.parametrize("origin", [np.zeros(3), MAP], ids=["origin", "map"])
+@pytest.mark.parametrize("name", shape_names())
+def test_every_shape_is_drawn_on_itself_with_and_without_points(name, origin):
+    shape = example(name, origin)
+    d = shape.dimension or 3
+    center = np.append(origin[:d], [1.7e9] * shape.timed)
+    points = shape.project(center + np.random.default_rng(0).uniform(-3, 3, (200, len(center))))
+    for vertices in (drawn(shape, points), drawn(shape)):
+        if shape.timed:
+            vertices = np.column_stack([vertices, shape.time_at(vertices)])
+        assert np.abs(shape.distance(vertices)).max() < 0.01
+        assert np.ptp(vertices, axis=0).max() > 0.5
+        assert np.abs(vertices - center).max() < 30
+    vertices = drawn(shape, points)
+    assert np.all(vertices.min(axis=0) < points.min(axis=0)[:d] + 0.2)
+    assert np.all(vertices.max(axis=0) > points.max(axis=0)[:d] - 0.2)
+
+
+def test_a_closed_shape_is_drawn_whole_from_a_part():
+    vertices = drawn(sf.Circle((0, 0), 2), 2 * ring(0, 1.5))
+    assert np.hypot(*vertices.T) == pytest.approx(2, abs=1e-3)
+    assert gap(2 * ring(), vertices) < 0.03
+
+
+@pytest.mark.parametrize(
+    "shape", [sf.Circle((0, 0), 1000), sf.Circle3D((0, 0, 0), (0, 0, 1), 1000)]
+)
+def test_a_shallow_arc_is_drawn_only_by_its_points(shape):
+    points = np.pad(1000 * ring(-0.01, 0.01), [(0, 0), (0, shape.dimension - 2)])
+    vertices = drawn(shape, points)
+    assert gap(points, vertices) < 0.2
+    assert np.abs(vertices[:, 1]).max() < 12
+
+
+def test_a_very_thin_ellipse_is_drawn_to_its_tips():
+    points = ring() * (1000, 1) @ np.array([[0.6, 0.8], [-0.8, 0.6]])
+    assert gap(points, drawn(sf.Ellipse((0, 0), (1000, 1), np.arctan2(0.8, 0.6)), points)) < 10
+
+
+def test_a_cylinder_is_as_long_as_its_inliers():
+    points = np.column_stack([ring(0, 3), np.linspace(10, 14, 60)])
+    points[5] = (0, 9, 99)
+    fit = sf.Fit(sf.Cylinder((0, 0, 0), (0, 0, 1), 1), 0.0, 59, inliers=np.arange(60) != 5)
+    vertices = drawn(fit, points)
+    assert np.hypot(*vertices.T[:2]) == pytest.approx(1, abs=1e-6)
+    assert [vertices[:, 2].min(), vertices[:, 2].max()] == pytest.approx([10, 14])
+
+
+def test_a_square_patch_is_drawn_as_that_square():
+    points = np.random.default_rng(0).uniform(-1, 1, (900, 3)) * (1, 1, 0)
+    assert np.abs(drawn(sf.Plane((0, 0, 0), (0, 0, 1)), points)).max() < 1.03
+
+
+def test_without_points_a_fitted_line_spans_about_what_they_did():
+    x = np.linspace(100, 140, 200)
+    y = np.random.default_rng(0).normal(0, 0.1, 200)
+    assert sorted(drawn(sf.fit("line", np.column_stack([x, y])))[:, 0]) == pytest.approx(
+        [100, 140], abs=2
+    )
+
+
+def test_both_branches_of_a_hyperbola_are_drawn():
+    t = np.linspace(-1, 1, 40)
+    points = MAP[:2] + np.column_stack([np.cosh(t) * (-1) ** np.arange(40), np.sinh(t)])
+    fit = sf.fit("conic", points)
+    for vertices in (drawn(fit, points), drawn(fit)):
+        x, y = (vertices - MAP[:2]).T
+        assert x * x - y * y == pytest.approx(1, abs=0.01)
+        assert gap(points, vertices) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("features", "curve"),
+    [
+        (lambda x, y: (x * x, y, 1), np.square),
+        (lambda x, y: (np.log(x), y, 1), np.log),
+        (lambda x, y: (np.sin(5 * x), y, 1), lambda x: np.sin(5 * x)),
+    ],
+)
+def test_an_implicit_curve_follows_its_equation(features, curve):
+    x = np.linspace(0.2, 3, 50)
+    points = np.column_stack([x, curve(x)])
+    fit = sf.fit(sf.ImplicitModel(features), points)
+    vertices = drawn(fit, points)
+    assert gap(points, vertices) < 0.05
+    inside = vertices[vertices[:, 0] > 0.2]
+    assert inside[:, 1] == pytest.approx(curve(inside[:, 0]), abs=0.02)
+    assert len(drawn(fit)) > 50
+
+
+def test_no_line_is_drawn_at_a_pole_of_an_equation():
+    x = np.concatenate([np.linspace(-3, -0.3, 30), np.linspace(0.3, 2, 30)])
+    points = np.column_stack([x, 1 / x])
+    vertices = drawn(sf.fit(sf.ImplicitModel(lambda x, y: (1 / x, y)), points), points)
+    assert vertices.prod(axis=1) == pytest.approx(1, abs=0.02)
+
+
+def test_an_implicit_surface_follows_its_equation():
+    x, y = np.random.default_rng(0).uniform(-1, 1, (2, 100))
+    points = np.column_stack([x, y, x * y / 2])
+    vertices = drawn(sf.fit(sf.ImplicitModel(lambda x, y, z: (x * y, z, 1)), points), points)
+    assert vertices[:, 2] == pytest.approx(vertices[:, 0] * vertices[:, 1] / 2, abs=0.01)
+    assert gap(points, vertices) < 0.25
+
+
+def test_a_line_of_many_dimensions_shows_its_first_three():
+    points = np.outer(np.linspace(0, 1, 9), np.arange(1, 21))
+    assert drawn(sf.fit("line", points), points) == pytest.approx(
+        np.outer([-0.03, 1.03], [1, 2, 3])
+    )
+
+
+def test_a_track_along_one_axis_is_drawn_against_time():
+    points = np.array([(5.0, 0), (5, 1e-9), (5, 2e-9)])
+    vertices = drawn(sf.Track([5], 0, [0]), points)
+    vertices = np.sort(vertices, axis=0)
+    assert vertices == pytest.approx(np.array([(-0.06e-9, 5), (2.06e-9, 5)]), rel=1e-6, abs=0)
