@@ -44,7 +44,6 @@ def test_start_up_imports_only_what_it_needs(table, ring):
         ("fit circle points.csv --method best", 2, "geometric"),
         ("fit circle points.csv --threshold -1", 2, "positive"),
         ("fit circle points.csv --threshold nan", 2, "positive"),
-        ("fit circle points.csv --ransac --method direct", 2, "leave out --method"),
         ("fit circle points.csv --fix size=3", 2, "center, radius"),
         ("fit circle points.csv --fix radius", 2, "radius=11.5"),
         ("fit circle points.csv --fix radius=1 --fix radius=2", 2, "twice"),

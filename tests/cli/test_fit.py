@@ -97,15 +97,16 @@ def test_skipped_rows_are_counted(shapefit, table, ring):
 
 
 @pytest.mark.parametrize("flags", ["--ransac", "--threshold 0.1"])
-def test_ransac_marks_the_outliers(shapefit, table, ring, flags):
-    table([*ring, [3, -2], [4, 0], [9, 9]])
-    (row,) = rows_of(
-        shapefit(f"fit circle points.csv {flags} --format csv --residuals out.csv").out
-    )
-    assert [float(row["radius"]), float(row["peak_to_valley"])] == pytest.approx([5, 0.02])
-    assert [row["inlier"] for row in rows_of(Path("out.csv").read_text())] == ["1"] * 100 + [
-        "0"
-    ] * 3
+def test_ransac_marks_the_outliers(shapefit, table, flags):
+    errors = np.random.default_rng(0).uniform(-0.01, 0.01, 100)
+    z = (5 + errors) * np.exp(2j * np.pi * np.arange(100) / 100)
+    table([*np.c_[z.real, z.imag], [0, 0], [1, 2], [9, 9]])
+    out = shapefit(f"fit circle points.csv {flags} --format csv --residuals out.csv").out
+    (row,) = rows_of(out)
+    assert float(row["radius"]) == pytest.approx(5 + errors.mean(), abs=1e-5)
+    assert 0.019 < float(row["peak_to_valley"]) < 0.025
+    marks = [row["inlier"] for row in rows_of(Path("out.csv").read_text())]
+    assert marks == ["1"] * 100 + ["0"] * 3
 
 
 @pytest.fixture
@@ -157,5 +158,5 @@ def test_plot(shapefit, table, ring, name, start):
 
 
 def test_plot_of_groups(shapefit, holes):
-    assert shapefit("fit circle points.csv --by hole --threshold 0.5 --plot a.png").status == 0
-    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    assert shapefit("fit circle points.csv --by hole --threshold 0.5 --plot a.svg").status == 0
+    assert "=1+1" in Path("a.svg").read_text()

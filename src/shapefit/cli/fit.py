@@ -12,7 +12,6 @@ import shapefit as sf
 from ..errors import FitError
 from ..io.loading import Loaded
 from ..io.table import counted
-from .arguments import UsageError
 from .escaping import inert
 from .inputs import held_fields, model_named, read
 from .outputs import check_outputs, point_batches, write_plot
@@ -24,27 +23,29 @@ from .writing import whole_file, write_csv
 
 def run(args: Namespace) -> None:
     robust = args.ransac or args.threshold is not None
-    if robust and args.method not in (None, "geometric"):
-        raise UsageError(f"--ransac ends with a geometric fit; leave out --method {args.method}")
     model = model_named(args.shape)
-    options: dict[str, Any] = {"threshold": args.threshold} if robust else {"method": args.method}
+    options: dict[str, Any] = {"threshold": args.threshold} if robust else {}
     options["fixed"] = held_fields(model, args.fix) or None
     check_outputs(args.file, residuals=args.residuals, plot=args.plot)
 
     loaded = read(args, model.dimension, timed=model.timed)
-    options["weights"] = loaded.weights
+    options |= {"method": args.method, "weights": loaded.weights}
+    found: Any
     if loaded.groups is None:
-        fit = (sf.ransac if robust else sf.fit)(model, loaded.points, **options)
-        results = [Result(loaded, fit)]
+        found = (sf.ransac if robust else sf.fit)(model, loaded.points, **options)
+        results = [Result(loaded, found)]
     else:
-        results = _fit_groups(model, loaded, loaded.groups, robust=robust, **options)
+        found = sf.fit_many(model, loaded.points, by=loaded.groups, robust=robust, **options)
+        # Groups were numbered so that they keep the file's order; now they get their names back.
+        found.labels = np.array(loaded.labels, object)
+        results = _group_results(found, loaded, loaded.groups)
     fits = [result.fit for result in results if result.fit is not None]
 
     try:
         if args.residuals and fits:
             _write_residuals(args.residuals, results, loaded, robust)
         if args.plot and fits:
-            write_plot(args.plot, fits[0] if loaded.groups is None else fits, loaded)
+            write_plot(args.plot, found, loaded)
     finally:
         # A file that cannot be written does not cost the user the result.
         if loaded.groups is None:
@@ -57,14 +58,10 @@ def run(args: Namespace) -> None:
         tell(f"{len(results) - len(fits):,} of {len(results):,} groups could not be fitted.")
 
 
-def _fit_groups(
-    model: Any, loaded: Loaded, groups: NDArray[np.int64], **options: Any
-) -> list[Result]:
-    fits = sf.fit_many(model, loaded.points, by=groups, **options)
+def _group_results(fits: Any, loaded: Loaded, groups: NDArray[np.int64]) -> list[Result]:
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
     results = []
-    for place, group in enumerate(fits.labels):
-        label, rows = loaded.labels[group], members[group]
+    for place, (label, rows) in enumerate(zip(loaded.labels, members, strict=True)):
         try:
             results.append(Result(loaded, fits[place], label, rows))
         except FitError as error:

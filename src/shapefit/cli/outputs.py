@@ -69,7 +69,13 @@ def point_batches(
 def write_plot(path: str, fits: Any, loaded: Loaded) -> None:
     from ..plotting import save_plot
 
+    by = None if loaded.groups is None else fits.labels[loaded.groups]
     with whole_file(path) as file:
         save_plot(
-            file, fits, loaded.points, format=suffix(path)[1:] or "png", labels=loaded.columns
+            file,
+            fits,
+            loaded.points,
+            format=suffix(path)[1:] or "png",
+            labels=loaded.columns,
+            by=by,
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..batch.fits import _column_names
 from ..io.loading import Loaded
 from ..io.table import counted
 from ..kernels.fields import Kind
@@ -153,7 +154,11 @@ def _flat(result: Result) -> dict[str, object]:
     row["peak_to_valley"] = result.peak_to_valley
     if fit.threshold is not None:
         row["threshold"] = fit.threshold
-    for name, part, _, value, error, _ in _components(result):
-        column = f"{name}_{part}" if part else name
+    columns = (
+        column
+        for name, kind in fit.shape.field_kinds.items()
+        for column in _column_names(name, kind, np.size(getattr(fit.shape, name)))
+    )
+    for column, (*_, value, error, _) in zip(columns, _components(result), strict=True):
         row |= {column: value, f"{column}_stderr": error}
     return row
