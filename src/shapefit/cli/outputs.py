@@ -1,6 +1,5 @@
 """The files that a command writes: checked before the work starts, and written after it."""
 
-import importlib.util
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -43,10 +42,10 @@ def check_outputs(source: str, **paths: str | None) -> None:
         if target in seen:
             raise UsageError(f"two outputs are both named {path}")
         seen.add(target)
-    if paths.get("plot") and not importlib.util.find_spec("matplotlib"):
-        raise ImportError(
-            '--plot needs an extra; in the source folder of shapefit, run: pip install ".[plot]"'
-        )
+    if paths.get("plot"):
+        from ..plotting import require_matplotlib
+
+        require_matplotlib()
 
 
 def _is_input(path: str, source: str) -> bool:
