@@ -53,7 +53,7 @@ class Hunter:
         state["random"], state["rounding"], state["min_share"] = seed, precision, min_share
         state["given"], state["stop_rms"] = options.threshold or 0, options.stop_rms or 0
         state["confidence"], state["codimension"] = options.confidence, fitter.codimension
-        state["background"] = background = _BACKGROUND * is_blind
+        state["background"] = background = max(count, _BACKGROUND) * is_blind
         state["spatial"] = fitter.program.spatial if isinstance(fitter, CompiledFitter) else d
         self._table, self._frame = np.empty((count + background, d)), np.empty(2 * d + 1)
         order, self._rows = np.zeros(count, np.int64), np.empty(count + 1, np.int64)

@@ -1,8 +1,12 @@
 """A whole robust fit: search a pool, choose the threshold, and finish on all the points."""
 
 import contextlib
+import math
 from typing import Any
 
+import numpy as np
+
+from ..data.arrays import Array
 from ..data.inputs import check_values
 from ..data.sources import Source, sample_of
 from ..errors import FitError
@@ -18,7 +22,7 @@ from .settling import settle
 _POOL, _LARGEST_POOL = 4096, 2**17
 _POOL_INLIERS = 100  # the pool holds about this many points of the rarest shape asked for
 _INNER_TRIALS = 60
-_CLEAN = 0.05  # of the spread: an rms at which too few points to vote still make a shape
+_CLOSE = 0.21  # rms over spread; a sphere in a cube of clutter reaches 0.28, a circle 0.35
 
 
 def _sharpest(hunter: Hunter, precision: float) -> Hunter:
@@ -43,19 +47,42 @@ def _sharpest(hunter: Hunter, precision: float) -> Hunter:
         hunter = inner
 
 
-def _without_consensus(fitter: Fitter, source: Source, hunter: Hunter) -> Fit[Any]:
-    """Too few points to outvote chance are still a shape, if all of them lie close to one."""
+def _is_close_majority(fit: Fit[Any], fitter: Fitter, hunter: Hunter, points: Array) -> bool:
+    """Whether most points lie closer to the shape than clutter does, even by a lucky choice."""
+    threshold, spatial = fit.threshold or 0, hunter.state["spatial"]
+    share = float(np.mean(abs(fitter.distance(fit.shape, points)) <= threshold))
+    distinct = hunter.pool[abs(fitter.distance(fit.shape, hunter.pool)) <= threshold]
+    residuals = len(distinct) * fitter.codimension
+    spare = residuals - hunter.state["freedom"]
+    if share < 0.6 or spare <= 0:
+        return share == 1 and len(distinct) == len(hunter.pool)  # minimal points fit exactly
+    spread = np.linalg.norm((distinct - distinct[0])[:, :spatial].std(axis=0))
+    choices = -len(distinct) * (math.log(share) + (1 / share - 1) * math.log(1 - share or 1))
+    luck = math.exp((3 + choices) / spare)
+    return bool(fit.rms * math.sqrt(residuals / spare) * luck < _CLOSE * spread)
+
+
+def _without_consensus(fitter: Fitter, source: Source, hunter: Hunter, points: Array) -> Fit[Any]:
+    """Few or very noisy points cannot outvote chance, but may still plainly be a shape."""
     state, options = hunter.state, hunter.options
     if state["best"] == 0 and not options.limits:
         fitter.fit(source)  # no sample gave a shape, and this may tell why
-    if options.threshold is None:
+    for is_plain in (False, True) if options.threshold is None else ():
         with contextlib.suppress(FitError):
-            plain = fitter.fit(source)
-            farthest = float(abs(fitter.distance(plain.shape, hunter.pool)).max())
-            if farthest < 2 * _CLEAN * state["spread"] and plain.rms < _CLEAN * state["spread"]:
-                state["reached"] = 1
-                threshold = max(3 * plain.rms, 1.001 * farthest, 8 * state["rounding"])
-                return settle(fitter, source, plain.shape, float(threshold))
+            if is_plain:
+                plain = fitter.fit(source)
+                farthest = abs(fitter.distance(plain.shape, hunter.pool)).max()
+                widest = max(min(1.001 * farthest, 4 * plain.rms), 3 * plain.rms)
+                shape, threshold = plain.shape, max(widest, 8 * state["rounding"])
+            elif state["best"] > 0:
+                hunter.settle_threshold()
+                shape, threshold = hunter.shape(), state["threshold"]
+            else:
+                continue
+            fit = settle(fitter, source, shape, float(threshold))
+            if _is_close_majority(fit, fitter, hunter, points):
+                state["reached"] = 1 if is_plain else state["reached"]
+                return fit
     message = (
         f"no consensus: no {fitter.name} stands out from the clutter after {state['trials']} trials"
     )
@@ -90,7 +117,7 @@ def robust_fit(fitter: Fitter, source: Source, options: Options, normals: Any = 
             hunter = _sharpest(hunter, source.precision)
         fit = settle(fitter, source, hunter.shape(), float(hunter.state["threshold"]))
     else:
-        fit = _without_consensus(fitter, source, hunter)
+        fit = _without_consensus(fitter, source, hunter, sample.points)
 
     fit.trials, fit.confidence = int(hunter.state["trials"]), float(hunter.state["reached"])
     if fit.n_points < least:

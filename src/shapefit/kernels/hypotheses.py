@@ -23,6 +23,7 @@ from .memory import (
     scratch_matrix,
 )
 from .pool import Hunt
+from .refine import FARTHEST
 from .scatter import set_identity
 from .state import (
     REQUEST_SIZE,
@@ -135,7 +136,7 @@ def refit(arena: Arena, count: int, state: Floats, started: bool) -> bool:
         arena.result,
     )
     to_local(plan, arena.frame, work.fields, state)
-    return magnitude(state, plan.size) < math.inf
+    return magnitude(state, plan.size) < FARTHEST
 
 
 @inlined
@@ -154,7 +155,8 @@ def propose(arena: Arena, state: Floats) -> bool:
             points[i * d + axis] = offset / arena.frame[d + axis]
             if bits_of(arena.normals) != 0:
                 normals[i * d + axis] = arena.normals[arena.rows[i] * d + axis]
-    if not call_through(plan.through, points, normals, state):
+    is_found = call_through(plan.through, points, normals, state)
+    if not (is_found and magnitude(state, plan.size) < FARTHEST):
         return False
     if plan.restrict != 0:
         held, frame = scratch(plan.size), scratch(2 * d + 1)

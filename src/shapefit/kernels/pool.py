@@ -52,7 +52,7 @@ class Hunt:
     spread: float  # median distance from the median
     rounding: float  # relative until the pool is prepared
     grid: float  # the step on which coordinates lie, or zero
-    reach: float  # the widest band that is scored
+    reach: float  # the band in which the background is counted; half the widest that is scored
     density: float  # of the background within `reach`, if it is known and not measured
     trials: int
     best_raw: float  # the best score before local optimisation

@@ -40,15 +40,18 @@ def _evidence(arena: Arena, count: int, blurred: int, free: int) -> tuple[float,
     hunt, histogram = arena.hunt, scratch_integers(_BINS + 1)
     finest = finest_band(hunt)
     first = bits_of(finest) >> 51
-    bins = min(max((bits_of(hunt.reach) >> 51) - first, 0) + 1, _BINS)
-    first = max(first, (bits_of(hunt.reach) >> 51) - bins + 1)
+    widest = bits_of(2 * hunt.reach) >> 51
+    bins = min(max(widest - first, 0) + 1, _BINS)
+    first = max(first, widest - bins + 1)
     clear(histogram, bins + 1)
     for i in range(count):
         histogram[min(max((bits_of(abs(arena.distances[i])) >> 51) - first, 0), bins)] += 1
     density = hunt.density
     if density == 0:
         near = tally(after(arena.distances, hunt.count), blurred, hunt.reach)[0]
-        density = _MARGIN * (near + 1) / blurred
+        # The best of many hypotheses tends to be one whose background is thin by luck.
+        luck = 3 + 2 * math.sqrt(near) if count == hunt.count else 1.0
+        density = _MARGIN ** min(hunt.codimension, 3) * (near + luck) / blurred
     best, band, inside, others = 0.0, hunt.reach, -free, count - free
     for k in range(bins):
         inside += histogram[k]
@@ -57,7 +60,7 @@ def _evidence(arena: Arena, count: int, blurred: int, free: int) -> tuple[float,
         edge = float_from_bits((first + k + 1) << 51)
         chance, share = density, inside / others
         for _ in range(hunt.codimension):
-            chance *= edge / hunt.reach
+            chance *= (edge + hunt.grid / 2) / hunt.reach  # a band can straddle rows of a grid
         if (share - chance) * (share - chance) * others > best * chance * (
             1 - chance
         ) and share > chance:
