@@ -1,0 +1,35 @@
+"""Print the speed tables. Name sections to run only those: `python -m benchmarks lines robust`."""
+
+import sys
+
+from . import peers
+from .reading import compare_reading
+from .startup import startup
+from .timing import header, report
+
+
+def reading():
+    runs = compare_reading()
+    ours, theirs = runs["shapefit"], runs["pandas"]
+    call = f"`shapefit fit plane`, {ours.peak_bytes / 1e6:.0f} MB"
+    peer = f"pandas and NumPy, {theirs.peak_bytes / 1e6:.0f} MB"
+    report(call, "a CSV of 20,000,000 points", ours.seconds, peer, theirs.seconds, 1.5)
+
+
+SECTIONS = (
+    peers.lines,
+    peers.ellipses,
+    peers.circles,
+    peers.solids,
+    peers.options,
+    peers.robust,
+    peers.batches,
+    peers.threads,
+    reading,
+    startup,
+)
+
+header()
+for section in SECTIONS:
+    if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
+        section()
