@@ -1,5 +1,6 @@
 """The verb `fit`."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, TypeVar, overload
 
@@ -14,6 +15,7 @@ from .fitters.compiled import CompiledFitter
 from .fitters.job import Job, LazyFit
 from .implicit import ImplicitModel, ImplicitShape
 from .kernels.solve import solve_one
+from .kernels.weights import inverse_variances
 from .results import Fit
 from .shapes._shape import Shape
 
@@ -22,6 +24,26 @@ Built = TypeVar("Built", bound=Shape)
 # Checking a call costs more than a small fit, so each kind of call that passed is remembered.
 _checked: dict[tuple[Any, ...], Job] = {}
 _MOST_REMEMBERED = 1024
+
+
+def _weighting(points: Any, weights: Any, sigma: Any) -> Any:
+    """What tells apart the plain forms of `weights` and `sigma`; a TypeError for the others."""
+    one_a_point = points.shape[:1]
+    if sigma is None or (type(sigma) is float and 0 < sigma < math.inf):
+        if weights is None:
+            return None
+        if type(weights) is ndarray and weights.shape == one_a_point:
+            return weights.dtype.str
+    elif weights is None and type(sigma) is ndarray and sigma.dtype == float64:
+        if sigma.shape == one_a_point != points.shape[-1:]:
+            return "sigma"
+    raise TypeError
+
+
+def _hashable(value: Any) -> Any:
+    if type(value) is ndarray:
+        value = value.tolist()
+    return tuple(value) if type(value) is list else value
 
 
 @overload
@@ -61,31 +83,28 @@ def fit(  # type: ignore[misc]
     5.0
     """
     kind = None
-    if (
-        type(points) is ndarray
-        and start is None
-        and (sigma is None or (type(sigma) is float and 0 < sigma < 1e300))
-        and (weights is None or (type(weights) is ndarray and weights.shape == points.shape[:1]))
-    ):
+    if type(points) is ndarray and start is None:
         try:
-            kind = (
-                model,
-                method,
-                points.shape[1:],
-                points.dtype,
-                weights is None or weights.dtype,
-                fixed and tuple(fixed.items()),
+            weighting = (
+                None if weights is None and sigma is None else _weighting(points, weights, sigma)
             )
+            held = fixed and tuple([(name, _hashable(value)) for name, value in fixed.items()])
+            kind = model, method, points.shape[1:], points.dtype, weighting, held
             job = _checked.get(kind)
-        except TypeError:  # not hashable
+        except TypeError:  # a kind of call that is not remembered
             job = kind = None
         if job is not None and 3 < len(points) <= CHUNK:
             table, result = ascontiguousarray(points, float64), empty(job.size)
+            shares, unit_error = NO_WEIGHTS, sigma
+            if weights is not None:
+                shares = ascontiguousarray(weights, float64)
+            elif weighting == "sigma":
+                shares, unit_error = empty(len(table)), sigma.item(0)
+                inverse_variances.run(ascontiguousarray(sigma), unit_error, shares)
             if table.ndim == 3:
                 table = table[:, 0]
-            shares = NO_WEIGHTS if weights is None else ascontiguousarray(weights, float64)
             if not solve_one.run(job.plan, table, shares, NO_ERRORS, 0, job.request, result):
-                return LazyFit(job, result, sigma)
+                return LazyFit(job, result, unit_error)
 
     model = resolve(model)
     source = source_of(points, model, weights, sigma)

@@ -35,7 +35,7 @@ class Run:
         return LazyFit(self.job, result.copy(), self.unit_error)
 
 
-def _column_names(name: str, kind: Kind, size: int) -> list[str]:
+def column_names(name: str, kind: Kind, size: int) -> list[str]:
     if kind in _BY_AXIS and size <= 3:
         return [f"{name}_{axis}" for axis in "xyz"[:size]]
     return [f"{name}_{i}" for i in range(size)] if size > 1 else [name]
@@ -93,7 +93,7 @@ class Fits(Generic[ShapeType]):
     def to_dict(self) -> dict[str, Any]:
         """Flat columns for a data frame. A failed group has its reason as `status`, and NaN."""
         names = [
-            column for field, form in self._layout.items() for column in _column_names(field, *form)
+            column for field, form in self._layout.items() for column in column_names(field, *form)
         ]
         table = np.full((len(names) + 2, len(self)), np.nan)
         is_read = np.zeros(len(self), np.bool_)

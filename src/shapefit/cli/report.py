@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..batch.fits import _column_names
+from ..batch.fits import column_names
 from ..io.loading import Loaded
 from ..io.table import counted
 from ..kernels.fields import Kind
@@ -157,7 +157,7 @@ def _flat(result: Result) -> dict[str, object]:
     columns = (
         column
         for name, kind in fit.shape.field_kinds.items()
-        for column in _column_names(name, kind, np.size(getattr(fit.shape, name)))
+        for column in column_names(name, kind, np.size(getattr(fit.shape, name)))
     )
     for column, (*_, value, error, _) in zip(columns, _components(result), strict=True):
         row |= {column: value, f"{column}_stderr": error}

@@ -58,7 +58,7 @@ def parse_sigma(
         return None, high
     if len(table) != count:
         table = np.broadcast_to(table, shape)
-    return table, high if table.shape[1] == 1 else 1.0
+    return table, float(table[0, 0]) if table.shape[1] == 1 else 1.0
 
 
 def source_of(points: Any, model: Any, weights: Any = None, sigma: Any = None) -> Source:

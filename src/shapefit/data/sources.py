@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..kernels.weights import inverse_variances
 from .arrays import Array, as_doubles, precision_of, take_rows
 from .threads import run_tasks
 
@@ -96,8 +97,9 @@ class ArraySource:
         if self.errors is not None:
             errors = as_doubles(self.errors[rows])
             if not self.by_axis:
-                inverse_variances, errors = np.square(self.unit_error / errors[:, 0]), NO_ERRORS
-                weights = inverse_variances if weights is None else weights * inverse_variances
+                shares = np.empty(len(errors))
+                inverse_variances.run(errors[:, 0], self.unit_error, shares)
+                weights, errors = shares if weights is None else weights * shares, NO_ERRORS
         if self.mask is not None:
             mask = self.mask[rows]
             weights = mask.astype(np.float64) if weights is None else weights * mask

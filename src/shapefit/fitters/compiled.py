@@ -97,7 +97,8 @@ class CompiledFitter(Fitter):
             points, weights, errors, _ = source.chunk(0, CHUNK)
             outcome = solve_one.run(job.plan, points, weights, errors, 0, request, result)
         else:
-            points, weights, errors, _ = sample_of(source, _SAMPLE)[0]
+            wanted = _SAMPLE if "search" in job.routines else 32  # or only enough to place a frame
+            points, weights, errors, _ = sample_of(source, wanted)[0]
             with serve_passes(self.model, job.routines, source) as remote:
                 outcome = solve_one.run(job.plan, points, weights, errors, remote, request, result)
         if outcome not in (status.OK, allowed):

@@ -1,6 +1,7 @@
 """The loops over points. Each is made from a shape's formulas, and has the signature `PASS`."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from .compiler import inlined
@@ -16,6 +17,7 @@ from .vectors import (
     join,
     load,
     outer,
+    picker,
     store,
     symmetric,
     unit_axis,
@@ -68,8 +70,13 @@ def gram_pass(
     weighted: bool,
     by_axis: bool = False,
     root_step: Routine | None = None,
+    twins: Sequence[int] = (),
 ) -> Routine:
-    """Sum weight · row · rowᵀ into a matrix, followed by the number of points with weight."""
+    """Sum weight · row · rowᵀ into a matrix, followed by the number of points with weight.
+
+    `twins` names for each cell the first that always equals it, to save registers.
+    """
+    without_twins = picker(twins or range(width * width))
     read = _reader(dimension, weighted)
     find_roots, has_roots = _root_finder(read, root_step), root_step is not None
     block = _ROOT_BLOCK if has_roots else 2**40
@@ -107,7 +114,7 @@ def gram_pass(
                         store(cells, 0, values)
                         _add_outer(cells, width, weight, out)
         if in_registers:
-            store(out, 0, symmetric(sums))
+            store(out, 0, without_twins(symmetric(sums)))
         out[width * width] = count if weighted else cloud.length
 
     return gram
@@ -150,7 +157,13 @@ def scatter_pass(
         values: Vec = forward_substitute(lower, features(p)) if again else features(p)
         return values
 
-    return gram_pass(dimension, width, _itself, row, weighted=weighted)
+    twins = []
+    if geometry.quadratics and not again:  # equal monomials, as x²·y and xy·x, by their primes
+        primes = (101, 103, 107)[:dimension]
+        values = (1, *primes, *geometry.quadratics(*primes))
+        cells = [a * b for a in values for b in values]
+        twins = [cells.index(cell) for cell in cells]
+    return gram_pass(dimension, width, _itself, row, weighted=weighted, twins=twins)
 
 
 def measure_pass(geometry: Geometry, dimension: int, *, normals: bool) -> Routine:

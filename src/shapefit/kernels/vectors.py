@@ -5,7 +5,7 @@ points that uses it still vectorises.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from llvmlite import ir
@@ -308,6 +308,12 @@ def symmetric(typing: Any, triangle: Any) -> Any:
     slot = {pair: k for k, pair in enumerate(_triangle(size))}
     order = [slot[max(i, j), min(i, j)] for i in range(size) for j in range(size)]
     return _emit(_VecType(size * size), (triangle,), lambda _, cells: [cells[k] for k in order])
+
+
+def picker(indices: Sequence[int]) -> Callable[..., Any]:
+    """An operation that makes a vector of these components. Work on the others is dropped."""
+    kind = _VecType(len(indices))
+    return primitive(lambda typing, v: _emit(kind, (v,), lambda _, x: [x[i] for i in indices]))
 
 
 @primitive
