@@ -26,4 +26,5 @@ def shape_class(name: str) -> "type[Shape]":
         hint = f"did you mean {close[0]!r}? " if close else ""
         raise FitError(f"there is no shape {name!r}; {hint}the shapes are {', '.join(names)}")
     members = vars(importlib.import_module(f"{shapes.__name__}.{wanted.replace('-', '_')}"))
-    return next(member for member in members.values() if getattr(member, "name", None) == wanted)
+    kind: type[Shape] = next(m for m in members.values() if getattr(m, "name", None) == wanted)
+    return kind

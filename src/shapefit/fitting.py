@@ -34,9 +34,9 @@ def _weighting(points: Any, weights: Any, sigma: Any) -> Any:
             return None
         if type(weights) is ndarray and weights.shape == one_a_point:
             return weights.dtype.str
-    elif weights is None and type(sigma) is ndarray and sigma.dtype == float64:
-        if sigma.shape == one_a_point != points.shape[-1:]:
-            return "sigma"
+    is_by_point = type(sigma) is ndarray and sigma.shape == one_a_point != points.shape[-1:]
+    if weights is None and is_by_point and sigma.dtype == float64:
+        return "sigma"
     raise TypeError
 
 

@@ -96,7 +96,8 @@ class ImplicitModel:
                 np.copyto(row, value, "same_kind")
         except (TypeError, ValueError) as error:
             raise FitError(
-                f"features must return a sequence of real arrays, one value a point, or constants: {error}"
+                f"features must return a sequence of real arrays, one value a point, "
+                f"or constants: {error}"
             ) from None
         return design
 

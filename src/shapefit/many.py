@@ -40,7 +40,7 @@ def _columns(model: Any, groups: Groups) -> int:
 def fit_many(model: type[Built], groups: Any, **options: Any) -> Fits[Built]: ...
 @overload
 def fit_many(model: object, groups: Any, **options: Any) -> Fits[Any]: ...
-def fit_many(  # type: ignore[misc]
+def fit_many(
     model: Any,
     groups: Any,
     *,

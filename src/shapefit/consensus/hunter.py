@@ -47,7 +47,7 @@ class Hunter:
         self.fitter, self.options = fitter, options
         count, d = points.shape
         is_blind = options.threshold is None
-        self._record = np.zeros(len(_HUNT), np.int64)
+        self._record = np.zeros(_HUNT.itemsize // 8, np.int64)
         self.state: Any = self._record.view(_HUNT)[0]
         state = self.state
         state["random"], state["rounding"], state["min_share"] = seed, precision, min_share
@@ -162,4 +162,4 @@ class Hunter:
 
     @property
     def last_failure(self) -> FitError | None:
-        return self._python and self._python.last_failure
+        return self._python.last_failure if self._python else None

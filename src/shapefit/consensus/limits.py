@@ -20,7 +20,9 @@ def limitable(model: Model) -> dict[str, Field[Any]]:
         for name, field in model.kind._fields.items()
         if name in model.kind.field_kinds
         and field.kind not in (Kind.AXES, Kind.TIME)
-        and not (field.kind == Kind.POSITION and (getattr(field, "slides", 0) or model.kind.timed))
+        and not (
+            field.kind == Kind.POSITION and (getattr(field, "slides", False) or model.kind.timed)
+        )
     }
 
 

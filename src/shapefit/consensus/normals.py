@@ -25,7 +25,7 @@ def estimate_normals(points: Array) -> Array:
 
 
 def check_normals(normals: Any, count: int, columns: int) -> Any:
-    table = normals if is_dask(normals) else real_array(normals, "normals")
+    table: Any = normals if is_dask(normals) else real_array(normals, "normals")
     if is_dask(table) and np.isnan(table.shape[0]):
         table = table.copy().compute_chunk_sizes()
     if table.shape != (count, columns):

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..errors import FitError
 from .arrays import as_points, real_array
@@ -20,7 +20,7 @@ def check_weights_shape(shape: tuple[int, ...], count: int) -> None:
         raise FitError(f"weights must have the shape ({count},), one a point, not {shape}")
 
 
-def _first_row(bad: NDArray[np.bool_]) -> int:
+def _first_row(bad: ArrayLike) -> int:
     return int(np.argwhere(bad)[0, 0])
 
 
@@ -52,7 +52,8 @@ def parse_sigma(
         if bad.any():
             row = _first_row(bad)
             raise FitError(
-                f"sigma must be positive and finite, or zero on one axis; row {row} has {table[row]}"
+                f"sigma must be positive and finite, or zero on one axis; "
+                f"row {row} has {table[row]}"
             )
     if table.size == 1:
         return None, high

@@ -130,7 +130,9 @@ def spread_rows(count: int, wanted: int) -> NDArray[np.intp]:
     if count <= wanted:
         return np.arange(count)
     steps = np.arange(wanted)
-    rows = ((steps + steps * steps * _GOLDEN % 1) * (count / wanted)).astype(np.intp)
+    rows: NDArray[np.intp] = ((steps + steps * steps * _GOLDEN % 1) * (count / wanted)).astype(
+        np.intp
+    )
     rows[-1] = count - 1
     return rows
 

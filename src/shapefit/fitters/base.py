@@ -63,9 +63,14 @@ def refuse_axis_errors(name: str, source: Source) -> None:
         )
 
 
+def reduced(*blocks: Array) -> Array:
+    """The R of the blocks' QR: no more rows than columns, with the same scatter."""
+    return np.asarray(np.linalg.qr(np.concatenate(blocks) if blocks[1:] else blocks[0], mode="r"))
+
+
 def triangular(*blocks: Array) -> Array:
     """The square R, with no negative diagonal, whose RᵀR is the scatter of all the blocks' rows."""
-    r = np.linalg.qr(np.concatenate(blocks) if len(blocks) > 1 else blocks[0], mode="r")
+    r = reduced(*blocks)
     square = np.zeros((r.shape[1],) * 2)
     square[: len(r)] = r * np.copysign(1.0, np.diag(r))[:, None]
     return square

@@ -69,7 +69,12 @@ class EquationFitter(Fitter):
             slopes.append(triangular(np.concatenate(gradients, axis=1).T))
         rounding = precision * float(abs(columns).max()) if precision > DOUBLE_PRECISION else 0.0
         return Reduction(
-            len(present), roots @ roots, triangular(*factors), triangular(*slopes), steps, rounding
+            len(present),
+            float(roots @ roots),
+            triangular(*factors),
+            triangular(*slopes),
+            steps,
+            rounding,
         )
 
     def summarize(self, source: Source) -> Reduction:

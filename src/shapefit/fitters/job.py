@@ -57,7 +57,7 @@ class LazyFit(Fit[Any]):
         self._job, self._result, self._unit_error = job, result, unit_error
 
     @cached_property
-    def shape(self) -> Any:  # type: ignore[override]
+    def shape(self) -> Any:
         return self._job.model.build(self._result[self._job.fields])
 
     @property
@@ -117,7 +117,7 @@ class LazyFit(Fit[Any]):
         return self._estimate and split_by_field(self.shape, np.sqrt(np.diag(self._estimate[0])))
 
     @property
-    def notes(self) -> tuple[str, ...]:  # type: ignore[override]
+    def notes(self) -> tuple[str, ...]:
         spread = self._result[SPREAD] * self._scale
         note = self._estimate and weakness_note(self.shape, self._estimate[1], spread)
         return (*self._remarks, note) if note else self._remarks

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..kernels.fields import Kind
@@ -24,7 +25,7 @@ def _slopes(moved: Array) -> Array:
 
 
 def covariance_of(
-    shape: Shape, local: Linearization, held: Array, variance: float, scatter: float
+    shape: Shape, local: Linearization, held: NDArray[np.bool_], variance: float, scatter: float
 ) -> tuple[Array, Array]:
     """The covariance of the fields, and their errors before the shape's symmetry is allowed for.
 

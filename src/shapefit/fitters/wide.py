@@ -13,7 +13,7 @@ from ..kernels import status
 from ..kernels.fields import Kind
 from ..results import Fit
 from ..shapes._shape import Shape, model_of
-from .base import Fitter, choose_method, refuse_axis_errors
+from .base import Fitter, choose_method, reduced, refuse_axis_errors
 from .diagnosis import failure
 
 
@@ -29,10 +29,6 @@ class Moments(NamedTuple):
     unit_error: float | None
 
 
-def _reduced(*blocks: Array) -> Array:
-    return np.linalg.qr(np.concatenate(blocks), mode="r")
-
-
 def _moments_of(precision: float, unit_error: float | None, chunk: Chunk) -> Moments | None:
     weights = chunk.weights if len(chunk.weights) else np.ones(len(chunk.points))
     points, weights = chunk.points[weights > 0], weights[weights > 0]
@@ -40,7 +36,7 @@ def _moments_of(precision: float, unit_error: float | None, chunk: Chunk) -> Mom
         return None
     offsets = points - points[0]
     mean = weights @ offsets / weights.sum()
-    factor = _reduced((offsets - mean) * np.sqrt(weights)[:, None])
+    factor = reduced((offsets - mean) * np.sqrt(weights)[:, None])
     return Moments(
         len(points), weights.sum(), points[0] + mean, factor, points[[0, -1]], precision, unit_error
     )
@@ -55,7 +51,7 @@ def merge_moments(first: Moments | None, second: Moments | None) -> Moments | No
         first.n_points + second.n_points,
         weight,
         first.center + gap * (second.weight / weight),
-        _reduced(first.factor, second.factor, between),
+        reduced(first.factor, second.factor, between),
         np.array([first.ends[0], second.ends[1]]),
         max(first.precision, second.precision),
         first.unit_error,

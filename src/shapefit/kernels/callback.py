@@ -12,7 +12,7 @@ _PROTOTYPE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.POINTER(ctypes.c_int64))
 
 def view(address: int, count: int, dtype: Any = np.float64) -> NDArray[Any]:
     """An array over `count` eight-byte values that compiled code owns."""
-    return np.frombuffer((ctypes.c_int64 * count).from_address(address), dtype)
+    return np.frombuffer(memoryview((ctypes.c_char * (8 * count)).from_address(address)), dtype)
 
 
 def _serve(handle: Callable[[Any], None], errors: list[BaseException]) -> Generator[int, Any, None]:

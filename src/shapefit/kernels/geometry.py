@@ -59,7 +59,7 @@ class Geometry:
     """Whether the closed form is already the geometric fit."""
 
     guess: Routine | None = None
-    """`guess(sample, direction, variant, out)`: a start with this axis, if it has no closed form."""
+    """`guess(sample, direction, variant, out)`: a start with this axis, for want of a formula."""
 
     directions: int = 0
     """How many axes to try in `guess`, beyond the principal ones."""

@@ -83,7 +83,7 @@ def measure(arena: Arena, state: Floats, start: int, stop: int) -> None:
 
 @compiled
 def within_limits(plan: Plan, fields: Floats, limits: Floats) -> bool:
-    """For a direction, the lows hold an axis; the highs a least cosine, then whether it has a sign."""
+    """For a direction, the lows hold an axis; the highs a least cosine, then if its sign counts."""
     kinds, axes, high = integers_at(plan.kinds), integers_at(plan.axes), after(limits, plan.size)
     for i in range(plan.size):
         value = fields[i]
@@ -167,5 +167,5 @@ def propose(arena: Arena, state: Floats) -> bool:
         )
         gram = scratch_matrix(plan.freedom + 1, plan.freedom + 1)
         call_refine(plan.refine, problem, state, gram, 2 * _REFIT_ITERATIONS)
-        return gram[plan.freedom, plan.freedom] < math.inf
+        return bool(gram[plan.freedom, plan.freedom] < math.inf)
     return True

@@ -135,8 +135,7 @@ def feature_row(quadratics: Routine | None) -> Routine:
 
     @inlined
     def features(p: Vec) -> Vec:
-        row: Vec = join(1.0, p) if is_linear else join(1.0, p, terms(*components(p)))
-        return row
+        return join(1.0, p) if is_linear else join(1.0, p, terms(*components(p)))
 
     return features
 
@@ -154,8 +153,7 @@ def scatter_pass(
 
     @inlined
     def row(p: Vec, lower: Floats, k: int) -> Vec:
-        values: Vec = forward_substitute(lower, features(p)) if again else features(p)
-        return values
+        return forward_substitute(lower, features(p)) if again else features(p)
 
     twins = []
     if geometry.quadratics and not again:  # equal monomials, as x²·y and xy·x, by their primes

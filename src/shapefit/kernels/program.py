@@ -92,11 +92,13 @@ class Program:
         else:
             by_axis = name == "weighted_equations"
             weighted |= geometry.linear and not by_axis  # it sums the weighted stand-ins
+            row = geometry.axis_row if by_axis else geometry.row
+            assert row
             loop = passes.gram_pass(
                 d,
                 self.freedom + 1,
                 geometry.pose,
-                geometry.axis_row if by_axis else geometry.row,
+                row,
                 rows=d if by_axis else geometry.rows,
                 weighted=weighted,
                 by_axis=by_axis,

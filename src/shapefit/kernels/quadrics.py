@@ -48,8 +48,8 @@ def invariant_constraint(forms: Array, square_of_trace: float, trace_of_square: 
     """C for α·(tr A)² + β·tr(A²), where A is the quadratic part. No rigid motion changes it."""
     parts = forms[:, 1:, 1:]
     traces = np.einsum("kii->k", parts)
-    products: Array = np.einsum("kij,lij->kl", parts, parts)
-    return square_of_trace * np.outer(traces, traces) + trace_of_square * products
+    products = np.einsum("kij,lij->kl", parts, parts)
+    return np.asarray(square_of_trace * np.outer(traces, traces) + trace_of_square * products)
 
 
 @inlined
@@ -122,7 +122,7 @@ def estimate(plan: Plan, work: Work, method: int) -> int:
         return status.NOT_UNIQUE
     errors, slopes = _square_of_product(work.factor, a), _square_of_product(gradients, a)
     summary.cost = summary.weight * errors / slopes
-    return int(call_convert(plan.from_coefficients, a, work.chart))
+    return call_convert(plan.from_coefficients, a, work.chart)
 
 
 def through_routine(geometry: Geometry, dimension: int, size: int) -> Routine:

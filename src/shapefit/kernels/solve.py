@@ -78,13 +78,13 @@ def _conclude(plan: Plan, cloud: Cloud, request: Floats, work: Work) -> int:
     verdict = call_finish(plan.finish, work.chart, work, tidy)
     to_world(plan, work.frame, tidy, work.fields)
     if verdict != status.OK and not (is_placed and verdict == status.SIMPLER_SHAPE):
-        return int(verdict)
+        return verdict
     for i in range(plan.size if is_held else 0):
         if held[i] == held[i]:
             if abs(abs(tidy[i]) - abs(held[i])) > 1e-6 * size:
                 return status.HELD_CONFLICT
             work.fields[i] = given[i]
-    return status.AT_INFINITY if size > FARTHEST else int(outcome)
+    return status.AT_INFINITY if size > FARTHEST else outcome
 
 
 def solve(plan: Plan, cloud: Cloud, request: Floats, result: Floats) -> int:

@@ -5,6 +5,7 @@ other, through the addresses in a `Plan`, so a call compiles only what it uses.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from numba import types
@@ -146,10 +147,15 @@ REFINE = INT(PROBLEM, FLOATS, MATRIX, INT)  # problem, fields, gram, iterations
 RESTRICT = types.none(PROBLEM, FLOATS, MATRIX, MATRIX, MATRIX)  # ..., fields, gram, part, basis
 SEARCH = INT(PROBLEM, WORK, FLOATS, FLOAT)  # problem, work, out, rounding
 
-call_pass, call_estimate, call_guess = caller(PASS), caller(ESTIMATE), caller(GUESS)
-call_through, call_step, call_finish = caller(THROUGH), caller(STEP), caller(FINISH)
-call_solve, call_optimize, call_refine = caller(SOLVE), caller(OPTIMIZE), caller(REFINE)
-call_restrict, call_search, call_convert = caller(RESTRICT), caller(SEARCH), caller(CONVERT)
+call_pass, call_guess, call_step = caller(PASS), caller(GUESS), caller(STEP)
+call_restrict, call_through = caller(RESTRICT), caller(THROUGH)
+call_estimate: Callable[..., int] = caller(ESTIMATE)
+call_convert: Callable[..., int] = caller(CONVERT)
+call_finish: Callable[..., int] = caller(FINISH)
+call_solve: Callable[..., int] = caller(SOLVE)
+call_optimize: Callable[..., int] = caller(OPTIMIZE)
+call_refine: Callable[..., int] = caller(REFINE)
+call_search: Callable[..., int] = caller(SEARCH)
 
 
 def result_layout(plan: Any) -> dict[str, slice]:

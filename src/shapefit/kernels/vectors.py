@@ -6,7 +6,7 @@ points that uses it still vectorises.
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from llvmlite import ir
 from numba import types
@@ -21,6 +21,7 @@ class Vec(Protocol):
 
     def __add__(self, other: "Vec | float") -> "Vec": ...
     def __sub__(self, other: "Vec | float") -> "Vec": ...
+    def __rsub__(self, other: float) -> "Vec": ...
     def __mul__(self, other: "Vec | float") -> "Vec": ...
     def __rmul__(self, other: float) -> "Vec": ...
     def __truediv__(self, other: "Vec | float") -> "Vec": ...
@@ -123,12 +124,21 @@ _declare(operator.matmul, (_VecType, _VecType), _dot)
 _declare(operator.getitem, (_VecType, types.Integer), _component)
 
 
+_Either = TypeVar("_Either", Vec, float)
+_gives_vec: Callable[[Any], Callable[..., Vec]] = primitive
+_gives_float: Callable[[Any], Callable[..., float]] = primitive
+
+
+def _gives_either(typer: Any) -> Callable[[Any, _Either, _Either], _Either]:
+    return primitive(typer)
+
+
 def _sized(size: Any) -> Any:
     """The vector type that a constant, or another vector, stands for."""
     return _VecType(size.literal_value) if isinstance(size, types.IntegerLiteral) else size
 
 
-@primitive
+@_gives_vec
 def join(typing: Any, *parts: Any) -> Any:
     """One vector from floats, vectors and tuples of floats, end to end."""
     kinds = types.StarArgTuple.from_types(parts)
@@ -138,7 +148,7 @@ def join(typing: Any, *parts: Any) -> Any:
     ]
 
     def formula(builder: Any, packed: Any) -> Any:
-        values = []
+        values: list[Any] = []
         for part, size in zip(cgutils.unpack_tuple(builder, packed), sizes, strict=True):
             values += [part] if size is None else cgutils.unpack_tuple(builder, part, size)
         return values
@@ -152,19 +162,19 @@ def components(typing: Any, v: Any) -> Any:
     return _emit(types.UniTuple(FLOAT, v.size), (v,), lambda _, values: values)
 
 
-@primitive
+@_gives_vec
 def head(typing: Any, v: Any) -> Any:
     """All components but the last."""
     return _emit(_VecType(v.size - 1), (v,), lambda _, values: values[:-1])
 
 
-@primitive
+@_gives_float
 def last(typing: Any, v: Any) -> Any:
     """The last component."""
     return _emit(FLOAT, (v,), lambda _, values: values[-1])
 
 
-@primitive
+@_gives_vec
 def load(typing: Any, source: Any, offset: Any, size: Any) -> Any:
     """Read a vector. `size` is a constant, or a vector of that size."""
     kind = _sized(size)
@@ -188,7 +198,7 @@ def store(typing: Any, target: Any, offset: Any, v: Any) -> Any:
     return _emit(types.none, (FLOATS, INT, v), formula)
 
 
-@primitive
+@_gives_vec
 def unit_axis(typing: Any, index: Any, size: Any) -> Any:
     """One at `index` and zero elsewhere; all zero for an index of -1."""
     kind = _sized(size)
@@ -200,13 +210,13 @@ def unit_axis(typing: Any, index: Any, size: Any) -> Any:
     return _emit(kind, (INT, size), formula)
 
 
-@primitive
+@_gives_float
 def norm(typing: Any, v: Any) -> Any:
     """The Euclidean length."""
     return _emit(FLOAT, (v,), lambda builder, x: _math(builder, "sqrt", _dot(builder, x, x)))
 
 
-@primitive
+@_gives_vec
 def unit(typing: Any, v: Any) -> Any:
     """The vector divided by its length."""
 
@@ -217,7 +227,7 @@ def unit(typing: Any, v: Any) -> Any:
     return _emit(v, (v,), formula)
 
 
-@primitive
+@_gives_float
 def largest(typing: Any, v: Any) -> Any:
     """The largest component."""
 
@@ -230,7 +240,7 @@ def largest(typing: Any, v: Any) -> Any:
     return _emit(FLOAT, (v,), formula)
 
 
-@primitive
+@_gives_either
 def choose(typing: Any, condition: Any, u: Any, v: Any) -> Any:
     """`u if condition else v` without a branch, for vectors or floats."""
 
@@ -242,7 +252,7 @@ def choose(typing: Any, condition: Any, u: Any, v: Any) -> Any:
     return _emit(u, (types.boolean, u, u), formula)
 
 
-@primitive
+@_gives_vec
 def cross(typing: Any, u: Any, v: Any) -> Any:
     """The cross product in 3D."""
 
@@ -253,7 +263,7 @@ def cross(typing: Any, u: Any, v: Any) -> Any:
     return _emit(u, (u, u), formula)
 
 
-@primitive
+@_gives_vec
 def into_axes(typing: Any, axes: Any, v: Any) -> Any:
     """The product A·v, where the vector `axes` holds the square matrix A by rows."""
 
@@ -263,7 +273,7 @@ def into_axes(typing: Any, axes: Any, v: Any) -> Any:
     return _emit(v, (axes, v), formula)
 
 
-@primitive
+@_gives_vec
 def from_axes(typing: Any, axes: Any, v: Any) -> Any:
     """The product Aᵀ·v, which undoes `into_axes` for a rotation."""
 
@@ -277,7 +287,7 @@ def _triangle(size: int) -> list[tuple[int, int]]:
     return [(i, j) for i in range(size) for j in range(i + 1)]
 
 
-@primitive
+@_gives_vec
 def outer(typing: Any, u: Any, v: Any) -> Any:
     """The lower triangle of u·vᵀ, by rows."""
     pairs = _triangle(u.size)
@@ -301,7 +311,7 @@ def accumulate(typing: Any, sums: Any, terms: Any) -> Any:
     return _emit(sums, (sums, sums), formula)
 
 
-@primitive
+@_gives_vec
 def symmetric(typing: Any, triangle: Any) -> Any:
     """The whole symmetric matrix, by rows, of a lower triangle."""
     size = int((2 * triangle.size) ** 0.5)
@@ -316,7 +326,7 @@ def picker(indices: Sequence[int]) -> Callable[..., Any]:
     return primitive(lambda typing, v: _emit(kind, (v,), lambda _, x: [x[i] for i in indices]))
 
 
-@primitive
+@_gives_vec
 def forward_substitute(typing: Any, lower: Any, v: Any) -> Any:
     """The solution z of L·z = v, where `lower` points to L by rows and its diagonal is one."""
 
@@ -331,7 +341,7 @@ def forward_substitute(typing: Any, lower: Any, v: Any) -> Any:
     return _emit(v, (FLOATS, v), formula)
 
 
-@primitive
+@_gives_vec
 def sqrt(typing: Any, v: Any) -> Any:
     """The square root of each component."""
     return _emit(v, (v,), lambda builder, values: [_math(builder, "sqrt", x) for x in values])

@@ -9,23 +9,20 @@ from ..kernels.vectors import Vec, head, join, last, unit_axis
 @inlined
 def nudged(v: Vec) -> Vec:
     """The same vector, except that zero gains a direction."""
-    result: Vec = v + 1e-150 * unit_axis(0, v)
-    return result
+    return v + 1e-150 * unit_axis(0, v)
 
 
 @inlined
 def _reflect(direction: Vec, v: Vec) -> Vec:
     """Householder's reflection, which swaps the direction with the last axis."""
     mirror = join(head(direction), last(direction) + math.copysign(1.0, last(direction)))
-    result: Vec = v - mirror * ((mirror @ v) * (1 / abs(last(mirror))))
-    return result
+    return v - mirror * ((mirror @ v) * (1 / abs(last(mirror))))
 
 
 @inlined
 def across(direction: Vec, v: Vec) -> Vec:
     """The coordinates of `v` in a basis perpendicular to the direction."""
-    result: Vec = head(_reflect(direction, v))
-    return result
+    return head(_reflect(direction, v))
 
 
 @inlined

@@ -1,6 +1,6 @@
 """Shapes that are the zeros of a polynomial of degree two at most."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,7 +30,7 @@ def public_order(dimension: int, count: int) -> list[int]:
 class Quadric(Shape):
     """A shape with `coefficients`."""
 
-    _methods = ("geometric", "direct", "taubin", "hyper")
+    _methods: ClassVar[tuple[str, ...]] = ("geometric", "direct", "taubin", "hyper")
 
     def _equation(self) -> tuple[Array, Array, Array, float]:
         """A point c, and the A, b and k of (x − c)ᵀA(x − c) + b·(x − c) + k = 0."""

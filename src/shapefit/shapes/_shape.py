@@ -58,7 +58,7 @@ class Model:
     def build(self, values: Array) -> Any:
         """The shape with these numbers, unchecked. It takes the array over."""
         shape = object.__new__(self.kind)
-        values.setflags(False)
+        values.setflags(write=False)
         shape.__dict__.update(_model=self, _values=values)
         return shape
 

@@ -126,14 +126,18 @@ class Line(Shape):
 
     _methods = ("geometric", "direct")
     _advice = {status.NOT_UNIQUE: "they spread equally in two directions"}
-    _geometry = staticmethod(_line_geometry)
 
     def __init__(self, point: ArrayLike, direction: ArrayLike) -> None:
         self._assign(point, direction)
 
+    @staticmethod
+    def _geometry(columns: int) -> Geometry:
+        return _line_geometry(columns)
+
     def at(self, t: ArrayLike) -> Array:
         """The points that lie `t` along the line from `point`."""
-        return self.point + np.multiply.outer(real_array(t, "t"), self.direction)
+        points: Array = self.point + np.multiply.outer(real_array(t, "t"), self.direction)
+        return points
 
     def coordinate(self, points: ArrayLike) -> Array:
         """How far along the line from `point` each point lies."""

@@ -126,7 +126,8 @@ class Track(Shape):
     def at(self, time: ArrayLike) -> Array:
         """The position at each time."""
         elapsed = np.subtract(real_array(time, "time"), self.time, dtype=np.float64)
-        return self.point + np.multiply.outer(elapsed, self.velocity)
+        positions: Array = self.point + np.multiply.outer(elapsed, self.velocity)
+        return positions
 
     def time_at(self, point: ArrayLike) -> Array:
         """The time at which the track passes nearest to a position, or to each of several."""
