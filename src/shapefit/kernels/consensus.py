@@ -32,6 +32,7 @@ from .memory import (
     scratch,
 )
 from .pool import Hunt, hunt_at, uniform
+from .scalars import larger, smaller
 from .scoring import score, tally, three_sigma_band
 from .state import plan_at
 
@@ -93,18 +94,20 @@ def _optimize_locally(
 def _chance_of_clean_sample(hunt: Hunt, inliers: float) -> float:
     chance = hunt.luck
     for i in range(hunt.sample_size):
-        chance *= max(inliers - i, 0.0) / (hunt.count - i)
-    return min(chance, 1 - 1e-15)
+        chance *= larger(inliers - i, 0.0) / (hunt.count - i)
+    return smaller(chance, 1 - 1e-15)
 
 
 @compiled
 def _trials_needed(hunt: Hunt) -> float:
-    miss, inliers = math.log1p(-hunt.confidence), max(hunt.inliers, hunt.min_share * hunt.count)
-    inliers = max(inliers, hunt.sample_size)
+    miss, inliers = math.log1p(-hunt.confidence), larger(hunt.inliers, hunt.min_share * hunt.count)
+    inliers = larger(inliers, hunt.sample_size)
     needed = miss / math.log1p(-_chance_of_clean_sample(hunt, inliers))
     if hunt.given == 0:  # a narrower band may win with fewer points
-        fewer = max(inliers / 2, hunt.sample_size)
-        needed = max(needed, min(miss / math.log1p(-_chance_of_clean_sample(hunt, fewer)), 100.0))
+        fewer = larger(inliers / 2, hunt.sample_size)
+        needed = larger(
+            needed, smaller(miss / math.log1p(-_chance_of_clean_sample(hunt, fewer)), 100.0)
+        )
     return needed
 
 
@@ -113,7 +116,7 @@ def _search(arena: Arena, best: Floats) -> None:
     hunt, state = arena.hunt, scratch(arena.size)
     needed, trials = _trials_needed(hunt), 0
     between_polls = 1 + (2**22 // hunt.count if hunt.mode == THROUGH else 64)
-    while trials < min(needed, hunt.max_trials) and not hunt.stopped:
+    while trials < smaller(needed, hunt.max_trials) and not hunt.stopped:
         trials += 1
         if trials % between_polls == 0:  # let Ctrl-C through
             ask_python(arena, POLL, state, 0, 0)
@@ -136,7 +139,7 @@ def _search(arena: Arena, best: Floats) -> None:
                 hunt.stopped = 1
     hunt.trials += trials
     chance = _chance_of_clean_sample(hunt, float(hunt.inliers))
-    hunt.reached = max(-math.expm1(trials * math.log1p(-chance)), hunt.reached)
+    hunt.reached = larger(-math.expm1(trials * math.log1p(-chance)), hunt.reached)
 
 
 @inlined

@@ -15,6 +15,7 @@ from .memory import (
     integers_at,
     scratch,
 )
+from .scalars import larger
 from .scatter import set_identity
 from .state import Cloud, call_convert, call_pass, plan_at
 
@@ -37,11 +38,11 @@ def measure_points(address: int, routine: int, points: Any, fields: Any, out: An
     for i in range(plan.size):
         kind = integers_at(plan.kinds)[i]
         if kind == POSITION:
-            frame[integers_at(plan.axes)[i]], farthest = values[i], max(farthest, abs(values[i]))
+            frame[integers_at(plan.axes)[i]], farthest = values[i], larger(farthest, abs(values[i]))
         elif kind == TIME:
             frame[plan.spatial] = values[i]
         elif kind == LENGTH:
-            length = max(length, values[i])
+            length = larger(length, values[i])
     # Squares overflow only at scales far from one.
     scale = length if length > 0 else farthest if not 1e-100 < farthest < 1e100 else 1.0
     for axis in range(plan.spatial):

@@ -4,6 +4,7 @@ import math
 
 from .compiler import compiled
 from .memory import Floats, Integers, Matrix, after, clear, copy, scratch, scratch_matrix
+from .scalars import larger, smaller
 
 EPSILON = 2.0**-52
 
@@ -53,7 +54,7 @@ def triangulate(a: Matrix, order: Integers) -> None:
     """
     for j in range(a.columns):
         order[j] = j
-    for k in range(min(a.rows, a.columns)):
+    for k in range(smaller(a.rows, a.columns)):
         pivot, longest = k, 0.0
         for j in range(k, a.columns):
             square = 0.0
@@ -155,10 +156,10 @@ def top_eigenvector(a: Matrix, x: Floats) -> tuple[float, float]:
             overlap += x[i] * image[i]
             length += image[i] * image[i]
         share = overlap / before
-        rest = max(1 - share * share, 0.0) + 4 * EPSILON  # of the squared eigenvalues
+        rest = larger(1 - share * share, 0.0) + 4 * EPSILON  # of the squared eigenvalues
         if not (share > 0 and rest < 0.02):
             break
-        error = min(error, rest) * rest
+        error = smaller(error, rest) * rest
         settled = error < EPSILON**2
         scale = 1 / math.sqrt(length) if settled else 1.0
         for i in range(size):
@@ -169,7 +170,7 @@ def top_eigenvector(a: Matrix, x: Floats) -> tuple[float, float]:
     diagonalize(a, vectors)
     top, following = 0, -math.inf
     for i in range(1, size):
-        following = max(following, min(a[i, i], a[top, top]))
+        following = larger(following, smaller(a[i, i], a[top, top]))
         top = i if a[i, i] > a[top, top] else top
     copy(after(vectors.data, top * size), x, size)
     return a[top, top], following

@@ -7,6 +7,7 @@ from typing import Any
 from .compiler import inlined
 from .geometry import Geometry, Routine
 from .memory import Floats, as_matrix, clear, scratch
+from .scalars import smaller
 from .state import Cloud
 from .vectors import (
     Vec,
@@ -91,7 +92,7 @@ def gram_pass(
         if not in_registers:
             clear(out, width * width)
         for start in range(0, cloud.length, block):
-            stop = min(start + block, cloud.length)
+            stop = smaller(start + block, cloud.length)
             if has_roots:
                 find_roots(cloud, start, stop, origin, inverse, pose, roots)
             for i in range(start, stop):
@@ -175,7 +176,7 @@ def measure_pass(geometry: Geometry, dimension: int, *, normals: bool) -> Routin
         origin, inverse = load(frame, 0, dimension), 1.0 / load(frame, dimension, dimension)
         scale, pose, roots = frame[dimension], pose_of(state), scratch(_ROOT_BLOCK)
         for start in range(0, cloud.length, block):
-            stop = min(start + block, cloud.length)
+            stop = smaller(start + block, cloud.length)
             if has_roots:
                 find_roots(cloud, start, stop, origin, inverse, pose, roots)
             for i in range(start, stop):

@@ -23,6 +23,7 @@ from .memory import (
     reinterpreter,
     scratch,
 )
+from .scalars import larger, smaller
 
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 _MEDIAN_OF = 33
@@ -112,7 +113,7 @@ def _median(values: Floats, count: int) -> float:
 @inlined
 def _place(hunt: Hunt, pool: Matrix, frame: Floats) -> None:
     """A frame that outliers cannot drag away."""
-    d, count = pool.columns, min(hunt.count, _MEDIAN_OF)
+    d, count = pool.columns, smaller(hunt.count, _MEDIAN_OF)
     values, farthest = scratch(_MEDIAN_OF), 0.0
     for axis in range(d):
         for i in range(count):
@@ -121,14 +122,14 @@ def _place(hunt: Hunt, pool: Matrix, frame: Floats) -> None:
         for i in range(count):
             values[i] = abs(values[i] - frame[axis])
         frame[d + axis] = power_of_two(_median(values, count))
-        farthest = max(farthest, abs(frame[axis]) if axis < hunt.spatial else 0.0)
+        farthest = larger(farthest, abs(frame[axis]) if axis < hunt.spatial else 0.0)
     for i in range(count):
         values[i] = 0.0
         for axis in range(hunt.spatial):
             values[i] = math.hypot(values[i], pool[i, axis] - frame[axis])
     hunt.spread = _median(values, count)
     for i in range(count if hunt.spread == 0 else 0):
-        hunt.spread = max(hunt.spread, values[i])
+        hunt.spread = larger(hunt.spread, values[i])
     for axis in range(hunt.spatial):
         frame[d + axis] = power_of_two(hunt.spread)
     frame[2 * d] = 1.0
@@ -141,7 +142,7 @@ def _grid_step(hunt: Hunt, pool: Matrix) -> float:
     finest = math.inf
     for axis in range(hunt.spatial):
         step = 0.0
-        for i in range(1, min(hunt.count, 256)):
+        for i in range(1, smaller(hunt.count, 256)):
             gap = abs(pool[i, axis] - pool[0, axis])
             step = gap if step == 0 else step
             while step > 0:
@@ -151,7 +152,7 @@ def _grid_step(hunt: Hunt, pool: Matrix) -> float:
                 gap, step = step, rest
                 if step < 1e-4 * hunt.spread:
                     return 0.0
-        finest = min(finest, step) if step > 0 else finest
+        finest = smaller(finest, step) if step > 0 else finest
     return finest if finest < math.inf else 0.0
 
 

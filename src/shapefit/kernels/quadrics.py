@@ -27,6 +27,7 @@ from .memory import (
     scratch_matrix,
 )
 from .passes import feature_row
+from .scalars import smaller
 from .state import DIRECT, HYPER, TAUBIN, Plan, Work, call_convert
 from .vectors import load, store
 
@@ -117,7 +118,7 @@ def estimate(plan: Plan, work: Work, method: int) -> int:
     if (
         d == 3
         and not plan.linear
-        and rival < min(0.03 * abs(r[0, 0]), 4 * abs(r[size - 1, size - 1]))
+        and rival < smaller(0.03 * abs(r[0, 0]), 4 * abs(r[size - 1, size - 1]))
     ):
         return status.NOT_UNIQUE
     errors, slopes = _square_of_product(work.factor, a), _square_of_product(gradients, a)

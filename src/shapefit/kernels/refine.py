@@ -11,6 +11,7 @@ from .compiler import inlined
 from .frames import magnitude
 from .linalg import EPSILON, least_squares
 from .memory import Floats, Matrix, as_matrix, bits_of, copy, scratch, scratch_matrix
+from .scalars import larger, smaller
 from .state import Problem, call_restrict, call_step, sum_over
 
 FARTHEST = 1e7  # in local units; beyond it, rounding rivals the curvature of a shape
@@ -65,21 +66,21 @@ def refine(problem: Problem, fields: Floats, gram: Matrix, iterations: int) -> i
                 call_restrict(plan.restrict, problem, fields, gram, system, basis)
             new_gain = least_squares(system, 0.0, part)
             noise = (gram[0, 0] + gram[1, 1]) * (4 * EPSILON * size) ** 2
-            rate = min(new_gain / gain, 1.0) if gain < math.inf else 1.0
+            rate = smaller(new_gain / gain, 1.0) if gain < math.inf else 1.0
             converged = new_gain <= noise or (
                 new_gain * rate <= tolerance * new_cost and new_gain <= 1e-10 * new_cost
             )
             if predicted > 4 * blur:  # Nielsen's rule
                 quality = 2 * (cost - new_cost) / predicted - 1
-                change = max(1 - quality * quality * quality, 0.1)
-                damping, growth = max(damping, 1e-4 if change > 1.2 else 0.0) * change, 2.0
+                change = larger(1 - quality * quality * quality, 0.1)
+                damping, growth = larger(damping, 1e-4 if change > 1.2 else 0.0) * change, 2.0
             elif rate == 1 and cost < math.inf:
-                damping, growth = max(damping * growth, 1e-4), 2 * growth
+                damping, growth = larger(damping * growth, 1e-4), 2 * growth
             cost, gain = new_cost, new_gain
         elif cost == math.inf:
             return status.NOT_CONVERGED
         else:
-            damping, growth = max(damping * growth, 1e-6), 2 * growth
+            damping, growth = larger(damping * growth, 1e-6), 2 * growth
         if damping > 1e6:  # no step helps: either rounding is all that is left, or it is stuck
             if gain > 1e-12 * cost + 1e3 * noise:
                 break
@@ -99,6 +100,6 @@ def refine(problem: Problem, fields: Floats, gram: Matrix, iterations: int) -> i
             hold(problem, trial)
             if magnitude(trial, plan.size) < 2 * size and gain > noise:
                 copy(trial, fields, plan.size)
-                gram[full, full] = max(cost - gain, 0.0)
+                gram[full, full] = larger(cost - gain, 0.0)
             return status.OK
     return status.NOT_CONVERGED

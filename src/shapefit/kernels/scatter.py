@@ -18,6 +18,7 @@ from .memory import (
     scratch_integers,
     scratch_matrix,
 )
+from .scalars import larger
 from .state import Cloud, Plan, Work, sum_over
 
 _PROBES = 4
@@ -51,7 +52,7 @@ def _guess_frame(plan: Plan, cloud: Cloud, held: Floats, work: Work) -> None:
             low, high = value if value < low else low, value if value > high else high
         frame[axis], scale[axis] = low + (high - low) / 2, power_of_two(high - low)
         if axis < plan.spatial:
-            reach, farthest = max(reach, high - low), max(farthest, abs(low))
+            reach, farthest = larger(reach, high - low), larger(farthest, abs(low))
     if reach == 0:
         for i in range(plan.size):
             kind = integers_at(plan.kinds)[i]
@@ -71,7 +72,7 @@ def _improve_frame(plan: Plan, sums: Matrix, frame: Floats) -> bool:
         offset += (sums[i, 0] * inverse) ** 2
     if square == 0 or (offset < 0.8 * square and 0.02 < square < 50):
         return False
-    factor = power_of_two(math.sqrt(max(square - offset, 1e-12 * square)))
+    factor = power_of_two(math.sqrt(larger(square - offset, 1e-12 * square)))
     for axis in range(plan.spatial):
         frame[axis] += sums[axis + 1, 0] * inverse * frame[plan.dimension + axis]
         frame[plan.dimension + axis] *= factor
@@ -149,7 +150,7 @@ def describe(plan: Plan, precision: float, work: Work) -> None:
     for axis in range(plan.dimension):
         work.anchor[axis] = factor[0, axis + 1] * inverse
         if axis < plan.spatial:
-            farthest = max(farthest, abs(work.frame[axis]))
+            farthest = larger(farthest, abs(work.frame[axis]))
             for i in range(1, axis + 2):
                 square += factor[i, axis + 1] ** 2
         else:  # a time that the user's numbers can state exactly

@@ -11,6 +11,7 @@ from .compiler import compiled, inlined
 from .hypotheses import Arena, measure
 from .memory import Floats, after, bits_of, clear, float_from_bits, scratch_integers
 from .pool import Hunt
+from .scalars import larger, smaller
 from .vectors import accumulate, choose
 
 _BINS = 100  # of half an octave
@@ -31,7 +32,7 @@ def tally(distances: Floats, count: int, band: float) -> tuple[float, float]:
 @inlined
 def finest_band(hunt: Hunt) -> float:
     """On a grid many distances are exactly zero, but each point stands for a whole cell."""
-    return max(hunt.grid / 2, 8 * hunt.rounding, 1e-300)
+    return larger(hunt.grid / 2, 8 * hunt.rounding + 1e-300)
 
 
 @inlined
@@ -41,17 +42,17 @@ def _evidence(arena: Arena, count: int, blurred: int, free: int) -> tuple[float,
     finest = finest_band(hunt)
     first = bits_of(finest) >> 51
     widest = bits_of(2 * hunt.reach) >> 51
-    bins = min(max(widest - first, 0) + 1, _BINS)
-    first = max(first, widest - bins + 1)
+    bins = smaller(larger(widest - first, 0) + 1, _BINS)
+    first = larger(first, widest - bins + 1)
     clear(histogram, bins + 1)
     for i in range(count):
-        histogram[min(max((bits_of(abs(arena.distances[i])) >> 51) - first, 0), bins)] += 1
+        histogram[smaller(larger((bits_of(abs(arena.distances[i])) >> 51) - first, 0), bins)] += 1
     density = hunt.density
     if density == 0:
         near = tally(after(arena.distances, hunt.count), blurred, hunt.reach)[0]
         # The best of many hypotheses tends to be one whose background is thin by luck.
         luck = 3 + 2 * math.sqrt(near) if count == hunt.count else 1.0
-        density = _MARGIN ** min(hunt.codimension, 3) * (near + luck) / blurred
+        density = _MARGIN ** smaller(hunt.codimension, 3) * (near + luck) / blurred
     best, band, inside, others = 0.0, hunt.reach, -free, count - free
     for k in range(bins):
         inside += histogram[k]
@@ -64,7 +65,7 @@ def _evidence(arena: Arena, count: int, blurred: int, free: int) -> tuple[float,
         if (share - chance) * (share - chance) * others > best * chance * (
             1 - chance
         ) and share > chance:
-            evidence = inside * math.log(share / max(chance, 1e-300))
+            evidence = inside * math.log(share / larger(chance, 1e-300))
             if inside < others:
                 evidence += (others - inside) * math.log((1 - share) / (1 - chance))
             if evidence > best:
@@ -90,16 +91,16 @@ def score(arena: Arena, state: Floats, rival: float) -> tuple[float, float]:
             value += inside - squares
             is_beaten = value < expected - 2.5 * math.sqrt(abs(expected))
         else:
-            more = hunt.background if stop == hunt.count else min(stop, hunt.background)
+            more = hunt.background if stop == hunt.count else smaller(stop, hunt.background)
             if hunt.density == 0 and more > blurred:
                 measure(arena, state, hunt.count + blurred, hunt.count + more)
             blurred, free = more, 0
             for i in range(hunt.sample_size):
                 free += stop < hunt.count and arena.rows[i] < stop
             if stop == hunt.count:
-                free = max(hunt.sample_size, hunt.freedom // hunt.codimension)
+                free = larger(hunt.sample_size, hunt.freedom // hunt.codimension)
             value, band = _evidence(arena, stop, blurred, free)
-            is_beaten = value < max(stop / 128, 0.4 * expected)
+            is_beaten = value < larger(stop / 128, 0.4 * expected)
         if is_beaten and stop < hunt.count:
             return 0.0, band
         done, stop = stop, 4 * stop
@@ -115,11 +116,11 @@ def three_sigma_band(arena: Arena, band: float) -> float:
     hunt, rows = arena.hunt, arena.hunt.codimension
     inside, squares = tally(arena.distances, hunt.count, band)
     flank = tally(arena.distances, hunt.count, 2 * band)[0] - inside
-    clutter = min(flank / (2.0**rows - 1), 0.6 * inside)
-    squares = max(squares - clutter * rows / (rows + 2), 0.2 * squares)
-    spare = max((inside - clutter) * rows - hunt.freedom, 1.0)
+    clutter = smaller(flank / (2.0**rows - 1), 0.6 * inside)
+    squares = larger(squares - clutter * rows / (rows + 2), 0.2 * squares)
+    spare = larger((inside - clutter) * rows - hunt.freedom, 1.0)
     # The quantile of χ by Wilson and Hilferty, widened like Student's t for few points.
     quantile = math.sqrt(rows * (1 - 2 / (9 * rows) + 2.85 * math.sqrt(2 / (9 * rows))) ** 3)
     quantile *= 1 + 4 / spare + 16 / (spare * spare)
-    least = min(1.05 * hunt.grid, hunt.reach / 2)
-    return max(quantile * band * math.sqrt(squares / spare / 0.973), finest_band(hunt), least)
+    least = larger(smaller(1.05 * hunt.grid, hunt.reach / 2), finest_band(hunt))
+    return larger(quantile * band * math.sqrt(squares / spare / 0.973), least)

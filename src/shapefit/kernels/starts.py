@@ -22,6 +22,7 @@ from .memory import (
     scratch_matrix,
 )
 from .refine import hold
+from .scalars import larger, smaller
 from .scatter import covariance_of, set_identity
 from .state import Cloud, Plan, Problem, Work, call_guess, call_pass, call_refine
 
@@ -80,7 +81,7 @@ def _direction(axes: Matrix, k: int, count: int, out: Floats) -> None:
 @inlined
 def _blind_guess(problem: Problem, work: Work, direction: Floats, side: int, out: Floats) -> None:
     """A shape made from the kinds of its fields alone, on one side of the points or amid them."""
-    plan, reach = problem.plan, max(work.summary.spread, 0.1)
+    plan, reach = problem.plan, larger(work.summary.spread, 0.1)
     kinds, axes = integers_at(plan.kinds), integers_at(plan.axes)
     for i in range(plan.size):
         if kinds[i] == LENGTH and problem.held[i] > reach:
@@ -111,7 +112,7 @@ def _differ(plan: Plan, frame: Floats, first: Floats, second: Floats) -> bool:
     call_pass(plan.distances, cloud, frame, second, after(seen, _PROBES))
     gap = 0.0
     for i in range(_PROBES):
-        gap = max(gap, abs(abs(seen[i]) - abs(seen[_PROBES + i])))
+        gap = larger(gap, abs(abs(seen[i]) - abs(seen[_PROBES + i])))
     return gap > 1e-3
 
 
@@ -119,7 +120,7 @@ def _differ(plan: Plan, frame: Floats, first: Floats, second: Floats) -> bool:
 def _guess_all(local: Problem, axes: Matrix, known: Floats, guesses: Matrix) -> None:
     """Fill each row with a guess, its axis and its cost."""
     plan, sample, d = local.plan, local.cloud, local.plan.dimension
-    glance = Cloud(sample.points, sample.weights, sample.extra, min(sample.length, _GLANCE), 0)
+    glance = Cloud(sample.points, sample.weights, sample.extra, smaller(sample.length, _GLANCE), 0)
     distances = scratch(_GLANCE)
     for k in range(guesses.rows):
         guess = after(guesses.data, k * guesses.columns)
@@ -187,7 +188,7 @@ def search(problem: Problem, work: Work, out: Floats, rounding: float) -> int:
                 continue
             if is_held and count > 2 * full:  # the free optimum is the best start for the held
                 call_refine(plan.refine, unheld, trial, gram, _ITERATIONS // 4)
-                lowest_unheld = min(lowest_unheld, gram[full, full])
+                lowest_unheld = smaller(lowest_unheld, gram[full, full])
                 if gram[full, full] > lowest:
                     continue
         elif (

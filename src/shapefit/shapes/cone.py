@@ -8,6 +8,7 @@ from ..kernels import status
 from ..kernels.compiler import inlined
 from ..kernels.geometry import Geometry
 from ..kernels.memory import Floats, copy
+from ..kernels.scalars import larger, smaller
 from ..kernels.state import Cloud, Work
 from ..kernels.vectors import (
     Vec,
@@ -35,7 +36,7 @@ def _pose(fields: Floats) -> Pose:
     apex, direction = load(fields, 0, 3), load(fields, 3, 3)
     sine, cosine = math.sin(fields[6]), math.cos(fields[6])
     reach, height = meridian(0.0 * apex, (apex, direction))
-    slant = max(reach * sine + height * cosine, 0.25)
+    slant = larger(reach * sine + height * cosine, 0.25)
     return ring_of(apex + slant * cosine * direction, direction, slant * sine), slant, sine, cosine
 
 
@@ -72,7 +73,7 @@ def _row(p: Vec, pose: Pose, k: int) -> Vec:
 def _from_ring(center: Vec, axis: Vec, radius: float, angle: float, out: Floats) -> None:
     """Store the cone through a ring, for a radius and an angle of any sign."""
     slope = math.tan(angle)
-    slope = math.copysign(max(abs(slope), _NARROWEST), slope)
+    slope = math.copysign(larger(abs(slope), _NARROWEST), slope)
     depth = radius / slope
     direction = axis * math.copysign(1.0, depth)
     store(out, 0, join(center - depth * axis, direction, math.atan(abs(slope))))
@@ -116,8 +117,8 @@ def _finish(fields: Floats, work: Work, out: Floats) -> int:
     copy(fields, out, 7)
     angle, summary = fields[6], work.summary
     # Student's t, roughly, at three standard errors. Beyond 2° an unsure taper is still a cone.
-    doubt = summary.last_error * (3.3 + 16 / max(summary.count - 6, 1.0))
-    is_cylinder = angle < 10 * _NARROWEST or angle < min(doubt, math.radians(2))
+    doubt = summary.last_error * (3.3 + 16 / larger(summary.count - 6, 1.0))
+    is_cylinder = angle < 10 * _NARROWEST or angle < smaller(doubt, math.radians(2))
     is_simpler = is_cylinder or is_one_ring(load(fields, 3, 3), work)
     return status.SIMPLER_SHAPE if is_simpler else status.OK
 

@@ -9,6 +9,7 @@ from ..kernels.compiler import inlined
 from ..kernels.geometry import Geometry
 from ..kernels.linalg import null_vector, triangulate
 from ..kernels.memory import Floats, after, scratch, scratch_integers, scratch_matrix
+from ..kernels.scalars import larger
 from ..kernels.state import Cloud, Work
 from ..kernels.vectors import Vec, cross, from_axes, head, join, last, load, norm, store, unit
 from ._directions import nudged, upright
@@ -114,7 +115,7 @@ def _through(points: Floats, normals: Floats, out: Floats) -> bool:
         load(solutions, 9, 3),
     )
     a, b, c = u @ u_moment, u @ v_moment + v @ u_moment, v @ v_moment
-    root, lowest = math.sqrt(max(b * b - 4 * a * c, 0.0)), math.inf
+    root, lowest = math.sqrt(larger(b * b - 4 * a * c, 0.0)), math.inf
     for share in (root - b, -root - b):
         axis, moment = share * u + 2 * a * v, share * u_moment + 2 * a * v_moment
         cost = _about(sample, cross(axis, moment) / (axis @ axis), unit(axis), trial)
