@@ -94,6 +94,38 @@ def test_a_list_of_fits_takes_its_places_as_labels():
     assert np.array_equal(dots(ax)[OUTLIER], STRAYS)
 
 
+@pytest.mark.parametrize("groups", [[RING, [1, 2, 3], RING[:9] + 3], [RING, [], RING[:9] + 3]])
+def test_fits_take_their_groups_as_they_were_given(groups):
+    ax = sf.plot(sf.fit_many("circle", groups), groups)
+    assert np.array_equal(dots(ax)[PALETTE[1]], groups[2])
+    assert legend(ax) == ["0", "2"]
+
+
+def test_many_fits_are_all_drawn():
+    groups = RING + 3 * np.arange(25)[:, None, None]
+    ax = sf.plot(sf.fit_many("circle", groups), groups)
+    vertices = np.vstack([line.get_xydata() for line in ax.lines if line.get_gid() == "shape"])
+    vertices = vertices[np.isfinite(vertices[:, 0])]
+    nearest = np.round(vertices.mean(axis=1, keepdims=True) / 3)
+    assert set(nearest.flat) == set(range(25))
+    assert np.hypot(*(vertices - 3 * nearest).T) == pytest.approx(1, abs=1e-3)
+
+
+def test_robust_fits_by_label_keep_their_masks_and_names():
+    points, by = np.vstack([POINTS + 9, POINTS]), np.repeat(["_b", "$a_$"], 43)
+    fits = sf.fit_many("circle", points, by=by, robust=True, threshold=0.05)
+    ax = sf.plot(fits, points, by=by)
+    ax.figure.canvas.draw()
+    assert np.array_equal(dots(ax)[OUTLIER], np.vstack([STRAYS + 9, STRAYS]))
+    assert legend(ax) == ["other points (6)", "$a_$", "_b"]
+    with pytest.raises(sf.FitError, match="has no label"):
+        sf.plot(fits, points, by=np.zeros(86))
+
+
+def test_a_dict_names_its_fits():
+    assert legend(sf.plot({"one": ROBUST, "two": sf.Line((0, 0), (1, 0))})) == ["one", "two"]
+
+
 def test_a_model_of_the_users_own_shows_its_points():
     fit = sf.Fit((1.0, 2.0), 0.01, 40, inliers=ROBUST.inliers)
     assert legend(sf.plot(fit, POINTS)) == ["inliers (40)", "outliers (3)"]

@@ -38,7 +38,8 @@ def plot(
 ) -> "Axes":
     """Draw shapes, with their inliers and outliers, on equal axes, and return those axes.
 
-    `fit_or_fits` is a `Fit`, a shape, `Fits`, or a list of fits such as `detect` gives.
+    `fit_or_fits` is a `Fit`, a shape, `Fits`, a list such as `detect` gives, or a dict of
+    fits by name.
     `points` and `by` are what was fitted, as it was given to the fit.
     Without `ax` this makes a figure, whose other axes show the residuals.
     """

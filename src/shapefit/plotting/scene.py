@@ -1,13 +1,15 @@
 """Pair each shape with the points that it was fitted to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..data.arrays import Array, as_points, real_array
+from ..batch.fits import Fits
+from ..batch.groups import Labelled
+from ..data.arrays import Array, as_points
 from ..errors import FitError
 from ..implicit import ImplicitShape
 from ..kernels.fields import Kind
@@ -83,6 +85,7 @@ def thinned(points: Array, most: int) -> Array:
 
 def scene_of(fit_or_fits: Any, points: Any, by: ArrayLike | None = None) -> Scene:
     fits, labels = _listed(fit_or_fits)
+    is_alone = isinstance(fit_or_fits, Fit | Drawable)
     shapes = [fit.shape for fit in fits if fit is not None and isinstance(fit.shape, Drawable)]
     widths = {columns_of(shape) for shape in shapes}
     if len(widths) > 1:
@@ -94,16 +97,14 @@ def scene_of(fit_or_fits: Any, points: Any, by: ArrayLike | None = None) -> Scen
     groups: list[Rows] | None = None
     if points is None:
         table = np.empty((0, columns or 0))
-    elif by is None and _is_grouped(points) and not isinstance(fit_or_fits, Fit | Drawable):
+    elif by is None and not is_alone and _is_grouped(points):
         if len(points) != len(fits):
             raise FitError(f"there are {len(fits)} fits, but {len(points)} groups of points")
-        tables = [as_points(group, columns, "this plot") for group in points if len(group)]
-        table = np.concatenate(tables, dtype=np.float64)
-        groups = np.split(np.arange(len(table)), np.cumsum([len(group) for group in points])[:-1])
+        table, groups = _joined(points, fits, columns)
     else:
         table = as_points(points, columns, "this plot").astype(np.float64, copy=False)
         if by is not None:
-            groups = _rows_by_label(np.asarray(by), labels or range(len(fits)), len(table))
+            groups = _rows_by_label(by, labels or range(len(fits)), len(table))
     if table.shape[1] < 2:
         raise FitError("a plot needs at least 2 coordinates")
 
@@ -119,39 +120,57 @@ def scene_of(fit_or_fits: Any, points: Any, by: ArrayLike | None = None) -> Scen
         count = fit.n_points if fit.inliers is None else len(fit.inliers)
         if groups is not None:
             _assign(part, groups[i], finite)
-        elif len(table) and (len(fits) == 1 or count == len(table)):
+        elif len(table) and (is_alone or count == len(table)):
             _assign(part, every, finite, keep_outliers=len(fits) == 1)
     _find_nearby([p for p in parts if p.is_drawable and not len(p.inliers)], table, every[finite])
     return Scene(table, parts, any(shape.timed for shape in shapes))
 
 
 def _listed(given: Any) -> tuple[list[Fit[Any] | None], list[Any]]:
-    """The fits, with None for a group that failed, and the groups' labels if they have any."""
-    if hasattr(given, "ok") and hasattr(given, "labels"):
+    """The fits, with None for a group that failed, and their labels if they have any."""
+    if isinstance(given, Fits):
         return [given[i] if ok else None for i, ok in enumerate(given.ok)], list(given.labels)
-    fits = []
-    for item in given if isinstance(given, list | tuple) else [given]:
-        if not (isinstance(item, Fit | Drawable) or (item is None and item is not given)):
-            raise TypeError(
-                f"plot takes a fit, a shape or a list of them, not {type(item).__name__}"
-            )
-        fits.append(Fit(item, 0.0, 0) if isinstance(item, Drawable) else item)
-    return fits, []
+    if isinstance(given, Mapping):
+        return _listed([*given.values()])[0], [*given]
+    if isinstance(given, list | tuple):
+        return [None if item is None else _as_fit(item) for item in given], []
+    return [_as_fit(given)], []
+
+
+def _as_fit(item: Any) -> Fit[Any]:
+    if isinstance(item, Drawable):
+        return Fit(item, 0.0, 0)
+    if not isinstance(item, Fit):
+        raise TypeError(f"plot takes a fit, a shape or several of them, not {type(item).__name__}")
+    return item
 
 
 def _is_grouped(points: Any) -> bool:
     if isinstance(points, list | tuple):
-        return any(real_array(group, "points").ndim > 1 for group in points[:1000])
-    return np.ndim(points) == 3 and np.shape(points)[1] != 1  # (n, 1, 2) is one OpenCV contour
+        return any(np.asarray(group, object).ndim > 1 for group in points[:1000])
+    return np.ndim(points) > 2 and np.shape(points)[1] != 1  # (n, 1, 2) is one OpenCV contour
 
 
-def _rows_by_label(by: NDArray[Any], labels: Iterable[Any], count: int) -> list[Rows]:
-    if by.shape != (count,):
-        raise FitError(f"by must have the shape ({count},), one label a point, not {by.shape}")
-    found, places, sizes = np.unique(by, return_inverse=True, return_counts=True)
-    members = np.split(np.argsort(places, kind="stable"), np.cumsum(sizes)[:-1])
-    rows = dict(zip(found, members, strict=False))
-    return [rows.get(label, _NO_ROWS) for label in labels]
+def _joined(groups: Any, fits: list[Any], columns: int | None) -> tuple[Array, list[Rows]]:
+    """The groups in one table, and the rows of each."""
+    tables = []
+    for group, fit in zip(groups, fits, strict=True):
+        try:
+            tables.append(as_points(group, columns, "this plot"))
+        except FitError:
+            if fit is not None:  # a group that failed may hold anything
+                raise
+            tables.append(np.empty((0, 0)))
+    table = np.vstack([*filter(len, tables)] or [np.empty((0, columns or 2))], dtype=np.float64)
+    return table, np.split(np.arange(len(table)), np.cumsum([*map(len, tables)])[:-1])
+
+
+def _rows_by_label(by: ArrayLike, labels: Iterable[Any], count: int) -> list[Rows]:
+    groups = Labelled({"points": np.arange(count)}, {}, by)
+    rows = {label: groups.one(i)["points"] for i, label in enumerate(groups.labels)}
+    if missing := [label for label in labels if label not in rows]:
+        raise FitError(f"`by` has no label {str(missing[0])!r}; pass the labels that were fitted")
+    return [rows[label] for label in labels]
 
 
 def _assign(part: Part, rows: Rows, finite: NDArray[np.bool_], keep_outliers: bool = True) -> None:

@@ -49,5 +49,5 @@ def tidy_ticks(ax: "Axes") -> None:
             axis.set_major_locator(MaxNLocator(max(round(bins), 2), steps=[1, 2, 2.5, 5, 10]))
         if is_3d:
             room = 2.0 * min(digits, 11) if digits > 2 else 0
-            axis.set_tick_params(labelsize=8, pad=1 + room * (axis is not ax.xaxis) / 1.5)
-            axis.labelpad = 2 + 1.5 * room
+            axis.set_tick_params(labelsize=8, pad=1 if axis is ax.xaxis else max(4, 1 + room / 1.5))
+            axis.labelpad = max(6, 2 + 1.5 * room)

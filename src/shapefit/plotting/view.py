@@ -120,8 +120,8 @@ def _equalize_3d(ax: Any) -> None:
 
 
 def face_points(ax: Any) -> None:
-    """Turn new 3D axes so that they do not see the drawing edge on."""
-    drawn = [np.transpose(line.get_data_3d()) for line in ax.lines]
+    """Turn new 3D axes so that they do not see the shapes edge on."""
+    drawn = [np.transpose(line.get_data_3d()) for line in ax.lines if line.get_gid()]
     points = np.vstack([np.empty((0, 3)), *drawn])
     points = points[np.isfinite(points).all(axis=1)]
     if len(points) < 3:

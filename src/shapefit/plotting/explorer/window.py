@@ -15,7 +15,7 @@ from ..scene import thinned
 from ..style import INLIER, NEUTRAL, OUTLIER, SHAPE, dots, tidy_ticks
 from .experiment import HALF_SIDE, METHODS, SHAPES, Experiment, Outcome
 
-_COLORS = {"true shape": "black", "plain fit": "#d98200", "RANSAC": SHAPE}
+_COLORS = {"true shape": "black", "plain fit": "#7b3fb0", "RANSAC": SHAPE}
 _CLICK_REACH = 6  # pixels
 _PAUSE = 700  # milliseconds between the data sets of a run
 _MOST_DOTS = 50_000
@@ -39,7 +39,7 @@ class Window:
             name: figure.text(
                 _LEFT, top - drop, "", color=color, va="top", fontsize=9, parse_math=False
             )
-            for (name, color), drop in zip(_COLORS.items(), (0, 0.105, 0.275), strict=True)
+            for (name, color), drop in zip(_COLORS.items(), (0, 0.115, 0.275), strict=True)
         }
         figure.canvas.mpl_connect("button_press_event", self._click)
         figure.canvas.mpl_connect("close_event", lambda _: self.timer.stop())
@@ -142,6 +142,7 @@ class Window:
         robust = outcomes["RANSAC"].fit if now.robust else None
         mask = np.ones(len(now.points), bool) if robust is None else np.asarray(robust.inliers)
         self.inliers.set_data(thinned(now.points[mask], _MOST_DOTS).T)
+        self.inliers.set_color(NEUTRAL if robust is None else INLIER)
         self.outliers.set_data(thinned(now.points[~mask], _MOST_DOTS).T)
         if now.truth is not None:
             self.curves["true shape"].set_data(now.true_curve.T)
