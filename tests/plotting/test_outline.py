@@ -106,6 +106,19 @@ def test_without_points_a_fitted_line_spans_about_what_they_did():
     )
 
 
+@pytest.mark.parametrize("scale", [1e-150, 1e-20, 1e150])
+def test_the_unit_does_not_matter(scale):
+    points = ring() * scale
+    fit = sf.fit("conic", points)
+    for vertices in (drawn(fit, points) / scale, drawn(fit) / scale):
+        assert np.hypot(*vertices.T) == pytest.approx(1, abs=1e-3)
+        assert gap(ring(), vertices) < 0.02
+
+
+def test_an_equation_with_no_solution_says_so():
+    assert sf.plot(sf.Conic([1, 0, 1, 0, 0, 1])).get_title() == "nothing to draw"
+
+
 def test_both_branches_of_a_hyperbola_are_drawn():
     t = np.linspace(-1, 1, 40)
     points = MAP[:2] + np.column_stack([np.cosh(t) * (-1) ** np.arange(40), np.sinh(t)])

@@ -44,6 +44,12 @@ def test_residuals_are_scaled_to_the_inliers_and_count_the_rest():
     assert histogram.patches[-1].get_data().values.sum() == 41
 
 
+def test_a_wild_outlier_does_not_shrink_the_picture():
+    ax = sf.plot(ROBUST, np.vstack([POINTS[:-1], (-9999, -9999)]))
+    assert legend(ax)[1] == "outliers (3; 1 out of view)"
+    assert np.abs(ax.get_xlim()).max() < 3
+
+
 def test_3d_axes_have_one_scale_and_face_a_wall():
     u, v = np.random.default_rng(0).uniform(0, 1, (2, 50))
     wall = np.column_stack([5 * u, -5 * 3**0.5 * u, v])  # edge on in the usual view

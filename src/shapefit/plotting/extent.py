@@ -65,7 +65,7 @@ def _guessed(fit: Fit[Any]) -> Array:
     reach = max([_spread(fit), *(2 * n.max() for n in fields_of(shape, Kind.LENGTH).values())])
     if Kind.NUMBERS in shape.field_kinds.values():  # an equation does not say how large it is
         foot = feet_of(shape, center[None])[0]
-        reach = max(reach, 3 * _bend_radius(shape, foot))
+        reach = max(reach, 3 * _bend_radius(shape, foot, reach or max(1.0, np.abs(foot).max())))
         hull = feet_of(shape, foot + _FAR * reach * outward)
         if 0 < size_of(hull) < _FAR * reach / 2:
             return hull
@@ -85,10 +85,10 @@ def _spread(fit: Fit[Any]) -> float:
     return spread if np.isfinite(spread) else 0.0
 
 
-def _bend_radius(shape: Drawable, point: Array) -> float:
+def _bend_radius(shape: Drawable, point: Array, scale: float) -> float:
     """The least distance from a point of the shape over which it is plainly curved; else 0."""
     outward = directions(len(point))
-    for reach in np.geomspace(1e-9, 1e6, 76) * max(1.0, np.abs(point).max()):
+    for reach in np.geomspace(1e-9, 1e6, 76) * scale:
         ahead, behind = np.split(shape.distance(point + reach * outward), 2)
         if np.median(np.abs(ahead + behind)) > 0.2 * reach:
             return float(reach)

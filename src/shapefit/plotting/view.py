@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..data.arrays import Array
 from .outline import outline
 from .scene import Scene, thinned
 from .style import INLIER, NEUTRAL, OUTLIER, PALETTE, SHAPE, dots, plain_text, tidy_ticks
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _MOST_DOTS = {2: 1_000_000, 3: 100_000}  # beyond them the picture gains nothing
 _MOST_NAMED = 18
+_FARTHEST = 20  # times the size of the inliers
 
 
 def draw_scene(ax: "Axes", scene: Scene, labels: Sequence[str] | None = None) -> None:
@@ -24,6 +26,8 @@ def draw_scene(ax: "Axes", scene: Scene, labels: Sequence[str] | None = None) ->
     elif scene.points.shape[1] - scene.timed > 1:
         ax.set_aspect("equal", adjustable="datalim")
     tidy_ticks(ax)
+    if not ax.lines:
+        ax.set_title("nothing to draw")
     if entries:
         legend = ax.legend(
             entries,
@@ -37,20 +41,20 @@ def draw_scene(ax: "Axes", scene: Scene, labels: Sequence[str] | None = None) ->
         for text, handle, label in zip(
             legend.get_texts(), legend.get_lines(), entries.values(), strict=True
         ):
-            plain_text(text, label, 24)
+            plain_text(text, label, 50)
             handle.set(markersize=6, linewidth=2, alpha=1)
 
 
 def _draw_points(ax: "Axes", scene: Scene) -> dict[Any, str]:
     """Colour each point by its shape. Returns the entries for the legend."""
-    points, is_single = scene.points, len(scene.parts) == 1
+    points, is_single = scene.points[:, scene.shown_columns], len(scene.parts) == 1
     layers = np.full(len(points), -1)
     for i, part in enumerate(scene.parts):
         layers[part.inliers] = i % len(PALETTE)
     owned = int(np.count_nonzero(layers >= 0))
     if owned < sum(len(part.inliers) for part in scene.parts):  # rival fits of the same points
         layers[:], owned = -1, 0
-    layers[~np.isfinite(points).all(axis=1)] = -2
+    layers[~np.isfinite(scene.points).all(axis=1)] = -2
 
     shown = min(len(points), _MOST_DOTS[len(scene.shown_columns)])
     counts, entries = np.bincount(layers + 2, minlength=2)[1:], {}
@@ -58,15 +62,28 @@ def _draw_points(ax: "Axes", scene: Scene) -> dict[Any, str]:
     for layer in [-1, *np.argsort(-counts[1:], kind="stable")]:
         if count := counts[layer + 1]:
             most = max(count * shown // len(points), 2000)
-            chosen = thinned(points[layers == layer][:, scene.shown_columns], most)
+            chosen = points[layers == layer]
+            if layer < 0 < owned:
+                chosen = _within_sight(chosen, points[layers >= 0])
+            tally = f"{count:,}" + f"; {count - len(chosen):,} out of view" * bool(
+                count > len(chosen)
+            )
+            chosen = thinned(chosen, most)
             rest = OUTLIER if owned else NEUTRAL
             color = rest if layer < 0 else INLIER if is_single else PALETTE[layer]
             line = dots(ax, chosen, color, shown)
             if is_single and scene.parts[0].fit.inliers is not None:
-                entries[line] = f"{'outliers' if layer < 0 else 'inliers'} ({count:,})"
+                entries[line] = f"{'outliers' if layer < 0 else 'inliers'} ({tally})"
             elif is_single or layer < 0:
-                entries[line] = f"{'other ' * bool(layer < 0 < owned)}points ({count:,})"
+                entries[line] = f"{'other ' * bool(layer < 0 < owned)}points ({tally})"
     return dict(reversed(entries.items()))
+
+
+def _within_sight(outliers: Array, inliers: Array) -> Array:
+    """Leave out those so far away that showing them would shrink the fit to a dot."""
+    reach = _FARTHEST * np.ptp(inliers, axis=0).max() or np.inf
+    near: Array = outliers[np.abs(outliers - inliers[0]).max(axis=1) <= reach]
+    return near
 
 
 def _draw_shapes(ax: "Axes", scene: Scene) -> dict[Any, str]:

@@ -69,7 +69,7 @@ class Experiment:
 
 def _random_shape(name: str, rng: np.random.Generator) -> tuple[Any, Array]:
     """A shape that lies off the middle of the square, and points all along it."""
-    center = rng.uniform(0.8, 2, 2) * rng.choice([-1, 1], 2)
+    center = rng.uniform(1.5, 3.5, 2) * rng.choice([-1, 1], 2)
     major, minor, angle = rng.uniform((4.5, 2, 0), (6, 3.5, np.pi))
     heading = (np.cos(angle), np.sin(angle))
     fields, semi_axes, turn = {
