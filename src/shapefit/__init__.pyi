@@ -1,4 +1,5 @@
 from .batch.fits import Fits as Fits
+from .detection import detect as detect
 from .errors import FitError as FitError
 from .fitting import fit as fit
 from .implicit import ImplicitModel as ImplicitModel

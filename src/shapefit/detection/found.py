@@ -1,0 +1,38 @@
+"""The results of a detection, which share one array of labels in place of a mask each."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..results import Fit
+from .graph import Mask, Rows
+
+
+class Found(Fit[Any]):
+    def __init__(self, fit: Fit[Any], number: int, mask_of: Callable[[int], Mask]) -> None:
+        copied = ("stderr", "covariance", "threshold", "notes")
+        super().__init__(
+            fit.shape, fit.rms, fit.n_points, **{name: getattr(fit, name) for name in copied}
+        )
+        self._number, self._mask_of = number, mask_of
+
+    @property
+    def inliers(self) -> Mask:  # type: ignore[override]
+        return self._mask_of(self._number)
+
+
+def labelled(fits: list[tuple[Fit[Any], Rows]], count: int) -> list[Fit[Any]]:
+    """From fits with the rows of their inliers, among `count` points."""
+    labels = np.full(count, -1, np.int32)
+
+    @functools.lru_cache(4)
+    def mask_of(number: int) -> Mask:
+        mask: Mask = labels == number
+        mask.setflags(write=False)  # a change would be lost with the cache
+        return mask
+
+    for number, (_, rows) in enumerate(fits):
+        labels[rows] = number
+    return [Found(fit, number, mask_of) for number, (fit, _) in enumerate(fits)]

@@ -1,0 +1,89 @@
+"""Points linked to their nearest neighbours. The links set the scale, so no spacing is given."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.arrays import Array
+from ..data.threads import run_tasks
+from ..kernels.graphs import label_pieces, walk
+
+Rows = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+_LINKS = 12
+_BLOCK = 2048
+_UNSEEN, _SEEN, _ALLOWED = range(3)
+
+
+class Graph:
+    """Over some rows of a cloud. Its own points are numbered so that neighbours are close."""
+
+    def __init__(self, cloud: Array, rows: Rows, units: Array) -> None:
+        """`units` holds a length for each column, in which nearness is judged."""
+        from scipy.spatial import KDTree
+
+        scaled = cloud.take(rows, 0)
+        scaled /= units
+        tree = KDTree(scaled, 24, compact_nodes=False, balanced_tree=False)
+        order, count = tree.indices, len(rows)
+        ranks = np.empty(count, np.int32)
+        ranks[order] = np.arange(count, dtype=np.int32)
+        self.links = np.empty((count, min(_LINKS, count - 1)), np.int32)
+
+        def link(i: int) -> None:
+            block = slice(i * _BLOCK, (i + 1) * _BLOCK)
+            nearest = tree.query(scaled.take(order[block], 0), self.links.shape[1] + 1)[1]
+            self.links[block] = ranks.take(nearest[:, 1:], mode="clip")
+
+        run_tasks(link, -(-count // _BLOCK))
+        self.rows, self.units = rows[order], units
+        self.points = cloud.take(self.rows, 0, scaled, "clip")
+        self._marks, self._parents = np.zeros(count, np.int8), ranks
+        self._parents[:] = -1
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def _walk(self, sources: Rows, passable: int, quorum: int, most: int) -> Rows:
+        out = np.empty(min(most, len(self)), np.int64)
+        return out[: walk.run(self.links, self._marks, sources, passable, quorum, out)]
+
+    def around(self, sources: Rows, count: int) -> Rows:
+        """The sources, and then the points fewest links away, up to `count` in all."""
+        found = self._walk(sources, _UNSEEN, 0, count)
+        self._marks[found] = _UNSEEN
+        return found
+
+    def flood(self, sources: Rows, allowed: Rows) -> Rows:
+        """The allowed points that the sources reach through points whose neighbours are mostly
+        allowed too. So it follows neither clutter nor the thin trace of a crossing surface."""
+        self._marks[allowed] = _ALLOWED
+        found = self._walk(sources, _ALLOWED, self.links.shape[1] // 2 + 1, len(allowed))
+        self._marks[allowed] = _UNSEEN
+        return found
+
+    def pieces(self, members: Rows) -> Rows:
+        """For each member, a number that stands for its connected piece."""
+        numbers = np.empty(len(members), np.int64)
+        label_pieces.run(self.links, members, self._parents, numbers)
+        return numbers
+
+    def offsets(self, rows: Rows) -> Array:
+        """From each of these points to its neighbours, in `units`."""
+        return (self.points.take(self.links[rows], 0) - self.points[rows, None]) / self.units
+
+    def scatters(self, rows: Rows) -> Array:
+        """The covariance of each of these points with its neighbours, in `units`."""
+        offsets, count = self.offsets(rows), self.links.shape[1] + 1
+        sums = np.ones((1, count - 1)) @ offsets
+        return (offsets.mT @ offsets - sums.mT * sums / count) / count
+
+    def roughness(self, rows: Rows, dimension: int) -> Array:
+        """Near 0 where the neighbourhood is flat and spans `dimension`; near 1 in clutter."""
+        out = np.empty(len(rows))
+        for start in range(0, len(rows), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            variances = np.linalg.eigvalsh(self.scatters(rows[block]))[:, ::-1]
+            across = variances[:, dimension] + 0.01 * variances[:, 0]
+            out[block] = across / np.maximum(variances[:, dimension - 1], across + 1e-300)
+        return out
