@@ -118,7 +118,7 @@ def estimate(plan: Plan, work: Work, method: int) -> int:
     if (
         d == 3
         and not plan.linear
-        and rival < smaller(0.03 * abs(r[0, 0]), 4 * abs(r[size - 1, size - 1]))
+        and rival < smaller(0.015 * abs(r[0, 0]), 4 * abs(r[size - 1, size - 1]))
     ):
         return status.NOT_UNIQUE
     errors, slopes = _square_of_product(work.factor, a), _square_of_product(gradients, a)

@@ -81,10 +81,8 @@ def refine(problem: Problem, fields: Floats, gram: Matrix, iterations: int) -> i
             return status.NOT_CONVERGED
         else:
             damping, growth = larger(damping * growth, 1e-6), 2 * growth
-        if damping > 1e6:  # no step helps: either rounding is all that is left, or it is stuck
-            if gain > 1e-12 * cost + 1e3 * noise:
-                break
-            return status.OK
+        if damping > 1e6:  # no step helps
+            break
 
         predicted = gain
         if damping > 0 and not converged:
@@ -102,4 +100,7 @@ def refine(problem: Problem, fields: Floats, gram: Matrix, iterations: int) -> i
                 copy(trial, fields, plan.size)
                 gram[full, full] = larger(cost - gain, 0.0)
             return status.OK
-    return status.NOT_CONVERGED
+    # Where noise outweighs the shape's own curvature the last digits come slowly. What is left
+    # of the step must then be under a hundredth of a standard error.
+    is_negligible = gain < 1e-4 * cost / tried.data[cells] + 1e3 * noise
+    return status.OK if is_negligible else status.NOT_CONVERGED

@@ -12,6 +12,7 @@ from ..kernels.compiler import inlined
 from ..kernels.geometry import Routine
 from ..kernels.linalg import least_squares
 from ..kernels.memory import Floats, scratch, scratch_matrix
+from ..kernels.scalars import larger, smaller
 from ..kernels.state import Cloud, Work
 from ..kernels.vectors import (
     Vec,
@@ -141,16 +142,17 @@ def unweighted(points: Floats, count: int, ones: Floats) -> Cloud:
 
 
 @inlined
-def spread_along(direction: Vec, work: Work) -> float:
-    """The standard deviation of the points along a direction."""
-    square = 0.0
-    for i in range(1, 4):
-        square += (load(work.factor.data, 4 * i + 1, 3) @ direction) ** 2
-    return math.sqrt(square / work.summary.weight)
-
-
-@inlined
 def is_one_ring(axis: Vec, work: Work) -> bool:
-    """Whether the points are as thin along the axis as their noise, and thin beside the ring."""
-    height, noise = spread_along(axis, work), math.sqrt(work.summary.cost / work.summary.weight)
-    return height < 2 * noise and height < 0.03 * work.summary.spread
+    """Whether the points lie, within their noise, in a plane that the axis crosses.
+
+    Their thickness is 1/√(aᵀΣ⁻¹a), which a slight tilt of the axis does not change.
+    """
+    r, summary = work.factor, work.summary
+    x = axis[0] / r[1, 1]
+    y = (axis[1] - r[1, 2] * x) / r[2, 2]
+    z = (axis[2] - r[1, 3] * x - r[2, 3] * y) / r[3, 3]
+    thickness = 1 / math.sqrt((x * x + y * y + z * z) * summary.weight)
+    noise = math.sqrt(
+        summary.cost / summary.weight * summary.count / larger(summary.count - 6, 1.0)
+    )
+    return thickness < smaller(2.2 * noise, 0.03 * summary.spread)

@@ -81,7 +81,9 @@ def _finish(fields: Floats, work: Work, out: Floats) -> int:
     direction = upright(load(fields, 3, 3), 3)
     point = _axis_point_near(load(work.anchor, 0, 3), load(fields, 0, 3), direction)
     store(out, 0, join(point, direction, fields[6]))
-    return status.SIMPLER_SHAPE if is_one_ring(direction, work) else status.OK
+    # The curvature is the last parameter of a step.
+    is_flat = fields[6] > 10 * work.summary.spread and 4 * work.summary.last_error * fields[6] > 1
+    return status.SIMPLER_SHAPE if is_flat or is_one_ring(direction, work) else status.OK
 
 
 class Cylinder(Shape):
@@ -99,7 +101,8 @@ class Cylinder(Shape):
     _advice = {
         status.COLLINEAR: "fit a line",
         status.COPLANAR: "fit a plane, or a circle3d if they form one ring",
-        status.SIMPLER_SHAPE: "they form one ring: fit a circle3d, or hold the direction",
+        status.SIMPLER_SHAPE: "they are flat: fit a plane, or to one ring a circle3d, or hold the "
+        "direction",
         status.AT_INFINITY: "the points lie on a plane; fit that",
     }
 

@@ -12,13 +12,14 @@ from ..kernels.memory import Floats, after, scratch, scratch_integers, scratch_m
 from ..kernels.scalars import larger
 from ..kernels.state import Cloud, Work
 from ..kernels.vectors import Vec, cross, from_axes, head, join, last, load, norm, store, unit
-from ._directions import nudged, upright
+from ._directions import across, from_across, nudged, upright
 from ._fields import Direction, Length, Position
 from ._ring import (
     Ring,
     axis_point,
     bending,
     circle_along,
+    is_one_ring,
     meridian,
     moved,
     polar,
@@ -91,11 +92,28 @@ def _about(sample: Cloud, point: Vec, axis: Vec, out: Floats) -> float:
     return cost
 
 
+@inlined
+def _elbow_row(p: Vec, tangent: Vec) -> Vec:
+    q, height = across(tangent, p), tangent @ p
+    return join(q, height * q, height * height * q, 1.0, height, height * height, q @ q)
+
+
+_elbow = regression(_elbow_row, 10)
+
+
 def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
-    """Place the axis as for a band of the surface, or as for a whole tube, near or far."""
+    """Take the direction as the axis of a band or of a whole tube, or as the run of an elbow."""
     axis = load(direction, 0, 3)
-    point = axis_point(sample, axis) if variant == 0 else circle_along(sample, axis)[0]
-    _about(sample, point * (4.0 if variant == 2 else 1.0), axis, out)
+    if variant == 0:
+        point = axis_point(sample, axis)
+    elif variant == 1:
+        point = circle_along(sample, axis)[0]
+    else:  # the centre of the cross-section moves with the height h as c + h·slope + h²·bend/2
+        x = _elbow(sample, axis)
+        slope, bend = from_across(axis, join(x[2], x[3])) / -2, from_across(axis, -join(x[4], x[5]))
+        point = from_across(axis, join(x[0], x[1])) / -2 + unit(nudged(bend)) / (norm(bend) + 1e-4)
+        axis = unit(cross(axis + slope, nudged(bend)))
+    _about(sample, point, axis, out)
 
 
 def _through(points: Floats, normals: Floats, out: Floats) -> bool:
@@ -134,7 +152,8 @@ def _finish(fields: Floats, work: Work, out: Floats) -> int:
         is_unsure and major > 30 * minor,
         major < (0.1 if is_unsure else 1e-4) * minor,
     )
-    return status.SIMPLER_SHAPE if is_cylinder or is_sphere else status.OK
+    is_simpler = is_cylinder or is_sphere or is_one_ring(load(fields, 3, 3), work)
+    return status.SIMPLER_SHAPE if is_simpler else status.OK
 
 
 class Torus(Shape):
@@ -152,7 +171,7 @@ class Torus(Shape):
     _advice = {
         status.COLLINEAR: "fit a line",
         status.COPLANAR: "fit a plane, or a circle3d if they form one ring",
-        status.SIMPLER_SHAPE: "fit a cylinder or a sphere",
+        status.SIMPLER_SHAPE: "fit a cylinder or a sphere, or a circle3d to one ring",
         status.NOT_UNIQUE: "try a sphere, a cylinder or a cone, or measure more of the tube",
         status.AT_INFINITY: "fit a cylinder, a cone or a plane",
     }
