@@ -26,11 +26,14 @@ def check_real(dtype: np.dtype[Any], what: str) -> None:
         raise FitError(f"{what} must be numbers, not {dtype.name}")
 
 
-def real_array(values: Any, what: str) -> NDArray[Any]:
-    """An array of any real type, sharing memory with `values` where it can."""
+def real_array(values: Any, what: str, start: int = 0) -> NDArray[Any]:
+    """An array of any real type, sharing memory with `values` where it can.
+
+    Messages count its rows from `start`.
+    """
     if type(values) is not np.ndarray:
         if hasattr(values, "mask") and np.ma.is_masked(values):
-            row = np.argwhere(np.ma.getmaskarray(np.atleast_1d(values)))[0, 0]
+            row = start + np.argwhere(np.ma.getmaskarray(np.atleast_1d(values)))[0, 0]
             raise FitError(f"{what} hold masked values, first in row {row}; remove those rows")
         try:
             values = np.asarray(values)

@@ -12,7 +12,9 @@ from .sources import ArraySource, Chunk, Source
 
 
 def is_dask(values: Any) -> bool:
-    return type(values) is not np.ndarray and hasattr(type(values), "__dask_graph__")
+    if type(values) is np.ndarray or not hasattr(type(values), "__dask_graph__"):
+        return False
+    return getattr(values, "chunks", ()) is not None  # xarray has the method for NumPy data too
 
 
 def check_weights_shape(shape: tuple[int, ...], count: int) -> None:
@@ -24,12 +26,9 @@ def _first_row(bad: ArrayLike) -> int:
     return int(np.argwhere(bad)[0, 0])
 
 
-def parse_sigma(
-    sigma: Any, shape: tuple[int, ...], timed: bool
-) -> tuple[NDArray[Any] | None, float]:
-    """The `errors` and `unit_error` of a source whose points have this shape."""
+def sigma_table(errors: Any, shape: tuple[int, ...]) -> Any:
+    """A NumPy or Dask array of errors in two dimensions, ready to broadcast against the points."""
     count, columns = shape
-    errors = real_array(sigma, "sigma")
     if errors.shape == (count,):
         if count == columns:
             raise FitError(
@@ -40,26 +39,34 @@ def parse_sigma(
     table = errors.reshape((1,) * (2 - errors.ndim) + errors.shape)
     if table.ndim > 2 or table.shape[0] not in (1, count) or table.shape[1] not in (1, columns):
         raise FitError(f"sigma of shape {errors.shape} does not match points of shape {shape}")
-    if not timed and table.shape[1] > 1 and (table == table[:, :1]).all():
-        table = table[:, :1]
-    if table.size == 0:
-        return None, 1.0
-    low, high = table.min(), float(table.max())
-    if not (low > 0 and high < math.inf):
+    return table
+
+
+def survey_sigma(table: NDArray[Any], timed: bool, start: int = 0) -> bool:
+    """Check rows of errors, and tell whether they differ by axis."""
+    by_axis = table.shape[1] > 1 and (timed or not (table == table[:, :1]).all())
+    if not (table.min() > 0 and table.max() < math.inf):
         # One exact coordinate is ordinary regression; two could contradict each other.
-        exact = (table == 0).sum(axis=1) > (table.shape[1] > 1)
-        bad = exact | ~((table >= 0) & (table < math.inf)).all(axis=1)
+        bad = ((table == 0).sum(axis=1) > by_axis) | ~((table >= 0) & (table < math.inf)).all(1)
         if bad.any():
             row = _first_row(bad)
             raise FitError(
-                f"sigma must be positive and finite, or zero on one axis; "
-                f"row {row} has {table[row]}"
+                "sigma must be positive and finite, or zero on one axis; "
+                f"row {start + row} has {table[row]}"
             )
-    if table.size == 1:
-        return None, high
-    if len(table) != count:
-        table = np.broadcast_to(table, shape)
-    return table, float(table[0, 0]) if table.shape[1] == 1 else 1.0
+    return bool(by_axis)
+
+
+def parse_sigma(
+    sigma: Any, shape: tuple[int, ...], timed: bool
+) -> tuple[NDArray[Any] | None, float]:
+    """The `errors` and `unit_error` of a source whose points have this shape."""
+    table = sigma_table(real_array(sigma, "sigma"), shape)
+    if table.size == 0:
+        return None, 1.0
+    if survey_sigma(table, timed):
+        return np.broadcast_to(table, shape), 1.0
+    return table[:, :1] if len(table) > 1 else None, float(table[0, 0])
 
 
 def source_of(points: Any, model: Any, weights: Any = None, sigma: Any = None) -> Source:

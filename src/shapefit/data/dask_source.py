@@ -1,0 +1,151 @@
+"""Points in a Dask array or DataFrame.
+
+Each block becomes an `ArraySource` where it lies, and only the small results travel.
+"""
+
+import dataclasses
+import functools
+import itertools
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import check_columns, check_real, precision_of, real_array
+from .inputs import check_weights_shape, is_dask, parse_sigma, sigma_table, survey_sigma
+from .sources import ArraySource, Chunk, Gate, Result
+
+
+def _sized(values: Any, what: str) -> Any:
+    """An array of known shape, which stays lazy if it was. Unknown sizes cost one pass."""
+    if not is_dask(values):
+        return real_array(values, what)
+    array = values.to_dask_array() if hasattr(values, "to_dask_array") else da.asarray(values)
+    if array.dtype.kind != "O":
+        check_real(array.dtype, what)
+    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
+
+
+def _cut(table: Any, rows: tuple[int, ...]) -> Any:
+    """A Dask array whose blocks have these numbers of rows, and all the columns."""
+    if is_dask(table):
+        return table.rechunk((rows, -1), method="tasks")
+    return da.from_array(table, (rows, -1), name=False)
+
+
+def _on_block(
+    task: Callable[[ArraySource], Any],
+    unit_error: float | None,
+    gates: tuple[Gate, ...],
+    start: NDArray[np.intp],
+    points: Any,
+    weights: Any,
+    errors: Any,
+) -> Any:
+    first = start.item()
+    block = ArraySource(real_array(points, "points", first), unit_error=unit_error, start=first)
+    if weights is not None:
+        block.weights = real_array(weights, "weights", first)[:, 0]
+    if errors is not None:
+        block.errors = real_array(errors, "sigma", first)
+    for gate in gates:
+        block = block.select(gate)[0]
+    return task(block)
+
+
+def _boxed(task: Callable[[ArraySource], list[Any]], block: ArraySource) -> NDArray[np.object_]:
+    box = np.empty((1, 1), object)
+    box[0, 0] = task(block)
+    return box
+
+
+@dataclasses.dataclass(frozen=True)
+class DaskSource:
+    """A `Source` over Dask arrays of two dimensions, all cut at the same rows."""
+
+    points: Any
+    weights: Any = None
+    errors: Any = None
+    unit_error: float | None = None
+    gates: tuple[Gate, ...] = ()  # applied anew in each pass, so that no mask is stored
+    hides_sizes: bool = False  # Dask indexes an array of unknown sizes only by a mask like it
+
+    @property
+    def count(self) -> int:
+        return int(self.points.shape[0])
+
+    @property
+    def dimension(self) -> int:
+        return int(self.points.shape[1])
+
+    @property
+    def precision(self) -> float:
+        return precision_of(self.points.dtype)
+
+    @property
+    def by_axis(self) -> bool:
+        return self.errors is not None and self.errors.shape[1] > 1
+
+    @property
+    def weighted(self) -> bool:
+        by_point = self.errors is not None and not self.by_axis
+        return by_point or self.weights is not None or bool(self.gates)
+
+    def _column(self, task: Callable[[ArraySource], Any], rows: Any, dtype: type) -> Any:
+        """The lazy column made of the task's results for the blocks."""
+        starts = np.cumsum((0, *self.points.chunks[0][:-1]))[:, None]
+        return da.map_blocks(
+            functools.partial(_on_block, task, self.unit_error, self.gates),
+            *(da.from_array(starts, 1), self.points, self.weights, self.errors),
+            chunks=(rows, 1),
+            meta=np.empty((0, 0), dtype),
+            name=f"shapefit-{uuid.uuid4().hex}",  # hashing the task would cost more than it saves
+        )
+
+    def gather(self, task: Callable[[ArraySource], list[Result]]) -> list[Result]:
+        """The task's lists for all blocks, joined in order."""
+        boxes = self._column(functools.partial(_boxed, task), 1, object).compute()
+        return list(itertools.chain.from_iterable(boxes.flat))
+
+    def map(self, function: Callable[[Chunk], Result]) -> list[Result]:
+        return self.gather(lambda block: block.map(function))
+
+    def select(self, gate: Gate) -> tuple["DaskSource", Any]:
+        rows = tuple(np.nan if self.hides_sizes else size for size in self.points.chunks[0])
+        column = self._column(lambda block: block.select(gate)[1][:, None], rows, bool)
+        return dataclasses.replace(self, gates=(*self.gates, gate)), column[:, 0]
+
+
+def _with_sigma(source: DaskSource, sigma: Any, timed: bool) -> DaskSource:
+    shape, rows = source.points.shape, source.points.chunks[0]
+    table = sigma_table(_sized(sigma, "sigma"), shape)
+    if len(table) > 1:
+        errors = _cut(table, rows)
+        by_axis = DaskSource(errors).gather(
+            lambda block: [block.count > 0 and survey_sigma(block.points, timed, block.start)]
+        )
+        errors, unit_error = (errors, 1.0) if any(by_axis) else (errors[:, :1], float(table[0, 0]))
+    else:
+        errors, unit_error = parse_sigma(table, shape, timed)
+        if errors is not None:
+            errors = da.broadcast_to(np.asarray(table), shape, chunks=source.points.chunks)
+    return dataclasses.replace(source, errors=errors, unit_error=unit_error)
+
+
+def dask_source(points: Any, model: Any, weights: Any = None, sigma: Any = None) -> DaskSource:
+    """As `array_source`, for lazy points. `weights` and `sigma` may be lazy or not."""
+    table = _sized(points, "points")
+    if table.ndim == 3 and table.shape[1] == 1:  # an OpenCV contour
+        table = table[:, 0]
+    check_columns(table.shape, model.dimension, model.name)
+    rows = table.chunks[0]
+    if weights is not None:
+        weights = _sized(weights, "weights")
+        check_weights_shape(weights.shape, len(table))
+        weights = _cut(weights[:, None], rows)
+    hides_sizes = isinstance(points, da.Array) and bool(np.isnan(points.shape[0]))
+    source = DaskSource(_cut(table, rows), weights, hides_sizes=hides_sizes)
+    return source if sigma is None else _with_sigma(source, sigma, model.timed)
