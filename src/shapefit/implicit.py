@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .data.arrays import Array, as_points, real_array
+from .data.arrays import Array, as_point_or_points, real_array
 from .errors import FitError
 from .kernels.fields import Kind
 from .shapes._level_set import nearest_points
@@ -152,9 +152,7 @@ class ImplicitShape:
         return len(self._steps)
 
     def _by_blocks(self, points: ArrayLike, function: Callable[[Array], Array]) -> Array:
-        array = real_array(points, "points")
-        is_single = array.shape == (self.dimension,)
-        table = as_points(array[None] if is_single else array, self.dimension, self.model.name)
+        table, is_single = as_point_or_points(points, self.dimension, self.model.name)
         blocks = (
             table[i : i + _BLOCK].astype(np.float64) for i in range(0, len(table) or 1, _BLOCK)
         )

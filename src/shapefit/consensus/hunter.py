@@ -1,5 +1,6 @@
 """One consensus search over one pool of points."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -12,8 +13,9 @@ from ..data.sources import NO_ERRORS, NO_WEIGHTS
 from ..errors import FitError
 from ..fitters.base import Fitter
 from ..fitters.compiled import CompiledFitter
-from ..kernels import consensus, hypotheses
+from ..kernels import consensus, hypotheses, scoring
 from ..kernels.callback import Callback
+from ..kernels.compiler import address_of
 from ..kernels.memory import record_dtype
 from ..kernels.pool import Hunt, prepare_pool
 from .limits import parse_limits
@@ -26,6 +28,11 @@ _BACKGROUND = 1024
 # Enough for five points at 15% inliers; and about a second's work in the slower modes.
 _MOST_TRIALS = {hypotheses.THROUGH: 200_000, hypotheses.SOLVE: 2000, hypotheses.PYTHON: 10_000}
 _LUCK_OF_NORMALS = 0.1  # measured normals are rough, so most clean samples are of no use
+
+
+@functools.cache
+def _tally_address() -> int:
+    return address_of(scoring.tally_routine, scoring.TALLY, vectorize=True)
 
 
 def _poll(request: Any) -> None:
@@ -65,7 +72,7 @@ class Hunter:
         self._normals, self._limits, self._request = NO_ERRORS, NO_WEIGHTS, NO_WEIGHTS
         self._python: PythonModel | None = None
         if isinstance(fitter, CompiledFitter):
-            job = fitter.job(precision, True, False, True)
+            job = fitter.job(precision, False, False, True)
             self._size, self._request = fitter.model.size, job.request.copy()
             self._room = np.zeros(consensus.room_size(self._size, len(self._table), d, job.size))
             state["freedom"] = fitter.freedom
@@ -79,6 +86,7 @@ class Hunter:
             state["freedom"] = fitter.min_points * fitter.codimension
 
     def _run(self, task: int) -> None:
+        self.state["tally"] = _tally_address()
         with Callback(self._python or _poll) as self.state["callback"]:
             arrays = self._table, self._normals, self._frame, self._request, self._limits
             consensus.hunt_shape.run(task, self._record, *arrays, self._rows, self._room)
@@ -93,7 +101,7 @@ class Hunter:
                 "distances",
                 "through",
             )
-            state["plan"] = fitter.link(routines, True)
+            state["plan"] = fitter.link(routines, False)
         left = _MOST_TRIALS[mode] if most_trials is None else most_trials - state["trials"]
         state["mode"], state["sample_size"], state["luck"] = mode, sample_size, luck
         state["max_trials"], state["best_raw"] = min(left, 2**62), 0

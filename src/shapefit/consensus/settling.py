@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
-from ..data.sources import Source
+from ..data.sources import Source, compacted
 from ..fitters.base import Fitter
 from ..results import Fit
 
@@ -15,8 +15,7 @@ _MOST_ROUNDS = 200
 
 
 def _within(fitter: Fitter, shape: Any, threshold: float, points: Array) -> NDArray[np.bool_]:
-    distances = fitter.distance(shape, points)
-    return (distances <= threshold) & (distances >= -threshold)
+    return abs(fitter.distance(shape, points)) <= threshold
 
 
 def settle(fitter: Fitter, source: Source, shape: Any, threshold: float) -> Fit[Any]:
@@ -28,7 +27,7 @@ def settle(fitter: Fitter, source: Source, shape: Any, threshold: float) -> Fit[
     selected, mask = source.select(functools.partial(_within, fitter, shape, threshold))
     earlier = None
     for left in range(_MOST_ROUNDS, -1, -1):
-        fit = fitter.fit(selected, shape if fitter.takes_start else None)
+        fit = fitter.fit(compacted(selected), shape if fitter.takes_start else None)
         shape = fit.shape
         selected, following = source.select(functools.partial(_within, fitter, shape, threshold))
         if left == 0 or not (following != mask).any():

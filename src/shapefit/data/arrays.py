@@ -32,7 +32,7 @@ def real_array(values: Any, what: str, start: int = 0) -> NDArray[Any]:
     Messages count its rows from `start`.
     """
     if type(values) is not np.ndarray:
-        if hasattr(values, "mask") and np.ma.is_masked(values):
+        if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.ma.is_masked(values):
             row = start + np.argwhere(np.ma.getmaskarray(np.atleast_1d(values)))[0, 0]
             raise FitError(f"{what} hold masked values, first in row {row}; remove those rows")
         try:
@@ -75,6 +75,15 @@ def as_points(points: Any, dimension: int | None, name: str) -> NDArray[Any]:
         array = array.reshape(0, dimension or 2)
     check_columns(array.shape, dimension, name)
     return array
+
+
+def as_point_or_points(points: Any, dimension: int, name: str) -> tuple[NDArray[Any], bool]:
+    """The points as a table, and whether they were one bare point."""
+    array = real_array(points, "points")
+    if array.ndim == 2 and array.shape[1] == dimension:
+        return array, False
+    is_single = array.shape == (dimension,)
+    return as_points(array[None] if is_single else array, dimension, name), is_single
 
 
 def as_doubles(table: NDArray[Any]) -> Array:

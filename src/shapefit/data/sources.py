@@ -5,6 +5,7 @@ on the number of threads.
 """
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -91,6 +92,12 @@ class ArraySource:
         by_point = self.errors is not None and not self.by_axis
         return by_point or self.weights is not None or self.mask is not None
 
+    def rows(self, rows: NDArray[np.intp], mask: NDArray[np.bool_] | None = None) -> "ArraySource":
+        """A copy of these rows, with a mask of their own."""
+        weights = None if self.weights is None else self.weights[rows]
+        errors = None if self.errors is None else take_rows(self.errors, rows)
+        return ArraySource(take_rows(self.points, rows), weights, errors, self.unit_error, mask)
+
     def chunk(self, start: int, stop: int) -> Chunk:
         rows, errors = slice(start, stop), NO_ERRORS
         weights = None if self.weights is None else as_doubles(self.weights[rows])
@@ -122,17 +129,29 @@ class ArraySource:
                 part &= chunk.weights > 0
 
         self.map(mark)
-        return dataclasses.replace(self, mask=mask), mask
+        return ArraySource(
+            self.points, self.weights, self.errors, self.unit_error, mask, self.start
+        ), mask
+
+
+def compacted(source: Source) -> Source:
+    """The selected points alone, where they fill one chunk at most: a fit then reads fewer."""
+    if isinstance(source, ArraySource) and source.mask is not None and source.count <= CHUNK:
+        return source.rows(np.flatnonzero(source.mask))
+    return source
+
+
+@functools.lru_cache(16)
+def _uneven_steps(count: int) -> Array:
+    steps = np.arange(count)
+    return (steps + steps * steps * _GOLDEN % 1) / count
 
 
 def spread_rows(count: int, wanted: int) -> NDArray[np.intp]:
     """About `wanted` rising rows, with the first and last, in step with no period of the data."""
     if count <= wanted:
         return np.arange(count)
-    steps = np.arange(wanted)
-    rows: NDArray[np.intp] = ((steps + steps * steps * _GOLDEN % 1) * (count / wanted)).astype(
-        np.intp
-    )
+    rows = (_uneven_steps(wanted) * count).astype(np.intp)
     rows[-1] = count - 1
     return rows
 
@@ -143,8 +162,12 @@ def sample_of(source: Source, wanted: int) -> tuple[Chunk, NDArray[np.intp]]:
     if isinstance(source, ArraySource) and not source.weighted:
         if source.count <= wanted:
             return source.chunk(0, wanted), rows
-        errors = None if source.errors is None else source.errors[rows]
-        return ArraySource(take_rows(source.points, rows), None, errors).chunk(0, wanted), rows
+        return source.rows(rows).chunk(0, wanted), rows
+    if isinstance(source, ArraySource) and source.mask is not None and source.count > CHUNK:
+        mask, rows = source.mask, spread_rows(source.count, 16 * wanted)
+        if mask[rows].sum() >= wanted:  # a selection this dense needs no pass to sample
+            rows = np.r_[mask.argmax(), rows[mask[rows]], len(mask) - 1 - mask[::-1].argmax()]
+            return source.rows(rows, mask[rows]).chunk(0, len(rows)), rows
     share = wanted / max(source.count, 1)
 
     def take(chunk: Chunk) -> tuple[Chunk, NDArray[np.intp]]:

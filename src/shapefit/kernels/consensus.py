@@ -37,7 +37,7 @@ from .scoring import score, tally, three_sigma_band
 from .state import plan_at
 
 _MOST_REFITTED = 512
-_ROUNDS = 12
+_ROUNDS, _FIRST_RUN = 12, 16
 SEARCH, SETTLE = range(2)
 
 
@@ -70,6 +70,7 @@ def _optimize_locally(
 ) -> tuple[float, float]:
     """Refit while that helps: first to a wider band, which a rough hypothesis needs to grow."""
     trial, widening = scratch(arena.size), 2.0
+    measure(arena, state, 0, arena.hunt.count)
     for _ in range(_ROUNDS):
         copy(state, trial, arena.size)
         new_value, new_band = 0.0, band
@@ -112,31 +113,44 @@ def _trials_needed(hunt: Hunt) -> float:
 
 
 @inlined
+def _promote(arena: Arena, state: Floats, raw: float, band: float, best: Floats) -> bool:
+    """Optimise a hypothesis and keep it if it is the best. False if the limits reject it."""
+    hunt = arena.hunt
+    value, band = _optimize_locally(arena, state, raw, band)
+    if value > hunt.best:
+        inside, squares = tally(arena, 0, hunt.count, band)
+        hunt.best, hunt.threshold, hunt.inliers = value, band, int(inside)
+        copy(state, best, arena.size)
+        # Any sample fits itself, so a small rms proves nothing without enough inliers.
+        enough = hunt.min_share * hunt.count if hunt.min_share > 0 else hunt.count / 4
+        if inside >= enough and band * math.sqrt(squares / inside) < hunt.stop_rms:
+            hunt.stopped = 1
+    return value > 0
+
+
+@inlined
 def _search(arena: Arena, best: Floats) -> None:
-    hunt, state = arena.hunt, scratch(arena.size)
-    needed, trials = _trials_needed(hunt), 0
+    """Optimising costs as much as hundreds of trials, so of a run of them only the leader is."""
+    hunt, state, leader = arena.hunt, scratch(arena.size), scratch(arena.size)
+    needed, trials, lead, lead_band = _trials_needed(hunt), 0, 0.0, 0.0
     between_polls = 1 + (2**22 // hunt.count if hunt.mode == THROUGH else 64)
+    is_eager = hunt.mode != THROUGH or hunt.luck < 1 or hunt.has_limits or hunt.stop_rms > 0
     while trials < smaller(needed, hunt.max_trials) and not hunt.stopped:
         trials += 1
         if trials % between_polls == 0:  # let Ctrl-C through
             ask_python(arena, POLL, state, 0, 0)
         _draw(arena)
-        if not (propose(arena, state) and is_allowed(arena, state)):
-            continue
-        raw, band = score(arena, state, hunt.best_raw)
-        if not raw > hunt.best_raw:
-            continue
-        value, band = _optimize_locally(arena, state, raw, band)
-        hunt.best_raw = raw if value > 0 else hunt.best_raw
-        if value > hunt.best:
-            inside, squares = tally(arena.distances, hunt.count, band)
-            hunt.best, hunt.threshold, hunt.inliers = value, band, int(inside)
-            copy(state, best, arena.size)
-            needed = _trials_needed(hunt)
-            # Any sample fits itself, so a small rms proves nothing without enough inliers.
-            enough = hunt.min_share * hunt.count if hunt.min_share > 0 else hunt.count / 4
-            if inside >= enough and band * math.sqrt(squares / inside) < hunt.stop_rms:
-                hunt.stopped = 1
+        if propose(arena, state) and is_allowed(arena, state):
+            raw, band = score(arena, state, larger(hunt.best_raw, lead))
+            if raw > larger(hunt.best_raw, lead):
+                lead, lead_band = raw, band
+                copy(state, leader, arena.size)
+        is_checkpoint = trials >= _FIRST_RUN and trials & (trials - 1) == 0  # a power of two
+        if lead > 0 and (is_eager or is_checkpoint or trials >= smaller(needed, hunt.max_trials)):
+            hunt.best_raw = (
+                lead if _promote(arena, leader, lead, lead_band, best) else hunt.best_raw
+            )
+            needed, lead = _trials_needed(hunt), 0.0
     hunt.trials += trials
     chance = _chance_of_clean_sample(hunt, float(hunt.inliers))
     hunt.reached = larger(-math.expm1(trials * math.log1p(-chance)), hunt.reached)
@@ -160,7 +174,6 @@ def _settle_threshold(arena: Arena, best: Floats) -> None:
 
 @entry(
     types.none(INT, INTEGER_ARRAY, TABLE, TABLE, ARRAY, ARRAY, ARRAY, INTEGER_ARRAY, ARRAY),
-    vectorize=False,
 )
 def hunt_shape(
     task: int,
@@ -185,7 +198,7 @@ def hunt_shape(
         data_of(frame),
         data_of(request),
         data_of(limits),
-        after(gathered, (d + 1) * _MOST_REFITTED),
+        after(gathered, d * _MOST_REFITTED),
         distances,
         data_of(rows),
         gathered,
@@ -200,7 +213,7 @@ def hunt_shape(
 
 
 def room_size(size: int, rows: int, dimension: int, result: int) -> int:
-    return 2 * size + rows + (dimension + 1) * _MOST_REFITTED + result
+    return 2 * size + rows + dimension * _MOST_REFITTED + result
 
 
 @entry(types.boolean(INT, ARRAY, ARRAY))

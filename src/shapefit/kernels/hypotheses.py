@@ -42,7 +42,7 @@ from .state import (
 
 THROUGH, SOLVE, PYTHON = range(3)  # how a sample becomes a shape
 POLL, FIT, MEASURE = range(3)  # what Python is asked
-_REFIT_ITERATIONS, _SAMPLE_ITERATIONS = 4, 30
+_REFIT_ITERATIONS, _SAMPLE_ITERATIONS = 3, 30
 
 
 class Arena(NamedTuple):
@@ -57,7 +57,7 @@ class Arena(NamedTuple):
     result: Floats
     distances: Floats  # one for each row of the table
     rows: Integers  # as many as the pool has
-    gathered: Floats  # a weight and a point for each
+    gathered: Floats  # the points of those rows
     size: int  # of a state
 
 
@@ -119,9 +119,8 @@ def refit(arena: Arena, count: int, state: Floats, started: bool) -> bool:
         ask_python(arena, FIT, state, 0, count)
         return state[0] == state[0]
     plan, options = plan_at(arena.hunt.plan), request_at(arena.request)
-    d, work, points = plan.dimension, open_work(plan, arena.result), after(arena.gathered, count)
+    d, work, points = plan.dimension, open_work(plan, arena.result), arena.gathered
     for i in range(count):
-        arena.gathered[i] = 1.0
         for axis in range(d):
             points[i * d + axis] = arena.table[arena.rows[i], axis]
     options.has_start = started
@@ -131,7 +130,7 @@ def refit(arena: Arena, count: int, state: Floats, started: bool) -> bool:
     call_solve(
         plan.solve,
         plan,
-        Cloud(points, arena.gathered, floats_at(0), count, 0),
+        Cloud(points, floats_at(0), floats_at(0), count, 0),
         arena.request,
         arena.result,
     )
@@ -166,6 +165,6 @@ def propose(arena: Arena, state: Floats) -> bool:
             plan, Cloud(points, ones, floats_at(0), count, 0), frame, held, hunt.freedom
         )
         gram = scratch_matrix(plan.freedom + 1, plan.freedom + 1)
-        call_refine(plan.refine, problem, state, gram, 2 * _REFIT_ITERATIONS)
+        call_refine(plan.refine, problem, state, gram, 3 * _REFIT_ITERATIONS)
         return bool(gram[plan.freedom, plan.freedom] < math.inf)
     return True

@@ -165,8 +165,10 @@ def scatter_pass(
     return gram_pass(dimension, width, _itself, row, weighted=weighted, twins=twins)
 
 
-def measure_pass(geometry: Geometry, dimension: int, *, normals: bool) -> Routine:
-    """Write each point's distance, in the user's units; with `normals`, each normal after them."""
+def measure_pass(geometry: Geometry, dimension: int, output: str) -> Routine:
+    """Write the points' "distances", in the user's units; those and then their "normals"; or the
+    "nearest" points of the shape."""
+    normals, nearest = output == "normals", output == "nearest"
     read = _reader(dimension, False)
     pose_of, measure = geometry.pose, geometry.measure
     find_roots, has_roots = _root_finder(read, geometry.root_step), geometry.root_step is not None
@@ -185,7 +187,11 @@ def measure_pass(geometry: Geometry, dimension: int, *, normals: bool) -> Routin
                     distance, normal = measure(join(p, roots[i - start]), pose)
                 else:
                     distance, normal = measure(p, pose)
-                out[i] = distance * scale
+                if nearest:
+                    point = load(cloud.points, i * dimension, dimension)
+                    store(out, i * dimension, point - (distance * scale) * normal)
+                else:
+                    out[i] = distance * scale
                 if normals:
                     store(out, cloud.length + i * dimension, normal)
 

@@ -42,6 +42,7 @@ class Hunt:
     sample_size: int
     mode: int
     plan: int
+    tally: int  # the address of `scoring.tally_routine`
     callback: int
     max_trials: int
     has_limits: int

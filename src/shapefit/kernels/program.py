@@ -86,8 +86,8 @@ class Program:
             # Shapes with the same features share these loops.
             shared = "linear" if geometry.quadratics is None else geometry.quadratics.__name__
             return address_of(loop, state.PASS, f"{shared}{d}_{name}_{weighted:d}", vectorize=True)
-        if name in ("distances", "normals"):
-            loop = passes.measure_pass(geometry, d, normals=name == "normals")
+        if name in ("distances", "normals", "nearest"):
+            loop = passes.measure_pass(geometry, d, name)
             weighted = False
         else:
             by_axis = name == "weighted_equations"

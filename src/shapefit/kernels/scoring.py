@@ -6,10 +6,24 @@ likely (Moisan and Stival, 2004).
 """
 
 import math
+from collections.abc import Callable
+
+from numba import types
 
 from .compiler import compiled, inlined
 from .hypotheses import Arena, measure
-from .memory import Floats, after, bits_of, clear, float_from_bits, scratch_integers
+from .memory import (
+    FLOAT,
+    FLOATS,
+    INT,
+    Floats,
+    after,
+    bits_of,
+    caller,
+    clear,
+    float_from_bits,
+    scratch_integers,
+)
 from .pool import Hunt
 from .scalars import larger, smaller
 from .vectors import accumulate, choose
@@ -18,15 +32,24 @@ _BINS = 100  # of half an octave
 _MARGIN = 1.5  # blurring thins the clutter at its edges; a shape must beat this many times it
 
 
-@compiled
-def tally(distances: Floats, count: int, band: float) -> tuple[float, float]:
-    """How many distances lie within the band, and their sum of squares in units of it."""
+TALLY = types.UniTuple(FLOAT, 2)(FLOATS, INT, FLOAT)
+_call_tally: Callable[..., tuple[float, float]] = caller(TALLY)
+
+
+def tally_routine(distances: Floats, count: int, band: float) -> tuple[float, float]:
+    """Compiled apart from the search, as the only loop there that gains by vectorising."""
     inside, squares, inverse = 0.0, 0.0, 1 / band
     for i in range(count):
         square = (distances[i] * inverse) * (distances[i] * inverse)
         inside = accumulate(inside, choose(square <= 1, 1.0, 0.0))
         squares = accumulate(squares, choose(square <= 1, square, 0.0))
     return inside, squares
+
+
+@inlined
+def tally(arena: Arena, start: int, count: int, band: float) -> tuple[float, float]:
+    """How many of these distances lie within the band, and their sum of squares in its units."""
+    return _call_tally(arena.hunt.tally, after(arena.distances, start), count, band)
 
 
 @inlined
@@ -49,7 +72,7 @@ def _evidence(arena: Arena, count: int, blurred: int, free: int) -> tuple[float,
         histogram[smaller(larger((bits_of(abs(arena.distances[i])) >> 51) - first, 0), bins)] += 1
     density = hunt.density
     if density == 0:
-        near = tally(after(arena.distances, hunt.count), blurred, hunt.reach)[0]
+        near = tally(arena, hunt.count, blurred, hunt.reach)[0]
         # The best of many hypotheses tends to be one whose background is thin by luck.
         luck = 3 + 2 * math.sqrt(near) if count == hunt.count else 1.0
         density = _MARGIN ** smaller(hunt.codimension, 3) * (near + luck) / blurred
@@ -87,7 +110,7 @@ def score(arena: Arena, state: Floats, rival: float) -> tuple[float, float]:
         measure(arena, state, done, stop)
         expected = rival * stop / hunt.count
         if hunt.given > 0:
-            inside, squares = tally(after(arena.distances, done), stop - done, hunt.given)
+            inside, squares = tally(arena, done, stop - done, hunt.given)
             value += inside - squares
             is_beaten = value < expected - 2.5 * math.sqrt(abs(expected))
         else:
@@ -114,8 +137,8 @@ def three_sigma_band(arena: Arena, band: float) -> float:
     The clutter among them is taken to be as dense as that just outside.
     """
     hunt, rows = arena.hunt, arena.hunt.codimension
-    inside, squares = tally(arena.distances, hunt.count, band)
-    flank = tally(arena.distances, hunt.count, 2 * band)[0] - inside
+    inside, squares = tally(arena, 0, hunt.count, band)
+    flank = tally(arena, 0, hunt.count, 2 * band)[0] - inside
     clutter = smaller(flank / (2.0**rows - 1), 0.6 * inside)
     squares = larger(squares - clutter * rows / (rows + 2), 0.2 * squares)
     spare = larger((inside - clutter) * rows - hunt.freedom, 1.0)

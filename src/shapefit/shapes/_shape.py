@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.arrays import Array, as_doubles, as_points, real_array
+from ..data.arrays import Array, as_doubles, as_point_or_points, real_array
 from ..data.sources import CHUNK
 from ..data.threads import run_tasks
 from ..errors import FitError
@@ -121,11 +121,7 @@ class Shape:
 
     def _rows(self, points: ArrayLike) -> tuple[Any, bool]:
         """The points as a table, and whether they were one bare point."""
-        array = real_array(points, "points")
-        is_single = array.shape == (self._model.columns,)
-        return as_points(
-            array[None] if is_single else array, self._model.columns, self.name
-        ), is_single
+        return as_point_or_points(points, self._model.columns, self.name)
 
     def _coordinate(self, points: ArrayLike, origin: Array, direction: Array) -> Array:
         table, is_single = self._rows(points)
@@ -133,7 +129,7 @@ class Shape:
         return along[0] if is_single else along
 
     def _measure(self, points: Array, out: Array, routine: str = "distances") -> None:
-        """Write the distances of contiguous points; for "normals", their normals after them."""
+        """Run a `measure_pass` over contiguous points."""
         program = self._model.program
         measure_points.run(program.link(()), program.routine(routine), points, self._values, out)
 
@@ -142,34 +138,26 @@ class Shape:
         self._measure(points, out, "normals")
         return out[: len(points)], out[len(points) :].reshape(points.shape)
 
-    def _nearest(self, points: Array) -> Array:
-        distances, normals = self._distances_and_normals(points)
-        normals *= distances[:, None]
-        return np.subtract(points, normals, out=normals)
+    def _by_chunks(self, points: ArrayLike, routine: str) -> Array:
+        table, is_single = self._rows(points)
+        out = np.empty(table.shape if routine == "nearest" else len(table))
+        if len(table) <= CHUNK:
+            self._measure(as_doubles(table), out, routine)
+        else:
+            parts = [slice(start, start + CHUNK) for start in range(0, len(table), CHUNK)]
+            run_tasks(
+                lambda i: self._measure(as_doubles(table[parts[i]]), out[parts[i]], routine),
+                len(parts),
+            )
+        return out[0] if is_single else out
 
     def distance(self, points: ArrayLike) -> Array:
         """Each point's orthogonal distance: positive outside, where the shape has two sides."""
-        table, is_single = self._rows(points)
-        out = np.empty(len(table))
-
-        def fill(i: int) -> None:
-            rows = slice(i * CHUNK, (i + 1) * CHUNK)
-            self._measure(as_doubles(table[rows]), out[rows])
-
-        run_tasks(fill, -(-len(table) // CHUNK))
-        return out[0] if is_single else out
+        return self._by_chunks(points, "distances")
 
     def project(self, points: ArrayLike) -> Array:
         """The nearest point of the shape to each point."""
-        table, is_single = self._rows(points)
-        out, step = np.empty(table.shape), CHUNK // 8
-
-        def fill(i: int) -> None:
-            rows = slice(i * step, (i + 1) * step)
-            out[rows] = self._nearest(as_doubles(table[rows]))
-
-        run_tasks(fill, -(-len(table) // step))
-        return out[0] if is_single else out
+        return self._by_chunks(points, "nearest")
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Shape):

@@ -90,7 +90,7 @@ class Circle3D(Shape):
             step=_step,
             finish=_finish,
             guess=_guess,
-            finalists=2,
+            finalists=1,
             through=_through,
             sample_size=3,
             span=2,

@@ -134,5 +134,8 @@ class Conic(Quadric):
         floor = _ROUNDING * abs(strong) if self._origin.any() or self._scale != 1 else 0
         return "hyperbola" if abs(terms.sum()) > 1e-14 * np.abs(terms).sum() + floor else "lines"
 
-    def _nearest(self, points: Array) -> Array:
-        return nearest_points(self._distances_and_normals, points)
+    def _measure(self, points: Array, out: Array, routine: str = "distances") -> None:
+        if routine == "nearest":  # a first-order distance does not reach the curve
+            out[:] = nearest_points(self._distances_and_normals, points)
+        else:
+            super()._measure(points, out, routine)

@@ -177,11 +177,9 @@ class Line(Shape):
         nx, ny, offset = numbers / math.hypot(*numbers[:2])
         return cls((-offset * nx, -offset * ny), (ny, -nx))
 
-    def _nearest(self, points: Array) -> Array:
-        return self.at(self.coordinate(points))
-
     def _measure(self, points: Array, out: Array, routine: str = "distances") -> None:
-        if self._model.columns > MOST_COLUMNS:
-            out[:] = np.linalg.norm(points - self._nearest(points), axis=1)
-        else:
+        if self._model.columns <= MOST_COLUMNS:
             super()._measure(points, out, routine)
+        else:
+            nearest = self.at(self.coordinate(points))
+            out[:] = nearest if routine == "nearest" else np.linalg.norm(points - nearest, axis=1)
