@@ -27,7 +27,7 @@ from ._fields import AcuteAngle, Direction, Position
 from ._ring import Ring, axis_point, bending, is_one_ring, meridian, moved, polar, ring_of, turning
 from ._shape import Shape
 
-Pose = tuple[Ring, float, float, float]  # a ring; its slant distance from the apex; sine; cosine
+Pose = tuple[Ring, float, float, float, Vec]  # a ring; its slant distance; sine; cosine; the apex
 _NARROWEST = 1e-7  # nearer zero, the apex is too far away to place the surface
 
 
@@ -37,13 +37,14 @@ def _pose(fields: Floats) -> Pose:
     sine, cosine = math.sin(fields[6]), math.cos(fields[6])
     reach, height = meridian(0.0 * apex, (apex, direction))
     slant = larger(reach * sine + height * cosine, 0.25)
-    return ring_of(apex + slant * cosine * direction, direction, slant * sine), slant, sine, cosine
+    ring = ring_of(apex + slant * cosine * direction, direction, slant * sine)
+    return ring, slant, sine, cosine, apex
 
 
 @inlined
 def _foot(p: Vec, pose: Pose) -> tuple[float, Vec, Vec, float]:
     """The distance; in own axes, the normal and the point; the foot's slant from the apex."""
-    ring, slant, sine, cosine = pose
+    ring, slant, sine, cosine, _ = pose
     own, reach, radial = polar(p, ring)
     along = slant + (reach - ring[2]) * sine + own[2] * cosine
     distance = (reach - ring[2]) * cosine - own[2] * sine
@@ -56,13 +57,15 @@ def _foot(p: Vec, pose: Pose) -> tuple[float, Vec, Vec, float]:
 
 @inlined
 def _measure(p: Vec, pose: Pose) -> tuple[float, Vec]:
-    distance, normal, _, _ = _foot(p, pose)
-    return distance, from_axes(pose[0][1], normal)
+    """From the apex itself: a cone has no size, and the ring might dwarf the points."""
+    (_, axes, _), _, sine, cosine, apex = pose
+    distance, normal, _, _ = _foot(p, ((apex, axes, 0.0), 0.0, sine, cosine, apex))
+    return distance, from_axes(axes, normal)
 
 
 @inlined
 def _row(p: Vec, pose: Pose, k: int) -> Vec:
-    ring, slant, sine, cosine = pose
+    ring, slant, sine, cosine, _ = pose
     distance, normal, own, along = _foot(p, pose)
     shift, rise = normal[2] * sine - normal[0] * cosine, -normal[2] / sine
     bend = bending(normal, rise * cosine, ring)
@@ -80,7 +83,7 @@ def _from_ring(center: Vec, axis: Vec, radius: float, angle: float, out: Floats)
 
 
 def _step(fields: Floats, delta: Floats, out: Floats) -> None:
-    ring, _, sine, cosine = _pose(fields)
+    ring, _, sine, cosine, _ = _pose(fields)
     shift = delta[0] * join(cosine, 0.0, -sine)
     center, axis, radius = moved(ring, shift, load(delta, 1, 3), delta[4])
     _from_ring(center, axis, radius, fields[6] + delta[5], out)
