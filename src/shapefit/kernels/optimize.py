@@ -43,6 +43,13 @@ def _best_of_starts(problem: Problem, work: Work, iterations: int) -> int:
             found = call_estimate(plan.estimate, plan, work, start)
         else:
             continue
+        is_flat = found == status.AT_INFINITY or (
+            found == status.OK and magnitude(work.chart, plan.size) > FARTHEST
+        )
+        if is_flat and start == TAUBIN and not is_held and not plan.linear:
+            # It cannot be refined, but a shape from a later start must fit better than it does.
+            outcome, lowest, best[0] = status.AT_INFINITY, summary.cost, math.nan
+            continue
         if found != status.OK:
             if found == status.NOT_UNIQUE and (start == _SEARCH or not is_held):
                 return status.NOT_UNIQUE
