@@ -16,12 +16,19 @@ class Linearization(NamedTuple):
     moved: Array  # as `kernels.sensitivity.linearize` writes it
 
 
-def _slopes(moved: Array) -> Array:
-    """Derivatives of the fields; one-sided where a convention, such as a sign, jumps."""
+def _slopes(moved: Array, leads: NDArray[np.bool_]) -> Array:
+    """Derivatives of the fields; one-sided where a convention, such as a sign, jumps.
+
+    `leads` marks the first number of each vector. A vector jumps as a whole, zeros included.
+    """
+
+    def size(slopes: Array) -> Array:
+        return np.maximum.reduceat(abs(slopes), np.flatnonzero(leads), 1)[:, np.cumsum(leads) - 1]
+
     sides = (moved[1:, :-1] - moved[0, :-1]) / moved[1:, -1:]
     back, forth = sides[0::2], sides[1::2]
-    smaller = np.where((abs(back) < abs(forth)) | np.isnan(forth), back, forth)
-    return np.where(abs(back - forth) < 0.1 * abs(smaller), (back + forth) / 2, smaller).T
+    smaller = np.where((size(back) < size(forth)) | np.isnan(size(forth)), back, forth)
+    return np.where(size(back - forth) < 0.1 * size(smaller), (back + forth) / 2, smaller).T
 
 
 def covariance_of(
@@ -32,10 +39,11 @@ def covariance_of(
     `scatter` is the sum of squares across a line or plane. Noise adds that much to the spread
     along it too, where it fixes nothing (Fuller, Measurement Error Models, 1987).
     """
-    slopes = _slopes(local.moved) @ local.basis.T
+    program = shape._model.program
+    slopes = _slopes(local.moved, program.axes % program.spatial == 0) @ local.basis.T
     slopes[held] = 0
     normal = local.basis @ local.normal @ local.basis.T
-    turns = slopes[shape._model.program.kinds == Kind.DIRECTION]
+    turns = slopes[program.kinds == Kind.DIRECTION]
     scale = 1 / np.sqrt(np.diag(normal))
     hessian = (normal - scatter * turns.T @ turns) * np.outer(scale, scale)
     values, vectors = np.linalg.eigh(normal * np.outer(scale, scale))
