@@ -1,0 +1,95 @@
+"""Standard errors: against an independent Jacobian, and against the truth in simulation."""
+
+import numpy as np
+import oracles
+import pytest
+from makers import make, on_map
+from numpy.testing import assert_allclose
+from oracles import fields_of
+
+import shapefit as sf
+from benchmarks.coverage import SHAPES, coverage
+
+every_shape = pytest.mark.parametrize("name", SHAPES)
+
+
+@every_shape
+@pytest.mark.parametrize("partial", [False, True])
+@pytest.mark.parametrize("weights", [None, np.linspace(1, 9, 60)], ids=["plain", "weighted"])
+def test_the_covariance_is_the_scaled_inverse_of_the_normal_equations(name, partial, weights):
+    points = make(name, partial=partial, noise=1e-3).points
+    fit = sf.fit(name, points, weights=weights)
+    fields = fields_of(fit.shape)
+    misses = oracles.residuals(name, fields, points)
+    cost = np.sum(misses.T**2 * (1 if weights is None else weights))
+    count = 120 if name == "line" else misses.size  # none lies along a line
+    variance = cost / (count - oracles.chart(name, fields)[0])
+    expected = variance * oracles.unit_covariance(name, fields, points, weights)
+    errors = np.sqrt(np.diag(expected))
+    assert np.all(abs(fit.covariance - expected) <= 1e-4 * np.outer(errors, errors))
+    assert_allclose(oracles.flat(fit.stderr), errors, 1e-4)
+    assert [np.shape(e) for e in fit.stderr.values()] == [np.shape(v) for v in fields.values()]
+    assert fit.notes == ()
+
+
+@every_shape
+def test_errors_are_the_same_on_a_map(name):
+    case = make(name, noise=0.01)
+    near, far = sf.fit(name, case.points), sf.fit(name, on_map(case).points)
+    assert_allclose(oracles.flat(far.stderr), oracles.flat(near.stderr), 1e-4)
+
+
+@every_shape
+@pytest.mark.parametrize("setting", ["full", "partial", "ransac"])
+def test_two_standard_errors_cover_the_truth(name, setting):
+    runs = 100 if setting == "ransac" else 300
+    shares = coverage(name, setting, runs)
+    assert set(shares) == set(make(name).fields) - {"time"}
+    luck = 3.5 * np.sqrt(0.95 * 0.05 / runs)
+    assert shares == pytest.approx(dict.fromkeys(shares, 0.95), abs=luck)
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("line", 2), ("plane", 3), ("circle", 3), ("ellipse", 5)]
+)
+def test_with_nothing_to_spare_only_sigma_gives_errors(name, count):
+    points = make(name, count=count).points
+    plain, known = sf.fit(name, points), sf.fit(name, points, sigma=1e-4)
+    assert (plain.stderr, plain.covariance, known.dof) == (None, None, 0)
+    expected = oracles.unit_covariance(name, fields_of(known.shape), points)
+    assert_allclose(oracles.flat(known.stderr), 1e-4 * np.sqrt(np.diag(expected)), 1e-4)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+@pytest.mark.parametrize("seed", range(10))
+def test_what_symmetry_leaves_free_never_has_a_small_error(seed, noise):
+    errors = sf.fit(sf.Ellipse, make("circle", seed, noise=noise).points).stderr
+    assert errors["angle"] > 0.5
+    assert max(*errors["center"], *errors["semi_axes"]) < 0.01
+    errors = sf.fit(sf.Ellipsoid, make("sphere", seed, noise=noise).points).stderr
+    assert errors["axes"].min() > 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("ellipse", sf.Ellipse((0, 0), (3, 2), 0)),
+        ("cylinder", sf.Cylinder((0, 0, 0), (1, -1, 0), 1)),
+        ("plane", sf.Plane((0, 0, 0), (1, -1, 0))),
+        ("ellipsoid", sf.Ellipsoid((0, 0, 0), (3, 2, 1), np.eye(3))),
+    ],
+)
+def test_a_jump_in_a_convention_is_no_error(name, shape):
+    """The angle wraps, or the sign flips, right at these shapes."""
+    points = shape.project(np.random.default_rng(0).normal(0, 2, (60, shape.dimension)))
+    fit = sf.fit(name, points, sigma=0.01)
+    expected = oracles.unit_covariance(name, fields_of(fit.shape), points)
+    assert_allclose(oracles.flat(fit.stderr), 0.01 * np.sqrt(np.diag(expected)), 1e-4, 1e-7)
+
+
+def test_a_short_noisy_arc_gets_a_note():
+    turn = np.linspace(0, np.radians(20), 20)
+    arc = np.c_[np.cos(turn), np.sin(turn)] + np.random.default_rng(0).normal(0, 0.005, (20, 2))
+    (note,) = sf.fit(sf.Circle, arc).notes
+    assert "barely fix" in note
+    assert "radius" in note
