@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -101,20 +101,19 @@ class ImplicitModel:
             ) from None
         return design
 
-    def gradients(self, columns: Array, steps: Array) -> Array:
+    def gradients(self, columns: Array, steps: Array) -> Iterator[Array]:
         """The features' derivatives by each coordinate; one-sided at the edge of their domain."""
-        slopes = []
         for step in np.diag(steps)[:, :, None]:
             ahead, behind = self.design(columns + step), self.design(columns - step)
-            slope = (ahead - behind) / (2 * step.sum())
+            slope = ahead - behind
+            slope *= 0.5 / step.sum()
             if not np.isfinite(slope).all():
                 here = self.design(columns)
                 sided = np.where(np.isfinite(ahead), ahead - here, here - behind) / step.sum()
                 slope = np.nan_to_num(
                     np.where(np.isfinite(slope), slope, sided), posinf=0, neginf=0
                 )
-            slopes.append(slope)
-        return np.array(slopes)
+            yield slope
 
     def constraint_for(self, columns: int) -> Array:
         """C, checked against the number of features."""
@@ -162,7 +161,8 @@ class ImplicitShape:
     def _measure(self, points: Array) -> tuple[Array, Array]:
         columns = np.ascontiguousarray(points.T)
         with np.errstate(all="ignore"):
-            gradient = self.coefficients @ self.model.gradients(columns, self._steps)
+            slopes = self.model.gradients(columns, self._steps)
+            gradient = np.array([self.coefficients @ slope for slope in slopes])
             length = np.linalg.norm(gradient, axis=0)
             return self.coefficients @ self.model.design(columns) / length, (gradient / length).T
 

@@ -16,10 +16,10 @@ from ..kernels import status
 from ..kernels.direct import direct_coefficients
 from ..kernels.fields import Kind
 from ..results import Fit
-from .base import Fitter, choose_method, refuse_axis_errors, triangular
+from .base import Fitter, choose_method, reduced, refuse_axis_errors, triangular
 from .diagnosis import failure
 
-_BLOCK = 4096  # rows of the design matrix that stay in the cache
+_BLOCK = 8192  # rows of the design matrix that stay in the cache
 _ADVICE = dict.fromkeys(
     (status.NOT_UNIQUE, status.AT_INFINITY),
     "check that the features are independent on these points, and that the constraint suits "
@@ -31,9 +31,10 @@ class Reduction(NamedTuple):
     n_points: int
     weight: float
     factor: Array  # RᵀR is the scatter of the features
-    slopes: Array  # and this one's that of their gradients
+    slopes: Array  # the scatter of their gradients, which only the rms needs
     steps: Array  # for differences, by axis
-    rounding: float  # of a coordinate, where it was stored in fewer digits than float64
+    farthest: float  # the largest coordinate
+    precision: float
 
 
 class EquationFitter(Fitter):
@@ -48,7 +49,7 @@ class EquationFitter(Fitter):
 
     def _nothing(self) -> Reduction:
         zeros = np.zeros(self.constraint.shape)
-        return Reduction(0, 0.0, zeros, zeros, np.zeros(self.columns), 0.0)
+        return Reduction(0, 0.0, zeros, zeros, np.zeros(self.columns), 0.0, 0.0)
 
     def _reduce(self, precision: float, chunk: Chunk) -> Reduction:
         weights = chunk.weights if len(chunk.weights) else np.ones(len(chunk.points))
@@ -57,24 +58,26 @@ class EquationFitter(Fitter):
             return self._nothing()
         columns = np.ascontiguousarray(chunk.points.take(present, 0).T)
         roots, steps = np.sqrt(weights[present]), difference_steps(columns)
-        factors, slopes = [], []
+        factors, slopes = [], np.zeros(self.constraint.shape)
         for start in range(0, len(present), _BLOCK):
             block, root = columns[:, start : start + _BLOCK], roots[start : start + _BLOCK]
             design = self.model.design(block)
             if not np.isfinite(design).all():
                 row = chunk.start + present[start + np.argmin(np.isfinite(design).all(axis=0))]
                 raise FitError(f"the features are not finite in row {row}")
-            factors.append(triangular((design * root).T))
-            gradients = self.model.gradients(block, steps) * root
-            slopes.append(triangular(np.concatenate(gradients, axis=1).T))
-        rounding = precision * float(abs(columns).max()) if precision > DOUBLE_PRECISION else 0.0
+            design *= root
+            factors.append(reduced(design.T))
+            for gradient in self.model.gradients(block, steps):
+                gradient *= root
+                slopes += gradient @ gradient.T
         return Reduction(
             len(present),
             float(roots @ roots),
             triangular(*factors),
-            triangular(*slopes),
+            slopes,
             steps,
-            rounding,
+            float(abs(columns).max()),
+            precision,
         )
 
     def summarize(self, source: Source) -> Reduction:
@@ -88,9 +91,10 @@ class EquationFitter(Fitter):
             first.n_points + second.n_points,
             first.weight + second.weight,
             triangular(first.factor, second.factor),
-            triangular(first.slopes, second.slopes),
+            first.slopes + second.slopes,
             np.maximum(first.steps, second.steps),
-            max(first.rounding, second.rounding),
+            max(first.farthest, second.farthest),
+            max(first.precision, second.precision),
         )
 
     def _solve(self, factor: Array) -> tuple[Array, Array, Array]:
@@ -127,15 +131,24 @@ class EquationFitter(Fitter):
         if summary.n_points < self.min_points:
             raise failure(status.TOO_FEW, self.name, summary.n_points, self.min_points)
         scaled, scales, constraint = self._solve(summary.factor)
-        factor, slopes = summary.factor * scales, summary.slopes * scales
+        factor, slopes = summary.factor * scales, (summary.slopes * scales).T * scales
         _, values, vectors = np.linalg.svd(factor)
-        if values[-2] <= summary.rounding * math.hypot(*(slopes @ vectors[-2])):
+        is_narrow = summary.precision > DOUBLE_PRECISION  # the solver allows for float64 itself
+        rounding = summary.precision * summary.farthest * is_narrow
+        if values[-2] <= rounding * math.sqrt(abs(vectors[-2] @ slopes @ vectors[-2])):
             raise failure(status.NOT_UNIQUE, self.name, advice=_ADVICE)
         # Rounding must not be all that makes aᵀCa positive, as with an ellipse on a parabola.
-        gradient = math.hypot(*(slopes @ scaled))
-        noise = DOUBLE_PRECISION / 8 * math.hypot(*scaled) + summary.rounding * gradient
+        gradient = math.sqrt(abs(scaled @ slopes @ scaled))
+        noise = DOUBLE_PRECISION / 8 * math.hypot(*scaled) + rounding * gradient
         doubt = noise * math.hypot(*(vectors[:-1] @ constraint @ scaled / values[:-1]))
         if scaled @ constraint @ scaled <= 4 * doubt or gradient == 0:
             raise failure(status.AT_INFINITY, self.name, advice=_ADVICE)
         rms = math.hypot(*(factor @ scaled)) / gradient
-        return Fit(self._shape(scaled, scales, summary.steps), rms, summary.n_points)
+        fit = Fit(self._shape(scaled, scales, summary.steps), rms, summary.n_points)
+        blur = DOUBLE_PRECISION / 8 * math.hypot(*scaled) / gradient
+        if blur > max(0.01 * rms, 1e-12 * summary.farthest):
+            fit.notes = (
+                f"This far from the origin, coefficients place the shape only to about {blur:.1g}. "
+                "Subtract a nearby point from the points first.",
+            )
+        return fit
