@@ -16,11 +16,14 @@ from ..data.sources import ArraySource
 from ..errors import FitError
 from ..fitters import fitter_for
 from ..results import Fit
+from .choice import Chooser
+from .claims import Claims, grouped
 from .cloud import distinct, scales
 from .found import labelled
 from .graph import Graph, Rows
+from .growth import Grower
 from .models import Limits, resolve_all, rivals_of
-from .patches import Chooser, Patch
+from .patches import Patch
 from .search import Search, part_of
 
 
@@ -39,20 +42,18 @@ def _share_out(
         return []
     graph = Graph(points, rows, units)
     del points
-    search = Search(
-        graph, None if normals is None else lambda own: take_normals(normals, graph.rows[own])
-    )
-    rng, share = np.random.default_rng(seed), 0.7 / len(choosers)
+    claims, rng, share = Claims(graph), np.random.default_rng(seed), 0.7 / len(choosers)
+    normals_of = None if normals is None else lambda own: take_normals(normals, graph.rows[own])
     for i, chooser in enumerate(choosers):
-        search.run(chooser, rng, part_of(progress, 0.25 + i * share, share))
+        search = Search(Grower(graph, chooser, claims.is_free, normals_of), claims)
+        search.run(rng, part_of(progress, 0.25 + i * share, share))
     owners = np.empty(source.count, np.int32)
-    owners[graph.rows] = search.owners
-    owners = owners[rows][places]
-    order = np.argsort(owners, kind="stable")
-    bounds = np.searchsorted(owners[order], np.arange(len(search.patches) + 1))
-    for number, patch in enumerate(search.patches):
-        patch.rows = order[bounds[number] : bounds[number + 1]]
-    return search.patches
+    owners[graph.rows] = claims.owners
+    for patch, own in zip(
+        claims.patches, grouped(owners[rows][places], len(claims.patches)), strict=True
+    ):
+        patch.rows = own
+    return claims.patches
 
 
 def detect(

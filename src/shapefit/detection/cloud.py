@@ -40,5 +40,4 @@ def scales(source: ArraySource, fitter: Fitter, timed: bool) -> tuple[Array, flo
     units = np.full(source.dimension, state["spread"] or 1.0)
     if timed:
         units[-1] = np.ptp(sample[:, -1]) / 4 or 1.0
-    # Over half a cell's diagonal, but short of the next row of cells.
-    return units, float(max(0.9 * state["grid"], 8 * state["rounding"], 1e-300))
+    return units, float(max(1.05 * state["grid"], 8 * state["rounding"], 1e-300))

@@ -1,5 +1,7 @@
 """Points linked to their nearest neighbours. The links set the scale, so no spacing is given."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +15,21 @@ Mask = NDArray[np.bool_]
 _LINKS = 12
 _BLOCK = 2048
 _UNSEEN, _SEEN, _ALLOWED = range(3)
+
+
+def by_blocks(rows: Rows, function: Callable[[Rows], Array], size: int = _BLOCK) -> Array:
+    """`function(rows)`, with temporary arrays that stay small."""
+    out = np.empty(len(rows))
+    for start in range(0, len(rows), size):
+        out[start : start + size] = function(rows[start : start + size])
+    return out
+
+
+def _covariance(offsets: Array) -> Array:
+    count = offsets.shape[-2]
+    sums = np.ones((1, count)) @ offsets
+    covariance: Array = (offsets.mT @ offsets - sums.mT * sums / count) / count
+    return covariance
 
 
 class Graph:
@@ -54,11 +71,11 @@ class Graph:
         self._marks[found] = _UNSEEN
         return found
 
-    def flood(self, sources: Rows, allowed: Rows) -> Rows:
-        """The allowed points that the sources reach through points whose neighbours are mostly
-        allowed too. So it follows neither clutter nor the thin trace of a crossing surface."""
+    def flood(self, sources: Rows, allowed: Rows, share: float) -> Rows:
+        """The allowed points that the sources reach through points with this share of allowed
+        neighbours. So it follows neither clutter nor the thin trace of a crossing surface."""
         self._marks[allowed] = _ALLOWED
-        found = self._walk(sources, _ALLOWED, self.links.shape[1] // 2 + 1, len(allowed))
+        found = self._walk(sources, _ALLOWED, round(share * self.links.shape[1]), len(allowed))
         self._marks[allowed] = _UNSEEN
         return found
 
@@ -68,22 +85,39 @@ class Graph:
         label_pieces.run(self.links, members, self._parents, numbers)
         return numbers
 
-    def offsets(self, rows: Rows) -> Array:
-        """From each of these points to its neighbours, in `units`."""
-        return (self.points.take(self.links[rows], 0) - self.points[rows, None]) / self.units
+    def farthest(self, rows: Rows) -> Rows:
+        """Of the neighbours of each."""
+        return self.links[rows, -1].astype(np.int64)
+
+    def gaps(self, rows: Rows, others: Rows) -> Array:
+        """The distances between pairs of points."""
+        offsets = (self.points.take(rows, 0) - self.points.take(others, 0)) / self.units
+        gaps: Array = np.sqrt(np.einsum("ij,ij->i", offsets, offsets)) * self.units[0]
+        return gaps
+
+    def variances(self, rows: Rows) -> Array:
+        """Along the principal axes of these points, falling, in `units`."""
+        offsets = (self.points.take(rows, 0) - self.points[rows[0]]) / self.units
+        return abs(np.linalg.eigvalsh(_covariance(offsets)))[::-1]
 
     def scatters(self, rows: Rows) -> Array:
-        """The covariance of each of these points with its neighbours, in `units`."""
-        offsets, count = self.offsets(rows), self.links.shape[1] + 1
-        sums = np.ones((1, count - 1)) @ offsets
-        return (offsets.mT @ offsets - sums.mT * sums / count) / count
+        """The covariance of the neighbours of each of these points, in `units`."""
+        neighbours = self.points.take(self.links[rows], 0)
+        return _covariance((neighbours - self.points[rows, None]) / self.units)
+
+    def thickness(self, rows: Rows, codimension: int) -> Array:
+        """The rms distance of each point's neighbours from the flat that fits them."""
+        across = np.linalg.eigvalsh(self.scatters(rows))[:, :codimension]
+        thickness: Array = np.sqrt(abs(across.sum(1))) * self.units[0]
+        return thickness
 
     def roughness(self, rows: Rows, dimension: int) -> Array:
         """Near 0 where the neighbourhood is flat and spans `dimension`; near 1 in clutter."""
-        out = np.empty(len(rows))
-        for start in range(0, len(rows), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            variances = np.linalg.eigvalsh(self.scatters(rows[block]))[:, ::-1]
+
+        def measure(block: Rows) -> Array:
+            variances = np.linalg.eigvalsh(self.scatters(block))[:, ::-1]
             across = variances[:, dimension] + 0.01 * variances[:, 0]
-            out[block] = across / np.maximum(variances[:, dimension - 1], across + 1e-300)
-        return out
+            ratio: Array = across / np.maximum(variances[:, dimension - 1], across + 1e-300)
+            return ratio
+
+        return by_blocks(rows, measure)

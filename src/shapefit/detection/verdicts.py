@@ -1,64 +1,87 @@
-"""Whether a patch is a shape, or only clutter that happens to lie near one."""
+"""Whether a patch is a shape, or only points that happen to lie near one."""
 
 import math
 
 import numpy as np
 
-from .graph import Graph
-from .patches import Patch, freedom_of, sample_of
+from ..data.arrays import Array
+from .graph import Graph, Rows
+from .growth import Grower
+from .patches import Patch, dimension_of, freedom_of, thinned
 
 _CLEAR = 0.15  # the roughness up to which a neighbourhood has a normal
 _STEEPEST = math.cos(math.radians(25))
 
 
-def dimension_of(patch: Patch) -> int:
-    return patch.fitter.columns - patch.fitter.codimension
+def _is_slim(patch: Patch, graph: Graph, distances: Array) -> bool:
+    """A fat patch must owe that to noise, which is uncorrelated and thins out. A shape of another
+    kind leaves smooth residuals, and a slab of clutter even ones."""
+    slimness = patch.slimness(graph)
+    if slimness > 11 or slimness < 4:
+        return slimness > 11
+    if patch.correlation(graph.points[thinned(patch.rows)], graph.units) > 0.4:
+        return False
+    relative = distances / patch.noise
+    evenness = relative.mean() / math.sqrt(np.mean(relative**2) + 1e-9)
+    normal, even = (0.798, 0.866) if patch.fitter.codimension == 1 else (0.886, 0.943)
+    return bool(evenness < even - max(0.35 * (even - normal), 0.45 / math.sqrt(len(distances))))
 
 
-def slimness(patch: Patch, graph: Graph) -> float:
-    """How far the patch spreads in its narrowest direction along the shape, over its noise."""
-    points = graph.points[sample_of(patch.rows)]
-    offsets = (points - points.mean(0)) / graph.units
-    variance = np.linalg.eigvalsh(offsets.T @ offsets / len(points))[-dimension_of(patch)]
-    return math.sqrt(max(variance, 0)) * float(graph.units[0]) / patch.noise
-
-
-def evidence(patch: Patch, graph: Graph) -> float:
-    """The log of how unlikely clutter is to crowd the band as much, by Chernoff's bound.
-
-    The clutter is that around the patch: a contrario (Desolneux, Moisan and Morel, 2000).
-    """
-    sample = sample_of(patch.rows)
-    reach = np.median(np.linalg.norm(graph.offsets(sample)[:, -1], axis=1)) * graph.units[0]
+def _evidence(patch: Patch, own: Array, around: Array, reach: float) -> float:
+    """The log of how unlikely the clutter around is to crowd the band as much, by Chernoff's
+    bound: a contrario (Desolneux, Moisan and Morel, 2000)."""
     band = min(patch.band, 4 * patch.noise)
     wide = max(3 * band, reach / 2)
-    near = graph.around(patch.rows, 3 * len(patch.rows))
-    distances = patch.distances(graph, near)
-    inside = np.count_nonzero(patch.distances(graph, patch.rows) <= band) - patch.fitter.min_points
-    flank = np.count_nonzero((band < distances) & (distances <= wide))
-    chance, share = (band / wide) ** patch.fitter.codimension, inside / max(inside + flank, 1)
+    inside = np.count_nonzero(own <= band) - patch.fitter.min_points
+    flank = np.count_nonzero((band < around) & (around <= wide))
+    chance = max((band / wide) ** patch.fitter.codimension, 1e-300)
+    share = inside / max(inside + flank, 1)
     if share <= (1 + chance) / 2:
         return 0.0
-    return inside * math.log(share / max(chance, 1e-300)) + flank * math.log(
-        (1 - share + 1e-300) / (1 - chance)
+    return float(
+        inside * math.log(share / chance) + flank * math.log((1 - share + 1e-300) / (1 - chance))
     )
+
+
+def _is_terrace(patch: Patch, around: Array, reach: float) -> bool:
+    """Depth cameras round distances, which cuts a slope into exact planes, one step apart."""
+    off, count = np.sort(around[around > patch.band]), len(patch.rows) // 2
+    is_exact = patch.noise < 1e-3 * reach
+    return is_exact and len(off) > count and off[count] < min(1.1 * off[count // 4], 2 * reach)
 
 
 def is_crossed(patch: Patch, graph: Graph) -> bool:
     """Whether the points form finer surfaces that run across it, as stairs do across a ramp."""
     if patch.fitter.codimension > 1:
         return False
-    sample = sample_of(patch.rows)
-    clear = sample[graph.roughness(sample, dimension_of(patch)) < _CLEAR]
+    sample = thinned(patch.rows, 128)
+    clear = sample[graph.roughness(sample, dimension_of(patch.fitter)) < _CLEAR]
     normals = np.linalg.eigh(graph.scatters(clear))[1][:, :, 0]
     steep = np.count_nonzero(patch.cosines(graph.points[clear], normals) < _STEEPEST)
     return bool(steep > 0.4 * len(clear) and len(clear) > 0.3 * len(sample))
 
 
-def is_shape(patch: Patch, graph: Graph) -> bool:
+def stoutness(level: Grower, rows: Rows) -> float:
+    """The width of the surface near these points over its length; small along a scan line."""
+    graph, last = level.graph, level.dimension - 1
+    if last == 0:
+        return 1.0
+    ratios = []
+    for row in thinned(rows, 7)[:, None]:
+        near = graph.around(row, 64)
+        variances = graph.variances(np.r_[row, near[level.is_free(near)]])
+        ratios.append(variances[last] / (variances[0] + 1e-300))
+    return math.sqrt(np.median(ratios))
+
+
+def is_shape(patch: Patch, level: Grower) -> bool:
+    graph = level.graph
+    own = patch.distances(graph, patch.rows)
+    if not _is_slim(patch, graph, own):
+        return False
+    near, sample = graph.around(patch.rows, 3 * len(patch.rows)), thinned(patch.rows, 32)
+    around = patch.distances(graph, near)
+    reach = float(np.median(graph.gaps(sample, graph.farthest(sample))))
     needed = math.log(len(graph)) + 8 + 2 * freedom_of(patch.fitter)
-    return (
-        slimness(patch, graph) > 4
-        and evidence(patch, graph) > needed
-        and not is_crossed(patch, graph)
-    )
+    clutter = around[level.is_free(near)]
+    return _evidence(patch, own, clutter, reach) > needed and not _is_terrace(patch, around, reach)
