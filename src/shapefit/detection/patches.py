@@ -48,6 +48,13 @@ class Patch:
     def distances(self, graph: Graph, rows: Rows) -> Array:
         return by_blocks(rows, lambda part: abs(self.residuals(graph.points.take(part, 0))), _BLOCK)
 
+    def feet(self, points: Array) -> Array:
+        try:
+            feet: Array = self.shape.project(points)
+        except FitError:  # an equation with no solution near the points
+            return points
+        return feet
+
     def cosines(self, points: Array, directions: Array) -> Array:
         """Between the shape's normal at each point and a unit direction, without sign."""
         step = self.band * directions
@@ -60,10 +67,7 @@ class Patch:
         """Of residuals that are neighbours along the shape: 0 for noise, 1 for a form it misses."""
         from scipy.spatial import KDTree
 
-        try:
-            feet = self.shape.project(points)
-        except FitError:  # an equation with no solution near the points
-            return 0.999
+        feet = self.feet(points)
         misses = (points - feet) / self.noise
         is_near = np.einsum("ij,ij->i", misses, misses) < 16
         feet, misses = feet[is_near] / units, misses[is_near]

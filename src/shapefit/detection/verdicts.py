@@ -19,7 +19,7 @@ def _is_slim(patch: Patch, graph: Graph, distances: Array) -> bool:
     slimness = patch.slimness(graph)
     if slimness > 11 or slimness < 4:
         return slimness > 11
-    if patch.correlation(graph.points[thinned(patch.rows)], graph.units) > 0.4:
+    if patch.correlation(graph.points[thinned(patch.rows)], graph.units) > 0.25:
         return False
     relative = distances / patch.noise
     evenness = relative.mean() / math.sqrt(np.mean(relative**2) + 1e-9)
@@ -48,6 +48,25 @@ def _is_terrace(patch: Patch, around: Array, reach: float) -> bool:
     off, count = np.sort(around[around > patch.band]), len(patch.rows) // 2
     is_exact = patch.noise < 1e-3 * reach
     return is_exact and len(off) > count and off[count] < min(1.1 * off[count // 4], 2 * reach)
+
+
+def _is_facet(patch: Patch, level: Grower, clutter: Array) -> bool:
+    """Whether it is cut from a shape of another kind: the surface goes on beyond the band, and a
+    quadratic over the patch explains most of the residuals."""
+    flank = np.count_nonzero((patch.band < clutter) & (clutter < 3 * patch.band))
+    is_fine = patch.noise < 1.5 * level.chooser.finest
+    if flank < len(patch.rows) / 10 or is_fine or patch.fitter.codimension > 1:
+        return False
+    points, units = level.graph.points[thinned(patch.rows)], level.graph.units
+    feet = patch.feet(points)
+    misses, places = patch.residuals(points) / patch.noise, (feet - feet[0]) / units
+    places /= abs(places).max()
+    places = np.c_[places, np.ones(len(places))]
+    first, second = np.triu_indices(places.shape[1])
+    terms = places[:, first] * places[:, second]
+    solution, _, rank, _ = np.linalg.lstsq(terms, misses)
+    left = np.sum((misses - terms @ solution) ** 2)
+    return bool(left * len(points) < 0.4 * np.sum(misses**2) * (len(points) - rank))
 
 
 def is_crossed(patch: Patch, graph: Graph) -> bool:
@@ -84,4 +103,8 @@ def is_shape(patch: Patch, level: Grower) -> bool:
     reach = float(np.median(graph.gaps(sample, graph.farthest(sample))))
     needed = math.log(len(graph)) + 8 + 2 * freedom_of(patch.fitter)
     clutter = around[level.is_free(near)]
-    return _evidence(patch, own, clutter, reach) > needed and not _is_terrace(patch, around, reach)
+    return (
+        _evidence(patch, own, clutter, reach) > needed
+        and not _is_terrace(patch, around, reach)
+        and not _is_facet(patch, level, clutter)
+    )
