@@ -47,14 +47,14 @@ def _turns(rng, count, partial, arc):
     return rng.uniform(0, 2 * pi) + _spread(rng, count, 0, arc if partial else 2 * pi)
 
 
-def _revolved(turn, reach, height):
+def revolved(turn, reach, height):
     return np.c_[reach * cos(turn), reach * sin(turn), height + 0 * turn]
 
 
 def _cap(rng, count, lowest):
     """Unit vectors whose z is above `lowest`."""
     z = _spread(rng, count, lowest, 1)
-    return _revolved(_spread(rng, count, 0, 2 * pi), np.sqrt(1 - z * z), z)
+    return revolved(_spread(rng, count, 0, 2 * pi), np.sqrt(1 - z * z), z)
 
 
 # Each gives a shape at the origin, in its own axes, and points on it.
@@ -106,21 +106,21 @@ def _sphere(rng, count, partial):
 def _circle3d(rng, count, partial):
     radius = rng.uniform(1, 3)
     fields = {"center": np.zeros(3), "normal": np.eye(3)[2], "radius": radius}
-    return fields, _revolved(_turns(rng, count, partial, 2 * pi / 3), radius, 0)
+    return fields, revolved(_turns(rng, count, partial, 2 * pi / 3), radius, 0)
 
 
 def _cylinder(rng, count, partial):
     radius = rng.uniform(1, 2)
     height = _spread(rng, count, 0, radius * rng.uniform(1.5, 4))
     fields = {"point": np.zeros(3), "direction": np.eye(3)[2], "radius": radius}
-    return fields, _revolved(_turns(rng, count, partial, 2 * pi / 3), radius, height)
+    return fields, revolved(_turns(rng, count, partial, 2 * pi / 3), radius, height)
 
 
 def _cone(rng, count, partial):
     half_angle, slant = rng.uniform(0.25, 1.0), _spread(rng, count, 2, 5)
     fields = {"apex": np.zeros(3), "direction": np.eye(3)[2], "half_angle": half_angle}
     turn = _turns(rng, count, partial, pi)
-    return fields, _revolved(turn, slant * sin(half_angle), slant * cos(half_angle))
+    return fields, revolved(turn, slant * sin(half_angle), slant * cos(half_angle))
 
 
 def _torus(rng, count, partial):
@@ -132,7 +132,7 @@ def _torus(rng, count, partial):
         "minor_radius": minor,
     }
     turn = _turns(rng, count, partial, pi / 2)
-    return fields, _revolved(turn, major + minor * cos(tube), minor * sin(tube))
+    return fields, revolved(turn, major + minor * cos(tube), minor * sin(tube))
 
 
 def _ellipsoid(rng, count, partial):
