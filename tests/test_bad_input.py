@@ -158,6 +158,16 @@ def test_points_of_a_simpler_shape_name_it(name, points, simpler, noise, seed):
     refuses(simpler, name, posed(points, noise, seed))
 
 
+@pytest.mark.parametrize("method", ["geometric", "direct"])
+@pytest.mark.parametrize("count", [24, 100])
+def test_noisy_rings_fix_no_ellipsoid_but_half_of_one_does(count, method):
+    for seed in range(100):
+        two_rings = posed(rings([2, 1.5], [0, 1], count), 1e-3, seed)
+        refuses("two rings", sf.Ellipsoid, two_rings, method=method)
+        half = make("ellipsoid", seed, 2 * count, partial=True, noise=0.03).points
+        assert sf.fit(sf.Ellipsoid, half, method=method).rms < 0.05
+
+
 @pytest.mark.parametrize("name", ["circle", "aligned-ellipse", "ellipse", "conic", "sphere"])
 def test_repeats_do_not_make_up_for_missing_points(name):
     points = make(name).points[: FEWEST[name] - 1]

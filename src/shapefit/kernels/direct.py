@@ -12,6 +12,7 @@ from .memory import (
     INT,
     TABLE,
     Floats,
+    Integers,
     Matrix,
     as_matrix,
     copy,
@@ -23,16 +24,18 @@ from .memory import (
 
 
 @compiled
-def solve_direct(factor: Matrix, constraint: Matrix, noise: float, a: Floats, r: Matrix) -> int:
+def solve_direct(
+    factor: Matrix, constraint: Matrix, noise: float, a: Floats, r: Matrix, order: Integers
+) -> int:
     """Write the best `a`, given a factor with RᵀR = DᵀD whose cells are uncertain by `noise`.
 
     With b = R·a, the eigenproblem of S⁻¹C becomes the symmetric one of R⁻ᵀCR⁻¹. Pivoting puts
     the near-singularity of exact data last, where it harms no other eigenvalue. The pivoted
-    factor is left in `r`.
+    factor is left in `r`, and its columns in `order`.
     """
     size = factor.rows
     inverse, pencil = scratch_matrix(size, size), scratch_matrix(size, size)
-    order, b = scratch_integers(size), scratch(size)
+    b = scratch(size)
     copy(factor.data, r.data, size * size)
     triangulate(r, order)
     if abs(r[size - 2, size - 2]) <= noise:
@@ -75,4 +78,5 @@ def solve_direct(factor: Matrix, constraint: Matrix, noise: float, a: Floats, r:
 def direct_coefficients(factor: Any, constraint: Any, noise: float, out: Any) -> int:
     size = factor.shape[0]
     r, c = as_matrix(data_of(factor), size, size), as_matrix(data_of(constraint), size, size)
-    return solve_direct(r, c, noise, data_of(out), scratch_matrix(size, size))
+    pivoted, order = scratch_matrix(size, size), scratch_integers(size)
+    return solve_direct(r, c, noise, data_of(out), pivoted, order)

@@ -5,6 +5,7 @@ of x̃ = (1, x, y, ...), and all that the fits need follows from those forms.
 """
 
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,7 @@ from .geometry import Geometry, Routine
 from .linalg import null_vector, triangulate
 from .memory import (
     Floats,
+    Integers,
     Matrix,
     after,
     as_matrix,
@@ -27,7 +29,7 @@ from .memory import (
     scratch_matrix,
 )
 from .passes import feature_row
-from .scalars import smaller
+from .scalars import larger
 from .state import DIRECT, HYPER, TAUBIN, Plan, Work, call_convert
 from .vectors import load, store
 
@@ -89,14 +91,37 @@ def _moment_constraint(plan: Plan, work: Work, gradients: Matrix, hyper: bool, c
 
 
 @inlined
-def _square_of_product(matrix: Matrix, a: Floats) -> float:
+def _product(matrix: Matrix, a: Floats, b: Floats) -> float:
+    """(M·a)·(M·b)."""
     total = 0.0
     for i in range(matrix.rows):
-        cell = 0.0
+        left, right = 0.0, 0.0
         for j in range(matrix.columns):
-            cell += matrix[i, j] * a[j]
-        total += cell * cell
+            left += matrix[i, j] * a[j]
+            right += matrix[i, j] * b[j]
+        total += left * right
     return total
+
+
+@inlined
+def _has_rival(work: Work, r: Matrix, order: Integers, gradients: Matrix) -> bool:
+    """Whether a second surface lies about as close to the points as the best, as with noisy rings.
+
+    Taubin's eigenproblem, on the two equations with the least residuals, gives the inverse mean
+    square distances of both. `r` is the pivoted factor.
+    """
+    last, summary = r.rows - 1, work.summary
+    best, second = scratch(r.rows), scratch(r.rows)
+    null_vector(r, order, last, last, best)
+    null_vector(r, order, last - 1, last - 1, second)
+    p, q = 1 / r[last, last], 1 / r[last - 1, last - 1]
+    uu, vv = _product(gradients, best, best) * p * p, _product(gradients, second, second) * q * q
+    uv = _product(gradients, best, second) * p * q
+    nearer = (uu + vv) / 2 + math.sqrt((uu - vv) ** 2 / 4 + uv * uv)
+    farther = (uu * vv - uv * uv) / nearer
+    # Noise may differ by axis, and few points measure it poorly.
+    luck = 2.5 * math.exp(6 / math.sqrt(larger(summary.count - last, 3.0)))
+    return nearer < luck * farther and farther * (0.03 * summary.spread) ** 2 > 1
 
 
 def estimate(plan: Plan, work: Work, method: int) -> int:
@@ -110,18 +135,13 @@ def estimate(plan: Plan, work: Work, method: int) -> int:
     else:
         offset = size * (d + 1) * (d + 1) + (0 if method == DIRECT else size * size)
         constraint = as_matrix(after(floats_at(plan.forms), offset), size, size)
-    outcome = solve_direct(work.factor, constraint, summary.rounding * work.factor[0, 0], a, r)
+    noise, order = summary.rounding * work.factor[0, 0], scratch_integers(size)
+    outcome = solve_direct(work.factor, constraint, noise, a, r, order)
     if outcome != status.OK:
         return outcome
-    # Noisy rings: a second surface lies as close to the points as the first.
-    rival = abs(r[size - 2, size - 2])
-    if (
-        d == 3
-        and not plan.linear
-        and rival < smaller(0.015 * abs(r[0, 0]), 4 * abs(r[size - 1, size - 1]))
-    ):
+    if d == 3 and not plan.linear and _has_rival(work, r, order, gradients):
         return status.NOT_UNIQUE
-    errors, slopes = _square_of_product(work.factor, a), _square_of_product(gradients, a)
+    errors, slopes = _product(work.factor, a, a), _product(gradients, a, a)
     summary.cost = summary.weight * errors / slopes
     return call_convert(plan.from_coefficients, a, work.chart)
 
