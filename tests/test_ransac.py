@@ -244,3 +244,8 @@ def test_the_pine():
     points = sf.read_points(SCANS / "pine.laz")
     trunk = points[(points[:, 2] > 1.15) & (points[:, 2] < 1.45), :2]
     assert sf.ransac(sf.Circle, trunk).shape.radius == pytest.approx(0.127, abs=0.002)
+
+
+def test_a_handful_of_whole_numbers():
+    fit = sf.ransac(sf.Line, [(0, 0), (1, 1), (2, 2), (3, 3), (4, 9)])
+    assert fit.inliers.tolist() == [True, True, True, True, False]

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, overload
 from numpy import ascontiguousarray, empty, float64, ndarray
 from numpy.typing import ArrayLike
 
-from .data.inputs import source_of
+from .data.inputs import has_long_times, source_of
 from .data.sources import CHUNK, NO_ERRORS, NO_WEIGHTS
 from .errors import FitError
 from .fitters import fitter_for, resolve
@@ -91,7 +91,7 @@ def fit(  # type: ignore[misc]
             held = fixed and tuple([(name, _hashable(value)) for name, value in fixed.items()])
             kind = model, method, points.shape[1:], points.dtype, weighting, held
             job = _checked.get(kind)
-        except TypeError:  # a kind of call that is not remembered
+        except (TypeError, AttributeError):  # a kind of call that is not remembered
             job = kind = None
         if job is not None and 3 < len(points) <= CHUNK:
             table, result = ascontiguousarray(points, float64), empty(job.size)
@@ -112,7 +112,11 @@ def fit(  # type: ignore[misc]
     if start is not None and isinstance(model, ImplicitModel):
         raise FitError("the direct method needs no start; leave it out")
     found = fitter.fit(source, start)
-    if kind is not None and isinstance(fitter, CompiledFitter):
+    if (
+        kind is not None
+        and isinstance(fitter, CompiledFitter)
+        and not has_long_times(points, model)
+    ):
         if len(_checked) >= _MOST_REMEMBERED:
             _checked.clear()
         _checked[kind] = fitter.job_for(source)

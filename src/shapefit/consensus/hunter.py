@@ -130,15 +130,19 @@ class Hunter:
 
     def search_within(self, band: float, normals_of: Any, most_trials: int) -> None:
         """Search a pool that is all one band, for a shape far sharper than normal noise is."""
-        self.state["reach"], self.state["density"] = (
-            band / 4,
-            4 / 4**self.fitter.codimension * self.fitter.codimension**0.5,
-        )
+        rows = self.fitter.codimension
+        # Normal noise peaks at 2.4 times its mean density in the band; a shape must beat 4.
+        self.state["reach"], self.state["density"] = band / 4, 4 * rows**0.5 / 4**rows
         self.search(normals_of, most_trials)
+
+    def search_off_grid(self, most_trials: int) -> None:
+        """Search again as if the coordinates were exact."""
+        self.state["grid"] = self.state["best"] = self.state["inliers"] = 0
+        self.search(self.normals_for(np.arange(len(self.pool))), most_trials)
 
     @property
     def has_found(self) -> bool:
-        """With no threshold: whether clutter would give under a tenth of a shape this good."""
+        """With no threshold: whether clutter would give a shape this good once in 30 sets."""
         if self.options.threshold is not None:
             return bool(self.state["best"] > 0)
         count, size = len(self.pool), max(self.fitter.min_points, self.state["sample_size"])

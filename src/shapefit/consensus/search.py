@@ -1,12 +1,7 @@
 """A whole robust fit: search a pool, choose the threshold, and finish on all the points."""
 
-import contextlib
-import math
 from typing import Any
 
-import numpy as np
-
-from ..data.arrays import Array
 from ..data.inputs import check_values
 from ..data.sources import Source, sample_of
 from ..errors import FitError
@@ -15,6 +10,7 @@ from ..fitters.diagnosis import failure
 from ..kernels import status
 from ..results import Fit
 from .hunter import Hunter
+from .majority import without_consensus
 from .normals import check_normals, take_normals
 from .options import Options
 from .settling import settle
@@ -22,7 +18,6 @@ from .settling import settle
 _POOL, _LARGEST_POOL = 4096, 2**17
 _POOL_INLIERS = 100  # the pool holds about this many points of the rarest shape asked for
 _INNER_TRIALS = 60
-_CLOSE = 0.21  # rms over spread; a sphere in a cube of clutter reaches 0.28, a circle 0.35
 
 
 def _sharpest(hunter: Hunter, precision: float) -> Hunter:
@@ -47,54 +42,6 @@ def _sharpest(hunter: Hunter, precision: float) -> Hunter:
         hunter = inner
 
 
-def _is_close_majority(fit: Fit[Any], fitter: Fitter, hunter: Hunter, points: Array) -> bool:
-    """Whether most points lie closer to the shape than clutter does, even by a lucky choice."""
-    threshold, spatial = fit.threshold or 0, hunter.state["spatial"]
-    share = float(np.mean(abs(fitter.distance(fit.shape, points)) <= threshold))
-    distinct = hunter.pool[abs(fitter.distance(fit.shape, hunter.pool)) <= threshold]
-    residuals = len(distinct) * fitter.codimension
-    spare = residuals - hunter.state["freedom"]
-    if share < 0.6 or spare <= 0:
-        return share == 1 and len(distinct) == len(hunter.pool)  # minimal points fit exactly
-    spread = np.linalg.norm((distinct - distinct[0])[:, :spatial].std(axis=0))
-    choices = -len(distinct) * (math.log(share) + (1 / share - 1) * math.log(1 - share or 1))
-    luck = math.exp((3 + choices) / spare)
-    return bool(fit.rms * math.sqrt(residuals / spare) * luck < _CLOSE * spread)
-
-
-def _without_consensus(fitter: Fitter, source: Source, hunter: Hunter, points: Array) -> Fit[Any]:
-    """Few or very noisy points cannot outvote chance, but may still plainly be a shape."""
-    state, options = hunter.state, hunter.options
-    if state["best"] == 0 and not options.limits:
-        fitter.fit(source)  # no sample gave a shape, and this may tell why
-    for is_plain in (False, True) if options.threshold is None else ():
-        with contextlib.suppress(FitError):
-            if is_plain:
-                plain = fitter.fit(source)
-                farthest = abs(fitter.distance(plain.shape, hunter.pool)).max()
-                widest = max(min(1.001 * farthest, 4 * plain.rms), 3 * plain.rms)
-                shape, threshold = plain.shape, max(widest, 8 * state["rounding"])
-            elif state["best"] > 0:
-                hunter.settle_threshold()
-                shape, threshold = hunter.shape(), state["threshold"]
-            else:
-                continue
-            fit = settle(fitter, source, shape, float(threshold))
-            if _is_close_majority(fit, fitter, hunter, points):
-                state["reached"] = 1 if is_plain else state["reached"]
-                return fit
-    message = (
-        f"no consensus: no {fitter.name} stands out from the clutter after {state['trials']} trials"
-    )
-    if options.limits:
-        message += " within the limits"
-    if hunter.last_failure and state["best"] == 0:
-        message += f" ({hunter.last_failure})"
-    raise FitError(
-        f"{message}; if there is one, raise max_trials or give a threshold that suits it"
-    )
-
-
 def robust_fit(fitter: Fitter, source: Source, options: Options, normals: Any = None) -> Fit[Any]:
     check_values(source)
     if normals is not None:
@@ -117,7 +64,7 @@ def robust_fit(fitter: Fitter, source: Source, options: Options, normals: Any = 
             hunter = _sharpest(hunter, source.precision)
         fit = settle(fitter, source, hunter.shape(), float(hunter.state["threshold"]))
     else:
-        fit = _without_consensus(fitter, source, hunter, sample.points)
+        fit = without_consensus(fitter, source, hunter, sample.points)
 
     fit.trials, fit.confidence = int(hunter.state["trials"]), float(hunter.state["reached"])
     if fit.n_points < least:

@@ -14,9 +14,9 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import check_columns, check_real, precision_of, real_array
+from .arrays import check_columns, check_real, real_array
 from .inputs import check_weights_shape, is_dask, parse_sigma, sigma_table, survey_sigma
-from .sources import ArraySource, Chunk, Gate, Result
+from .sources import ArraySource, Chunk, Gate, Result, Source
 
 
 def _sized(values: Any, what: str) -> Any:
@@ -62,8 +62,8 @@ def _boxed(task: Callable[[ArraySource], list[Any]], block: ArraySource) -> NDAr
     return box
 
 
-@dataclasses.dataclass(frozen=True)
-class DaskSource:
+@dataclasses.dataclass
+class DaskSource(Source):
     """A `Source` over Dask arrays of two dimensions, all cut at the same rows."""
 
     points: Any
@@ -74,25 +74,8 @@ class DaskSource:
     hides_sizes: bool = False  # Dask indexes an array of unknown sizes only by a mask like it
 
     @property
-    def count(self) -> int:
-        return int(self.points.shape[0])
-
-    @property
-    def dimension(self) -> int:
-        return int(self.points.shape[1])
-
-    @property
-    def precision(self) -> float:
-        return precision_of(self.points.dtype)
-
-    @property
-    def by_axis(self) -> bool:
-        return self.errors is not None and self.errors.shape[1] > 1
-
-    @property
-    def weighted(self) -> bool:
-        by_point = self.errors is not None and not self.by_axis
-        return by_point or self.weights is not None or bool(self.gates)
+    def is_selection(self) -> bool:
+        return bool(self.gates)
 
     def _column(self, task: Callable[[ArraySource], Any], rows: Any, dtype: type) -> Any:
         """The lazy column made of the task's results for the blocks."""

@@ -78,8 +78,20 @@ def source_of(points: Any, model: Any, weights: Any = None, sigma: Any = None) -
     return array_source(points, model, weights, sigma)
 
 
+def has_long_times(points: NDArray[Any], model: Any) -> bool:
+    """Whether times are 64-bit integers, as nanoseconds are, which float64 may have to round."""
+    return bool(model.timed) and points.dtype.kind in "iu" and points.dtype.itemsize == 8
+
+
 def array_source(points: Any, model: Any, weights: Any = None, sigma: Any = None) -> ArraySource:
     source = ArraySource(as_points(points, model.dimension, model.name))
+    if source.count and has_long_times(source.points, model):
+        first, last = (int(extreme(source.points[:, -1])) for extreme in (np.min, np.max))
+        if max(-first, last) > 2**53 * max(1, (last - first) / 1e9):
+            raise FitError(
+                f"time stamps near {first:.3g} have more digits than float64 holds; "
+                "subtract the first from them all"
+            )
     if weights is not None:
         source.weights = real_array(weights, "weights")
         check_weights_shape(source.weights.shape, source.count)

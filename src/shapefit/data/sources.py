@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,44 +36,17 @@ class Chunk(NamedTuple):
 Gate = Callable[[Array], NDArray[np.bool_]]
 
 
-class Source(Protocol):
+class Source:
     """Points in memory, or on a cluster. Functions given to it must survive pickling."""
 
-    @property
-    def count(self) -> int: ...
-    @property
-    def dimension(self) -> int: ...
-    @property
-    def precision(self) -> float: ...
-    @property
-    def weighted(self) -> bool: ...
-    @property
-    def by_axis(self) -> bool: ...
-    @property
-    def unit_error(self) -> float | None:
-        """The absolute error of a point with weight one; None if errors are not known."""
-
-    def map(self, function: Callable[[Chunk], Result]) -> list[Result]:
-        """The function's results for all chunks, in order."""
-
-    def select(self, gate: Gate) -> tuple["Source", Any]:
-        """These points, but with no weight where `gate(points)` is False; and that mask."""
-
-
-@dataclasses.dataclass(slots=True)
-class ArraySource:
-    """Points in an array of any real type and strides."""
-
-    points: NDArray[Any]
-    weights: NDArray[Any] | None = None
-    errors: NDArray[Any] | None = None  # broadcast to (n, 1), or to (n, d) if they differ by axis
-    unit_error: float | None = None
-    mask: NDArray[np.bool_] | None = None
-    start: int = 0
+    points: Any
+    weights: Any
+    errors: Any  # None, (n, 1), or (n, d) if they differ by axis
+    unit_error: float | None  # the absolute error of a point with weight one, if it is known
 
     @property
     def count(self) -> int:
-        return len(self.points)
+        return int(self.points.shape[0])
 
     @property
     def dimension(self) -> int:
@@ -90,7 +63,35 @@ class ArraySource:
     @property
     def weighted(self) -> bool:
         by_point = self.errors is not None and not self.by_axis
-        return by_point or self.weights is not None or self.mask is not None
+        return by_point or self.weights is not None or self.is_selection
+
+    @property
+    def is_selection(self) -> bool:
+        raise NotImplementedError
+
+    def map(self, function: Callable[[Chunk], Result]) -> list[Result]:
+        """The function's results for all chunks, in order."""
+        raise NotImplementedError
+
+    def select(self, gate: Gate) -> tuple["Source", Any]:
+        """These points, but with no weight where `gate(points)` is False; and that mask."""
+        raise NotImplementedError
+
+
+@dataclasses.dataclass
+class ArraySource(Source):
+    """Points in an array of any real type and strides."""
+
+    points: NDArray[Any]
+    weights: NDArray[Any] | None = None
+    errors: NDArray[Any] | None = None
+    unit_error: float | None = None
+    mask: NDArray[np.bool_] | None = None
+    start: int = 0
+
+    @property
+    def is_selection(self) -> bool:
+        return self.mask is not None
 
     def rows(self, rows: NDArray[np.intp], mask: NDArray[np.bool_] | None = None) -> "ArraySource":
         """A copy of these rows, with a mask of their own."""
@@ -144,7 +145,7 @@ def compacted(source: Source) -> Source:
 @functools.lru_cache(16)
 def _uneven_steps(count: int) -> Array:
     steps = np.arange(count)
-    return (steps + steps * steps * _GOLDEN % 1) / count
+    return np.asarray((steps + steps * steps * _GOLDEN % 1) / count)
 
 
 def spread_rows(count: int, wanted: int) -> NDArray[np.intp]:

@@ -40,6 +40,10 @@ def fitter_for(
     model: Any, columns: int, method: str | None = None, fixed: Mapping[str, Any] | None = None
 ) -> Fitter:
     """The fitter of a resolved model, for points with this many columns."""
+    if fixed is not None and not isinstance(fixed, Mapping):
+        raise TypeError(
+            f"fixed maps field names to values, as {{'radius': 11.0}}, not {fixed!r:.60}"
+        )
     if isinstance(model, type) and (columns <= MOST_COLUMNS or fixed or model.timed):  # type: ignore[attr-defined]
         held = tuple(fixed.items()) if fixed else ()
         try:

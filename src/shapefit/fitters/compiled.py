@@ -87,8 +87,13 @@ class CompiledFitter(Fitter):
 
     def fit(self, source: Source, start: Any = None) -> Fit[Any]:
         job = self.job_for(source, start is not None)
-        request = job.request if start is None else self.request_from(job, start)
-        return LazyFit(job, self.run(job, request, source), source.unit_error)
+        if start is None:
+            return LazyFit(job, self.run(job, job.request, source), source.unit_error)
+        request = self.request_from(job, start)
+        try:
+            return LazyFit(job, self.run(job, request, source), source.unit_error)
+        except FitError:  # the start may be at fault, and not the points
+            return self.fit(source)
 
     def run(self, job: Job, request: Array, source: Source, allowed: int = status.OK) -> Array:
         """The solver's result; any status but OK and the one `allowed` is raised."""

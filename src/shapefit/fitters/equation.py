@@ -137,11 +137,13 @@ class EquationFitter(Fitter):
         rounding = summary.precision * summary.farthest * is_narrow
         if values[-2] <= rounding * math.sqrt(abs(vectors[-2] @ slopes @ vectors[-2])):
             raise failure(status.NOT_UNIQUE, self.name, advice=_ADVICE)
-        # Rounding must not be all that makes aᵀCa positive, as with an ellipse on a parabola.
         gradient = math.sqrt(abs(scaled @ slopes @ scaled))
+        if gradient**2 <= 4e-16 * abs(scaled) @ abs(slopes) @ abs(scaled):  # it holds everywhere
+            raise failure(status.NOT_UNIQUE, self.name, advice=_ADVICE)
+        # Rounding must not be all that makes aᵀCa positive, as with an ellipse on a parabola.
         noise = DOUBLE_PRECISION / 8 * math.hypot(*scaled) + rounding * gradient
         doubt = noise * math.hypot(*(vectors[:-1] @ constraint @ scaled / values[:-1]))
-        if scaled @ constraint @ scaled <= 4 * doubt or gradient == 0:
+        if scaled @ constraint @ scaled <= 4 * doubt:
             raise failure(status.AT_INFINITY, self.name, advice=_ADVICE)
         rms = math.hypot(*(factor @ scaled)) / gradient
         fit = Fit(self._shape(scaled, scales, summary.steps), rms, summary.n_points)

@@ -11,6 +11,7 @@ from ..kernels.sensitivity import linearize
 from ..results import Fit
 from ..shapes._shape import Model
 from .uncertainty import (
+    Errors,
     Linearization,
     covariance_of,
     split_by_field,
@@ -18,7 +19,9 @@ from .uncertainty import (
     weakness_note,
 )
 
-STATUS, RMS, COUNT, WEIGHT, COST, SPREAD = range(6)  # in a `state.Summary`
+STATUS, RMS, COUNT, COST, SPREAD = map(
+    list(state.Summary.__annotations__).index, ("status", "rms", "count", "cost", "spread")
+)
 
 
 class Job:
@@ -91,11 +94,10 @@ class LazyFit(Fit[Any]):
     @property
     def chi2(self) -> float | None:  # type: ignore[override]
         variance, cost = self._known_variance, self._result[-1 if self._job.by_axis else COST]
-        return None if variance is None else float(cost) / variance
+        return None if variance is None else float(cost) / (variance or 5e-324)
 
     @cached_property
-    def _estimate(self) -> tuple[Array, Array] | None:
-        """The covariance, and the errors that slopes alone give."""
+    def _estimate(self) -> Errors | None:
         job, result, program = self._job, self._result, self._job.model.program
         variance, kept = self._known_variance, 1.0
         if not job.is_geometric or (variance is None and self._spare <= 0):
@@ -110,16 +112,16 @@ class LazyFit(Fit[Any]):
 
     @property
     def covariance(self) -> Array | None:  # type: ignore[override]
-        return self._estimate and self._estimate[0]
+        return self._estimate and self._estimate.covariance
 
     @cached_property
     def stderr(self) -> dict[str, Any] | None:  # type: ignore[override]
-        return self._estimate and split_by_field(self.shape, np.sqrt(np.diag(self._estimate[0])))
+        return self._estimate and split_by_field(self.shape, self._estimate.standard)
 
     @property
     def notes(self) -> tuple[str, ...]:
         spread = self._result[SPREAD] * self._scale
-        note = self._estimate and weakness_note(self.shape, self._estimate[1], spread)
+        note = self._estimate and weakness_note(self.shape, self._estimate.of_fixed, spread)
         return (*self._remarks, note) if note else self._remarks
 
     @notes.setter

@@ -16,6 +16,12 @@ class Linearization(NamedTuple):
     moved: Array  # as `kernels.sensitivity.linearize` writes it
 
 
+class Errors(NamedTuple):
+    covariance: Array
+    standard: Array
+    of_fixed: Array  # the same, but zero where the shape's symmetry leaves a number free
+
+
 def _slopes(moved: Array, leads: NDArray[np.bool_]) -> Array:
     """Derivatives of the fields; one-sided where a convention, such as a sign, jumps.
 
@@ -33,8 +39,8 @@ def _slopes(moved: Array, leads: NDArray[np.bool_]) -> Array:
 
 def covariance_of(
     shape: Shape, local: Linearization, held: NDArray[np.bool_], variance: float, scatter: float
-) -> tuple[Array, Array]:
-    """The covariance of the fields, and their errors before the shape's symmetry is allowed for.
+) -> Errors:
+    """The covariance of the fields.
 
     `scatter` is the sum of squares across a line or plane. Noise adds that much to the spread
     along it too, where it fixes nothing (Fuller, Measurement Error Models, 1987).
@@ -49,16 +55,15 @@ def covariance_of(
     values, vectors = np.linalg.eigh(normal * np.outer(scale, scale))
     root = vectors * np.sqrt(np.maximum(values, 1e-16))
     factor = (slopes * scale) @ np.linalg.solve(hessian if scatter else root @ root.T, root)
-    with np.errstate(over="ignore"):
-        factor *= np.sqrt(variance)
-        covariance = factor @ factor.T
-    errors, least = np.sqrt(np.diag(covariance)), np.zeros(len(covariance))
-    for name, bound in shape._unfixed(covariance).items():
+    factor *= np.sqrt(variance)
+    errors, least = np.hypot.reduce(factor, axis=1, initial=0), np.zeros(len(factor))
+    for name, bound in shape._unfixed(factor).items():
         least[shape._model.places[name]] = bound
-    free = np.flatnonzero((least > 0) & ~held)
-    covariance[free], covariance[:, free], errors[free] = 0, 0, 0
-    covariance[free, free] = least[free] ** 2
-    return covariance, errors
+    is_free = (least > 0) & ~held
+    factor[is_free] = 0
+    with np.errstate(over="ignore", invalid="ignore"):  # squares of lengths beyond 1e154
+        covariance = factor @ factor.T + np.diag(least * is_free) ** 2
+    return Errors(covariance, np.where(is_free, least, errors), errors * ~is_free)
 
 
 def split_by_field(shape: Shape, numbers: Array) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from numba.core import config
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
@@ -78,10 +79,14 @@ def _build(function: Callable[..., Any], signature: Any, variant: str, **options
     if result is None:
         _announce_once()
         collecting = gc.isenabled()
+        # Numba's own parts of a kernel must compile even where NUMBA_DISABLE_JIT is set.
+        disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
         gc.disable()  # the compiler makes so many objects that collections take a tenth of it
         try:
-            result = compile_routine(named, signature, **options)
+            # The annotated listing is slow to write into the cache, and nothing reads it.
+            result = compile_routine(named, signature, **options)._replace(type_annotation=None)
         finally:
+            config.DISABLE_JIT = disabled
             if collecting:
                 gc.enable()
         cache.save_overload(signature, result)

@@ -11,6 +11,7 @@ round shape is not singular.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..kernels import status
@@ -100,10 +101,9 @@ def check_bounded(semi_axes: Vec, work: Work) -> int:
     return status.AT_INFINITY if is_open else status.OK
 
 
-def near_equal_axes(semi_axes: Array, covariance: Array) -> Array:
+def near_equal_axes(semi_axes: Array, factor: Array) -> NDArray[np.bool_]:
     """For each pair of neighbouring semi-axes, whether the data cannot tell them apart."""
-    difference = np.diff(np.eye(len(semi_axes)), axis=0)
-    errors = np.sqrt(np.abs(np.diag(difference @ covariance @ difference.T)))
+    errors = np.hypot.reduce(np.diff(factor, axis=0), axis=1, initial=0)
     return np.asarray(-np.diff(semi_axes) <= 4 * errors + 1e-9 * semi_axes[0])
 
 

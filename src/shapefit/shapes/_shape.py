@@ -115,8 +115,11 @@ class Shape:
         """Whether the shape has two sides, so that its distances have a sign."""
         return self._model.columns <= MOST_COLUMNS and self._model.program.geometry.rows == 1
 
-    def _unfixed(self, covariance: Array) -> dict[str, ArrayLike]:
-        """Least errors for fields that the shape's symmetry leaves free, which slopes miss."""
+    def _unfixed(self, factor: Array) -> dict[str, ArrayLike]:
+        """Least errors for fields that the shape's symmetry leaves free, which slopes miss.
+
+        `factor` times its transpose is the covariance of the fields.
+        """
         return {}
 
     def _rows(self, points: ArrayLike) -> tuple[Any, bool]:

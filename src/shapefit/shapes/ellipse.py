@@ -91,6 +91,6 @@ class Ellipse(Quadric):
         square = minor / major * np.outer(along, along) + major / minor * np.outer(across, across)
         return self.center, square / 2, np.zeros(2), -major * minor / 2  # so that 4ac − b² = 1
 
-    def _unfixed(self, covariance: Array) -> dict[str, ArrayLike]:
-        is_round = near_equal_axes(self.semi_axes, covariance[2:4, 2:4])[0]
+    def _unfixed(self, factor: Array) -> dict[str, ArrayLike]:
+        is_round = near_equal_axes(self.semi_axes, factor[2:4])[0]
         return {"angle": math.pi / 2} if is_round else {}

@@ -86,6 +86,6 @@ class Ellipsoid(Quadric):
         square = self.axes.T * (curvatures / length) @ self.axes
         return self.center, square, np.zeros(3), -(self.semi_axes[-1] ** 2) / length
 
-    def _unfixed(self, covariance: Array) -> dict[str, ArrayLike]:
-        upper, lower = near_equal_axes(self.semi_axes, covariance[3:6, 3:6])
+    def _unfixed(self, factor: Array) -> dict[str, ArrayLike]:
+        upper, lower = near_equal_axes(self.semi_axes, factor[3:6])
         return {"axes": np.repeat([upper, upper | lower, lower], 3) * 1.0}
