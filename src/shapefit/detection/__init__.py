@@ -23,7 +23,7 @@ from .found import labelled
 from .graph import Graph, Rows
 from .growth import Grower
 from .models import Limits, resolve_all, rivals_of
-from .patches import Patch
+from .patches import Patch, dimension_of
 from .search import Search, part_of
 
 
@@ -40,7 +40,7 @@ def _share_out(
     rows, places = distinct(points)
     if len(rows) < 3:
         return []
-    graph = Graph(points, rows, units)
+    graph = Graph(points, rows, units, dimension_of(choosers[0].fitters[0]) == 1)
     del points
     claims, rng, share = Claims(graph), np.random.default_rng(seed), 0.7 / len(choosers)
     normals_of = None if normals is None else lambda own: take_normals(normals, graph.rows[own])
@@ -102,7 +102,8 @@ def detect(
             with contextlib.suppress(FitError):  # its points went to other shapes
                 own = ArraySource(source.points.take(patch.rows, 0))
                 fit = settle(patch.fitter, own, patch.shape, patch.band)
-                if fit.n_points >= (min_inliers or 0) and bounds.allow(fit.shape):
+                least = max(min_inliers or 0, 2 * patch.fitter.min_points)
+                if fit.n_points >= least and bounds.allow(fit.shape):
                     fits.append((fit, patch.rows[fit.inliers]))
     fits.sort(key=lambda pair: -pair[0].n_points)
     report(1.0)

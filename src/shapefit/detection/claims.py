@@ -87,13 +87,12 @@ class Claims:
         return won
 
     def adopt(self, grower: Grower) -> None:
-        """Offer each point that no flood reached, as in a corner, to its nearest neighbours' patches."""
+        """Offer each point to its nearest neighbours' patches: floods stop short of corners."""
         graph = self.graph
-        for nearest in graph.links.T[:4]:
-            rows = np.flatnonzero(self._costs > _OUT_OF_BAND / 2)
+        for nearest in graph.links.T[:6]:
+            owners = self.owners[nearest]
+            rows = np.flatnonzero((owners != _FREE) & (owners != self.owners))
             beside = nearest[rows].astype(np.int64)
-            is_offered = ~self.is_free(beside) & (self.owners[beside] != self.owners[rows])
-            rows, beside = rows[is_offered], beside[is_offered]
             is_close = graph.gaps(rows, beside) <= graph.gaps(beside, graph.farthest(beside))
             rows, owners = rows[is_close], self.owners[beside[is_close]]
             for number, group in enumerate(grouped(owners, len(self.patches))):

@@ -12,7 +12,8 @@ from ..kernels.graphs import label_pieces, walk
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-_LINKS = 12
+# Which neighbours to link to. Points strewn along a curve leave wider gaps than on a surface.
+_RANKS, _RANKS_FOR_CURVES = range(1, 13), (*range(1, 11), 14, 20)
 _BLOCK = 2048
 _UNSEEN, _SEEN, _ALLOWED = range(3)
 
@@ -35,27 +36,28 @@ def _covariance(offsets: Array) -> Array:
 class Graph:
     """Over some rows of a cloud. Its own points are numbered so that neighbours are close."""
 
-    def __init__(self, cloud: Array, rows: Rows, units: Array) -> None:
+    def __init__(self, cloud: Array, rows: Rows, units: Array, for_curves: bool) -> None:
         """`units` holds a length for each column, in which nearness is judged."""
         from scipy.spatial import KDTree
 
         scaled = cloud.take(rows, 0)
         scaled /= units
-        tree = KDTree(scaled, 24, compact_nodes=False, balanced_tree=False)
+        tree = KDTree(scaled, 16, compact_nodes=False, balanced_tree=False)
         order, count = tree.indices, len(rows)
-        ranks = np.empty(count, np.int32)
-        ranks[order] = np.arange(count, dtype=np.int32)
-        self.links = np.empty((count, min(_LINKS, count - 1)), np.int32)
+        places = np.empty(count, np.int32)
+        places[order] = np.arange(count, dtype=np.int32)
+        ranks = [k + 1 for k in (_RANKS_FOR_CURVES if for_curves else _RANKS) if k < count]
+        self.links = np.empty((count, len(ranks)), np.int32)
 
         def link(i: int) -> None:
             block = slice(i * _BLOCK, (i + 1) * _BLOCK)
-            nearest = tree.query(scaled.take(order[block], 0), self.links.shape[1] + 1)[1]
-            self.links[block] = ranks.take(nearest[:, 1:], mode="clip")
+            nearest = tree.query(scaled.take(order[block], 0), ranks)[1]
+            self.links[block] = places.take(nearest, mode="clip")
 
         run_tasks(link, -(-count // _BLOCK))
         self.rows, self.units = rows[order], units
         self.points = cloud.take(self.rows, 0, scaled, "clip")
-        self._marks, self._parents = np.zeros(count, np.int8), ranks
+        self._marks, self._parents = np.zeros(count, np.int8), places
         self._parents[:] = -1
 
     def __len__(self) -> int:
@@ -87,7 +89,7 @@ class Graph:
 
     def farthest(self, rows: Rows) -> Rows:
         """Of the neighbours of each."""
-        return self.links[rows, -1].astype(np.int64)
+        return np.asarray(self.links[rows, -1], np.int64)
 
     def gaps(self, rows: Rows, others: Rows) -> Array:
         """The distances between pairs of points."""
@@ -98,15 +100,15 @@ class Graph:
     def variances(self, rows: Rows) -> Array:
         """Along the principal axes of these points, falling, in `units`."""
         offsets = (self.points.take(rows, 0) - self.points[rows[0]]) / self.units
-        return abs(np.linalg.eigvalsh(_covariance(offsets)))[::-1]
+        return np.abs(np.linalg.eigvalsh(_covariance(offsets))[::-1], dtype=np.float64)
 
     def scatters(self, rows: Rows) -> Array:
-        """The covariance of the neighbours of each of these points, in `units`."""
-        neighbours = self.points.take(self.links[rows], 0)
+        """The covariance of each of these points with its neighbours, in `units`."""
+        neighbours = self.points.take(np.c_[rows, self.links[rows]], 0)
         return _covariance((neighbours - self.points[rows, None]) / self.units)
 
     def thickness(self, rows: Rows, codimension: int) -> Array:
-        """The rms distance of each point's neighbours from the flat that fits them."""
+        """The rms distance of each neighbourhood from the flat that fits it."""
         across = np.linalg.eigvalsh(self.scatters(rows))[:, :codimension]
         thickness: Array = np.sqrt(abs(across.sum(1))) * self.units[0]
         return thickness

@@ -21,14 +21,20 @@ class Grower:
     chooser: Chooser
     is_free: Callable[[Rows], Mask]
     normals: Callable[[Rows], Array] | None
+    sparseness: float = 1  # how many points each of the graph's stands for
 
-    def on(self, rows: Rows) -> "Grower":
-        sample, normals = Graph(self.graph.points, rows, self.graph.units), self.normals
+    def on_sample(self, rows: Rows, count: int, rng: np.random.Generator) -> "Grower":
+        chosen = rng.choice(rows, count, replace=False)
+        sample, normals = (
+            Graph(self.graph.points, chosen, self.graph.units, self.dimension == 1),
+            self.normals,
+        )
         return Grower(
             sample,
             self.chooser,
             lambda own: self.is_free(sample.rows[own]),
             None if normals is None else lambda own: normals(sample.rows[own]),
+            len(rows) / count,
         )
 
     @property

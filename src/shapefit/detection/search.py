@@ -7,8 +7,8 @@ import numpy as np
 from .claims import Claims
 from .graph import Rows, by_blocks
 from .growth import Grower
-from .patches import Patch, thinned
-from .verdicts import is_crossed, is_shape, stoutness
+from .patches import SAMPLE, Patch, thinned
+from .verdicts import evenness, is_crossed, is_shape, stoutness
 
 Progress = Callable[[float], object]
 
@@ -23,6 +23,9 @@ def part_of(progress: Progress, start: float, share: float) -> Progress:
 def _seeds(level: Grower, rows: Rows, roughest: float) -> Rows:
     """Those of the rows whose surroundings look like a shape, the smoothest first."""
     graph = level.graph
+    # A stray point beside a shape that is taken would borrow its smoothness.
+    is_free = level.is_free(np.arange(len(graph)))
+    rows = rows[by_blocks(rows, lambda block: is_free[graph.links[block]].mean(1)) > 0.6]
     roughness = np.full(len(graph), 0.5, np.float32)
     roughness[rows] = graph.roughness(rows, level.dimension)
     around = by_blocks(rows, lambda block: roughness[graph.links[block]].mean(1))
@@ -39,10 +42,7 @@ class Search:
         shape in few steps, and sees past thick noise and the gaps between scan lines."""
         count = _COARSEST_CURVES if self._whole.dimension == 1 else _COARSEST_SURFACES
         while len(free := self._claims.free_rows()) >= 2 * count:
-            level, share = (
-                self._whole.on(rng.choice(free, count, replace=False)),
-                count / len(free) / 2,
-            )
+            level, share = self._whole.on_sample(free, count, rng), count / len(free) / 2
             self._sweep(level, _seeds(level, np.arange(count), 0.25), part_of(progress, 0, share))
             count, progress = count * _REFINEMENT, part_of(progress, share, 1 - share)
         self._sweep(self._whole, _seeds(self._whole, free, 0.33), progress)
@@ -57,7 +57,7 @@ class Search:
                 strikes[near] += _STRIKES - 1
                 strikes[near[: size // 2]] = _STRIKES
                 near = near[level.is_free(near)]
-                patch = level.grow(near) if len(near) >= min(size, len(level.graph)) / 3 else None
+                patch = level.grow(near) if len(near) >= 0.6 * min(size, len(level.graph)) else None
                 if patch and (found := self._confirmed(level, patch)):
                     self._claims.add(self._whole, self._sharper(found) or found)
                 elif patch:
@@ -70,17 +70,26 @@ class Search:
         if not is_shape(patch, level) or stoutness(level, patch.rows) < 0.15:
             return None
         if level is not whole:
-            expected = len(patch.rows) * len(self._claims.free_rows()) // len(level.graph)
+            expected = int(len(patch.rows) * level.sparseness)
             grown = whole.grow(level.graph.rows[patch.rows], patch, expected=expected)
             grown = grown and self._one_piece(grown)
             if not (grown and is_shape(grown, whole)):
                 return None
             patch = grown
-        chosen = whole.chooser.choose(whole.graph, patch.rows, patch, thorough=True)
-        if chosen and chosen.fitter is not patch.fitter:
-            chosen = whole.grow(patch.rows, chosen, thorough=True)
-            return chosen if chosen and is_shape(chosen, whole) else patch
-        return patch
+        return self._richer(patch) or patch
+
+    def _richer(self, patch: Patch) -> Patch | None:
+        """Try every model, also on the points just beyond the band: an arc of an ellipse is a
+        circle for as far as it stays within the noise."""
+        whole = self._whole
+        if len(rows := patch.rows) < SAMPLE:
+            beyond = whole.flood(patch, 2 * len(rows), 5)
+            rows = np.union1d(rows, beyond[whole.is_free(beyond)])
+        chosen = whole.chooser.choose(whole.graph, rows, patch, thorough=True)
+        if not chosen or chosen.fitter is patch.fitter:
+            return None
+        grown = whole.grow(rows, chosen, thorough=True, noisiest=1.5 * patch.noise)
+        return grown if grown and is_shape(grown, whole) else None
 
     def _one_piece(self, patch: Patch) -> Patch | None:
         """A sparse sample bridges gaps, so keep the largest piece, unless they are scan lines."""
@@ -92,17 +101,23 @@ class Search:
         return self._whole.grow(patch.rows[is_main], patch)
 
     def _sharper(self, patch: Patch) -> Patch | None:
-        """A far sharper shape inside. The faces of a prism, say, pass for a noisy cylinder."""
+        """A far sharper shape inside. The faces of a prism pass for a noisy cylinder, and the two
+        sides of a board for a noisy plane."""
         whole, graph, sample = self._whole, self._whole.graph, thinned(patch.rows, 64)
-        noises = graph.thickness(sample, patch.fitter.codimension)
-        if (
-            patch.noise <= max(whole.chooser.finest, 3 * np.median(noises))
-            or stoutness(whole, patch.rows) < 0.3
-        ):
+        if patch.noise <= whole.chooser.finest:
             return None
-        least = 0 if is_crossed(patch, graph) else len(patch.rows) / 25
-        for seed in sample[np.argsort(noises)[[0, len(sample) // 8, len(sample) // 4]], None]:
-            inner = whole.grow(graph.around(seed, whole.seed_size), noisiest=patch.noise / 2)
+        seeds, least, codimension = [], len(patch.rows) / 25, patch.fitter.codimension
+        many = thinned(patch.rows, 4096)
+        residuals = patch.residuals(graph.points[many]) / patch.noise
+        if codimension == 1 and evenness(abs(residuals)) > 0.9:
+            seeds.append(many[residuals > 0])
+        noises = graph.thickness(sample, codimension)
+        if patch.noise > 3 * np.median(noises) and stoutness(whole, patch.rows) > 0.3:
+            sharp = sample[np.argsort(noises)[[0, len(sample) // 8, len(sample) // 4]], None]
+            seeds += [graph.around(row, whole.seed_size) for row in sharp]
+            least = 0 if is_crossed(patch, graph) else least
+        for seed in seeds:
+            inner = whole.grow(seed, noisiest=patch.noise / 2)
             if inner and len(inner.rows) > least and (inner := self._confirmed(whole, inner)):
                 return inner
         return None

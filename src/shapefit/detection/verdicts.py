@@ -13,6 +13,11 @@ _CLEAR = 0.15  # the roughness up to which a neighbourhood has a normal
 _STEEPEST = math.cos(math.radians(25))
 
 
+def evenness(distances: Array) -> float:
+    """The mean over the rms: 0.80 for normal noise, 0.87 for an even slab, 1 for two sheets."""
+    return float(distances.mean() / math.sqrt(np.mean(distances**2) + 1e-9))
+
+
 def _is_slim(patch: Patch, graph: Graph, distances: Array) -> bool:
     """A fat patch must owe that to noise, which is uncorrelated and thins out. A shape of another
     kind leaves smooth residuals, and a slab of clutter even ones."""
@@ -21,10 +26,11 @@ def _is_slim(patch: Patch, graph: Graph, distances: Array) -> bool:
         return slimness > 11
     if patch.correlation(graph.points[thinned(patch.rows)], graph.units) > 0.25:
         return False
-    relative = distances / patch.noise
-    evenness = relative.mean() / math.sqrt(np.mean(relative**2) + 1e-9)
     normal, even = (0.798, 0.866) if patch.fitter.codimension == 1 else (0.886, 0.943)
-    return bool(evenness < even - max(0.35 * (even - normal), 0.45 / math.sqrt(len(distances))))
+    return bool(
+        evenness(distances / patch.noise)
+        < even - max(0.35 * (even - normal), 0.45 / math.sqrt(len(distances)))
+    )
 
 
 def _evidence(patch: Patch, own: Array, around: Array, reach: float) -> float:
@@ -32,8 +38,8 @@ def _evidence(patch: Patch, own: Array, around: Array, reach: float) -> float:
     bound: a contrario (Desolneux, Moisan and Morel, 2000)."""
     band = min(patch.band, 4 * patch.noise)
     wide = max(3 * band, reach / 2)
-    inside = np.count_nonzero(own <= band) - patch.fitter.min_points
-    flank = np.count_nonzero((band < around) & (around <= wide))
+    inside = int(np.sum(own <= band)) - patch.fitter.min_points
+    flank = int(np.sum((band < around) & (around <= wide)))
     chance = max((band / wide) ** patch.fitter.codimension, 1e-300)
     share = inside / max(inside + flank, 1)
     if share <= (1 + chance) / 2:
@@ -52,10 +58,10 @@ def _is_terrace(patch: Patch, around: Array, reach: float) -> bool:
 
 def _is_facet(patch: Patch, level: Grower, clutter: Array) -> bool:
     """Whether it is cut from a shape of another kind: the surface goes on beyond the band, and a
-    quadratic over the patch explains most of the residuals."""
-    flank = np.count_nonzero((patch.band < clutter) & (clutter < 3 * patch.band))
+    quadratic over the patch explains much of the residuals."""
+    flank = np.sum((patch.band < clutter) & (clutter < 3 * patch.band)) / len(patch.rows)
     is_fine = patch.noise < 1.5 * level.chooser.finest
-    if flank < len(patch.rows) / 10 or is_fine or patch.fitter.codimension > 1:
+    if flank < 0.06 or is_fine or patch.fitter.codimension > 1:
         return False
     points, units = level.graph.points[thinned(patch.rows)], level.graph.units
     feet = patch.feet(points)
@@ -66,7 +72,8 @@ def _is_facet(patch: Patch, level: Grower, clutter: Array) -> bool:
     terms = places[:, first] * places[:, second]
     solution, _, rank, _ = np.linalg.lstsq(terms, misses)
     left = np.sum((misses - terms @ solution) ** 2)
-    return bool(left * len(points) < 0.4 * np.sum(misses**2) * (len(points) - rank))
+    explained = 1 - left / max(len(points) - rank, 1) / np.mean(misses**2)
+    return bool(explained > max(0.25, 0.06 / flank))
 
 
 def is_crossed(patch: Patch, graph: Graph) -> bool:
