@@ -4,6 +4,8 @@ import dataclasses
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from ..data.arrays import Array
 from .choice import Chooser
 from .graph import Graph, Mask, Rows, by_blocks
