@@ -109,7 +109,7 @@ def test_error_bars_match_the_scatter_of_many_balls(rng):
         lambda p: np.asfortranarray(p + 1000, np.float32),
         lambda p: np.round(p * 1000).astype(np.int16),
         lambda p: np.tile(p, (3, 1)),
-        lambda p: np.r_[p, [[1e30, 0, 0]]],
+        lambda p: np.r_[p, [[1e300, 0, 0], [-3.4e38] * 3]],
     ],
     ids=["tiny", "map", "float32", "integers", "repeats", "wild"],
 )
@@ -136,6 +136,30 @@ def test_long_close_and_nested_pipes(rng):
     assert_recovered(rng, [("cylinder", pipe(rng, 0.05, 30, 20_000, math.pi))])
     assert_recovered(rng, [("cylinder", pipe(rng, 0.05, 3, 3000) + 0.12 * i * X) for i in range(4)])
     assert_recovered(rng, [("cylinder", pipe(rng, radius, 1, 8000)) for radius in (0.3, 0.33)])
+
+
+def test_a_stepped_shaft_is_no_cone(rng):
+    assert_recovered(
+        rng, [("cylinder", pipe(rng, 0.1 + 0.015 * i, 1, 3000) + i * Z) for i in (0, 1)]
+    )
+
+
+@pytest.mark.parametrize("noise", [0, 0.002])
+@pytest.mark.parametrize(("around", "along"), [(360, 5), (24, 200)])
+def test_a_cylinder_measured_along_a_few_lines(rng, around, along, noise):
+    turn, height = np.mgrid[0 : 2 * math.pi : 2 * math.pi / around, 0 : 3 : 3 / along].reshape(
+        2, -1
+    )
+    assert_recovered(rng, [("cylinder", np.c_[np.cos(turn), np.sin(turn), height])], noise=noise)
+
+
+def test_drawn_pixels(rng):
+    from skimage import draw
+
+    parts = [("circle", draw.circle_perimeter(100, 150, radius)) for radius in (30, 36, 42)]
+    parts += [("line", draw.line(0, 0, 10, 300)), ("line", draw.line(30, 0, 200, 40))]
+    parts += [("ellipse", draw.ellipse_perimeter(100, 300, 30, 60, 0.5))]
+    assert_recovered(rng, [(kind, np.c_[pixels]) for kind, pixels in parts], CURVES, noise=0)
 
 
 def test_an_elbow_between_two_pipes(rng):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..consensus.normals import check_normals, take_normals
 from ..consensus.options import Options
 from ..consensus.settling import settle
-from ..data.arrays import as_doubles
+from ..data.arrays import Array, as_doubles
 from ..data.inputs import array_source, check_values
 from ..data.sources import ArraySource
 from ..errors import FitError
@@ -18,41 +18,40 @@ from ..fitters import fitter_for
 from ..results import Fit
 from .choice import Chooser
 from .claims import Claims, grouped
-from .cloud import distinct, scales
+from .cloud import distinct, is_tame, scales
 from .found import labelled
 from .graph import Graph, Rows
 from .growth import Grower
 from .models import Limits, resolve_all, rivals_of
 from .patches import Patch, dimension_of
-from .search import Search, part_of
+from .search import Progress, Search, part_of
 
 
 def _share_out(
     source: ArraySource,
     choosers: list[Chooser],
-    units: Any,
+    units: Array,
     normals: Any,
     seed: int,
-    progress: Callable[[float], object],
+    progress: Progress,
 ) -> list[Patch]:
     """The patches, each with the rows of the source that fall to it."""
     points = as_doubles(source.points)
     rows, places = distinct(points)
-    if len(rows) < 3:
+    usable = rows[is_tame(points, units)[rows]]
+    if len(usable) < 3:
         return []
-    graph = Graph(points, rows, units, dimension_of(choosers[0].fitters[0]) == 1)
-    del points
+    graph = Graph(points, usable, units, dimension_of(choosers[0].fitters[0]) == 1)
+    del points, usable
     claims, rng, share = Claims(graph), np.random.default_rng(seed), 0.7 / len(choosers)
     normals_of = None if normals is None else lambda own: take_normals(normals, graph.rows[own])
     for i, chooser in enumerate(choosers):
         search = Search(Grower(graph, chooser, claims.is_free, normals_of), claims)
         search.run(rng, part_of(progress, 0.25 + i * share, share))
-    owners = np.empty(source.count, np.int32)
+    owners = np.full(source.count, -1, np.int32)
     owners[graph.rows] = claims.owners
-    for patch, own in zip(
-        claims.patches, grouped(owners[rows][places], len(claims.patches)), strict=True
-    ):
-        patch.rows = own
+    for number, own in enumerate(grouped(owners[rows][places], len(claims.patches))):
+        claims.patches[number].rows = own
     return claims.patches
 
 

@@ -83,7 +83,7 @@ class Chooser:
 
     def _gain(self, rival: Patch, best: Patch, points: Array) -> float:
         """The log of the ratio of their truncated squares. Nothing finer than the grid counts."""
-        unit = min(rival.noise, best.noise)
+        unit = max(min(rival.noise, best.noise), self.finest)
         floor = len(points) * (self.finest / unit) ** 2
         old, new = (np.fmin(abs(p.residuals(points)) / unit, 4) for p in (best, rival))
         return math.log((old @ old + floor + 1e-9) / (new @ new + floor + 1e-9))
@@ -91,10 +91,8 @@ class Chooser:
     def _beats(self, rival: Patch, best: Patch, points: Array, units: Array, broad: float) -> bool:
         """A likelihood-ratio test. Residuals that go together count as fewer, and even many count
         as fifty: no real wall is so flat that enough points could not prove it curved."""
-        gain, added = (
-            self._gain(rival, best, points),
-            freedom_of(rival.fitter) - freedom_of(best.fitter),
-        )
+        gain = self._gain(rival, best, points)
+        added = freedom_of(rival.fitter) - freedom_of(best.fitter)
         needed = 6 + 3 * added if added else 0
         spare = len(points) * rival.fitter.codimension - freedom_of(rival.fitter)
         if min(spare, _MOST_INDEPENDENT) * gain <= needed or _is_folded(rival, points[::4].copy()):
@@ -112,11 +110,8 @@ class Chooser:
         rival = self._fit(fitter, glance, rows, None)
         if rival is None or len(glance) == len(rows):
             return rival
-        return (
-            self.refit(rival, graph, rows)
-            if not best or self._gain(rival, best, glance) > 0.05
-            else None
-        )
+        has_hope = not best or self._gain(rival, best, glance) > 0.05
+        return self.refit(rival, graph, rows) if has_hope else None
 
     def choose(
         self, graph: Graph, rows: Rows, earlier: Patch | None, thorough: bool = False
@@ -128,13 +123,12 @@ class Chooser:
         for fitter in self.fitters:
             if len(rows) < 2 * fitter.min_points:
                 break
-            rival = (
-                self.refit(earlier, graph, rows) if earlier and earlier.fitter is fitter else None
-            )
+            start = earlier if earlier and earlier.fitter is fitter else None
+            rival = start and self.refit(start, graph, rows)
             rival = rival or self._rival(fitter, graph, rows, best)
             if rival and (best is None or self._beats(rival, best, points, graph.units, broad)):
                 best = rival
-                if fitter is self.fitters[-1] or best.noise <= self.finest / 3:
+                if fitter is self.fitters[-1] or abs(best.residuals(points)).max() <= self.finest:
                     break
                 if broad > 6 * best.noise and best.correlation(points, graph.units) < white:
                     break

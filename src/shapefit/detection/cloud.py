@@ -7,7 +7,7 @@ from ..consensus.options import Options
 from ..data.arrays import Array
 from ..data.sources import ArraySource, sample_of
 from ..fitters.base import Fitter
-from .graph import Rows
+from .graph import Mask, Rows
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -31,6 +31,11 @@ def distinct(points: Array) -> tuple[Rows, Rows]:
     firsts[order] = np.minimum.reduceat(order, starts)[np.cumsum(~is_repeat) - 1]
     is_first = firsts == np.arange(len(points))
     return np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[firsts]
+
+
+def is_tame(points: Array, units: Array) -> Mask:
+    """False for points so far out that their squares would overflow, as marks for "no data" are."""
+    return np.asarray((abs(points) * 1e-100 <= units).all(1))
 
 
 def scales(source: ArraySource, fitter: Fitter, timed: bool) -> tuple[Array, float]:

@@ -100,11 +100,11 @@ class Graph:
     def variances(self, rows: Rows) -> Array:
         """Along the principal axes of these points, falling, in `units`."""
         offsets = (self.points.take(rows, 0) - self.points[rows[0]]) / self.units
-        return np.abs(np.linalg.eigvalsh(_covariance(offsets))[::-1], dtype=np.float64)
+        return np.asarray(abs(np.linalg.eigvalsh(_covariance(offsets)))[::-1], np.float64)
 
-    def scatters(self, rows: Rows) -> Array:
+    def scatters(self, rows: Rows, nearest: int | None = None) -> Array:
         """The covariance of each of these points with its neighbours, in `units`."""
-        neighbours = self.points.take(np.c_[rows, self.links[rows]], 0)
+        neighbours = self.points.take(np.c_[rows, self.links[rows, :nearest]], 0)
         return _covariance((neighbours - self.points[rows, None]) / self.units)
 
     def thickness(self, rows: Rows, codimension: int) -> Array:
@@ -113,11 +113,11 @@ class Graph:
         thickness: Array = np.sqrt(abs(across.sum(1))) * self.units[0]
         return thickness
 
-    def roughness(self, rows: Rows, dimension: int) -> Array:
+    def roughness(self, rows: Rows, dimension: int, nearest: int | None = None) -> Array:
         """Near 0 where the neighbourhood is flat and spans `dimension`; near 1 in clutter."""
 
         def measure(block: Rows) -> Array:
-            variances = np.linalg.eigvalsh(self.scatters(block))[:, ::-1]
+            variances = np.linalg.eigvalsh(self.scatters(block, nearest))[:, ::-1]
             across = variances[:, dimension] + 0.01 * variances[:, 0]
             ratio: Array = across / np.maximum(variances[:, dimension - 1], across + 1e-300)
             return ratio

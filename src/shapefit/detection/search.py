@@ -13,6 +13,7 @@ from .verdicts import evenness, is_crossed, is_shape, stoutness
 Progress = Callable[[float], object]
 
 _COARSEST_CURVES, _COARSEST_SURFACES, _REFINEMENT = 256, 2048, 4
+_SHORT_SEED = 7
 _STRIKES = 3  # failed patches that may cover a point before it is no seed
 
 
@@ -28,6 +29,8 @@ def _seeds(level: Grower, rows: Rows, roughest: float) -> Rows:
     rows = rows[by_blocks(rows, lambda block: is_free[graph.links[block]].mean(1)) > 0.6]
     roughness = np.full(len(graph), 0.5, np.float32)
     roughness[rows] = graph.roughness(rows, level.dimension)
+    if level.dimension == 1:  # another curve may run close by
+        roughness[rows] = np.minimum(roughness[rows], 3 * graph.roughness(rows, 1, _SHORT_SEED - 1))
     around = by_blocks(rows, lambda block: roughness[graph.links[block]].mean(1))
     count = np.count_nonzero(around < roughest) if len(rows) > 128 else len(rows)
     return rows[np.argsort(around, kind="stable")[:count]]
@@ -46,6 +49,10 @@ class Search:
             self._sweep(level, _seeds(level, np.arange(count), 0.25), part_of(progress, 0, share))
             count, progress = count * _REFINEMENT, part_of(progress, share, 1 - share)
         self._sweep(self._whole, _seeds(self._whole, free, 0.33), progress)
+        for count in (512, 128):  # for surfaces that were measured along only a few lines
+            if self._whole.dimension > 1 and len(free := self._claims.free_rows()) >= 2 * count:
+                level = self._whole.on_sample(free, count, rng)
+                self._sweep(level, _seeds(level, np.arange(count), 0.25), lambda done: None)
         self._claims.adopt(self._whole)
 
     def _sweep(self, level: Grower, seeds: Rows, progress: Progress) -> None:
@@ -56,12 +63,14 @@ class Search:
                 near = level.graph.around(block[:1], size)
                 strikes[near] += _STRIKES - 1
                 strikes[near[: size // 2]] = _STRIKES
-                near = near[level.is_free(near)]
-                patch = level.grow(near) if len(near) >= 0.6 * min(size, len(level.graph)) else None
-                if patch and (found := self._confirmed(level, patch)):
-                    self._claims.add(self._whole, self._sharper(found) or found)
-                elif patch:
-                    strikes[patch.rows] += 1
+                for seed in (near, near[:_SHORT_SEED]) if level.dimension == 1 else (near,):
+                    is_free = level.is_free(seed)
+                    patch = level.grow(seed[is_free]) if is_free.mean() >= 0.6 else None
+                    if patch and (found := self._confirmed(level, patch)):
+                        self._claims.add(self._whole, self._sharper(found) or found)
+                        break
+                    if patch and seed is near:
+                        strikes[patch.rows] += 1
             progress(start / len(seeds))
 
     def _confirmed(self, level: Grower, patch: Patch) -> Patch | None:
@@ -112,12 +121,18 @@ class Search:
         if codimension == 1 and evenness(abs(residuals)) > 0.9:
             seeds.append(many[residuals > 0])
         noises = graph.thickness(sample, codimension)
-        if patch.noise > 3 * np.median(noises) and stoutness(whole, patch.rows) > 0.3:
+        if patch.noise > 1.8 * np.median(noises) and stoutness(whole, patch.rows) > 0.3:
             sharp = sample[np.argsort(noises)[[0, len(sample) // 8, len(sample) // 4]], None]
             seeds += [graph.around(row, whole.seed_size) for row in sharp]
             least = 0 if is_crossed(patch, graph) else least
         for seed in seeds:
-            inner = whole.grow(seed, noisiest=patch.noise / 2)
-            if inner and len(inner.rows) > least and (inner := self._confirmed(whole, inner)):
+            inner = whole.grow(seed, noisiest=0.85 * patch.noise)
+            if not inner or len(inner.rows) <= least:
+                continue
+            # Any part of a wavy surface is somewhat sharper than the whole, but it is wavy too.
+            is_wavy = inner.correlation(graph.points[thinned(inner.rows)], graph.units) > 0.15
+            if inner.noise < patch.noise / (3 if is_wavy else 1.5) and (
+                inner := self._confirmed(whole, inner)
+            ):
                 return inner
         return None

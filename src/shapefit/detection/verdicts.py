@@ -27,19 +27,30 @@ def _is_slim(patch: Patch, graph: Graph, distances: Array) -> bool:
     if patch.correlation(graph.points[thinned(patch.rows)], graph.units) > 0.25:
         return False
     normal, even = (0.798, 0.866) if patch.fitter.codimension == 1 else (0.886, 0.943)
-    return bool(
-        evenness(distances / patch.noise)
-        < even - max(0.35 * (even - normal), 0.45 / math.sqrt(len(distances)))
-    )
+    margin = max(0.35 * (even - normal), 0.45 / math.sqrt(len(distances)))
+    return evenness(distances / patch.noise) < even - margin
 
 
-def _evidence(patch: Patch, own: Array, around: Array, reach: float) -> float:
+def _count_over(patch: Patch, graph: Graph, rows: Rows) -> float:
+    """How many of these points lie over the patch, and not past its rim, as a next step does."""
+    from scipy.spatial import KDTree
+
+    own, others = (patch.feet(graph.points[thinned(r)]) / graph.units for r in (patch.rows, rows))
+    tree = KDTree(own)
+    spacing = np.median(tree.query(own, [4])[0])
+    return float(len(rows) * np.mean(tree.query(others)[0] <= 1.5 * spacing))
+
+
+def _evidence(
+    patch: Patch, graph: Graph, own: Array, near: Rows, around: Array, reach: float
+) -> float:
     """The log of how unlikely the clutter around is to crowd the band as much, by Chernoff's
     bound: a contrario (Desolneux, Moisan and Morel, 2000)."""
     band = min(patch.band, 4 * patch.noise)
     wide = max(3 * band, reach / 2)
     inside = int(np.sum(own <= band)) - patch.fitter.min_points
-    flank = int(np.sum((band < around) & (around <= wide)))
+    beside = near[(band < around) & (around <= wide)]
+    flank = _count_over(patch, graph, beside) if len(beside) > inside / 4 > 0 else len(beside)
     chance = max((band / wide) ** patch.fitter.codimension, 1e-300)
     share = inside / max(inside + flank, 1)
     if share <= (1 + chance) / 2:
@@ -109,9 +120,10 @@ def is_shape(patch: Patch, level: Grower) -> bool:
     around = patch.distances(graph, near)
     reach = float(np.median(graph.gaps(sample, graph.farthest(sample))))
     needed = math.log(len(graph)) + 8 + 2 * freedom_of(patch.fitter)
-    clutter = around[level.is_free(near)]
+    is_free = level.is_free(near)
+    clutter = around[is_free]
     return (
-        _evidence(patch, own, clutter, reach) > needed
+        _evidence(patch, graph, own, near[is_free], clutter, reach) > needed
         and not _is_terrace(patch, around, reach)
         and not _is_facet(patch, level, clutter)
     )
