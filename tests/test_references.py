@@ -60,8 +60,8 @@ def test_ganders_circle_with_ahns_errors():
     assert fit.shape.radius == near(4.7142260378)
     assert 6 * fit.rms**2 == near(1.2275990782)
     # Errors come from the normal equations before the last step, so they have fewer digits.
-    assert fit.stderr["center"] == pytest.approx([0.4775930686, 1.5429128534], rel=1e-6)
-    assert fit.stderr["radius"] == pytest.approx(1.2243191004, rel=1e-6)
+    assert fit.stderr["center"] == pytest.approx([0.4775930686, 1.5429128534], rel=1e-7)
+    assert fit.stderr["radius"] == pytest.approx(1.2243191004, rel=1e-7)
 
 
 def test_ganders_ellipse():

@@ -67,8 +67,9 @@ def refine(problem: Problem, fields: Floats, gram: Matrix, iterations: int) -> i
             new_gain = least_squares(system, 0.0, part)
             noise = (gram[0, 0] + gram[1, 1]) * (4 * EPSILON * size) ** 2
             rate = smaller(new_gain / gain, 1.0) if gain < math.inf else 1.0
+            left = new_gain * rate * (100 if rate > 0.01 else 1)  # slow steps add up
             converged = new_gain <= noise or (
-                new_gain * rate <= tolerance * new_cost and new_gain <= 1e-10 * new_cost
+                left <= tolerance * new_cost and new_gain <= 1e-10 * new_cost
             )
             if predicted > 4 * blur:  # Nielsen's rule
                 quality = 2 * (cost - new_cost) / predicted - 1
