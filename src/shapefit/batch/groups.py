@@ -1,6 +1,7 @@
 """The forms in which groups of points arrive, behind one interface."""
 
 import contextlib
+import math
 import operator
 from collections.abc import Sized
 from typing import Any
@@ -12,17 +13,19 @@ from ..data.arrays import as_points, real_array, take_rows
 from ..errors import FitError
 
 
-_FORM = operator.attrgetter("__class__", "dtype", "strides")
+_DTYPE, _SIZE = operator.attrgetter("dtype"), operator.attrgetter("size")
 
 
-def _concatenated(parts: Any, name: str, rows: int) -> NDArray[Any]:
+def _concatenated(parts: Any, name: str, lengths: NDArray[np.int64]) -> NDArray[Any]:
     """The parts end to end, if they have one type: each type has its own rounding."""
-    first = parts[0]
-    if type(first) is np.ndarray and first.flags.c_contiguous and first.dtype.kind in "fiu":
-        with contextlib.suppress(AttributeError, TypeError, ValueError):
-            if list(map(_FORM, parts)).count(_FORM(first)) == len(parts):
-                # For many small arrays this is three times as fast as NumPy's way.
-                return np.frombuffer(b"".join(parts), first.dtype).reshape(rows, *first.shape[1:])
+    first, count = parts[0], len(parts)
+    if list(map(type, parts)).count(np.ndarray) == count and first.dtype.kind in "fiu":
+        sizes = np.fromiter(map(_SIZE, parts), np.int64, count)
+        is_alike = (sizes == lengths * math.prod(first.shape[1:])).all()
+        if is_alike and list(map(_DTYPE, parts)).count(first.dtype) == count:
+            # For many small arrays this is four times as fast as NumPy's way.
+            with contextlib.suppress(TypeError):  # one is not contiguous
+                return np.frombuffer(b"".join(parts), first.dtype).reshape(-1, *first.shape[1:])
     return np.concatenate([real_array(part, name) for part in parts], casting="no")
 
 
@@ -70,17 +73,15 @@ class Listed(Groups):
         return self.shared | {name: column[index] for name, column in self.columns.items()}
 
     def joined(self, start: int, stop: int) -> dict[str, Any]:
-        arguments = dict(self.shared)
+        arguments, lengths = dict(self.shared), np.diff(self.bounds[start : stop + 1])
         for name, column in self.columns.items():
             parts = column[start:stop]
-            if name != "points" and not np.array_equal(
-                list(map(len, parts)), np.diff(self.bounds[start : stop + 1])
-            ):
+            if name != "points" and list(map(len, parts)) != lengths.tolist():
                 raise FitError(f"{name} and points differ in length")
             if isinstance(parts, np.ndarray) and parts.dtype != object:
                 arguments[name] = parts.reshape(-1, *parts.shape[2:])
             else:
-                arguments[name] = _concatenated(parts, name, self.bounds[stop] - self.bounds[start])
+                arguments[name] = _concatenated(parts, name, lengths)
         return arguments
 
 

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import FitError
+from ..kernels import second_core
 from .arguments import UsageError, build_parser
 from .terminal import tell
 
@@ -20,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # searching them for garbage, again and again and at exit, would take longer than a fit.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        second_core.allow()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -10,11 +10,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numba
 from numba.core import config
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
+from . import second_core
 from .pipeline import compile_routine, helper_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,8 +36,11 @@ def compiled(function: Function) -> Function:
 
 @functools.cache
 def _digest(folder: str) -> str:
+    """Of the sources in a folder, and of the compiler and processor that they are built with."""
     paths = sorted((Path(__file__).parent.parent / folder).glob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:10]
+    machine = repr((numba.__version__, cpu_target.target_context.codegen().magic_tuple()))
+    contents = [machine.encode(), *(path.read_bytes() for path in paths)]
+    return hashlib.sha256(b"".join(contents)).hexdigest()[:10]
 
 
 @functools.cache
@@ -51,7 +56,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     """
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return codegen.magic_tuple()
+        return ()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import all its implementations, which loaded code does not need.
@@ -78,6 +83,8 @@ def _build(function: Callable[..., Any], signature: Any, variant: str, **options
     result = cache.load_overload(signature, cpu_target.target_context)
     if result is None:
         _announce_once()
+        if isinstance(cache, _Cache):
+            second_core.enlist()
         collecting = gc.isenabled()
         # Numba's own parts of a kernel must compile even where NUMBA_DISABLE_JIT is set.
         disabled, config.DISABLE_JIT = config.DISABLE_JIT, False

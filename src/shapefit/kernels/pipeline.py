@@ -41,6 +41,26 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         return [manager]
 
 
+class _Typing:
+    """Numba's typing, remembered: each `+` would otherwise be tried against all its overloads."""
+
+    def __init__(self) -> None:
+        self._signatures: dict[Any, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(cpu_target.typing_context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        key = function, tuple(arguments), *dict(keywords).items()
+        if key not in self._signatures:
+            resolve = cpu_target.typing_context.resolve_function_type
+            self._signatures[key] = resolve(function, arguments, keywords)
+        return self._signatures[key]
+
+
+_TYPING = _Typing()
+
+
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     vectorize = False
 
@@ -72,7 +92,7 @@ def _compile(function: Any, arguments: Any, result: Any, library: Any, **options
     flags.nrt, flags.no_cfunc_wrapper, flags.no_cpython_wrapper = False, True, True
     for name, value in options.items():
         setattr(flags, name, value)
-    contexts = cpu_target.typing_context, cpu_target.target_context
+    contexts = _TYPING, cpu_target.target_context
     return compiler.compile_extra(
         *contexts, function, arguments, result, flags, {}, library, _Pipeline
     )

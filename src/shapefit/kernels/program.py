@@ -1,13 +1,12 @@
 """Compile a shape's routines on demand, and link them with the solvers into plans."""
 
 import functools
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import holding, optimize, passes, quadrics, refine, solve, starts, state
+from . import holding, optimize, passes, quadrics, refine, second_core, solve, starts, state
 from .compiler import address_of
 from .fields import Kind
 from .geometry import Geometry
@@ -108,13 +107,16 @@ class Program:
 
     def _link(
         self,
-        routines: Iterable[str],
+        routines: tuple[str, ...],
         weighted: bool = False,
         method: int = 0,
         lost_pivot: float = 1e-7,
     ) -> int:
         """The address of a `Plan` with these routines compiled."""
         geometry = self.geometry
+        tasks = [functools.partial(self.routine, name, weighted) for name in routines]
+        with second_core.sharing(tasks):
+            addresses = {name: task() for name, task in zip(routines, tasks, strict=True)}
         # A hyperplane's normal needs both small pivots' digits; a line's direction needs neither.
         weak_pivot = 0.0 if geometry.rows > 1 else 1e-2 if geometry.linear else 1e-4
         members = {
@@ -135,7 +137,7 @@ class Program:
             "finalists": geometry.finalists,
             "lost_pivot": lost_pivot,
             "weak_pivot": weak_pivot,
-            **{name: self.routine(name, weighted) for name in routines},
+            **addresses,
         }
         plan = np.zeros(1, _PLAN)
         for name, value in members.items():
