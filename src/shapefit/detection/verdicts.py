@@ -7,7 +7,7 @@ import numpy as np
 from ..data.arrays import Array
 from .graph import Graph, Rows
 from .growth import Grower
-from .patches import Patch, dimension_of, freedom_of, thinned
+from .patches import Patch, breadth, dimension_of, freedom_of, thinned
 
 _CLEAR = 0.15  # the roughness up to which a neighbourhood has a normal
 _STEEPEST = math.cos(math.radians(25))
@@ -22,8 +22,10 @@ def _is_slim(patch: Patch, graph: Graph, distances: Array) -> bool:
     """A fat patch must owe that to noise, which is uncorrelated and thins out. A shape of another
     kind leaves smooth residuals, and a slab of clutter even ones."""
     slimness = patch.slimness(graph)
-    if slimness > 11 or slimness < 4:
-        return slimness > 11
+    # A shape that bends only within a slab, as an ellipse inside one does, is as fat as that slab.
+    depth = breadth(graph, patch.rows, dimension_of(patch.fitter) + 1) / patch.noise
+    if slimness < 4 or slimness > 11 * (max(depth, 1) if depth < 4 else 1):
+        return slimness >= 4
     if patch.correlation(graph.points[thinned(patch.rows)], graph.units) > 0.25:
         return False
     normal, even = (0.798, 0.866) if patch.fitter.codimension == 1 else (0.886, 0.943)
