@@ -87,6 +87,7 @@ def test_results_are_the_fits_of_their_own_inliers(small_room, found):
         assert fit.rms == pytest.approx(math.sqrt(np.mean(distances**2)))
         assert fit.rms == pytest.approx(sf.fit(type(fit.shape), own).rms)
         assert fit.threshold == pytest.approx(3 * small_room.noise, rel=0.25)
+    assert repr(found[0]).startswith("Fit(Plane(")
     copy = pickle.loads(pickle.dumps(found[3]))
     assert copy.to_dict() == found[3].to_dict()
     assert np.array_equal(copy.inliers, found[3].inliers)

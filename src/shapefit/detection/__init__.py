@@ -100,7 +100,7 @@ def detect(
                 continue
             with contextlib.suppress(FitError):  # its points went to other shapes
                 own = ArraySource(source.points.take(patch.rows, 0))
-                fit = settle(patch.fitter, own, patch.shape, patch.band)
+                fit = settle(patch.fitter, own, patch.shape, float(patch.band))
                 least = max(min_inliers or 0, 2 * patch.fitter.min_points)
                 if fit.n_points >= least and bounds.allow(fit.shape):
                     fits.append((fit, patch.rows[fit.inliers]))
