@@ -25,6 +25,7 @@ SECTIONS = (
     peers.robust,
     peers.batches,
     peers.threads,
+    peers.detection,
     reading,
     startup,
 )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, TypeVar, overload
 
-from numpy import ascontiguousarray, empty, float64, ndarray
+from numpy import ascontiguousarray, dtype, empty, ndarray
 from numpy.typing import ArrayLike
 
 from .data.inputs import has_long_times, source_of
@@ -24,6 +24,7 @@ Built = TypeVar("Built", bound=Shape)
 # Checking a call costs more than a small fit, so each kind of call that passed is remembered.
 _checked: dict[tuple[Any, ...], Job] = {}
 _MOST_REMEMBERED = 1024
+_DOUBLE = dtype("float64")
 
 
 def _weighting(points: Any, weights: Any, sigma: Any) -> Any:
@@ -35,7 +36,7 @@ def _weighting(points: Any, weights: Any, sigma: Any) -> Any:
         if type(weights) is ndarray and weights.shape == one_a_point:
             return weights.dtype.str
     is_by_point = type(sigma) is ndarray and sigma.shape == one_a_point != points.shape[-1:]
-    if weights is None and is_by_point and sigma.dtype == float64:
+    if weights is None and is_by_point and sigma.dtype == _DOUBLE:
         return "sigma"
     raise TypeError
 
@@ -83,21 +84,22 @@ def fit(  # type: ignore[misc]
     5.0
     """
     kind = None
-    if type(points) is ndarray and start is None:
+    if type(points) is ndarray and start is None and points.ndim and 3 < len(points) <= CHUNK:
         try:
             weighting = (
                 None if weights is None and sigma is None else _weighting(points, weights, sigma)
             )
             held = fixed and tuple([(name, _hashable(value)) for name, value in fixed.items()])
-            kind = model, method, points.shape[1:], points.dtype, weighting, held
+            row = points.size // len(points) if points.ndim == 2 else points.shape[1:]
+            kind = model, method, row, points.dtype, weighting, held
             job = _checked.get(kind)
         except (TypeError, AttributeError):  # a kind of call that is not remembered
             job = kind = None
-        if job is not None and 3 < len(points) <= CHUNK:
-            table, result = ascontiguousarray(points, float64), empty(job.size)
+        if job is not None:
+            table, result = ascontiguousarray(points, _DOUBLE), empty(job.size)
             shares, unit_error = NO_WEIGHTS, sigma
             if weights is not None:
-                shares = ascontiguousarray(weights, float64)
+                shares = ascontiguousarray(weights, _DOUBLE)
             elif weighting == "sigma":
                 shares, unit_error = empty(len(table)), sigma.item(0)
                 inverse_variances.run(ascontiguousarray(sigma), unit_error, shares)

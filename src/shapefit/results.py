@@ -67,7 +67,8 @@ class Fit(Generic[ShapeType]):
         return {name: _plain(value) for name, value in members.items()}
 
     def __repr__(self) -> str:
-        shown = [name for name in (*_SCALARS, "notes") if getattr(self, name) not in (None, ())]
+        shown = [name for name in _SCALARS if getattr(self, name) is not None]
+        shown += ["notes"] * bool(self.notes)
         return f"Fit({self.shape!r}, {', '.join(f'{n}={getattr(self, n)!r}' for n in shown)})"
 
     def __reduce__(self) -> tuple[Any, ...]:

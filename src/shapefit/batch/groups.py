@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from ..data.arrays import as_points, real_array, take_rows
 from ..errors import FitError
 
-
 _DTYPE, _SIZE = operator.attrgetter("dtype"), operator.attrgetter("size")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
-from ..data.sources import NO_ERRORS, NO_WEIGHTS
+from ..data.sources import NO_ERRORS, NO_WEIGHTS, Source
 from ..errors import FitError
 from ..fitters.base import Fitter
 from ..fitters.compiled import CompiledFitter
@@ -165,6 +165,12 @@ class Hunter:
             return self._python.best
         assert isinstance(self.fitter, CompiledFitter)
         return self.fitter.model.build(self._room[self._size : 2 * self._size].copy())
+
+    def shape_for(self, source: Source) -> Any:
+        """The best shape, moved toward the fit of all the points if the pool held only some."""
+        if not isinstance(self.fitter, CompiledFitter) or source.count <= 4 * len(self._table):
+            return self.shape()
+        return self.fitter.approach(source, self.shape(), self._frame, self.state["threshold"])
 
     def allows(self, shape: Any) -> bool:
         if not self.options.limits:

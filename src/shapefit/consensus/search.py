@@ -62,7 +62,7 @@ def robust_fit(fitter: Fitter, source: Source, options: Options, normals: Any = 
     if hunter.has_found:
         if options.threshold is None:
             hunter = _sharpest(hunter, source.precision)
-        fit = settle(fitter, source, hunter.shape(), float(hunter.state["threshold"]))
+        fit = settle(fitter, source, hunter.shape_for(source), float(hunter.state["threshold"]))
     else:
         fit = without_consensus(fitter, source, hunter, sample.points)
 

@@ -167,7 +167,9 @@ def sample_of(source: Source, wanted: int) -> tuple[Chunk, NDArray[np.intp]]:
     if isinstance(source, ArraySource) and source.mask is not None and source.count > CHUNK:
         mask, rows = source.mask, spread_rows(source.count, 16 * wanted)
         if mask[rows].sum() >= wanted:  # a selection this dense needs no pass to sample
-            rows = np.r_[mask.argmax(), rows[mask[rows]], len(mask) - 1 - mask[::-1].argmax()]
+            rows = rows[mask[rows]]
+            last = rows[-1] + np.flatnonzero(mask[rows[-1] :])[-1]
+            rows = np.r_[mask.argmax(), rows, last]
             return source.rows(rows, mask[rows]).chunk(0, len(rows)), rows
     share = wanted / max(source.count, 1)
 

@@ -12,6 +12,7 @@ from ..errors import FitError
 from ..kernels import state, status
 from ..kernels.fields import Kind
 from ..kernels.solve import solve_one
+from ..kernels.truncated import refine_truncated
 from ..results import Fit
 from ..shapes._shape import Model
 from .base import Fitter, choose_method, refuse_axis_errors
@@ -109,6 +110,26 @@ class CompiledFitter(Fitter):
         if outcome not in (status.OK, allowed):
             raise self.explain(result, source)
         return result
+
+    def approach(self, source: Source, shape: Any, frame: Array, threshold: float) -> Any:
+        """A shape next to the nearest one that is the fit of its own inliers, in few passes."""
+        if not self.is_geometric or source.weighted or source.by_axis:
+            return shape
+        routines = ("truncated_equations", "refine", "step", *["restrict"] * bool(self.fixed))
+        plan, fields = self.program.link(routines), shape._values.copy()
+        frame = np.append(frame[:-1], threshold / frame[self.columns])
+        options = (
+            frame,
+            self.job(source.precision, False, False, True).request,
+            self.freedom,
+            fields,
+        )
+        if isinstance(source, ArraySource) and source.count <= CHUNK:
+            refine_truncated.run(plan, source.chunk(0, CHUNK).points, 0, *options)
+        else:
+            with serve_passes(self.model, routines, source) as remote:
+                refine_truncated.run(plan, NO_ERRORS, remote, *options)
+        return self.model.build(fields)
 
     def explain(self, result: Array, source: Source | None = None) -> FitError:
         outcome = int(result[0])

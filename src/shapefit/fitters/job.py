@@ -54,6 +54,7 @@ class Job:
 class LazyFit(Fit[Any]):
     """Building the shape costs as much as a small fit, and the errors far more."""
 
+    __slots__ = ("_job", "_result", "_unit_error")
     _remarks: tuple[str, ...] = ()
 
     def __init__(self, job: Job, result: Array, unit_error: float | None) -> None:

@@ -11,7 +11,7 @@ from ..kernels.callback import Callback, view
 from ..kernels.evaluate import run_pass
 from ..shapes._shape import Model
 
-_PASSES = ("scatter", "rescatter", "normal_equations", "weighted_equations")
+_PASSES = ("scatter", "rescatter", "normal_equations", "weighted_equations", "truncated_equations")
 
 
 def _sum_chunk(model: Model, name: str, frame: Array, state: Array, chunk: Chunk) -> Array:

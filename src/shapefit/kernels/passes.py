@@ -35,7 +35,7 @@ def _reader(dimension: int, weighted: bool) -> Routine:
         p = load(cloud.points, i * dimension, dimension)
         if weighted:  # an absent point may hold anything
             p = choose(cloud.weights[i] > 0, p, origin)
-        return (p - origin) * inverse
+        return p * inverse - origin * inverse  # as exact as (p − origin) / scale, in one step
 
     return read
 
@@ -72,21 +72,26 @@ def gram_pass(
     by_axis: bool = False,
     root_step: Routine | None = None,
     twins: Sequence[int] = (),
+    cut_by: Any = None,
 ) -> Routine:
     """Sum weight · row · rowᵀ into a matrix, followed by the number of points with weight.
 
     `twins` names for each cell the first that always equals it, to save registers.
+    With a shape's `measure` as `cut_by`, points have no weights, and the frame holds a threshold in
+    place of their unit: a point beyond it adds only its square, to the cost.
     """
     without_twins = picker(twins or range(width * width))
     read = _reader(dimension, weighted)
     find_roots, has_roots = _root_finder(read, root_step), root_step is not None
     block = _ROOT_BLOCK if has_roots else 2**40
+    is_cut = cut_by is not None
     in_registers = width <= _WIDEST_IN_REGISTERS
     triangle = width * (width + 1) // 2 if in_registers else 1
 
     def gram(cloud: Cloud, frame: Floats, state: Floats, out: Floats) -> None:
         origin, scale = load(frame, 0, dimension), load(frame, dimension, dimension)
         inverse, unit_weight, pose = 1.0 / scale, 1 / frame[2 * dimension], pose_of(state)
+        threshold = frame[2 * dimension]
         roots, cells = scratch(_ROOT_BLOCK), scratch(width)
         sums, count = unit_axis(-1, triangle), 0.0
         if not in_registers:
@@ -101,6 +106,10 @@ def gram_pass(
                 if weighted:  # a negative weight must spoil the sums, as a NaN does
                     weight = choose(cloud.weights[i] < 0, math.nan, cloud.weights[i] * unit_weight)
                     count = accumulate(count, choose(cloud.weights[i] > 0, 1.0, 0.0))
+                if is_cut:
+                    distance = cut_by(join(p, roots[i - start]) if has_roots else p, pose)[0]
+                    weight = choose(abs(distance) <= threshold, 1.0, 0.0)
+                    count = accumulate(count, weight)
                 for k in range(rows):
                     if by_axis:
                         errors = load(cloud.extra, i * dimension, dimension) * inverse
@@ -116,6 +125,8 @@ def gram_pass(
                         _add_outer(cells, width, weight, out)
         if in_registers:
             store(out, 0, without_twins(symmetric(sums)))
+        if is_cut:
+            out[width * width - 1] += (cloud.length - count) * threshold * threshold
         out[width * width] = count if weighted else cloud.length
 
     return gram

@@ -90,7 +90,7 @@ class Program:
             weighted = False
         else:
             by_axis = name == "weighted_equations"
-            weighted |= geometry.linear and not by_axis  # it sums the weighted stand-ins
+            weighted |= geometry.linear and name == "normal_equations"  # it sums the stand-ins
             row = geometry.axis_row if by_axis else geometry.row
             assert row
             loop = passes.gram_pass(
@@ -102,6 +102,7 @@ class Program:
                 weighted=weighted,
                 by_axis=by_axis,
                 root_step=geometry.root_step,
+                cut_by=geometry.measure if name == "truncated_equations" else None,
             )
         return address_of(loop, state.PASS, f"{self._variant}_{name}_{weighted:d}", vectorize=True)
 
@@ -141,6 +142,6 @@ class Program:
         }
         plan = np.zeros(1, _PLAN)
         for name, value in members.items():
-            plan[name] = value
+            plan["normal_equations" if name == "truncated_equations" else name] = value
         self._plans.append(plan)
         return int(plan.ctypes.data)
