@@ -249,3 +249,27 @@ def test_the_pine():
 def test_a_handful_of_whole_numbers():
     fit = sf.ransac(sf.Line, [(0, 0), (1, 1), (2, 2), (3, 3), (4, 9)])
     assert fit.inliers.tolist() == [True, True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "fixed"),
+    [
+        ("plane", 150_000, None),
+        ("circle", 30_000, {"radius": 1.0}),
+        ("ellipse", 30_000, None),
+        ("circle3d", 30_000, None),
+    ],
+)
+def test_far_more_points_than_the_search_samples(name, count, fixed):
+    truth, points = cluttered(name, inliers=count, outliers=count)
+    fit = sf.ransac(name, points, threshold=0.03, fixed=fixed)
+    distances, plain = fit.shape.distance(points), sf.fit(name, points[fit.inliers], fixed=fixed)
+    assert np.array_equal(fit.inliers, abs(distances) <= 0.03)
+    np.testing.assert_allclose(distances, plain.shape.distance(points), atol=1e-9)
+    np.testing.assert_allclose(
+        abs(distances[:count]), abs(truth.distance(points[:count])), atol=1e-3
+    )
+
+
+def test_a_fit_prints_with_numpy_numbers_in_it():
+    assert repr(sf.Fit(None, np.float64(1), 1)).endswith("n_points=1)")

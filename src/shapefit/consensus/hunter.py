@@ -16,8 +16,8 @@ from ..fitters.compiled import CompiledFitter
 from ..kernels import consensus, hypotheses, scoring
 from ..kernels.callback import Callback
 from ..kernels.compiler import address_of
-from ..kernels.memory import record_dtype
 from ..kernels.pool import Hunt, prepare_pool
+from ..kernels.records import record_dtype
 from .limits import parse_limits
 from .normals import estimate_normals
 from .options import Options

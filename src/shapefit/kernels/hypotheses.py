@@ -7,6 +7,7 @@ answers in Python, and the state is the number under which Python keeps its shap
 import math
 from typing import NamedTuple
 
+from .calls import call_python
 from .compiler import compiled, inlined
 from .frames import ANGLE, DIRECTION, magnitude, to_local, to_world
 from .memory import (
@@ -15,7 +16,6 @@ from .memory import (
     Matrix,
     after,
     bits_of,
-    call_python,
     floats_at,
     integers_at,
     scratch,

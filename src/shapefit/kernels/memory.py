@@ -1,4 +1,4 @@
-"""Pointers, small matrices, records and calls by address, for compiled code.
+"""Pointers and small matrices, for compiled code.
 
 They stand in for NumPy arrays inside kernels, where arrays cost several times the compile
 time. Nothing here checks a bound. The protocols describe the types to readers and to mypy.
@@ -8,17 +8,12 @@ import operator
 from collections.abc import Callable
 from typing import Any, Protocol
 
-import numpy as np
 from llvmlite import ir
-from numba import from_dtype, types
+from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
-    infer_getattr,
     intrinsic,
     lower_builtin,
-    lower_getattr_generic,
-    lower_setattr_generic,
     make_attribute_wrapper,
     models,
     register_model,
@@ -193,76 +188,3 @@ bits_of = reinterpreter(INT)  # of a float, or a pointer's address
 float_from_bits = reinterpreter(FLOAT)
 floats_at = reinterpreter(FLOATS)
 integers_at = reinterpreter(INTEGERS)
-
-
-def record_dtype(layout: type) -> np.dtype[np.void]:
-    """The record whose members are the `int` and `float` annotations of a class."""
-    return np.dtype([(name, kind) for name, kind in layout.__annotations__.items()], align=True)
-
-
-class RecordType(types.Type):  # type: ignore[misc]
-    """A pointer to the same record. Numba's own cannot be returned inside a tuple."""
-
-    def __init__(self, layout: type) -> None:
-        self.members = {
-            name: from_dtype(np.dtype(kind)) for name, kind in layout.__annotations__.items()
-        }
-        super().__init__(f"shapefit.{layout.__name__}")
-
-
-register_model(RecordType)(
-    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.IntType(64).as_pointer())
-)
-
-
-@infer_getattr
-class _Members(AttributeTemplate):  # type: ignore[misc]
-    key = RecordType
-
-    def generic_resolve(self, record: RecordType, name: str) -> Any:
-        return record.members.get(name)
-
-
-def _member(context: Any, builder: Any, record: RecordType, pointer: Any, name: str) -> Any:
-    cell = builder.gep(pointer, [ir.IntType(64)(list(record.members).index(name))], inbounds=True)
-    return builder.bitcast(cell, context.get_value_type(record.members[name]).as_pointer())
-
-
-lower_getattr_generic(RecordType)(
-    lambda context, builder, *place: builder.load(_member(context, builder, *place))
-)
-
-
-@lower_setattr_generic(RecordType)  # type: ignore[untyped-decorator]
-def _set_member(context: Any, builder: Any, signature: Any, given: Any, name: str) -> None:
-    record, kind = signature.args
-    value = context.cast(builder, given[1], kind, record.members[name])
-    builder.store(value, _member(context, builder, record, given[0], name))
-
-
-def caller(signature: Any) -> Callable[..., Any]:
-    """An operation `call(address, *arguments)` for routines from `compiler.address_of`."""
-
-    def call(typing: Any, *given: Any) -> Any:
-        def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
-            address, *arguments = cgutils.unpack_tuple(builder, packed[0])
-            convention, result = context.call_conv, signature.return_type
-            kind = convention.get_function_type(result, signature.args)
-            routine = builder.inttoptr(address, kind.as_pointer())
-            return convention.call_function(builder, routine, result, signature.args, arguments)[1]
-
-        return signature.return_type(types.StarArgTuple((INT, *signature.args))), generate
-
-    return primitive(call)
-
-
-@primitive
-def call_python(typing: Any, address: Any, request: Any) -> Any:
-    """Call a `callback.Callback` with a pointer to integers. True if it succeeded."""
-
-    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        kind = ir.FunctionType(ir.IntType(64), [given[1].type])
-        answer = builder.call(builder.inttoptr(given[0], kind.as_pointer()), given[1:])
-        return builder.icmp_signed("==", answer, answer.type(1))
-
-    return types.boolean(INT, INTEGERS), generate

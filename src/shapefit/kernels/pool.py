@@ -15,7 +15,6 @@ from .memory import (
     Floats,
     Integers,
     Matrix,
-    RecordType,
     as_matrix,
     bits_of,
     clear,
@@ -23,6 +22,7 @@ from .memory import (
     reinterpreter,
     scratch,
 )
+from .records import RecordType
 from .scalars import larger, smaller
 
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)

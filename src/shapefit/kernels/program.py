@@ -10,7 +10,7 @@ from . import holding, optimize, passes, quadrics, refine, second_core, solve, s
 from .compiler import address_of
 from .fields import Kind
 from .geometry import Geometry
-from .memory import record_dtype
+from .records import record_dtype
 
 _PLAN = record_dtype(state.Plan)
 _SOLVERS: dict[str, tuple[Any, Any]] = {

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from numba import types
 
+from .calls import caller
 from .compiler import compiled, inlined
 from .hypotheses import Arena, measure
 from .memory import (
@@ -19,7 +20,6 @@ from .memory import (
     Floats,
     after,
     bits_of,
-    caller,
     clear,
     float_from_bits,
     scratch_integers,

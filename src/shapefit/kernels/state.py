@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from numba import types
 
+from .calls import call_python, caller
 from .compiler import inlined
 from .memory import (
     FLOAT,
@@ -18,15 +19,13 @@ from .memory import (
     MATRIX,
     Floats,
     Matrix,
-    RecordType,
     after,
     as_matrix,
     bits_of,
-    call_python,
-    caller,
     reinterpreter,
     scratch_integers,
 )
+from .records import RecordType
 
 DIRECT, TAUBIN, HYPER, FALLBACK = range(4)  # FALLBACK is the second start of a geometric fit
 
