@@ -220,9 +220,10 @@ def threads():
 
 
 def options():
-    for name, held in (("circle", {"radius": 1.0}), ("cylinder", {"radius": 1.0})):
+    for name in ("plane", "circle", "cylinder"):
         for n in (100, 10**4):
             points, per_point = _noisy(name, n)[1], np.random.default_rng(0).uniform(1, 2, n)
+            held = {"point": tuple(points[0])} if name == "plane" else {"radius": 1.0}
             choices = {"weights": per_point, "sigma": per_point * NOISE, "fixed": held}
             calls = [
                 partial(sf.fit, name, points, **{key: value}) for key, value in choices.items()
@@ -237,6 +238,10 @@ def options():
                     plain,
                     0.5,
                 )
+    for n in (100, 10**4):
+        fit = partial(sf.fit, sf.Line, _noisy("line", n)[1])
+        plain, york = best_times([fit, partial(fit, sigma=(NOISE, 2 * NOISE))])
+        report("Line with `sigma` by axis", f"{n:,} points", york, "shapefit without", plain, 0.5)
 
 
 def detection():

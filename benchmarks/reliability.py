@@ -65,7 +65,7 @@ def optimum_table(names, runs=2000):
         print(f"| {name} | {rate(reaches_optimum, runs, name)} |", flush=True)
 
 
-def robust_table(names, runs=200):
+def robust_table(names, runs=100):
     cases = [(1, "uniform"), (0.5, "uniform"), (0.15, "uniform"), (0.5, "clusters"), (0.5, "rival")]
     print("| Shape | Clean | 50% inliers | 15% inliers | 50%, clusters | 50%, a rival |")
     print("|---|---|---|---|---|---|")

@@ -37,7 +37,7 @@ def header():
 def report(call, size, ours, peer, theirs, target):
     ratio = theirs / ours
     goal = "" if target is None else f"{target:g}×" + (" **missed**" if ratio < target else "")
-    shown = f"{ratio:.0f}" if ratio >= 20 else f"{ratio:.2g}" if ratio < 1 else f"{ratio:.1f}"
+    shown = f"{ratio:.0f}" if ratio >= 20 else f"{ratio:.2g}" if ratio < 1 else f"{ratio:.3g}"
     print(
         f"| {call} | {size} | {duration(ours)} | {peer} | {duration(theirs)} | {shown}× | {goal} |",
         flush=True,

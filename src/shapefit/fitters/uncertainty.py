@@ -34,7 +34,8 @@ def _slopes(moved: Array, leads: NDArray[np.bool_]) -> Array:
     sides = (moved[1:, :-1] - moved[0, :-1]) / moved[1:, -1:]
     back, forth = sides[0::2], sides[1::2]
     smaller = np.where((size(back) < size(forth)) | np.isnan(size(forth)), back, forth)
-    return np.where(size(back - forth) < 0.1 * size(smaller), (back + forth) / 2, smaller).T
+    is_smooth = size(back - forth) < 0.1 * size(smaller).max(axis=0)
+    return np.where(is_smooth, (back + forth) / 2, smaller).T
 
 
 def covariance_of(

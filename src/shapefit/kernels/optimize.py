@@ -68,7 +68,8 @@ def _best_of_starts(problem: Problem, work: Work, iterations: int) -> int:
         scatter = summary.cost if by_axis else cost
         is_close = scatter < summary.weight * (0.1 * summary.spread) ** 2
         floor = summary.weight * summary.rounding**2
-        agrees = not is_held or (cost < 3 * summary.cost + floor and summary.count > 2 * full)
+        slack = 30 if plan.linear else 3  # a linear shape has saddles, but no false minimum
+        agrees = not is_held or (cost < slack * summary.cost + floor and summary.count > 2 * full)
         if outcome == status.OK and is_close and agrees:
             break
     if lowest < math.inf:
