@@ -2,6 +2,7 @@
 
 import _thread
 import math
+import signal
 import threading
 from pathlib import Path
 
@@ -224,12 +225,15 @@ def test_bad_points_are_named(threshold):
             sf.ransac(sf.Circle, points, threshold=threshold)
 
 
-def test_ctrl_c_ends_a_search_that_would_run_for_years():
+def test_ctrl_c_ends_a_long_search(request):
+    # A shell starts background jobs with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     points = np.random.default_rng(0).random((2000, 2))
     sf.ransac(sf.Ellipse, points, threshold=0.1)  # compile first
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        sf.ransac(sf.Ellipse, points, threshold=1e-12, max_trials=10**15)
+        sf.ransac(sf.Ellipse, points, threshold=1e-12, max_trials=10**8)
 
 
 @needs_scans
@@ -273,3 +277,8 @@ def test_far_more_points_than_the_search_samples(name, count, fixed):
 
 def test_a_fit_prints_with_numpy_numbers_in_it():
     assert repr(sf.Fit(None, np.float64(1), 1)).endswith("n_points=1)")
+
+
+@pytest.mark.parametrize("seed", [2, 3, 6, 8, 10])
+def test_a_wide_band_of_clutter_neither_wins_nor_ends_the_search(seed):
+    assert is_recovered("conic", seed, 0.15, False)

@@ -106,6 +106,9 @@ class Hunter:
         state["mode"], state["sample_size"], state["luck"] = mode, sample_size, luck
         state["max_trials"], state["best_raw"] = min(left, 2**62), 0
         if sample_size <= len(self.pool):
+            if self.options.threshold is None:  # as good as clutter gives once in 30 sets
+                samples = math.comb(len(self.pool), max(fitter.min_points, sample_size))
+                state["significant"] = math.log(30 * max(samples, 1))
             self._run(consensus.SEARCH)
 
     def search(
@@ -142,11 +145,10 @@ class Hunter:
 
     @property
     def has_found(self) -> bool:
-        """With no threshold: whether clutter would give a shape this good once in 30 sets."""
-        if self.options.threshold is not None:
-            return bool(self.state["best"] > 0)
-        count, size = len(self.pool), max(self.fitter.min_points, self.state["sample_size"])
-        return bool(count > size and self.state["best"] > math.log(30 * math.comb(count, size)))
+        state = self.state
+        is_minimal = len(self.pool) <= max(self.fitter.min_points, state["sample_size"])
+        is_blind = self.options.threshold is None
+        return bool(state["best"] > state["significant"]) and not (is_blind and is_minimal)
 
     def settle_threshold(self) -> None:
         self._run(consensus.SETTLE)

@@ -101,8 +101,10 @@ def _chance_of_clean_sample(hunt: Hunt, inliers: float) -> float:
 
 @compiled
 def _trials_needed(hunt: Hunt) -> float:
-    miss, inliers = math.log1p(-hunt.confidence), larger(hunt.inliers, hunt.min_share * hunt.count)
-    inliers = larger(inliers, hunt.sample_size)
+    miss, inliers = math.log1p(-hunt.confidence), float(hunt.inliers)
+    if hunt.given == 0:  # a wide band of clutter holds many points, but is weak evidence
+        inliers = smaller(inliers, 3 * hunt.best) if hunt.best > hunt.significant else 0.0
+    inliers = larger(larger(inliers, hunt.min_share * hunt.count), hunt.sample_size)
     needed = miss / math.log1p(-_chance_of_clean_sample(hunt, inliers))
     if hunt.given == 0:  # a narrower band may win with fewer points
         fewer = larger(inliers / 2, hunt.sample_size)

@@ -50,6 +50,7 @@ class Hunt:
     confidence: float
     min_share: float
     stop_rms: float
+    significant: float  # the score that a shape needs, with no threshold
     luck: float  # the chance that a sample free of outliers also gives a usable shape
     spread: float  # median distance from the median
     rounding: float  # relative until the pool is prepared

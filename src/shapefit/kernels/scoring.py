@@ -58,6 +58,15 @@ def finest_band(hunt: Hunt) -> float:
     return larger(hunt.grid / 2, 8 * hunt.rounding + 1e-300)
 
 
+@compiled
+def _clutter_within(arena: Arena, band: float, blurred: int, is_final: bool) -> float:
+    """The chance that clutter lies within the band, erring high."""
+    inside = tally(arena, arena.hunt.count, blurred, band)[0]
+    # The best of many hypotheses tends to be one whose background is thin by luck.
+    luck = 3 + 2 * math.sqrt(inside) if is_final else 1.0
+    return _MARGIN ** smaller(arena.hunt.codimension, 3) * (inside + luck) / blurred
+
+
 @inlined
 def _evidence(arena: Arena, count: int, blurred: int, free: int) -> tuple[float, float]:
     """The best Chernoff bound over the bands, and its band. `free` points fit by construction."""
@@ -70,19 +79,18 @@ def _evidence(arena: Arena, count: int, blurred: int, free: int) -> tuple[float,
     clear(histogram, bins + 1)
     for i in range(count):
         histogram[smaller(larger((bits_of(abs(arena.distances[i])) >> 51) - first, 0), bins)] += 1
-    density = hunt.density
-    if density == 0:
-        near = tally(arena, hunt.count, blurred, hunt.reach)[0]
-        # The best of many hypotheses tends to be one whose background is thin by luck.
-        luck = 3 + 2 * math.sqrt(near) if count == hunt.count else 1.0
-        density = _MARGIN ** smaller(hunt.codimension, 3) * (near + luck) / blurred
+    near = wide = hunt.density
+    if near == 0:  # around a small shape, clutter grows faster than the band widens
+        near = _clutter_within(arena, hunt.reach, blurred, count == hunt.count)
+        wide = _clutter_within(arena, 3 * hunt.reach, blurred, count == hunt.count)
+        wide = larger(near, wide / 3.0**hunt.codimension)
     best, band, inside, others = 0.0, hunt.reach, -free, count - free
     for k in range(bins):
         inside += histogram[k]
         if histogram[k] == 0 or inside <= 0:
             continue
         edge = float_from_bits((first + k + 1) << 51)
-        chance, share = density, inside / others
+        chance, share = wide if edge > hunt.reach else near, inside / others
         for _ in range(hunt.codimension):
             chance *= (edge + hunt.grid / 2) / hunt.reach  # a band can straddle rows of a grid
         if (share - chance) * (share - chance) * others > best * chance * (
@@ -140,6 +148,8 @@ def three_sigma_band(arena: Arena, band: float) -> float:
     inside, squares = tally(arena, 0, hunt.count, band)
     flank = tally(arena, 0, hunt.count, 2 * band)[0] - inside
     clutter = smaller(flank / (2.0**rows - 1), 0.6 * inside)
+    if inside > 50 and clutter == 0.6 * inside:  # mostly clutter: a wider band would never stop
+        return larger(0.8 * band, finest_band(hunt))
     squares = larger(squares - clutter * rows / (rows + 2), 0.2 * squares)
     spare = larger((inside - clutter) * rows - hunt.freedom, 1.0)
     # The quantile of χ by Wilson and Hilferty, widened like Student's t for few points.
