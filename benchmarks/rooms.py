@@ -84,7 +84,7 @@ def _placed(rng, part, box, gap, others, standing=False):
 
     probe, d = part.draw(300), len(box)
     for _ in range(2000):
-        turn = Rotation.random(rng=rng) if d == 3 else Rotation.from_euler("z", rng.uniform(0, 7))
+        turn = Rotation.random(None, rng) if d == 3 else Rotation.from_euler("z", rng.uniform(0, 7))
         axes = np.eye(3) if standing else turn.as_matrix()[:d, :d]
         turned = probe @ axes
         low, high = 0.1 - turned.min(0), box - 0.1 - turned.max(0)

@@ -13,7 +13,7 @@ def _posed(rng, local, build):
     d = local.shape[1]
     turn = rng.uniform(0, 2 * math.pi)
     planar = np.array([[math.cos(turn), math.sin(turn)], [-math.sin(turn), math.cos(turn)]])
-    axes = Rotation.random(rng=rng).as_matrix() if d == 3 else planar
+    axes = Rotation.random(None, rng).as_matrix() if d == 3 else planar
     origin = rng.uniform(-3, 3, d)
     return build(origin, axes), local @ axes + origin
 
