@@ -141,3 +141,10 @@ def test_mistakes_in_the_call_are_raised_at_once():
     with pytest.raises(TypeError, match="threshold"):
         sf.fit_many(sf.Circle, groups, threshold=1)
     assert len(sf.fit_many(sf.Circle, [])) == 0
+
+
+def test_a_hopeless_start_gives_each_group_the_fit_as_it_does_singly():
+    turn = np.arange(40.0)
+    points, start = np.c_[2 * np.cos(turn), np.sin(turn)], sf.Ellipse((5, 5), (1, 1), 0)
+    fits = sf.fit_many(sf.Ellipse, [points, points], start=start)
+    np.testing.assert_allclose([fit.shape.semi_axes for fit in fits], [(2, 1), (2, 1)])

@@ -46,5 +46,8 @@ def fit_run(
     points, weights, errors, _ = source.chunk(0, CHUNK)
     results = np.empty((stop - first, job.size))
     solve_groups.run(job.plan, points, weights, errors, bounds, request, results)
-    unexplained = first + np.flatnonzero(results[:, STATUS] == status.NOT_FINITE)
+    # A single fit finds the row that is not finite, and recovers from a hopeless start.
+    outcomes = results[:, STATUS]
+    is_open = outcomes == status.NOT_FINITE if start is None else outcomes != status.OK
+    unexplained = first + np.flatnonzero(is_open)
     return Run(first, fitter, job, results, source.unit_error), unexplained.tolist()
