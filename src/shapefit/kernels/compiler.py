@@ -90,8 +90,7 @@ def _build(function: Callable[..., Any], signature: Any, variant: str, **options
         disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
         gc.disable()  # the compiler makes so many objects that collections take a tenth of it
         try:
-            # The annotated listing is slow to write into the cache, and nothing reads it.
-            result = compile_routine(named, signature, **options)._replace(type_annotation=None)
+            result = compile_routine(named, signature, **options)
         finally:
             config.DISABLE_JIT = disabled
             if collecting:

@@ -10,7 +10,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite.binding import Linkage
+from llvmlite.binding import Linkage, create_pass_builder, create_pipeline_tuning_options
 from numba import types
 from numba.core import compiler, cpu, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
@@ -25,8 +25,6 @@ _PASSES = (
     untyped_passes.DeadBranchPrune,
     untyped_passes.GenericRewrites,
     typed_passes.NopythonTypeInference,
-    typed_passes.IRLegalization,
-    typed_passes.AnnotateTypes,
     typed_passes.NativeLowering,
     typed_passes.NoPythonBackend,
 )
@@ -71,9 +69,11 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr:
                 function.linkage = Linkage.internal  # helpers of one name must never be mixed up
-        builder = self._codegen._pass_builder(
-            opt=3 if self.vectorize else 2, loop_vectorize=self.vectorize
-        )
+        tuning = create_pipeline_tuning_options(3 if self.vectorize else 2)
+        # Loops over a few parameters run slower unrolled, and take longer to compile.
+        tuning.loop_vectorization = tuning.loop_unrolling = self.vectorize
+        tuning.slp_vectorization = False
+        builder = create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
 
 
