@@ -227,3 +227,21 @@ def test_each_call_holds_its_own_value():
 def test_impossible_holdings(name, fixed, cause):
     with pytest.raises(sf.FitError, match=cause):
         sf.fit(name, make(name, noise=0.01).points, fixed=fixed)
+
+
+@pytest.mark.parametrize("fixed", [None, {"point": (1, 2, 3)}])
+@pytest.mark.parametrize("count", [40, 200_000])
+def test_errors_that_all_points_share_give_the_line_of_the_rescaled_points(count, fixed):
+    points, sigma = make("line", count=count, noise=0.2).points, (0.1, 0.4, 0.25)
+    weights = np.random.default_rng(0).uniform(0, 2, count)
+    for options in ({}, {}, {"weights": weights}):  # the second call takes the remembered path
+        shares = options.get("weights", np.ones(count))
+        center = np.array(fixed["point"]) if fixed else np.average(points, 0, shares)
+        scaled = (points - center) / sigma * np.sqrt(shares)[:, None]
+        _, values, axes = np.linalg.svd(scaled, full_matrices=False)
+        fit = sf.fit("line", points, sigma=sigma, fixed=fixed, **options)
+        assert np.linalg.norm(np.cross(fit.shape.direction, axes[0] * sigma)) < 1e-9
+        assert fit.shape.distance(center) < 1e-9
+        assert fit.chi2 == pytest.approx(values[1:] @ values[1:], 1e-9)
+        by_point = sf.fit("line", points, sigma=np.tile(sigma, (count, 1)), fixed=fixed, **options)
+        assert_allclose(fit.covariance, by_point.covariance, 1e-6, 1e-14)

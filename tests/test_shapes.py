@@ -162,3 +162,44 @@ def test_the_map_to_the_unit_sphere_is_symmetric():
 
 def test_the_coordinate_along_a_cylinder():
     assert sf.Cylinder((1, 1, 1), (0, 0, -2), 5).coordinate([(7, 7, 4)]).tolist() == [-3]
+
+
+def reach_of_rays(a, point):
+    """How far each of many rays from the point runs until it meets the conic."""
+    turns = np.linspace(0, 2 * np.pi, 20_001)
+    rays = np.c_[np.cos(turns), np.sin(turns)]
+    square, here = design("conic", rays)[:, :3] @ a[:3], design("conic", point[None]) @ a
+    slope = rays @ (oracles.gradients("conic", point[None]) @ a)[:, 0]
+    with np.errstate(all="ignore"):
+        reach = -2 * here / (slope + np.copysign(np.sqrt(slope**2 - 4 * square * here), slope))
+    return abs(reach) if here else here
+
+
+@pytest.mark.parametrize(
+    "a",
+    [
+        (1, 0, 25, 0, 0, -4),  # an ellipse
+        (1, 0, 1, 0, 0, -1),  # a circle
+        (1, 0, -4, 0, 0, -1),  # a hyperbola
+        (0, 1, 0, 0, 0, 0),  # two crossing lines
+        (1, 0, 0, 0, 0, -1),  # two parallel lines
+        (3, 0, 0, 0, -1, -1),  # a parabola
+        (0, 0, 0, 1, 2, -1),  # one line
+        *np.random.default_rng(0).normal(size=(12, 6)) * (1, 1, 1, 2, 2, 0.1),
+    ],
+)
+def test_projection_onto_a_conic_finds_the_nearest_point_from_anywhere(a):
+    a, on_axes = np.array(a, float), np.mgrid[-2:3, -2:3].reshape(2, -1).T * 0.75
+    points = np.r_[on_axes, np.random.default_rng(1).normal(0, 3, (25, 2))]
+    feet = sf.Conic(a).project(points)
+    assert abs(design("conic", feet) @ a).max() < 1e-12
+    nearest = [np.nanmin(reach_of_rays(a, point)) for point in points]
+    assert_allclose(np.linalg.norm(feet - points, axis=1), nearest, 1e-6, 1e-12)
+
+
+def test_projection_onto_conics_with_few_points_or_none():
+    assert_allclose(sf.Conic((1, 0, 0, -2, 0, 1)).project((5, 2)), (1, 2), 1e-6)  # a double line
+    assert_allclose(sf.Conic((1, 0, 1, 0, 0, 0)).project((3, 4)), (0, 0), 0, 1e-6)
+    assert np.isnan(sf.Conic((1, 0, 1, 0, 0, -1)).project((np.nan, 0))).all()
+    with pytest.raises(sf.FitError, match="no real points"):
+        sf.Conic((1, 0, 1, 0, 0, 1)).project((3, 4))

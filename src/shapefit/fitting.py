@@ -35,6 +35,8 @@ def _weighting(points: Any, weights: Any, sigma: Any) -> Any:
             return None
         if type(weights) is ndarray and weights.shape == one_a_point:
             return weights.dtype.str
+    if weights is None and type(sigma) is tuple and len(sigma) == points.shape[-1]:
+        return sigma
     is_by_point = type(sigma) is ndarray and sigma.shape == one_a_point != points.shape[-1:]
     if weights is None and is_by_point and sigma.dtype == _DOUBLE:
         return "sigma"
@@ -100,6 +102,8 @@ def fit(  # type: ignore[misc]
             shares, unit_error = NO_WEIGHTS, sigma
             if weights is not None:
                 shares = ascontiguousarray(weights, _DOUBLE)
+            elif type(weighting) is tuple:
+                unit_error = 1.0 if job.by_axis else sigma[0]
             elif weighting == "sigma":
                 shares, unit_error = empty(len(table)), sigma.item(0)
                 inverse_variances.run(ascontiguousarray(sigma), unit_error, shares)

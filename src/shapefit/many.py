@@ -75,8 +75,11 @@ def fit_many(
     parts = groups_of(groups, by, model, weights=weights, sigma=sigma, normals=normals)
     fitter = fitter_for(model, _columns(model, parts), method, fixed)
     compiled = fitter if isinstance(fitter, CompiledFitter) else None
+    # A mistake in the call is no group's fault.
     if compiled and search.limits:
-        parse_limits(compiled.model, search.limits)  # a mistake in the call is no group's fault
+        parse_limits(compiled.model, search.limits)
+    if compiled and start is not None:
+        compiled.check_start(start)
     # A generator is drawn from in the groups' order, whichever thread fits them.
     seeds = None if isinstance(search.rng, int) else [search.seed() for _ in parts.labels]
 

@@ -37,17 +37,18 @@ def fit_run(
     try:
         arguments = groups.joined(first, stop)
         source = array_source(arguments.pop("points"), fitter.model.kind, **arguments)
-        job = fitter.job_for(source, start is not None)
+        job = fitter.job_for(source, start)
     except (TypeError, ValueError):
         return None, range(first, stop)
     if source.points.shape != (bounds[-1], fitter.columns):
         return None, range(first, stop)
-    request = job.request if start is None else fitter.request_from(job, start)
     points, weights, errors, _ = source.chunk(0, CHUNK)
     results = np.empty((stop - first, job.size))
-    solve_groups.run(job.plan, points, weights, errors, bounds, request, results)
-    # A single fit finds the row that is not finite, and recovers from a hopeless start.
+    solve_groups.run(job.plan, points, weights, errors, bounds, job.request, results)
+    # A single fit finds the row that is not finite, settles a doubt, and drops a hopeless start.
     outcomes = results[:, STATUS]
-    is_open = outcomes == status.NOT_FINITE if start is None else outcomes != status.OK
+    is_open = (outcomes == status.NOT_FINITE) | (outcomes == status.DOUBTFUL)
+    if start is not None:
+        is_open = outcomes != status.OK
     unexplained = first + np.flatnonzero(is_open)
     return Run(first, fitter, job, results, source.unit_error), unexplained.tolist()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
-from ..data.sources import NO_ERRORS, NO_WEIGHTS, Source
+from ..data.sources import NO_ERRORS, NO_WEIGHTS, ArraySource, Source
 from ..errors import FitError
 from ..fitters.base import Fitter
 from ..fitters.compiled import CompiledFitter
@@ -18,6 +18,7 @@ from ..kernels.callback import Callback
 from ..kernels.compiler import address_of
 from ..kernels.pool import Hunt, prepare_pool
 from ..kernels.records import record_dtype
+from .fringe import approach
 from .limits import parse_limits
 from .normals import estimate_normals
 from .options import Options
@@ -72,9 +73,9 @@ class Hunter:
         self._normals, self._limits, self._request = NO_ERRORS, NO_WEIGHTS, NO_WEIGHTS
         self._python: PythonModel | None = None
         if isinstance(fitter, CompiledFitter):
-            job = fitter.job(precision, False, False, True)
-            self._size, self._request = fitter.model.size, job.request.copy()
-            self._room = np.zeros(consensus.room_size(self._size, len(self._table), d, job.size))
+            self._size, self._request = fitter.model.size, fitter.request(precision)
+            result = fitter.program.layout["gram"].stop
+            self._room = np.zeros(consensus.room_size(self._size, len(self._table), d, result))
             state["freedom"] = fitter.freedom
             if options.limits:
                 self._limits, state["has_limits"] = parse_limits(fitter.model, options.limits), True
@@ -170,9 +171,12 @@ class Hunter:
 
     def shape_for(self, source: Source) -> Any:
         """The best shape, moved toward the fit of all the points if the pool held only some."""
-        if not isinstance(self.fitter, CompiledFitter) or source.count <= 4 * len(self._table):
-            return self.shape()
-        return self.fitter.approach(source, self.shape(), self._frame, self.state["threshold"])
+        fitter, shape = self.fitter, self.shape()
+        is_large = source.count > 4 * len(self._table) and not source.by_axis
+        if is_large and isinstance(fitter, CompiledFitter) and fitter.is_geometric:
+            for points in (ArraySource(self.pool), source):
+                shape = approach(fitter, points, self._frame, self.state["threshold"], shape)
+        return shape
 
     def allows(self, shape: Any) -> bool:
         if not self.options.limits:

@@ -29,7 +29,8 @@ def _is_close_majority(fit: Fit[Any], fitter: Fitter, hunter: Hunter, points: Ar
         return share == 1 and len(distinct) == len(hunter.pool)  # minimal points fit exactly
     spread = np.linalg.norm((distinct - distinct[0])[:, :spatial].std(axis=0))
     choices = -len(distinct) * (math.log(share) + (1 / share - 1) * math.log(1 - share or 1))
-    luck = math.exp((3 + choices) / spare)
+    # A shape with more freedom has more ways to suit clutter.
+    luck = math.exp((min(3 * spare, 1.5 * hunter.state["freedom"]) + choices) / spare)
     return bool(fit.rms * math.sqrt(residuals / spare) * luck < _CLOSE * spread)
 
 

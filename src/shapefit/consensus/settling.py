@@ -15,7 +15,8 @@ _MOST_ROUNDS = 200
 
 
 def _within(fitter: Fitter, shape: Any, threshold: float, points: Array) -> NDArray[np.bool_]:
-    return abs(fitter.distance(shape, points)) <= threshold
+    distances = fitter.distance(shape, points)
+    return (distances <= threshold) & (distances >= -threshold)  # quicker than a copy for `abs`
 
 
 def settle(fitter: Fitter, source: Source, shape: Any, threshold: float) -> Fit[Any]:

@@ -14,8 +14,8 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import check_columns, check_real, real_array
-from .inputs import check_weights_shape, is_dask, parse_sigma, sigma_table, survey_sigma
+from .arrays import Array, check_columns, check_real, real_array
+from .inputs import check_weights_shape, is_dask, set_sigma, sigma_table, survey_sigma
 from .sources import ArraySource, Chunk, Gate, Result, Source
 
 
@@ -69,6 +69,7 @@ class DaskSource(Source):
     points: Any
     weights: Any = None
     errors: Any = None
+    shared_errors: Array | None = None
     unit_error: float | None = None
     gates: tuple[Gate, ...] = ()  # applied anew in each pass, so that no mask is stored
     hides_sizes: bool = False  # Dask indexes an array of unknown sizes only by a mask like it
@@ -102,20 +103,17 @@ class DaskSource(Source):
         return dataclasses.replace(self, gates=(*self.gates, gate)), column[:, 0]
 
 
-def _with_sigma(source: DaskSource, sigma: Any, timed: bool) -> DaskSource:
-    shape, rows = source.points.shape, source.points.chunks[0]
-    table = sigma_table(_sized(sigma, "sigma"), shape)
-    if len(table) > 1:
-        errors = _cut(table, rows)
-        by_axis = DaskSource(errors).gather(
-            lambda block: [block.count > 0 and survey_sigma(block.points, timed, block.start)]
-        )
-        errors, unit_error = (errors, 1.0) if any(by_axis) else (errors[:, :1], float(table[0, 0]))
-    else:
-        errors, unit_error = parse_sigma(table, shape, timed)
-        if errors is not None:
-            errors = da.broadcast_to(np.asarray(table), shape, chunks=source.points.chunks)
-    return dataclasses.replace(source, errors=errors, unit_error=unit_error)
+def _set_lazy_sigma(source: DaskSource, sigma: Any, timed: bool) -> None:
+    table = sigma_table(_sized(sigma, "sigma"), source.points.shape)
+    if len(table) <= 1:
+        set_sigma(source, table, timed)
+        return
+    errors = _cut(table, source.points.chunks[0])
+    by_axis = DaskSource(errors).gather(
+        lambda block: [block.count > 0 and survey_sigma(block.points, timed, block.start)]
+    )
+    source.errors = errors if any(by_axis) else errors[:, :1]
+    source.unit_error = 1.0 if any(by_axis) else float(table[0, 0])
 
 
 def dask_source(points: Any, model: Any, weights: Any = None, sigma: Any = None) -> DaskSource:
@@ -131,4 +129,6 @@ def dask_source(points: Any, model: Any, weights: Any = None, sigma: Any = None)
         weights = _cut(weights[:, None], rows)
     hides_sizes = isinstance(points, da.Array) and bool(np.isnan(points.shape[0]))
     source = DaskSource(_cut(table, rows), weights, hides_sizes=hides_sizes)
-    return source if sigma is None else _with_sigma(source, sigma, model.timed)
+    if sigma is not None:
+        _set_lazy_sigma(source, sigma, model.timed)
+    return source

@@ -57,16 +57,15 @@ def survey_sigma(table: NDArray[Any], timed: bool, start: int = 0) -> bool:
     return bool(by_axis)
 
 
-def parse_sigma(
-    sigma: Any, shape: tuple[int, ...], timed: bool
-) -> tuple[NDArray[Any] | None, float]:
-    """The `errors` and `unit_error` of a source whose points have this shape."""
-    table = sigma_table(real_array(sigma, "sigma"), shape)
-    if table.size == 0:
-        return None, 1.0
-    if survey_sigma(table, timed):
-        return np.broadcast_to(table, shape), 1.0
-    return table[:, :1] if len(table) > 1 else None, float(table[0, 0])
+def set_sigma(source: Source, sigma: Any, timed: bool) -> None:
+    """Give the source errors that are in memory."""
+    table = sigma_table(real_array(sigma, "sigma"), source.points.shape)
+    by_axis = table.size == 0 or survey_sigma(table, timed)
+    source.unit_error = 1.0 if by_axis else float(table[0, 0])
+    if len(table) > 1:
+        source.errors = table if by_axis else table[:, :1]
+    elif by_axis and table.size:
+        source.shared_errors = table[0].astype(np.float64)
 
 
 def source_of(points: Any, model: Any, weights: Any = None, sigma: Any = None) -> Source:
@@ -96,7 +95,7 @@ def array_source(points: Any, model: Any, weights: Any = None, sigma: Any = None
         source.weights = real_array(weights, "weights")
         check_weights_shape(source.weights.shape, source.count)
     if sigma is not None:
-        source.errors, source.unit_error = parse_sigma(sigma, source.points.shape, model.timed)
+        set_sigma(source, sigma, model.timed)
     return source
 
 

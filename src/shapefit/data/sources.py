@@ -42,6 +42,7 @@ class Source:
     points: Any
     weights: Any
     errors: Any  # None, (n, 1), or (n, d) if they differ by axis
+    shared_errors: Array | None  # by axis, in place of `errors` if every point has the same
     unit_error: float | None  # the absolute error of a point with weight one, if it is known
 
     @property
@@ -58,7 +59,9 @@ class Source:
 
     @property
     def by_axis(self) -> bool:
-        return self.errors is not None and self.errors.shape[1] > 1
+        if self.errors is None:
+            return self.shared_errors is not None
+        return bool(self.errors.shape[1] > 1)
 
     @property
     def weighted(self) -> bool:
@@ -85,6 +88,7 @@ class ArraySource(Source):
     points: NDArray[Any]
     weights: NDArray[Any] | None = None
     errors: NDArray[Any] | None = None
+    shared_errors: Array | None = None
     unit_error: float | None = None
     mask: NDArray[np.bool_] | None = None
     start: int = 0
@@ -97,7 +101,8 @@ class ArraySource(Source):
         """A copy of these rows, with a mask of their own."""
         weights = None if self.weights is None else self.weights[rows]
         errors = None if self.errors is None else take_rows(self.errors, rows)
-        return ArraySource(take_rows(self.points, rows), weights, errors, self.unit_error, mask)
+        points = take_rows(self.points, rows)
+        return ArraySource(points, weights, errors, self.shared_errors, self.unit_error, mask)
 
     def chunk(self, start: int, stop: int) -> Chunk:
         rows, errors = slice(start, stop), NO_ERRORS
@@ -130,9 +135,7 @@ class ArraySource(Source):
                 part &= chunk.weights > 0
 
         self.map(mark)
-        return ArraySource(
-            self.points, self.weights, self.errors, self.unit_error, mask, self.start
-        ), mask
+        return dataclasses.replace(self, mask=mask), mask
 
 
 def compacted(source: Source) -> Source:

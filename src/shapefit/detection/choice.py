@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from ..data.arrays import Array
-from ..data.sources import ArraySource
 from ..errors import FitError
 from ..fitters.base import Fitter
 from .graph import Graph, Rows
@@ -67,7 +66,7 @@ class Chooser:
         kept = points
         try:
             for _ in range(3):
-                start = fitter.fit(ArraySource(kept), start if fitter.takes_start else None).shape
+                start = fitter.fit_sample(kept, start)
                 distances = np.fmin(abs(fitter.distance(start, points)), 1e300)
                 patch = self._patch(fitter, start, distances, rows)
                 is_near = distances <= 3.5 * patch.noise

@@ -29,8 +29,8 @@ class Fitter:
         """The kind and size of each field of the shapes that it gives."""
         return {}
 
-    def fit_sample(self, points: Array) -> Any:
-        """The shape of a few finite points, where nothing else of the fit is wanted."""
+    def fit_sample(self, points: Array, start: Any = None) -> Any:
+        """The shape of a few finite points, quickly, where nothing else of the fit is wanted."""
         return self.fit(ArraySource(points)).shape
 
     def distance(self, shape: Any, points: Array) -> Array:

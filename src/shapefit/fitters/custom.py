@@ -38,7 +38,7 @@ class CustomFitter(Fitter):
                 "a model of your own needs min_points of at least 1, and takes no method"
             )
 
-    def fit_sample(self, points: Array) -> Any:
+    def fit_sample(self, points: Array, start: Any = None) -> Any:
         try:
             shape = self.own.fit(points)
         except (ValueError, ArithmeticError) as error:  # LinAlgError is a ValueError

@@ -120,7 +120,7 @@ class EquationFitter(Fitter):
             raise failure(status.AT_INFINITY, self.name, advice=_ADVICE)
         return ImplicitShape(self.model, a / math.sqrt(size), steps)
 
-    def fit_sample(self, points: Array) -> Any:
+    def fit_sample(self, points: Array, start: Any = None) -> Any:
         design = self.model.design(points.T)
         if not np.isfinite(design).all():
             raise FitError("the features are not finite")

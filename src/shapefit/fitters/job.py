@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..kernels import state
@@ -22,28 +23,36 @@ from .uncertainty import (
 STATUS, RMS, COUNT, COST, SPREAD = map(
     list(state.Summary.__annotations__).index, ("status", "rms", "count", "cost", "spread")
 )
+_FREEDOM = list(state.Request.__annotations__).index("freedom")
 
 
 class Job:
     """A plan with its options, ready to run on any points of one kind."""
 
     def __init__(
-        self, model: Model, plan: int, routines: tuple[str, ...], request: Array, is_geometric: bool
+        self, model: Model, plan: int, routines: tuple[str, ...], is_geometric: bool, request: Array
     ) -> None:
         self.model, self.plan, self.routines, self.request = model, plan, routines, request
         self.is_geometric, self.is_refined = is_geometric, "refine" in routines
-        self.by_axis = "weighted_equations" in routines
-        self.freedom = int(request[1])
-        self.held = ~np.isnan(request[state.REQUEST_SIZE :][: model.size])
         layout = model.program.layout
         self.fields, self.frame = layout["fields"], layout["frame"]
         self.size = layout["gram"].stop if self.is_refined else layout["gram"].start
 
+    @property
+    def by_axis(self) -> bool:
+        return "weighted_equations" in self.routines or "shared_equations" in self.routines
+
+    @property
+    def freedom(self) -> int:
+        return int(self.request[_FREEDOM])
+
+    @property
+    def held(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.request[state.REQUEST_SIZE :][: self.model.size])
+
     def linearize(self, result: Array) -> Linearization:
         program, full = self.model.program, self.model.program.freedom
-        names = ("normal_equations",) * (not self.is_refined) + ("restrict",) * (
-            "restrict" in self.routines
-        )
+        names = ["normal_equations"] * (not self.is_refined) + ["restrict"] * (self.freedom < full)
         plan = program.link(("step", "finish", *names))
         gram, basis = np.empty((full + 1, full + 1)), np.eye(self.freedom, full)
         moved = np.empty((2 * full + 1, program.size + 1))

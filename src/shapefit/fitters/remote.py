@@ -1,17 +1,20 @@
-"""Serve a compiled solver's passes from a source that is too large, or too far, to hand it."""
+"""Put a source before a compiled solver: whole, or pass by pass if it is too large or too far."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ..data.arrays import Array
-from ..data.sources import Chunk, Source
+from ..data.sources import CHUNK, ArraySource, Chunk, Source, sample_of
 from ..kernels.callback import Callback, view
 from ..kernels.evaluate import run_pass
 from ..shapes._shape import Model
 
-_PASSES = ("scatter", "rescatter", "normal_equations", "weighted_equations", "truncated_equations")
+_PASSES = ("scatter", "rescatter", "normal_equations", "weighted_equations")
+_SAMPLE, _FRAME_SAMPLE = 1024, 32  # the points that choose a start, and that place a frame
 
 
 def _sum_chunk(model: Model, name: str, frame: Array, state: Array, chunk: Chunk) -> Array:
@@ -22,7 +25,7 @@ def _sum_chunk(model: Model, name: str, frame: Array, state: Array, chunk: Chunk
     return sums
 
 
-def serve_passes(model: Model, routines: tuple[str, ...], source: Source) -> Callback:
+def _serve_passes(model: Model, routines: tuple[str, ...], source: Source) -> Callback:
     """Gram matrices add, so a pass over all points is the sum of those over the chunks."""
     program = model.program
     names = {program.routine(name, source.weighted): name for name in _PASSES if name in routines}
@@ -37,3 +40,16 @@ def serve_passes(model: Model, routines: tuple[str, ...], source: Source) -> Cal
             np.sum(parts, axis=0, out=view(request[3], out_size))
 
     return Callback(handle)
+
+
+@contextlib.contextmanager
+def present(
+    model: Model, routines: tuple[str, ...], source: Source
+) -> Iterator[tuple[Array, Array, Array, int]]:
+    """The points, weights, errors and `remote` of a `Cloud`."""
+    if isinstance(source, ArraySource) and source.count <= CHUNK:
+        yield *source.chunk(0, CHUNK)[:3], 0
+    else:
+        wanted = _SAMPLE if "search" in routines else _FRAME_SAMPLE
+        with _serve_passes(model, routines, source) as remote:
+            yield *sample_of(source, wanted)[0][:3], remote

@@ -27,6 +27,8 @@ class Geometry:
     finish: Routine
     """`finish(fields, work, out)`: write the shape in its public convention; return a status."""
 
+    measure_exactly: Routine | None = None
+    """As `measure`, to project with, if that is only of first order. NaN if nothing is nearest."""
     row: Routine | None = None
     """`row(p, pose, k)`: residual k's derivatives by the parameters of `step`, then its value."""
 
@@ -58,6 +60,8 @@ class Geometry:
     linear: bool = False
     """Whether the closed form is already the geometric fit."""
 
+    folds: bool = False
+    """Whether a thin one fits inside the noise of an arc, which makes false minima."""
     guess: Routine | None = None
     """`guess(sample, direction, variant, out)`: a start with this axis, for want of a formula."""
 

@@ -23,7 +23,7 @@ from .memory import (
     scratch_matrix,
 )
 from .pool import Hunt
-from .refine import FARTHEST
+from .refine import EXACT, FARTHEST
 from .scatter import set_identity
 from .state import (
     REQUEST_SIZE,
@@ -165,6 +165,6 @@ def propose(arena: Arena, state: Floats) -> bool:
             plan, Cloud(points, ones, floats_at(0), count, 0), frame, held, hunt.freedom
         )
         gram = scratch_matrix(plan.freedom + 1, plan.freedom + 1)
-        call_refine(plan.refine, problem, state, gram, 3 * _REFIT_ITERATIONS)
+        call_refine(plan.refine, problem, state, gram, 3 * _REFIT_ITERATIONS, EXACT)
         return bool(gram[plan.freedom, plan.freedom] < math.inf)
     return True

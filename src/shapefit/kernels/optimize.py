@@ -7,12 +7,15 @@ from .compiler import inlined
 from .frames import magnitude, to_local
 from .linalg import factorize
 from .memory import Floats, after, as_matrix, bits_of, copy, scratch, scratch_matrix
-from .refine import FARTHEST
+from .refine import EXACT, FARTHEST
 from .scatter import stand_ins
+from .starts import SAMPLE
 from .state import (
     FALLBACK,
     REQUEST_SIZE,
     TAUBIN,
+    Cloud,
+    Plan,
     Problem,
     Work,
     call_estimate,
@@ -24,6 +27,21 @@ from .state import (
 )
 
 _SEARCH = FALLBACK + 1
+_LOOSE = 0.22  # below this share of the points' breadth, no noise was seen to make false minima
+
+
+@inlined
+def _is_loose(plan: Plan, work: Work, cost: float) -> bool:
+    """Whether so few points lie so far from the shape that there may be several minima."""
+    summary = work.summary
+    breadth = summary.spread
+    if plan.folds:  # their thickness, roughly, from the volume that they span
+        breadth *= plan.dimension - 1
+        for i in range(1, plan.dimension + 1):
+            breadth *= work.factor[i, i] / (work.factor[0, 0] * summary.spread)
+    spare = 1 - plan.freedom / summary.count
+    is_noisy = cost > summary.weight * spare * (_LOOSE * breadth) ** 2
+    return is_noisy and plan.freedom < summary.count <= SAMPLE
 
 
 @inlined
@@ -55,7 +73,7 @@ def _best_of_starts(problem: Problem, work: Work, iterations: int) -> int:
                 return status.NOT_UNIQUE
             outcome = found if lowest == math.inf else outcome
             continue
-        found = call_refine(plan.refine, problem, work.chart, gram, iterations)
+        found = call_refine(plan.refine, problem, work.chart, gram, iterations, EXACT)
         cost = gram[full, full]
         margin = 1 + 1e-9 if found == status.OK and outcome != status.OK else 1 - 1e-9
         if cost < lowest * margin:
@@ -70,7 +88,7 @@ def _best_of_starts(problem: Problem, work: Work, iterations: int) -> int:
         floor = summary.weight * summary.rounding**2
         slack = 30 if plan.linear else 3  # a linear shape has saddles, but no false minimum
         agrees = not is_held or (cost < slack * summary.cost + floor and summary.count > 2 * full)
-        if outcome == status.OK and is_close and agrees:
+        if outcome == status.OK and is_close and agrees and not _is_loose(plan, work, scatter):
             break
     if lowest < math.inf:
         copy(best, work.chart, plan.size)
@@ -103,15 +121,20 @@ def optimize(problem: Problem, request: Floats, work: Work) -> int:
     plan, options = problem.plan, request_at(request)
     d, full, iterations = plan.dimension, plan.freedom, int(options.iterations)
     room, plain = scratch(2 * d * d + 4 * d + 1), scratch((full + 1) * (full + 1) + 1)
-    by_axis, reduced = bits_of(problem.cloud.extra) != 0, problem
+    by_axis, reduced, errors = plan.weighted_equations != 0, problem, scratch(2 * d * d)
     if plan.linear:
         cloud, frame = stand_ins(plan, work, room)
         reduced = Problem(plan, cloud, frame, problem.held, problem.freedom)
-    solved = problem if by_axis else reduced
+    solved = reduced if bits_of(problem.cloud.extra) == 0 else problem
+    if by_axis and bits_of(problem.cloud.extra) == 0:  # with shared errors, the moments suffice
+        for i in range(2 * d * d):
+            errors[i] = request[REQUEST_SIZE + 2 * plan.size + i % d] / problem.frame[d + i % d]
+        cloud = Cloud(reduced.cloud.points, reduced.cloud.weights, errors, 2 * d, 0)
+        solved = Problem(plan, cloud, reduced.frame, problem.held, problem.freedom)
 
     if options.has_start:
         to_local(plan, problem.frame, after(request, REQUEST_SIZE + plan.size), work.chart)
-        outcome = call_refine(plan.refine, solved, work.chart, work.gram, iterations)
+        outcome = call_refine(plan.refine, solved, work.chart, work.gram, iterations, EXACT)
     else:
         outcome = _best_of_starts(solved, work, iterations)
     size = magnitude(work.chart, plan.size)
@@ -124,4 +147,9 @@ def optimize(problem: Problem, request: Floats, work: Work) -> int:
     if size > (FARTHEST if outcome == status.OK else 100):
         return status.AT_INFINITY
     rank = _check_rank(solved, work)
-    return outcome if rank == status.OK else rank
+    if rank != status.OK or outcome != status.OK:
+        return outcome if rank == status.OK else rank
+    is_unsearched = plan.search == 0 and not options.has_start
+    return (
+        status.DOUBTFUL if is_unsearched and _is_loose(plan, work, work.summary.cost) else outcome
+    )

@@ -32,10 +32,11 @@ _ROOT_STEPS = 200
 def _reader(dimension: int, weighted: bool) -> Routine:
     @inlined
     def read(cloud: Cloud, i: int, origin: Vec, inverse: Vec) -> Vec:
-        p = load(cloud.points, i * dimension, dimension)
+        # As exact as (p − origin) / scale, in one step.
+        p = load(cloud.points, i * dimension, dimension) * inverse - origin * inverse
         if weighted:  # an absent point may hold anything
-            p = choose(cloud.weights[i] > 0, p, origin)
-        return p * inverse - origin * inverse  # as exact as (p − origin) / scale, in one step
+            p = choose(cloud.weights[i] > 0, p, unit_axis(-1, p))
+        return p
 
     return read
 
@@ -72,28 +73,23 @@ def gram_pass(
     by_axis: bool = False,
     root_step: Routine | None = None,
     twins: Sequence[int] = (),
-    cut_by: Any = None,
 ) -> Routine:
     """Sum weight · row · rowᵀ into a matrix, followed by the number of points with weight.
 
     `twins` names for each cell the first that always equals it, to save registers.
-    With a shape's `measure` as `cut_by`, points have no weights, and the frame holds a threshold in
-    place of their unit: a point beyond it adds only its square, to the cost.
     """
     without_twins = picker(twins or range(width * width))
     read = _reader(dimension, weighted)
     find_roots, has_roots = _root_finder(read, root_step), root_step is not None
     block = _ROOT_BLOCK if has_roots else 2**40
-    is_cut = cut_by is not None
     in_registers = width <= _WIDEST_IN_REGISTERS
     triangle = width * (width + 1) // 2 if in_registers else 1
 
     def gram(cloud: Cloud, frame: Floats, state: Floats, out: Floats) -> None:
         origin, scale = load(frame, 0, dimension), load(frame, dimension, dimension)
         inverse, unit_weight, pose = 1.0 / scale, 1 / frame[2 * dimension], pose_of(state)
-        threshold = frame[2 * dimension]
         roots, cells = scratch(_ROOT_BLOCK), scratch(width)
-        sums, count = unit_axis(-1, triangle), 0.0
+        sums = unit_axis(-1, triangle)
         if not in_registers:
             clear(out, width * width)
         for start in range(0, cloud.length, block):
@@ -102,14 +98,7 @@ def gram_pass(
                 find_roots(cloud, start, stop, origin, inverse, pose, roots)
             for i in range(start, stop):
                 p = read(cloud, i, origin, inverse)
-                weight = 1.0
-                if weighted:  # a negative weight must spoil the sums, as a NaN does
-                    weight = choose(cloud.weights[i] < 0, math.nan, cloud.weights[i] * unit_weight)
-                    count = accumulate(count, choose(cloud.weights[i] > 0, 1.0, 0.0))
-                if is_cut:
-                    distance = cut_by(join(p, roots[i - start]) if has_roots else p, pose)[0]
-                    weight = choose(abs(distance) <= threshold, 1.0, 0.0)
-                    count = accumulate(count, weight)
+                weight = cloud.weights[i] * unit_weight if weighted else 1.0
                 for k in range(rows):
                     if by_axis:
                         errors = load(cloud.extra, i * dimension, dimension) * inverse
@@ -125,11 +114,20 @@ def gram_pass(
                         _add_outer(cells, width, weight, out)
         if in_registers:
             store(out, 0, without_twins(symmetric(sums)))
-        if is_cut:
-            out[width * width - 1] += (cloud.length - count) * threshold * threshold
-        out[width * width] = count if weighted else cloud.length
+        count = _count_present(cloud) if weighted else float(cloud.length)
+        out[0], out[width * width] = out[0] + 0 * count, count
 
     return gram
+
+
+@inlined
+def _count_present(cloud: Cloud) -> float:
+    """NaN if a weight is negative. In the main loop, this would push a sum out of the registers."""
+    count = 0.0
+    for i in range(cloud.length):
+        weight = cloud.weights[i]
+        count = accumulate(count, choose(weight > 0, 1.0, choose(weight < 0, math.nan, 0.0)))
+    return count
 
 
 @inlined
@@ -177,11 +175,10 @@ def scatter_pass(
 
 
 def measure_pass(geometry: Geometry, dimension: int, output: str) -> Routine:
-    """Write the points' "distances", in the user's units; those and then their "normals"; or the
-    "nearest" points of the shape."""
-    normals, nearest = output == "normals", output == "nearest"
+    """Write the points' "distances", in the user's units, or the "nearest" points of the shape."""
+    nearest = output == "nearest"
     read = _reader(dimension, False)
-    pose_of, measure = geometry.pose, geometry.measure
+    pose_of, measure = geometry.pose, (nearest and geometry.measure_exactly) or geometry.measure
     find_roots, has_roots = _root_finder(read, geometry.root_step), geometry.root_step is not None
     block = _ROOT_BLOCK if has_roots else 2**40
 
@@ -203,7 +200,5 @@ def measure_pass(geometry: Geometry, dimension: int, output: str) -> Routine:
                     store(out, i * dimension, point - (distance * scale) * normal)
                 else:
                     out[i] = distance * scale
-                if normals:
-                    store(out, cloud.length + i * dimension, normal)
 
     return distances

@@ -62,6 +62,13 @@ _TYPING = _Typing()
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     vectorize = False
 
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions if self.vectorize else ():
+            if not function.is_declaration:  # or vectors spill across cache lines, at half speed
+                function.attributes.alignstack = 32
+                function.attributes.add("norecurse")  # llvmlite prints no empty set of attributes
+        super().add_ir_module(module)
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 

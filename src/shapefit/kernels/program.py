@@ -85,12 +85,13 @@ class Program:
             # Shapes with the same features share these loops.
             shared = "linear" if geometry.quadratics is None else geometry.quadratics.__name__
             return address_of(loop, state.PASS, f"{shared}{d}_{name}_{weighted:d}", vectorize=True)
-        if name in ("distances", "normals", "nearest"):
+        if name in ("distances", "nearest"):
             loop = passes.measure_pass(geometry, d, name)
             weighted = False
         else:
-            by_axis = name == "weighted_equations"
-            weighted |= geometry.linear and name == "normal_equations"  # it sums the stand-ins
+            by_axis = name != "normal_equations"
+            # These sum the stand-ins, which have weights; "shared" is for errors that all share.
+            weighted |= geometry.linear and name in ("normal_equations", "shared_equations")
             row = geometry.axis_row if by_axis else geometry.row
             assert row
             loop = passes.gram_pass(
@@ -102,7 +103,6 @@ class Program:
                 weighted=weighted,
                 by_axis=by_axis,
                 root_step=geometry.root_step,
-                cut_by=geometry.measure if name == "truncated_equations" else None,
             )
         return address_of(loop, state.PASS, f"{self._variant}_{name}_{weighted:d}", vectorize=True)
 
@@ -132,6 +132,7 @@ class Program:
             "forms": self._tables.ctypes.data,
             "span": geometry.span,
             "linear": geometry.linear,
+            "folds": geometry.folds,
             "method": method,
             "direction_count": geometry.directions,
             "variants": geometry.variants,
@@ -142,6 +143,6 @@ class Program:
         }
         plan = np.zeros(1, _PLAN)
         for name, value in members.items():
-            plan["normal_equations" if name == "truncated_equations" else name] = value
+            plan["weighted_equations" if name == "shared_equations" else name] = value
         self._plans.append(plan)
         return int(plan.ctypes.data)

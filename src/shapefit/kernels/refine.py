@@ -10,11 +10,13 @@ from . import status
 from .compiler import inlined
 from .frames import magnitude
 from .linalg import EPSILON, least_squares
-from .memory import Floats, Matrix, as_matrix, bits_of, copy, scratch, scratch_matrix
+from .memory import Floats, Matrix, after, as_matrix, bits_of, clear, copy, scratch, scratch_matrix
 from .scalars import larger, smaller
+from .secant import learn_curvature
 from .state import Problem, call_restrict, call_step, sum_over
 
 FARTHEST = 1e7  # in local units; beyond it, rounding rivals the curvature of a shape
+EXACT = 1e-20  # the tolerance of a final fit
 
 
 @inlined
@@ -32,25 +34,51 @@ def equations_of(problem: Problem) -> int:
     return plan.normal_equations if bits_of(problem.cloud.extra) == 0 else plan.weighted_equations
 
 
-def refine(problem: Problem, fields: Floats, gram: Matrix, iterations: int) -> int:
+@inlined
+def widen(part: Floats, basis: Matrix, step: Floats) -> None:
+    """The whole step, from its part along the free steps. With none held, `basis` is not read."""
+    is_held = basis.rows < basis.columns
+    for j in range(basis.columns):
+        step[j] = 0.0 if is_held else part[j]
+        for i in range(basis.rows if is_held else 0):
+            step[j] += part[i] * basis[i, j]
+
+
+@inlined
+def _damped_step(system: Matrix, curvature: Matrix, damping: float, step: Floats) -> float:
+    """Write the step, and return the gain that it promises."""
+    model = scratch_matrix(system.rows, system.rows)
+    for i in range(system.rows * system.rows):
+        model.data[i] = system.data[i] + curvature.data[i]
+    predicted = least_squares(model, damping, step)
+    for i in range(system.rows - 1):
+        predicted += damping * model[i, i] * step[i] * step[i]
+    return predicted
+
+
+def refine(
+    problem: Problem, fields: Floats, gram: Matrix, iterations: int, tolerance: float
+) -> int:
     """Improve `fields` in place, and leave their Gram matrix in `gram`.
 
-    Convergence is judged by the undamped step, never by the cost, which would lose half the
-    digits, nor by a step that is short only because it is damped.
+    It ends when further steps would gain less than `tolerance` times the cost. That is judged by
+    the undamped step, never by the cost, which would lose half the digits, nor by a step that is
+    short only because it is damped.
     """
     plan, free = problem.plan, problem.freedom
     full, is_held = plan.freedom, free < plan.freedom
-    cells = (full + 1) * (full + 1)
+    cells, free_cells = (full + 1) * (full + 1), (free + 1) * (free + 1)
     trial, tried = scratch(plan.size), as_matrix(scratch(cells + 1), full + 1, full + 1)
     system = scratch_matrix(free + 1, free + 1) if is_held else gram
-    basis, part, delta = scratch_matrix(free, full), scratch(full), scratch(full)
-    # The derivatives behind `restrict` have fewer digits.
-    tolerance = 1e-17 if is_held else 1e-20
+    basis, curvature = scratch_matrix(free, full), scratch_matrix(free + 1, free + 1)
+    part, taken, gradient, delta = scratch(full), scratch(full), scratch(full), scratch(full)
+    if is_held:  # the derivatives behind `restrict` have fewer digits
+        tolerance = larger(tolerance, 1e-17)
     cost, gain, damping, growth, noise = math.inf, math.inf, 0.0, 2.0, 0.0
-    predicted, converged = 0.0, False
+    predicted, plain_rate, converged = 0.0, 0.0, False
     copy(fields, trial, plan.size)
+    clear(curvature.data, free_cells)
     gram[full, full] = math.inf
-
     for _ in range(iterations):
         hold(problem, trial)
         size, new_cost = magnitude(trial, plan.size), math.nan
@@ -67,9 +95,13 @@ def refine(problem: Problem, fields: Floats, gram: Matrix, iterations: int) -> i
             new_gain = least_squares(system, 0.0, part)
             noise = (gram[0, 0] + gram[1, 1]) * (4 * EPSILON * size) ** 2
             rate = smaller(new_gain / gain, 1.0) if gain < math.inf else 1.0
-            left = new_gain * rate * (100 if rate > 0.01 else 1)  # slow steps add up
+            if gain < 0.01 * cost and larger(rate, plain_rate) > 1e-3:  # close, yet slow
+                plain_rate = plain_rate if plain_rate > 0 else rate
+                learn_curvature(system, gradient, taken, curvature)
+            slowest = larger(rate, plain_rate)
+            left = new_gain * slowest * (100 if slowest > 0.01 else 1)  # slow steps add up
             converged = new_gain <= noise or (
-                left <= tolerance * new_cost and new_gain <= 1e-10 * new_cost
+                left <= tolerance * new_cost and new_gain <= math.sqrt(tolerance) * new_cost
             )
             if predicted > 4 * blur:  # Nielsen's rule
                 quality = 2 * (cost - new_cost) / predicted - 1
@@ -77,23 +109,21 @@ def refine(problem: Problem, fields: Floats, gram: Matrix, iterations: int) -> i
                 damping, growth = larger(damping, 1e-4 if change > 1.2 else 0.0) * change, 2.0
             elif rate == 1 and cost < math.inf:
                 damping, growth = larger(damping * growth, 1e-4), 2 * growth
+                clear(curvature.data, free_cells)
             cost, gain = new_cost, new_gain
+            copy(after(system.data, free * (free + 1)), gradient, free)
         elif cost == math.inf:
             return status.NOT_CONVERGED
         else:
             damping, growth = larger(damping * growth, 1e-6), 2 * growth
+            clear(curvature.data, free_cells)
         if damping > 1e6:  # no step helps
             break
-
         predicted = gain
-        if damping > 0 and not converged:
-            predicted = least_squares(system, damping, part)
-            for i in range(free):
-                predicted += damping * system[i, i] * part[i] * part[i]
-        for j in range(full):
-            delta[j] = 0.0 if is_held else part[j]
-            for i in range(free if is_held else 0):
-                delta[j] += part[i] * basis[i, j]
+        if (damping > 0 or plain_rate > 0) and not converged:
+            predicted = _damped_step(system, curvature, damping, part)
+        copy(part, taken, free)
+        widen(part, basis, delta)
         call_step(plan.step, fields, delta, trial)
         if converged:
             hold(problem, trial)

@@ -27,7 +27,7 @@ from .scatter import covariance_of, set_identity
 from .state import Cloud, Plan, Problem, Work, call_guess, call_pass, call_refine
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
-_SAMPLE, _GLANCE = 320, 64  # the points that refine the guesses, and that score them
+SAMPLE, _GLANCE = 320, 64  # the points that refine the guesses, and that score them
 _BLIND_DIRECTIONS = 12
 _PROBES = 4
 _ITERATIONS = 60
@@ -52,7 +52,7 @@ def _take_sample(plan: Plan, cloud: Cloud, frame: Floats, sample: Cloud) -> int:
             if bits_of(cloud.extra) != 0:
                 sample.extra[taken * d + axis] = cloud.extra[i * d + axis] / scale
         taken += 1
-        if taken == _SAMPLE:
+        if taken == SAMPLE:
             break
     return taken
 
@@ -161,8 +161,8 @@ def search(problem: Problem, work: Work, out: Floats, rounding: float) -> int:
     frame, direction, trial = scratch(2 * d + 1), scratch(d), scratch(plan.size)
     covariance, axes = scratch_matrix(d, d), scratch_matrix(d, d)
     gram = scratch_matrix(full + 1, full + 1)
-    extra = scratch(_SAMPLE * d) if bits_of(problem.cloud.extra) != 0 else floats_at(0)
-    sample = Cloud(scratch(_SAMPLE * d), scratch(_SAMPLE), extra, 0, 0)
+    extra = scratch(SAMPLE * d) if bits_of(problem.cloud.extra) != 0 else floats_at(0)
+    sample = Cloud(scratch(SAMPLE * d), scratch(SAMPLE), extra, 0, 0)
     count = _take_sample(plan, problem.cloud, problem.frame, sample)
     sample = Cloud(sample.points, sample.weights, extra, count, 0)
     set_identity(frame, d)
@@ -187,7 +187,7 @@ def search(problem: Problem, work: Work, out: Floats, rounding: float) -> int:
             if not _next_finalist(plan, guesses, trial):
                 continue
             if is_held and count > 2 * full:  # the free optimum is the best start for the held
-                call_refine(plan.refine, unheld, trial, gram, _ITERATIONS // 4)
+                call_refine(plan.refine, unheld, trial, gram, _ITERATIONS // 4, 1e-6)
                 lowest_unheld = smaller(lowest_unheld, gram[full, full])
                 if gram[full, full] > lowest:
                     continue
@@ -201,12 +201,12 @@ def search(problem: Problem, work: Work, out: Floats, rounding: float) -> int:
             _direction(axes, blind // 3, _BLIND_DIRECTIONS, direction)
             _blind_guess(problem, work, direction, blind % 3 - 1, trial)
         hold(local, trial)
-        converged = call_refine(plan.refine, local, trial, gram, _ITERATIONS) == status.OK
+        converged = call_refine(plan.refine, local, trial, gram, _ITERATIONS, 1e-13) == status.OK
         cost = gram[full, full]
         if cost < lowest * (1 - 1e-10) - floor:
             lowest, tied = cost, False
             copy(trial, out, plan.size)
-        elif converged and cost < lowest * (1 + 1e-10) + floor and count < _SAMPLE:
+        elif converged and cost < lowest * (1 + 1e-10) + floor and count < SAMPLE:
             tied = tied or _differ(plan, frame, out, trial)
     if tied:
         return status.NOT_UNIQUE

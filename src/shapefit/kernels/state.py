@@ -44,6 +44,7 @@ class Plan:
     forms: int  # the address of each feature's quadratic form, then of two constraints
     span: int  # the dimension that points must span to fix the shape
     linear: int  # whether the moments alone fix the geometric fit
+    folds: int
     method: int
     direction_count: int
     variants: int
@@ -71,7 +72,8 @@ class Plan:
 
 
 class Request:
-    """The options of one fit. The held fields (NaN where free) and the start follow it."""
+    """The options of one fit. The held fields (NaN where free), the start, and any errors by axis
+    that all points share follow it."""
 
     precision: float  # relative rounding of the input
     freedom: float  # degrees of freedom that are not held
@@ -142,7 +144,7 @@ STEP = types.none(FLOATS, FLOATS, FLOATS)  # fields, step, out
 FINISH = INT(FLOATS, WORK, FLOATS)  # chart, work, out
 SOLVE = INT(PLAN, CLOUD, FLOATS, FLOATS)  # plan, cloud, request, result
 OPTIMIZE = INT(PROBLEM, FLOATS, WORK)  # problem, request, work
-REFINE = INT(PROBLEM, FLOATS, MATRIX, INT)  # problem, fields, gram, iterations
+REFINE = INT(PROBLEM, FLOATS, MATRIX, INT, FLOAT)  # ..., fields, gram, iterations, tolerance
 RESTRICT = types.none(PROBLEM, FLOATS, MATRIX, MATRIX, MATRIX)  # ..., fields, gram, part, basis
 SEARCH = INT(PROBLEM, WORK, FLOATS, FLOAT)  # problem, work, out, rounding
 

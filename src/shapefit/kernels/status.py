@@ -1,4 +1,4 @@
-"""Why a fit ended. `shapefit.diagnosis` puts each reason into words."""
+"""Why a fit ended. `fitters/diagnosis.py` puts each reason into words."""
 
 OK = 0
 NOT_FINITE = 1  # a sum is NaN or infinite, or a callback into Python failed
@@ -12,3 +12,4 @@ OTHER_KIND = 8  # the best equation describes another kind of shape
 NOT_CONVERGED = 9
 SIMPLER_SHAPE = 10  # within their noise, the points lie on a shape with fewer parameters
 HELD_CONFLICT = 11
+DOUBTFUL = 12  # a minimum was found, but so loose a one that a search may find a lower

@@ -180,6 +180,7 @@ def ellipsoidal_geometry(
         quadratics=quadratics,
         from_coefficients=from_coefficients,
         constraints=(constraints[0], constraints[1]),
+        folds=True,
         sample_size=d + count,
         span=d,
     )

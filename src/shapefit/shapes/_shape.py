@@ -136,11 +136,6 @@ class Shape:
         program = self._model.program
         measure_points.run(program.link(()), program.routine(routine), points, self._values, out)
 
-    def _distances_and_normals(self, points: Array) -> tuple[Array, Array]:
-        out = np.empty(len(points) + points.size)
-        self._measure(points, out, "normals")
-        return out[: len(points)], out[len(points) :].reshape(points.shape)
-
     def _by_chunks(self, points: ArrayLike, routine: str) -> Array:
         table, is_single = self._rows(points)
         out = np.empty(table.shape if routine == "nearest" else len(table))

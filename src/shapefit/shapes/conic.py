@@ -7,21 +7,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.arrays import Array
+from ..errors import FitError
 from ..kernels import status
 from ..kernels.compiler import inlined
 from ..kernels.fields import Kind
 from ..kernels.geometry import Geometry
+from ..kernels.linalg import EPSILON
 from ..kernels.memory import Floats, copy
 from ..kernels.quadrics import forms_of, invariant_constraint
+from ..kernels.scalars import larger, smaller
 from ..kernels.state import Work
-from ..kernels.vectors import Vec, components, join, load, norm, store, unit
+from ..kernels.vectors import Vec, components, from_axes, into_axes, join, load, norm, store, unit
+from ._directions import nudged
 from ._fields import Length, Numbers, Position
-from ._level_set import nearest_points
 from ._quadric import Quadric, parse_coefficients, public_order
 from .ellipse import conic_terms
 
 Pose = tuple[Vec, float, Vec]
 _ROUNDING = 1e-9  # of a coefficient in the frame of the points
+_ROOT_STEPS = 200
 
 
 @inlined
@@ -30,13 +34,63 @@ def _pose(fields: Floats) -> Pose:
 
 
 @inlined
-def _measure(p: Vec, pose: Pose) -> tuple[float, Vec]:
-    """The first-order distance f / |∇f| (Sampson, 1982)."""
+def _terms_and_gradient(p: Vec, pose: Pose) -> tuple[Vec, Vec]:
     origin, scale, a = pose
     x, y = components((p - origin) * (1 / scale))
     gradient = join(a[1] + 2 * a[3] * x + a[4] * y, a[2] + a[4] * x + 2 * a[5] * y)
+    return join(1.0, x, y, conic_terms(x, y)), gradient
+
+
+@inlined
+def _measure(p: Vec, pose: Pose) -> tuple[float, Vec]:
+    """The first-order distance f / |∇f| (Sampson, 1982)."""
+    _, scale, a = pose
+    terms, gradient = _terms_and_gradient(p, pose)
     inverse = 1 / norm(gradient)
-    return join(1.0, x, y, conic_terms(x, y)) @ a * inverse * scale, gradient * inverse
+    return terms @ a * inverse * scale, gradient * inverse
+
+
+@inlined
+def _nearest_zero(c: float, g: Vec, curvatures: Vec, noise: float) -> Vec:
+    """The shortest y with c + g·y + Σ λy² = 0, where c ≥ 0 and the first λ is the lower.
+
+    It is −t·g / 2(1 + tλ), for the one root t at which no 1 + tλ is negative (Moré,
+    Generalizations of the trust region problem, 1993). In u = t / (1 − mt) that range has no pole.
+    """
+    m = larger(-curvatures[0], 0.0)
+    g = join(g[0] + 1e-100, g[1])  # just off the axis, where two points are nearest
+    reach = 4 * c / (g[0] * g[0])
+    low, high = 0.0, reach / (1 + math.sqrt(1 + m * reach)) if m > 0 else math.inf
+    u = smaller(2 * c / (g @ g), high)
+    for _ in range(_ROOT_STEPS):
+        shrink = 1.0 / ((curvatures + m) * u + 1.0)
+        y = (-u / 2) * g * shrink
+        value = c + (g + curvatures * y) @ y
+        if abs(value) <= noise + 8 * EPSILON * abs(g @ y):
+            return y
+        low, high = (u, high) if value > 0 else (low, u)
+        u += 2 * value / ((1 + m * u) * ((g * shrink) @ (g * shrink * shrink)))
+        if not low < u < high:
+            u = math.sqrt(low) * math.sqrt(high) if low > 0 else high / 2
+    return g * math.nan
+
+
+@inlined
+def _measure_exactly(p: Vec, pose: Pose) -> tuple[float, Vec]:
+    _, scale, a = pose
+    terms, gradient = _terms_and_gradient(p, pose)
+    side = math.copysign(1.0, terms @ a)
+    # The eigenvalues of the quadratic part, and the axis of the lower, for the point outside.
+    mean, half, cross = side * (a[3] + a[5]) / 2, side * (a[3] - a[5]) / 2, side * a[4] / 2
+    gap = math.sqrt(half * half + cross * cross)
+    first = unit(nudged(join(-cross, gap + half) if half > 0 else join(gap - half, -cross)))
+    axes = join(first, -first[1], first[0])
+    noise = 2 * EPSILON * (abs(terms) @ abs(a))
+    g, curvatures = into_axes(axes, side * gradient), join(mean - gap, mean + gap)
+    offset = scale * from_axes(axes, _nearest_zero(abs(terms @ a), g, curvatures, noise))
+    miss, normal = _measure(p + offset, pose)  # what the digits lost at a far point leave
+    offset = nudged(offset - miss * normal if abs(miss) < 1e-3 * norm(offset) else offset)
+    return side * norm(offset), -side * unit(offset)
 
 
 @inlined
@@ -94,6 +148,7 @@ class Conic(Quadric):
         return Geometry(
             pose=_pose,
             measure=_measure,
+            measure_exactly=_measure_exactly,
             finish=_finish,
             quadratics=conic_terms,
             from_coefficients=_from_coefficients,
@@ -134,8 +189,9 @@ class Conic(Quadric):
         floor = _ROUNDING * abs(strong) if self._origin.any() or self._scale != 1 else 0
         return "hyperbola" if abs(terms.sum()) > 1e-14 * np.abs(terms).sum() + floor else "lines"
 
-    def _measure(self, points: Array, out: Array, routine: str = "distances") -> None:
-        if routine == "nearest":  # a first-order distance does not reach the curve
-            out[:] = nearest_points(self._distances_and_normals, points)
-        else:
-            super()._measure(points, out, routine)
+    def project(self, points: ArrayLike) -> Array:
+        """The nearest point of the conic to each point."""
+        feet = super().project(points)
+        if np.isnan(feet).any() and np.isnan(super().project(self._origin)).any():
+            raise FitError("this conic has no real points to project onto")
+        return feet

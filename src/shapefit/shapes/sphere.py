@@ -13,7 +13,7 @@ from ._round import round_geometry
 
 
 @inlined
-def _sphere_terms(x: float, y: float, z: float) -> tuple[float]:
+def sphere_terms(x: float, y: float, z: float) -> tuple[float]:
     return (x * x + y * y + z * z,)
 
 
@@ -35,7 +35,7 @@ class Sphere(Quadric):
 
     @staticmethod
     def _geometry(columns: int) -> Geometry:
-        return round_geometry(3, _sphere_terms)
+        return round_geometry(3, sphere_terms)
 
     def _equation(self) -> tuple[Array, Array, Array, float]:
         return self.center, np.eye(3), np.zeros(3), -self.radius * self.radius

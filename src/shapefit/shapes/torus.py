@@ -9,7 +9,7 @@ from ..kernels.compiler import inlined
 from ..kernels.geometry import Geometry
 from ..kernels.linalg import null_vector, triangulate
 from ..kernels.memory import Floats, after, scratch, scratch_integers, scratch_matrix
-from ..kernels.scalars import larger
+from ..kernels.scalars import larger, smaller
 from ..kernels.state import Cloud, Work
 from ..kernels.vectors import Vec, cross, from_axes, head, join, last, load, norm, store, unit
 from ._directions import across, from_across, nudged, upright
@@ -29,6 +29,7 @@ from ._ring import (
     unweighted,
 )
 from ._shape import Shape
+from .sphere import sphere_terms
 
 Pose = tuple[Ring, float]  # the spine, and the tube's radius
 
@@ -143,16 +144,26 @@ def _through(points: Floats, normals: Floats, out: Floats) -> bool:
     return lowest < math.inf
 
 
+@inlined
+def _is_on_sphere(work: Work) -> bool:
+    """Whether Kåsa's sphere fits about as well, as one does through any two rings of a torus."""
+    r, summary = work.factor, work.summary
+    z = r[3, 4] / r[3, 3]
+    y = (r[2, 4] - r[2, 3] * z) / r[2, 2]
+    x = (r[1, 4] - r[1, 2] * y - r[1, 3] * z) / r[1, 1]
+    offset = load(work.anchor, 0, 3) - join(x, y, z) / 2
+    cost = r[4, 4] * r[4, 4] / (4 * (summary.spread**2 + offset @ offset))
+    luck = math.exp(30 / larger(summary.count - 7, 10.0))  # what a torus gains from noise alone
+    floor = summary.weight * summary.rounding**2
+    return cost < summary.cost * luck + floor
+
+
 def _finish(fields: Floats, work: Work, out: Floats) -> int:
-    major, minor, summary = fields[6], fields[7], work.summary
+    major, minor = fields[6], fields[7]
     store(out, 0, join(load(fields, 0, 3), upright(load(fields, 3, 3), 3), major, minor))
     # The curvature of the spine is the last parameter of a step.
-    is_unsure = 3 * summary.last_error * major > 1
-    is_cylinder, is_sphere = (
-        is_unsure and major > 30 * minor,
-        major < (0.1 if is_unsure else 1e-4) * minor,
-    )
-    is_simpler = is_cylinder or is_sphere or is_one_ring(load(fields, 3, 3), work)
+    is_cylinder = 3 * work.summary.last_error * major > 1 and major > 30 * minor
+    is_simpler = is_cylinder or _is_on_sphere(work) or is_one_ring(load(fields, 3, 3), work)
     return status.SIMPLER_SHAPE if is_simpler else status.OK
 
 
@@ -171,7 +182,8 @@ class Torus(Shape):
     _advice = {
         status.COLLINEAR: "fit a line",
         status.COPLANAR: "fit a plane, or a circle3d if they form one ring",
-        status.SIMPLER_SHAPE: "fit a cylinder or a sphere, or a circle3d to one ring",
+        status.SIMPLER_SHAPE: "fit a cylinder or a sphere, or a circle3d to one ring; two rings "
+        "lie on a sphere, so measure a third",
         status.NOT_UNIQUE: "try a sphere, a cylinder or a cone, or measure more of the tube",
         status.AT_INFINITY: "fit a cylinder, a cone or a plane",
     }
@@ -188,6 +200,7 @@ class Torus(Shape):
             measure=_measure,
             row=_row,
             step=_step,
+            quadratics=sphere_terms,  # for `_is_on_sphere`
             finish=_finish,
             guess=_guess,
             directions=60,

@@ -1,0 +1,44 @@
+"""Bring the shape of a sample close to the robust fit of all the points, in few passes."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ..data.arrays import Array
+from ..data.sources import Chunk, Source
+from ..fitters.compiled import CompiledFitter
+from ..kernels.fringe import settle_fringe, split_at_fringe
+from ..shapes._shape import Shape
+
+_MARGIN = 0.08  # of the threshold, on each side of it
+_MOST_IN_FRINGE = 2**16  # the margin shrinks to keep about this many, however many points there are
+_MOST_PASSES = 20
+
+
+def _split(shape: Shape, frame: Array, band: tuple[float, float], chunk: Chunk) -> Array:
+    program, (threshold, margin) = shape._model.program, band
+    plan = program.link(("distances", "normal_equations"), True)
+    room = 16 + int(len(chunk.points) * margin / threshold)
+    rows = np.empty((room, program.pass_sizes("normal_equations")[1]))
+    count = split_at_fringe.run(plan, chunk.points, chunk.weights, frame, shape._values, band, rows)
+    return rows[:count].copy()
+
+
+def approach(
+    fitter: CompiledFitter, source: Source, frame: Array, threshold: float, shape: Any
+) -> Any:
+    """A shape next to the nearest one that is the fit of its own inliers."""
+    plan = fitter.program.link(("step", *["restrict"] * bool(fitter.fixed)))
+    margin = threshold * min(_MARGIN, _MOST_IN_FRINGE / source.count)
+    for _ in range(_MOST_PASSES):
+        parts = source.map(functools.partial(_split, shape, frame, (threshold, margin)))
+        core = sum(part[:1] for part in parts)
+        rows, fields = np.concatenate([core, *(part[1:] for part in parts)]), shape._values.copy()
+        moved = settle_fringe.run(plan, rows, frame, fitter.held, fitter.freedom, threshold, fields)
+        if not (moved < threshold and np.isfinite(fields).all()):  # too far for a linear model
+            break
+        shape = fitter.model.build(fields)
+        if 3 * moved < margin:
+            break
+    return shape
