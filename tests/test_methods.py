@@ -221,3 +221,33 @@ def test_bad_points_for_an_implicit_model():
     ]:
         with pytest.raises(sf.FitError, match=cause):
             sf.fit(model, bad)
+
+
+@pytest.mark.parametrize("count", [300, 300_000])
+def test_many_points_on_a_line_fix_no_implicit_conic(count):
+    points = make("line", count=count, dimension=2).points
+    with pytest.raises(sf.FitError, match="no unique"):
+        sf.fit(sf.ImplicitModel(FEATURES["conic"]), points)
+
+
+def test_an_implicit_model_on_many_weighted_points_agrees_with_lapack():
+    points = make("conic", count=300_000, noise=0.01).points
+    weights = np.random.default_rng(0).integers(0, 3, len(points))
+    fit = sf.fit(sf.ImplicitModel(FEATURES["conic"]), points, weights=weights)
+    rows = design("conic", points) * np.sqrt(weights)[:, None]
+    _, values, vectors = np.linalg.svd(rows, full_matrices=False)
+    assert_parallel(fit.shape.coefficients, vectors[-1], 1e-11)
+    slopes = np.square(gradients("conic", points) @ vectors[-1]).sum(0)
+    assert fit.rms == pytest.approx(values[-1] / np.sqrt(weights @ slopes), 1e-8)
+
+
+def test_features_are_differenced_on_one_side_at_the_edge_of_their_domain():
+    x = np.linspace(0, 4, 50)
+    shape = sf.fit(sf.ImplicitModel(lambda x, y: (x**1.5, y, 1)), np.c_[x, x**1.5]).shape
+    assert abs(shape.distance((0, 0.1))) == pytest.approx(0.1, 1e-4)
+
+
+def test_features_that_change_their_number_are_refused():
+    model = sf.ImplicitModel(lambda x, y: (x, y, 1, x * y)[: 3 + (len(x) > 1)])
+    with pytest.raises(sf.FitError, match="same number"):
+        sf.fit(model, make("circle").points)

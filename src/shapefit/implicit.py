@@ -2,19 +2,28 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .data.arrays import Array, as_point_or_points, real_array
+from .data.arrays import Array, as_doubles, as_point_or_points, real_array
 from .errors import FitError
 from .kernels.fields import Kind
-from .shapes._level_set import nearest_points
+from .kernels.level_set import move_feet
+from .kernels.stencil import first_order, spread_stencil
 
 MOST_FEATURES = 100  # the solver keeps its matrices on the stack
-_BLOCK = 8192
+_STENCIL = 12_288  # so many values of each feature stay in the cache
+_NO_STEPS = np.empty(0)
+_ROUNDS = 400
+
+
+def blocks_of(points: Array) -> list[slice]:
+    """The parts in which to evaluate features."""
+    size = max(_STENCIL // (2 * points.shape[1] + 1), 16)
+    return [slice(start, start + size) for start in range(0, len(points), size)]
 
 
 def _arity(features: Callable[..., Any]) -> int | None:
@@ -38,17 +47,8 @@ def _checked_constraint(constraint: ArrayLike) -> Array:
         raise FitError("the constraint must be symmetric; (C + C.T) / 2 states the same condition")
     if np.linalg.eigvalsh(c)[-1] <= 1e-15 * abs(c).max():
         raise FitError("no vector satisfies the constraint aᵀCa = 1: C has no positive eigenvalue")
-    symmetric: Array = (c + c.T) / 2
+    symmetric: Array = np.ascontiguousarray((c + c.T) / 2)
     return symmetric
-
-
-def difference_steps(columns: Array) -> Array:
-    """Steps for central differences that balance truncation against the rounding of a square."""
-    low, high = columns.min(axis=1), columns.max(axis=1)
-    sizes = np.maximum(-low, high)
-    extents = np.where(high > low, high - low, sizes + (sizes == 0))
-    steps: Array = extents * np.cbrt(2.0**-52 * (1 + sizes / extents) ** 2)
-    return steps
 
 
 class ImplicitModel:
@@ -73,6 +73,7 @@ class ImplicitModel:
             raise TypeError("features must be a function of the coordinates")
         self.features, self.dimension = features, _arity(features)
         self.constraint = None if constraint is None else _checked_constraint(constraint)
+        self._counts: dict[int, int] = {}  # of the features, by the number of columns
 
     def __repr__(self) -> str:
         return f"ImplicitModel({getattr(self.features, '__name__', self.features)})"
@@ -86,38 +87,30 @@ class ImplicitModel:
     def __hash__(self) -> int:
         return id(type(self))
 
-    def design(self, columns: Array) -> Array:
-        """The features, one a row, of points given one coordinate a row."""
+    def design(self, points: Array, steps: Array) -> Array:
+        """The features, one a row, on the stencil of these points. With no steps, on them alone."""
+        stencil = np.empty((points.shape[1], (2 * len(steps) + 1) * len(points)))
+        spread_stencil.run(points, steps, stencil)
         with np.errstate(all="ignore"):  # callers report values that are not finite
-            values = self.features(*columns.copy())
+            values = self.features(*stencil)
         try:
-            design = np.empty((len(values), columns.shape[1]))
-            for row, value in zip(design, values, strict=True):
-                np.copyto(row, value, "same_kind")
+            design = np.empty((len(values), stencil.shape[1]))
+            for k, value in enumerate(values):
+                np.copyto(design[k], value, "same_kind")
         except (TypeError, ValueError) as error:
             raise FitError(
                 f"features must return a sequence of real arrays, one value a point, "
                 f"or constants: {error}"
             ) from None
+        if self._counts.setdefault(points.shape[1], len(design)) != len(design):
+            raise FitError("features must return the same number of arrays on every call")
         return design
-
-    def gradients(self, columns: Array, steps: Array) -> Iterator[Array]:
-        """The features' derivatives by each coordinate; one-sided at the edge of their domain."""
-        for step in np.diag(steps)[:, :, None]:
-            ahead, behind = self.design(columns + step), self.design(columns - step)
-            slope = ahead - behind
-            slope *= 0.5 / step.sum()
-            if not np.isfinite(slope).all():
-                here = self.design(columns)
-                sided = np.where(np.isfinite(ahead), ahead - here, here - behind) / step.sum()
-                slope = np.nan_to_num(
-                    np.where(np.isfinite(slope), slope, sided), posinf=0, neginf=0
-                )
-            yield slope
 
     def constraint_for(self, columns: int) -> Array:
         """C, checked against the number of features."""
-        count = len(self.design(np.ones((columns, 1))))
+        if columns not in self._counts:
+            self.design(np.ones((1, columns)), _NO_STEPS)
+        count = self._counts[columns]
         if not 2 <= count <= MOST_FEATURES:
             raise FitError(f"a model takes 2 to {MOST_FEATURES} features, but this has {count}")
         if self.constraint is None:
@@ -150,33 +143,47 @@ class ImplicitShape:
     def dimension(self) -> int:
         return len(self._steps)
 
-    def _by_blocks(self, points: ArrayLike, function: Callable[[Array], Array]) -> Array:
+    def _by_blocks(
+        self, points: ArrayLike, function: Callable[[Array], Array], *columns: int
+    ) -> Array:
         table, is_single = as_point_or_points(points, self.dimension, self.model.name)
-        blocks = (
-            table[i : i + _BLOCK].astype(np.float64) for i in range(0, len(table) or 1, _BLOCK)
-        )
-        values = np.concatenate([function(block) for block in blocks])
-        return values[0] if is_single else values
+        out = np.empty((len(table), *columns))
+        for rows in blocks_of(table):
+            out[rows] = function(as_doubles(table[rows]))
+        return out[0] if is_single else out
 
-    def _measure(self, points: Array) -> tuple[Array, Array]:
-        columns = np.ascontiguousarray(points.T)
-        with np.errstate(all="ignore"):
-            slopes = self.model.gradients(columns, self._steps)
-            gradient = np.array([self.coefficients @ slope for slope in slopes])
-            length = np.linalg.norm(gradient, axis=0)
-            return self.coefficients @ self.model.design(columns) / length, (gradient / length).T
+    def _first_order(self, points: Array) -> Array:
+        out = np.empty((self.dimension + 2, len(points)))
+        first_order.run(self.model.design(points, self._steps), self._steps, self.coefficients, out)
+        return out
+
+    def _nearest(self, points: Array) -> Array:
+        feet, momenta = points.copy(), np.zeros((len(points), self.dimension + 1))
+        rows = np.flatnonzero(np.isfinite(points @ np.zeros(self.dimension)))
+        for _ in range(_ROUNDS):
+            if len(rows) == 0:
+                return feet
+            measured = self._first_order(feet.take(rows, 0))
+            rows = rows[: move_feet.run(points, measured, rows, feet, momenta)]
+        reach = np.linalg.norm(feet[rows] - points[rows], axis=1) + abs(feet[rows]).max(axis=1)
+        if not np.all(abs(self._first_order(feet[rows])[0]) <= 1e-6 * reach):
+            raise FitError("found no point of the shape near some of the points; it may have none")
+        return feet
 
     def algebraic_error(self, points: ArrayLike) -> Array:
         """|features·a| for each point."""
-        return self._by_blocks(points, lambda p: abs(self.coefficients @ self.model.design(p.T)))
+        return self._by_blocks(
+            points, lambda block: abs(self.coefficients @ self.model.design(block, _NO_STEPS))
+        )
 
     def distance(self, points: ArrayLike) -> Array:
         """The first-order distance f / |∇f| of each point."""
-        return self._by_blocks(points, lambda block: self._measure(block)[0])
+        return self._by_blocks(points, lambda block: self._first_order(block)[0])
 
     def project(self, points: ArrayLike) -> Array:
-        """The nearest point of the shape to each point."""
-        return self._by_blocks(points, lambda block: nearest_points(self._measure, block))
+        """The nearest point to each point; from afar, on the branch that a descent meets."""
+        with np.errstate(invalid="ignore"):
+            return self._by_blocks(points, self._nearest, self.dimension)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ImplicitShape):

@@ -1,24 +1,16 @@
 """Direct least squares: minimise |D·a|² under aᵀCa = 1 (Fitzgibbon, Pilu and Fisher, 1999)."""
 
 import math
-from typing import Any
 
 from . import status
-from .compiler import compiled, entry
+from .compiler import compiled
 from .linalg import EPSILON, top_eigenvector, triangulate
 from .memory import (
-    ARRAY,
-    FLOAT,
-    INT,
-    TABLE,
     Floats,
     Integers,
     Matrix,
-    as_matrix,
     copy,
-    data_of,
     scratch,
-    scratch_integers,
     scratch_matrix,
 )
 
@@ -72,11 +64,3 @@ def solve_direct(
             cell += inverse[i, j] * b[j]
         a[order[i]] = cell * length
     return status.OK
-
-
-@entry(INT(TABLE, TABLE, FLOAT, ARRAY))
-def direct_coefficients(factor: Any, constraint: Any, noise: float, out: Any) -> int:
-    size = factor.shape[0]
-    r, c = as_matrix(data_of(factor), size, size), as_matrix(data_of(constraint), size, size)
-    pivoted, order = scratch_matrix(size, size), scratch_integers(size)
-    return solve_direct(r, c, noise, data_of(out), pivoted, order)

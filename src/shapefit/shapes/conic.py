@@ -17,7 +17,18 @@ from ..kernels.memory import Floats, copy
 from ..kernels.quadrics import forms_of, invariant_constraint
 from ..kernels.scalars import larger, smaller
 from ..kernels.state import Work
-from ..kernels.vectors import Vec, components, from_axes, into_axes, join, load, norm, store, unit
+from ..kernels.vectors import (
+    Vec,
+    choose,
+    components,
+    from_axes,
+    into_axes,
+    join,
+    load,
+    norm,
+    store,
+    unit,
+)
 from ._directions import nudged
 from ._fields import Length, Numbers, Position
 from ._quadric import Quadric, parse_coefficients, public_order
@@ -66,10 +77,11 @@ def _nearest_zero(c: float, g: Vec, curvatures: Vec, noise: float) -> Vec:
         shrink = 1.0 / ((curvatures + m) * u + 1.0)
         y = (-u / 2) * g * shrink
         value = c + (g + curvatures * y) @ y
-        if abs(value) <= noise + 8 * EPSILON * abs(g @ y):
+        change = 2 * value / ((1 + m * u) * ((g * shrink) @ (g * shrink * shrink)))
+        if abs(value) <= noise + 8 * EPSILON * abs(g @ y) or abs(change) < 1e-9 * u:
             return y
         low, high = (u, high) if value > 0 else (low, u)
-        u += 2 * value / ((1 + m * u) * ((g * shrink) @ (g * shrink * shrink)))
+        u += change
         if not low < u < high:
             u = math.sqrt(low) * math.sqrt(high) if low > 0 else high / 2
     return g * math.nan
@@ -80,13 +92,15 @@ def _measure_exactly(p: Vec, pose: Pose) -> tuple[float, Vec]:
     _, scale, a = pose
     terms, gradient = _terms_and_gradient(p, pose)
     side = math.copysign(1.0, terms @ a)
-    # The eigenvalues of the quadratic part, and the axis of the lower, for the point outside.
-    mean, half, cross = side * (a[3] + a[5]) / 2, side * (a[3] - a[5]) / 2, side * a[4] / 2
+    # The eigenvalues of the quadratic part are mean ± gap. The lower, times `side`, comes first.
+    mean, half, cross = (a[3] + a[5]) / 2, (a[3] - a[5]) / 2, a[4] / 2
     gap = math.sqrt(half * half + cross * cross)
-    first = unit(nudged(join(-cross, gap + half) if half > 0 else join(gap - half, -cross)))
-    axes = join(first, -first[1], first[0])
+    u, v = components(
+        unit(nudged(join(-cross, gap + half) if half > 0 else join(gap - half, -cross)))
+    )
+    axes = choose(side > 0, join(u, v, -v, u), join(-v, u, u, v))
+    g, curvatures = into_axes(axes, side * gradient), join(-gap, gap) + side * mean
     noise = 2 * EPSILON * (abs(terms) @ abs(a))
-    g, curvatures = into_axes(axes, side * gradient), join(mean - gap, mean + gap)
     offset = scale * from_axes(axes, _nearest_zero(abs(terms @ a), g, curvatures, noise))
     miss, normal = _measure(p + offset, pose)  # what the digits lost at a far point leave
     offset = nudged(offset - miss * normal if abs(miss) < 1e-3 * norm(offset) else offset)

@@ -9,7 +9,7 @@ from ..kernels.compiler import inlined
 from ..kernels.geometry import Geometry
 from ..kernels.linalg import null_vector, triangulate
 from ..kernels.memory import Floats, after, scratch, scratch_integers, scratch_matrix
-from ..kernels.scalars import larger, smaller
+from ..kernels.scalars import larger
 from ..kernels.state import Cloud, Work
 from ..kernels.vectors import Vec, cross, from_axes, head, join, last, load, norm, store, unit
 from ._directions import across, from_across, nudged, upright

@@ -1,0 +1,95 @@
+"""Reduce a design matrix by QR, which unlike its scatter keeps all of its digits."""
+
+import math
+from typing import Any
+
+from .compiler import compiled, entry, inlined
+from .frames import power_of_two
+from .memory import (
+    ARRAY,
+    INT,
+    TABLE,
+    Floats,
+    Matrix,
+    after,
+    as_matrix,
+    clear,
+    data_of,
+    scratch,
+)
+from .scalars import smaller
+from .stencil import slope_at
+from .vectors import accumulate
+
+_BLOCK = 256
+
+
+@compiled
+def _dot(u: Floats, v: Floats, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total = accumulate(total, u[i] * v[i])
+    return total
+
+
+@inlined
+def _absorb(r: Matrix, columns: Floats, count: int) -> None:
+    """Replace R by that of itself stacked on a block, by Householder's reflections."""
+    for j in range(r.rows):
+        pivot = after(columns, j * _BLOCK)
+        length = math.sqrt(r[j, j] * r[j, j] + _dot(pivot, pivot, count))
+        if length > 1e-100:
+            head, r[j, j] = r[j, j] + length, length
+            for k in range(j + 1, r.rows):
+                column = after(columns, k * _BLOCK)
+                share = (head * r[j, k] + _dot(pivot, column, count)) / (length * head)
+                r[j, k] = share * head - r[j, k]
+                for i in range(count):
+                    column[i] -= share * pivot[i]
+
+
+@entry(INT(TABLE, ARRAY, ARRAY, TABLE, TABLE), vectorize=True)
+def reduce_design(design: Any, roots: Any, steps: Any, factor: Any, slopes: Any) -> int:
+    """Write the R of a stencil's features, and add the scatter of their gradients to `slopes`.
+
+    `roots` are those of the weights. Returns a point whose features are not finite, or -1.
+    """
+    size, n, root = design.shape[0], roots.size, data_of(roots)
+    features = as_matrix(data_of(design), size, design.shape[1])
+    r, scatter = as_matrix(data_of(factor), size, size), as_matrix(data_of(slopes), size, size)
+    units, columns = scratch(size), scratch(size * _BLOCK)
+    for k in range(size):  # so that no square overflows
+        total = 0.0
+        for i in range(n):
+            total = accumulate(total, abs(features[k, i]) * root[i])
+        units[k] = power_of_two(total)
+        for i in range(0 if total < math.inf else n):
+            if not abs(features[k, i]) < math.inf or i == n - 1:
+                return i
+    clear(r.data, size * size)
+    for start in range(0, n, _BLOCK):
+        count, part = smaller(n - start, _BLOCK), after(root, start)
+        for axis in range(-1, steps.size):  # the features themselves, then their slopes
+            for k in range(size):
+                feature, column = (
+                    after(features.data, k * features.columns + start),
+                    after(columns, k * _BLOCK),
+                )
+                if axis < 0:
+                    inverse = 1 / units[k]
+                    for i in range(count):
+                        column[i] = feature[i] * inverse * part[i]
+                    continue
+                step = data_of(steps)[axis]
+                for i in range(count):
+                    column[i] = slope_at(after(feature, i), n, axis, step) * part[i]
+                for j in range(k + 1):
+                    scatter[j, k] = scatter[k, j] = scatter[k, j] + _dot(
+                        column, after(columns, j * _BLOCK), count
+                    )
+            if axis < 0:
+                _absorb(r, columns, count)
+    for j in range(size):
+        for k in range(size):
+            r[j, k] *= units[k]
+    return -1
