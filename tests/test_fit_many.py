@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from makers import make
 
 import shapefit as sf
 from benchmarks.scenes import clutter, scene, with_noise
@@ -148,3 +149,32 @@ def test_a_hopeless_start_gives_each_group_the_fit_as_it_does_singly():
     points, start = np.c_[2 * np.cos(turn), np.sin(turn)], sf.Ellipse((5, 5), (1, 1), 0)
     fits = sf.fit_many(sf.Ellipse, [points, points], start=start)
     np.testing.assert_allclose([fit.shape.semi_axes for fit in fits], [(2, 1), (2, 1)])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda p: p,
+        lambda p: p.astype(np.float32),
+        lambda p: p.astype(">f8"),
+        lambda p: p[::-1],
+        lambda p: p[:, None],
+        lambda p: p[:0],
+        lambda p: p[:, 0],
+        lambda p: np.c_[p, p],
+        np.asfortranarray,
+        np.ma.array,
+        np.ndarray.tolist,
+    ],
+)
+@pytest.mark.parametrize("place", [0, 3, 5])
+def test_one_group_of_another_form_among_alike_ones(form, place):
+    groups = [make("circle", seed, 10 + seed, noise=0.01).points for seed in range(6)]
+    groups[place] = form(groups[place])
+    fits = sf.fit_many(sf.Circle, groups)
+    for index, points in enumerate(groups):
+        if fits.ok[index]:
+            assert fits[index].shape == sf.fit(sf.Circle, points).shape
+        else:
+            with pytest.raises(sf.FitError):
+                sf.fit(sf.Circle, points)

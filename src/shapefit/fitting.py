@@ -7,7 +7,8 @@ from typing import Any, TypeVar, overload
 from numpy import ascontiguousarray, dtype, empty, ndarray
 from numpy.typing import ArrayLike
 
-from .data.inputs import has_long_times, source_of
+from .data.arrays import real_array
+from .data.inputs import has_long_times, is_dask, source_of
 from .data.sources import CHUNK, NO_ERRORS, NO_WEIGHTS
 from .errors import FitError
 from .fitters import fitter_for, resolve
@@ -35,7 +36,7 @@ def _weighting(points: Any, weights: Any, sigma: Any) -> Any:
             return None
         if type(weights) is ndarray and weights.shape == one_a_point:
             return weights.dtype.str
-    if weights is None and type(sigma) is tuple and len(sigma) == points.shape[-1]:
+    if weights is None and type(sigma) is tuple and len(sigma) == points.shape[-1] != len(points):
         return sigma
     is_by_point = type(sigma) is ndarray and sigma.shape == one_a_point != points.shape[-1:]
     if weights is None and is_by_point and sigma.dtype == _DOUBLE:
@@ -86,6 +87,8 @@ def fit(  # type: ignore[misc]
     5.0
     """
     kind = None
+    if type(points) is not ndarray and not is_dask(points):
+        model, points = resolve(model), real_array(points, "points")
     if type(points) is ndarray and start is None and points.ndim and 3 < len(points) <= CHUNK:
         try:
             weighting = (

@@ -1,8 +1,6 @@
 """The forms in which groups of points arrive, behind one interface."""
 
 import contextlib
-import math
-import operator
 from collections.abc import Sized
 from typing import Any
 
@@ -11,21 +9,7 @@ from numpy.typing import NDArray
 
 from ..data.arrays import as_points, real_array, take_rows
 from ..errors import FitError
-
-_DTYPE, _SIZE = operator.attrgetter("dtype"), operator.attrgetter("size")
-
-
-def _concatenated(parts: Any, name: str, lengths: NDArray[np.int64]) -> NDArray[Any]:
-    """The parts end to end, if they have one type: each type has its own rounding."""
-    first, count = parts[0], len(parts)
-    if list(map(type, parts)).count(np.ndarray) == count and first.dtype.kind in "fiu":
-        sizes = np.fromiter(map(_SIZE, parts), np.int64, count)
-        is_alike = (sizes == lengths * math.prod(first.shape[1:])).all()
-        if is_alike and list(map(_DTYPE, parts)).count(first.dtype) == count:
-            # For many small arrays this is four times as fast as NumPy's way.
-            with contextlib.suppress(TypeError):  # one is not contiguous
-                return np.frombuffer(b"".join(parts), first.dtype).reshape(-1, *first.shape[1:])
-    return np.concatenate([real_array(part, name) for part in parts], casting="no")
+from .ragged import Ragged
 
 
 class Groups:
@@ -58,29 +42,19 @@ class Listed(Groups):
         for name, column in columns.items():
             if not isinstance(column, Sized) or len(column) != len(groups):
                 raise FitError(f"{name} must hold one array for each of the {len(groups)} groups")
-        self.labels = np.arange(len(groups))
-        self.bounds = np.zeros(len(groups) + 1, np.int64)
-        if isinstance(groups, np.ndarray) and groups.ndim > 1:
-            self.bounds[1:] = (self.labels + 1) * groups.shape[1]
-        else:
-            try:
-                np.cumsum(np.fromiter(map(len, groups), np.int64, len(groups)), out=self.bounds[1:])
-            except TypeError:
-                raise FitError("each group must be an array of points") from None
+        self.labels, self._points = np.arange(len(groups)), Ragged(groups, "points")
+        self.bounds = self._points.bounds
 
     def one(self, index: int) -> dict[str, Any]:
         return self.shared | {name: column[index] for name, column in self.columns.items()}
 
     def joined(self, start: int, stop: int) -> dict[str, Any]:
-        arguments, lengths = dict(self.shared), np.diff(self.bounds[start : stop + 1])
-        for name, column in self.columns.items():
-            parts = column[start:stop]
-            if name != "points" and list(map(len, parts)) != lengths.tolist():
+        arguments = self.shared | {"points": self._points.joined(start, stop)}
+        for name in self.columns.keys() - {"points"}:
+            column = Ragged(self.columns[name][start:stop], name)
+            if (column.bounds != self.bounds[start : stop + 1] - self.bounds[start]).any():
                 raise FitError(f"{name} and points differ in length")
-            if isinstance(parts, np.ndarray) and parts.dtype != object:
-                arguments[name] = parts.reshape(-1, *parts.shape[2:])
-            else:
-                arguments[name] = _concatenated(parts, name, lengths)
+            arguments[name] = column.joined(0, stop - start)
         return arguments
 
 

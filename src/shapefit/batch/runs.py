@@ -13,7 +13,7 @@ from ..kernels.solve import solve_groups
 from .fits import Run
 from .groups import Groups
 
-_POINTS, _GROUPS = 2**16, 1024  # a run stays in the cache, and ends soon enough for Ctrl-C
+_POINTS, _GROUPS = 2**15, 1024  # a run stays in the cache, and ends soon enough for Ctrl-C
 _SEARCHED_GROUPS = 64  # a search for starts costs as much as a hundred closed forms
 
 

@@ -35,8 +35,9 @@ def real_array(values: Any, what: str, start: int = 0) -> NDArray[Any]:
         if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.ma.is_masked(values):
             row = start + np.argwhere(np.ma.getmaskarray(np.atleast_1d(values)))[0, 0]
             raise FitError(f"{what} hold masked values, first in row {row}; remove those rows")
+        is_frame = hasattr(type(values), "columns") and hasattr(values, "to_numpy")
         try:
-            values = np.asarray(values)
+            values = np.asarray(values.to_numpy() if is_frame else values)  # several times quicker
         except (TypeError, ValueError) as error:
             raise FitError(f"{what} must be an array with rows of equal length: {error}") from None
     if values.dtype.kind == "O":

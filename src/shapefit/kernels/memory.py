@@ -134,13 +134,13 @@ def after(typing: Any, pointer: Any, count: Any) -> Any:
 
 @primitive
 def copy(typing: Any, source: Any, target: Any, count: Any) -> Any:
-    """Copy `count` floats."""
+    """Copy `count` values."""
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        cgutils.raw_memmove(builder, given[1], given[0], given[2], 8)
+        cgutils.raw_memmove(builder, given[1], given[0], given[2], source.dtype.bitwidth // 8)
         return context.get_dummy_value()
 
-    return types.none(FLOATS, FLOATS, INT), generate
+    return types.none(source, source, INT), generate
 
 
 @primitive
