@@ -14,7 +14,7 @@ from .table import MAX_LINE, SAMPLE_ROWS, Batch, Request, Table
 
 # The first block is always read row by row, so a small file never waits for Arrow to load.
 FIRST_BLOCK = 1 << 17
-BLOCK = 1 << 21
+BLOCK = 1 << 20
 
 # In order of preference: numbers are too little language to rank them by.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
