@@ -1,6 +1,7 @@
 """The results of a detection, which share one array of labels in place of a mask each."""
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -11,12 +12,15 @@ from .graph import Mask, Rows
 
 
 class Found(Fit[Any]):
+    """A fit whose errors are still worked out only when read."""
+
+    stderr, covariance, notes = (
+        property(operator.attrgetter(f"_fit.{name}")) for name in ("stderr", "covariance", "notes")
+    )
+
     def __init__(self, fit: Fit[Any], number: int, mask_of: Callable[[int], Mask]) -> None:
-        copied = ("stderr", "covariance", "threshold", "notes")
-        super().__init__(
-            fit.shape, fit.rms, fit.n_points, **{name: getattr(fit, name) for name in copied}
-        )
-        self._number, self._mask_of = number, mask_of
+        super().__init__(fit.shape, fit.rms, fit.n_points, threshold=fit.threshold)
+        self._fit, self._number, self._mask_of = fit, number, mask_of
 
     @property
     def inliers(self) -> Mask:  # type: ignore[override]

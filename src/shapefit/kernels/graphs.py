@@ -6,6 +6,7 @@ from numba import types
 
 from .compiler import entry, inlined
 from .memory import INT, INTEGER_ARRAY, data_of
+from .scalars import larger, smaller
 
 _LINKS, _MARKS = types.Array(types.int32, 2, "C"), types.Array(types.int8, 1, "C")
 
@@ -27,7 +28,7 @@ def walk(graph: Any, marked: Any, sources: Any, passable: int, quorum: int, out:
     """
     links, k, marks, queue = data_of(graph), graph.shape[1], data_of(marked), data_of(out)
     count, done = 0, 0
-    for i in range(min(sources.size, out.size)):
+    for i in range(smaller(sources.size, out.size)):
         row = data_of(sources)[i]
         if marks[row] == passable and _has_quorum(links, k, marks, row, passable, quorum):
             marks[row], queue[count] = passable + 1, row
@@ -64,7 +65,7 @@ def label_pieces(graph: Any, members: Any, room: Any, out: Any) -> None:
         for j in range(rows[i] * k, (rows[i] + 1) * k):
             if parents[links[j]] >= 0:
                 first, second = _root(parents, rows[i]), _root(parents, links[j])
-                parents[max(first, second)] = min(first, second)
+                parents[larger(first, second)] = smaller(first, second)
     for i in range(members.size):
         data_of(out)[i] = _root(parents, rows[i])
     for i in range(members.size):

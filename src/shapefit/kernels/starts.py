@@ -33,12 +33,20 @@ _PROBES = 4
 _ITERATIONS = 60
 
 
+@inlined
+def _share_a_factor(a: int, b: int) -> bool:
+    """Euclid's algorithm; Numba is slow to compile its own."""
+    while b > 0:
+        a, b = b, a % b
+    return a > 1
+
+
 @compiled
 def _take_sample(plan: Plan, cloud: Cloud, frame: Floats, sample: Cloud) -> int:
     """Copy points into the local frame, so that any leading part is spread over them all."""
     d, weighted = plan.dimension, bits_of(cloud.weights) != 0
     stride = int(_GOLDEN * cloud.length)
-    while math.gcd(stride, cloud.length) > 1:
+    while _share_a_factor(stride, cloud.length):
         stride += 1
     taken, i = 0, 0
     for _ in range(cloud.length):
