@@ -3,7 +3,8 @@
 from typing import Any
 
 from ..data.inputs import check_values
-from ..data.sources import Source, sample_of
+from ..data.sampling import sample_of
+from ..data.sources import Source
 from ..errors import FitError
 from ..fitters.base import Fitter
 from ..fitters.diagnosis import failure

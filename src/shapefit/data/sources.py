@@ -5,8 +5,6 @@ on the number of threads.
 """
 
 import dataclasses
-import functools
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,7 +19,6 @@ Result = TypeVar("Result")
 
 CHUNK = 2**17
 NO_WEIGHTS, NO_ERRORS = np.empty(0), np.empty((0, 0))
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Chunk(NamedTuple):
@@ -143,52 +140,3 @@ def compacted(source: Source) -> Source:
     if isinstance(source, ArraySource) and source.mask is not None and source.count <= CHUNK:
         return source.rows(np.flatnonzero(source.mask))
     return source
-
-
-@functools.lru_cache(16)
-def _uneven_steps(count: int) -> Array:
-    steps = np.arange(count)
-    return np.asarray((steps + steps * steps * _GOLDEN % 1) / count)
-
-
-def spread_rows(count: int, wanted: int) -> NDArray[np.intp]:
-    """About `wanted` rising rows, with the first and last, in step with no period of the data."""
-    if count <= wanted:
-        return np.arange(count)
-    rows = (_uneven_steps(wanted) * count).astype(np.intp)
-    rows[-1] = count - 1
-    return rows
-
-
-def sample_of(source: Source, wanted: int) -> tuple[Chunk, NDArray[np.intp]]:
-    """Points with weight, in order and from all over, to stand for the rest; and their rows."""
-    rows = spread_rows(source.count, wanted)
-    if isinstance(source, ArraySource) and not source.weighted:
-        if source.count <= wanted:
-            return source.chunk(0, wanted), rows
-        return source.rows(rows).chunk(0, wanted), rows
-    if isinstance(source, ArraySource) and source.mask is not None and source.count > CHUNK:
-        mask, rows = source.mask, spread_rows(source.count, 16 * wanted)
-        if mask[rows].sum() >= wanted:  # a selection this dense needs no pass to sample
-            rows = rows[mask[rows]]
-            last = rows[-1] + np.flatnonzero(mask[rows[-1] :])[-1]
-            rows = np.r_[mask.argmax(), rows, last]
-            return source.rows(rows, mask[rows]).chunk(0, len(rows)), rows
-    share = wanted / max(source.count, 1)
-
-    def take(chunk: Chunk) -> tuple[Chunk, NDArray[np.intp]]:
-        weights, stop = chunk.weights, chunk.start + len(chunk.points)
-        if len(weights):
-            present = np.flatnonzero(weights != 0)
-            own = present[spread_rows(len(present), math.ceil(share * len(weights)) + 1)]
-            weights = weights[own] * (len(present) / max(len(own), 1))
-        else:
-            own = rows[(chunk.start <= rows) & (rows < stop)] - chunk.start
-        errors = chunk.errors[own] if len(chunk.errors) else chunk.errors
-        return Chunk(chunk.points[own], weights, errors, 0), own + chunk.start
-
-    parts = [part for part in source.map(take) if len(part[1])]
-    if not parts:
-        return Chunk(np.empty((0, source.dimension)), NO_WEIGHTS, NO_ERRORS, 0), np.arange(0)
-    points, weights, errors = (np.concatenate([part[i] for part, _ in parts]) for i in range(3))
-    return Chunk(points, weights, errors, 0), np.concatenate([own for _, own in parts])

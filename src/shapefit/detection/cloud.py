@@ -5,7 +5,8 @@ import numpy as np
 from ..consensus.hunter import Hunter
 from ..consensus.options import Options
 from ..data.arrays import Array
-from ..data.sources import ArraySource, sample_of
+from ..data.sampling import sample_of
+from ..data.sources import ArraySource
 from ..fitters.base import Fitter
 from .graph import Mask, Rows
 

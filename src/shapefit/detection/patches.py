@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..data.arrays import Array
-from ..data.sources import spread_rows
+from ..data.sampling import spread_rows
 from ..errors import FitError
 from ..fitters.base import Fitter
 from .graph import Graph, Rows, by_blocks

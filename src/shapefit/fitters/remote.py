@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..data.arrays import Array
-from ..data.sources import CHUNK, ArraySource, Chunk, Source, sample_of
+from ..data.sampling import sample_of
+from ..data.sources import CHUNK, ArraySource, Chunk, Source
 from ..kernels.callback import Callback, view
 from ..kernels.evaluate import run_pass
 from ..shapes._shape import Model

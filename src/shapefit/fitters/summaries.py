@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..data.arrays import DOUBLE_PRECISION, Array
-from ..data.sources import Source, sample_of
+from ..data.sampling import sample_of
+from ..data.sources import Source
 from ..kernels.program import Program
 from .base import triangular
 from .job import COUNT

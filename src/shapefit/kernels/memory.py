@@ -11,10 +11,12 @@ from typing import Any, Protocol
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
+    infer_getattr,
     intrinsic,
     lower_builtin,
-    make_attribute_wrapper,
+    lower_getattr_generic,
     models,
     register_model,
     type_callable,
@@ -56,11 +58,21 @@ FLOATS, INTEGERS, MATRIX = types.CPointer(FLOAT), types.CPointer(INT), _MatrixTy
 ARRAY = types.Array(FLOAT, 1, "C", readonly=True)
 TABLE = types.Array(FLOAT, 2, "C", readonly=True)
 INTEGER_ARRAY = types.Array(INT, 1, "C", readonly=True)
-_MEMBERS = [("data", FLOATS), ("rows", INT), ("columns", INT)]
+_MEMBERS = {"data": FLOATS, "rows": INT, "columns": INT}
+register_model(_MatrixType)(
+    lambda manager, kind: models.StructModel(manager, kind, list(_MEMBERS.items()))
+)
+lower_getattr_generic(_MatrixType)(
+    lambda _, builder, __, matrix, name: builder.extract_value(matrix, list(_MEMBERS).index(name))
+)
 
-register_model(_MatrixType)(lambda manager, kind: models.StructModel(manager, kind, _MEMBERS))
-for _name, _ in _MEMBERS:
-    make_attribute_wrapper(_MatrixType, _name, _name)
+
+@infer_getattr
+class _Members(AttributeTemplate):  # type: ignore[misc]
+    key = _MatrixType
+
+    def generic_resolve(self, matrix: _MatrixType, name: str) -> Any:
+        return _MEMBERS.get(name)
 
 
 def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:

@@ -18,6 +18,8 @@ from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate
 
+from .ranges import light_range
+
 _PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
@@ -47,6 +49,11 @@ class _Typing:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(cpu_target.typing_context, name)
+
+    def resolve_value_type(self, value: Any) -> Any:
+        return cpu_target.typing_context.resolve_value_type(
+            light_range if value is range else value
+        )
 
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
         key = function, tuple(arguments), *dict(keywords).items()
