@@ -3,7 +3,7 @@
 import numpy as np
 import oracles
 import pytest
-from makers import make, on_map
+from makers import make, on_map, rotation
 from numpy.testing import assert_allclose
 from oracles import fields_of
 
@@ -93,3 +93,20 @@ def test_a_short_noisy_arc_gets_a_note():
     (note,) = sf.fit(sf.Circle, arc).notes
     assert "barely fix" in note
     assert "radius" in note
+
+
+@pytest.mark.parametrize("width", [1e-3, 1e-6, 1e-7, 1e-8, 1e-10])
+def test_the_error_of_a_narrow_strips_normal_is_that_of_its_roll(width):
+    rng = np.random.default_rng(0)
+    own = rng.normal(size=(200, 3)) * (1, width, width / 100)
+    own -= own.mean(0)
+    turn = rotation(rng, 3)
+    errors = sf.fit(sf.Plane, own @ turn).stderr["normal"]
+    slope_variance = np.linalg.inv(own[:, :2].T @ own[:, :2])[1, 1] * own[:, 2].var(ddof=3)
+    assert_allclose(errors, abs(turn[1]) * np.sqrt(slope_variance), 0.02)
+
+
+def test_a_plane_through_a_line_with_tiny_noise_says_that_it_is_barely_fixed():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(20, 3)) * (1, 1e-10, 1e-10) @ rotation(rng, 3)
+    assert "barely fix the plane's normal" in sf.fit(sf.Plane, points).notes[0]

@@ -10,19 +10,20 @@ ShapeType = TypeVar("ShapeType", covariant=True)
 
 _SCALARS = ("rms", "n_points", "chi2", "dof", "threshold", "trials", "confidence")
 _MEMBERS = ("shape", "stderr", "covariance", "inliers", "notes", *_SCALARS)
+_NUMPY, _ATOMS = (np.ndarray, np.generic), (int, str)
 
 
 def _plain(value: Any) -> Any:
     """As strict JSON allows."""
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, _NUMPY):
         value = value.tolist()
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, _ATOMS):
+        return value
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value if isinstance(value, int | float | str | None) else repr(value)
+    return [*map(_plain, value)] if isinstance(value, list | tuple) else repr(value)
 
 
 def _restore(members: dict[str, Any]) -> "Fit[Any]":

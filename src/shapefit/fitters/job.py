@@ -8,17 +8,11 @@ from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..kernels import state
-from ..kernels.sensitivity import linearize
+from ..kernels.fields import Kind
+from ..kernels.sensitivity import factor_covariance
 from ..results import Fit
-from ..shapes._shape import Model
-from .uncertainty import (
-    Errors,
-    Linearization,
-    covariance_of,
-    split_by_field,
-    truncation_share,
-    weakness_note,
-)
+from ..shapes._shape import Model, Shape
+from .uncertainty import Errors, roll_error, truncation_share
 
 STATUS, RMS, COUNT, COST, SPREAD = map(
     list(state.Summary.__annotations__).index, ("status", "rms", "count", "cost", "spread")
@@ -50,18 +44,22 @@ class Job:
     def held(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.request[state.REQUEST_SIZE :][: self.model.size])
 
-    def linearize(self, result: Array) -> Linearization:
-        program, full = self.model.program, self.model.program.freedom
-        names = ["normal_equations"] * (not self.is_refined) + ["restrict"] * (self.freedom < full)
-        plan = program.link(("step", "finish", *names))
-        gram, basis = np.empty((full + 1, full + 1)), np.eye(self.freedom, full)
-        moved = np.empty((2 * full + 1, program.size + 1))
-        linearize.run(plan, self.is_refined, self.request, result, gram, basis, moved)
-        return Linearization(gram[:-1, :-1], basis, moved)
+    def errors(self, shape: Shape, result: Array, variance: float, scatter: float) -> Errors:
+        program, free = self.model.program, self.freedom
+        names = ["normal_equations"] * (not self.is_refined) + ["restrict"] * (
+            free < program.freedom
+        )
+        plan, rows = program.link(("step", "finish", *names)), np.zeros((program.size, free + 1))
+        options = self.is_refined, self.request, result, variance, scatter
+        if free and not factor_covariance.run(plan, *options, rows) and not self.is_refined:
+            factor = result[program.layout["factor"]].reshape(program.features, -1)
+            turns = program.kinds == Kind.DIRECTION
+            rows[turns] *= roll_error(factor[1:, 1:], variance) / np.linalg.norm(rows[turns, -1])
+        return Errors(shape, rows, self.held)
 
 
 class LazyFit(Fit[Any]):
-    """Building the shape costs as much as a small fit, and the errors far more."""
+    """Building the shape costs as much as a small fit, and the errors more."""
 
     __slots__ = ("_job", "_result", "_unit_error")
     _remarks: tuple[str, ...] = ()
@@ -118,20 +116,20 @@ class LazyFit(Fit[Any]):
             variance = result[COST] / self._spare / kept
         is_flat = program.geometry.linear and not job.by_axis
         scatter = result[COST] / program.geometry.rows if is_flat else 0.0
-        return covariance_of(self.shape, job.linearize(result), job.held, variance / kept, scatter)
+        return job.errors(self.shape, result, variance / kept, scatter)
 
-    @property
+    @cached_property
     def covariance(self) -> Array | None:  # type: ignore[override]
-        return self._estimate and self._estimate.covariance
+        return self._estimate.covariance() if self._estimate else None
 
     @cached_property
     def stderr(self) -> dict[str, Any] | None:  # type: ignore[override]
-        return self._estimate and split_by_field(self.shape, self._estimate.standard)
+        return self._estimate.by_field() if self._estimate else None
 
     @property
     def notes(self) -> tuple[str, ...]:
         spread = self._result[SPREAD] * self._scale
-        note = self._estimate and weakness_note(self.shape, self._estimate.of_fixed, spread)
+        note = self._estimate.weakness(spread) if self._estimate else None
         return (*self._remarks, note) if note else self._remarks
 
     @notes.setter

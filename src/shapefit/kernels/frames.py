@@ -20,7 +20,7 @@ def power_of_two(value: float) -> float:
 
 
 @inlined
-def _placement(plan: Plan, frame: Floats, i: int) -> tuple[float, float]:
+def placement(plan: Plan, frame: Floats, i: int) -> tuple[float, float]:
     """The offset and unit of number i of the fields."""
     kind, scale = integers_at(plan.kinds)[i], after(frame, plan.dimension)
     if kind == POSITION:
@@ -35,14 +35,14 @@ def _placement(plan: Plan, frame: Floats, i: int) -> tuple[float, float]:
 @compiled
 def to_local(plan: Plan, frame: Floats, fields: Floats, out: Floats) -> None:
     for i in range(plan.size):
-        offset, unit = _placement(plan, frame, i)
+        offset, unit = placement(plan, frame, i)
         out[i] = (fields[i] - offset) / unit
 
 
 @compiled
 def to_world(plan: Plan, frame: Floats, fields: Floats, out: Floats) -> None:
     for i in range(plan.size):
-        offset, unit = _placement(plan, frame, i)
+        offset, unit = placement(plan, frame, i)
         out[i] = offset + fields[i] * unit
 
 

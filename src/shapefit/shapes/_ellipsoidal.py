@@ -11,7 +11,6 @@ round shape is not singular.
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..kernels import status
@@ -101,10 +100,13 @@ def check_bounded(semi_axes: Vec, work: Work) -> int:
     return status.AT_INFINITY if is_open else status.OK
 
 
-def near_equal_axes(semi_axes: Array, factor: Array) -> NDArray[np.bool_]:
+def near_equal_axes(semi_axes: Array, factor: Array) -> list[bool]:
     """For each pair of neighbouring semi-axes, whether the data cannot tell them apart."""
-    errors = np.hypot.reduce(np.diff(factor, axis=0), axis=1, initial=0)
-    return np.asarray(-np.diff(semi_axes) <= 4 * errors + 1e-9 * semi_axes[0])
+    lengths, rows = semi_axes.tolist(), factor.tolist()
+    return [
+        lengths[i] - lengths[i + 1] <= 4 * math.dist(rows[i], rows[i + 1]) + 1e-9 * lengths[0]
+        for i in range(len(lengths) - 1)
+    ]
 
 
 def ellipsoidal_geometry(

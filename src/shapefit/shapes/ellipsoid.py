@@ -88,4 +88,4 @@ class Ellipsoid(Quadric):
 
     def _unfixed(self, factor: Array) -> dict[str, ArrayLike]:
         upper, lower = near_equal_axes(self.semi_axes, factor[3:6])
-        return {"axes": np.repeat([upper, upper | lower, lower], 3) * 1.0}
+        return {"axes": np.repeat([upper, True, lower], 3) * 1.0} if upper or lower else {}
