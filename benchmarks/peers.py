@@ -240,8 +240,12 @@ def options():
                 )
     for n in (100, 10**4):
         fit = partial(sf.fit, sf.Line, _noisy("line", n)[1])
-        plain, york = best_times([fit, partial(fit, sigma=(NOISE, 2 * NOISE))])
-        report("Line with `sigma` by axis", f"{n:,} points", york, "shapefit without", plain, 0.5)
+        each = np.random.default_rng(0).uniform(NOISE, 2 * NOISE, (n, 2))
+        forms = {"by axis": (NOISE, 2 * NOISE), "by point and axis": each}
+        plain, *times = best_times([fit, *(partial(fit, sigma=sigma) for sigma in forms.values())])
+        for form, seconds in zip(forms, times, strict=True):
+            call = f"Line with `sigma` {form}"
+            report(call, f"{n:,} points", seconds, "shapefit without", plain, 0.5)
 
 
 def detection():

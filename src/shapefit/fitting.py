@@ -36,8 +36,12 @@ def _weighting(points: Any, weights: Any, sigma: Any) -> Any:
             return None
         if type(weights) is ndarray and weights.shape == one_a_point:
             return weights.dtype.str
-    if weights is None and type(sigma) is tuple and len(sigma) == points.shape[-1] != len(points):
-        return sigma
+    if (
+        weights is None
+        and type(sigma) in (tuple, list)
+        and len(sigma) == points.shape[-1] != len(points)
+    ):
+        return tuple(sigma)
     is_by_point = type(sigma) is ndarray and sigma.shape == one_a_point != points.shape[-1:]
     if weights is None and is_by_point and sigma.dtype == _DOUBLE:
         return "sigma"

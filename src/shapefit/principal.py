@@ -3,7 +3,6 @@
 import dataclasses
 from types import SimpleNamespace
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .catalog import shape_class
@@ -40,10 +39,11 @@ def _moments(source: Source) -> Moments | None:
     fitter = fitter_for(shape_class("line"), source.dimension)
     assert isinstance(fitter, CompiledFitter)
     summary = fitter.summarize(source, lost_pivot=1e-2)  # every singular value is wanted in full
-    if summary.n_points == 0:
+    if summary is None:
         return None
-    weight, center, _ = summary.moments()
-    factor = summary.factor[1:, 1:] * summary.scale * np.sqrt(summary.unit_weight)
+    d, frame, r = source.dimension, summary.frame, summary.factor
+    center = frame[:d] + r[0, 1:] * (frame[d] / r[0, 0])
+    factor, weight = r[1:, 1:] * (frame[d] * frame[-1] ** 0.5), r[0, 0] ** 2 * frame[-1]
     return Moments(summary.n_points, weight, center, factor, summary.ends, source.precision, None)
 
 

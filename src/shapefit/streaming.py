@@ -57,8 +57,8 @@ class Accumulator:
     def add(self, points: ArrayLike, weights: ArrayLike | None = None) -> Self:
         """Take in more points. A chunk that is refused leaves the accumulator as it was."""
         source = source_of(points, self._model, weights)
-        if source.count:
-            self._absorb(source.dimension, self._fitter(source.dimension).summarize(source))
+        if source.count and (summary := self._fitter(source.dimension).summarize(source)):
+            self._absorb(source.dimension, summary)
         return self
 
     def __add__(self, other: "Accumulator") -> Self:

@@ -93,6 +93,15 @@ def _factorized(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp], N
         places = {label: place for place, label in enumerate(distinct)}
         codes = np.fromiter(map(places.__getitem__, labels), np.intp, len(labels))
         return np.fromiter(distinct, object, len(distinct)), codes, np.bincount(codes)
+    if (
+        labels.dtype.kind == "i"
+        and len(labels)
+        and labels.min() >= 0
+        and labels.max() < len(labels)
+    ):
+        counts = np.bincount(labels)  # several times as fast as sorting
+        distinct_numbers = np.flatnonzero(counts).astype(labels.dtype)
+        return distinct_numbers, (np.cumsum(counts > 0) - 1)[labels], counts[distinct_numbers]
     return np.unique(labels, return_inverse=True, return_counts=True)
 
 

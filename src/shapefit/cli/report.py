@@ -1,5 +1,7 @@
 """Print results as text, JSON or CSV."""
 
+import functools
+import itertools
 import json
 import math
 from collections.abc import Iterator, Sequence
@@ -55,26 +57,24 @@ def _components(result: Result) -> Iterator[tuple[str, str, Kind, float, float |
     fit = result.fit
     for name, kind in fit.shape.field_kinds.items():
         values = np.asarray(getattr(fit.shape, name), float)
-        errors = None if fit.stderr is None else np.asarray(fit.stderr[name], float)
-        scale = (
-            1.0 if kind in (Kind.DIRECTION, Kind.AXES, Kind.ANGLE) else float(np.abs(values).max())
+        numbers = values.ravel().tolist()
+        errors = (
+            [None] * len(numbers) if fit.stderr is None else np.ravel(fit.stderr[name]).tolist()
         )
+        scale = 1.0 if kind in (Kind.DIRECTION, Kind.AXES, Kind.ANGLE) else max(map(abs, numbers))
         if kind == Kind.POSITION:
-            scale = max(scale, float(np.abs(result.loaded.points[:10, : len(values)]).max()))
-        for index in np.ndindex(values.shape):
-            error = None if errors is None else float(errors[index])
-            yield name, _part(kind, index, values.shape), kind, float(values[index]), error, scale
+            scale = max(scale, float(abs(result.loaded.points[:10, : len(numbers)]).max()))
+        for part, value, error in zip(_parts(kind, values.shape), numbers, errors, strict=True):
+            yield name, part, kind, value, error, scale
 
 
-def _part(kind: Kind, index: tuple[int, ...], shape: tuple[int, ...]) -> str:
-    parts = [str(i + 1) for i in index]
-    if (
-        parts
-        and kind in (Kind.POSITION, Kind.DIRECTION, Kind.AXES, Kind.VELOCITY)
-        and shape[-1] <= 3
-    ):
-        parts[-1] = "xyz"[index[-1]]
-    return "_".join(parts)
+@functools.cache
+def _parts(kind: Kind, shape: tuple[int, ...]) -> list[str]:
+    """What to call each number of a field."""
+    names = [[str(i + 1) for i in range(size)] for size in shape]
+    if kind in (Kind.POSITION, Kind.DIRECTION, Kind.AXES, Kind.VELOCITY) and shape[-1] <= 3:
+        names[-1] = list("xyz"[: shape[-1]])
+    return ["_".join(part) for part in itertools.product(*names)]
 
 
 def _measure(value: float, error: float | None, scale: float) -> str:

@@ -74,3 +74,10 @@ def sample_of(source: Source, wanted: int) -> Sample:
         return Chunk(np.empty((0, source.dimension)), NO_WEIGHTS, NO_ERRORS, 0), np.arange(0)
     points, weights, errors = (np.concatenate([part[i] for part, _ in parts]) for i in range(3))
     return Chunk(points, weights, errors, 0), np.concatenate([own for _, own in parts])
+
+
+def ends_of(source: Source) -> Array:
+    """The first and the last of the points with weight, of which there must be one."""
+    is_plain = isinstance(source, ArraySource) and not source.weighted
+    points = source.points if is_plain else sample_of(source, 2)[0].points
+    return np.array([points[0], points[-1]], np.float64)

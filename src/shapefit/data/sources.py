@@ -132,7 +132,9 @@ class ArraySource(Source):
                 part &= chunk.weights > 0
 
         self.map(mark)
-        return dataclasses.replace(self, mask=mask), mask
+        selection = ArraySource(**vars(self))
+        selection.mask = mask
+        return selection, mask
 
 
 def compacted(source: Source) -> Source:

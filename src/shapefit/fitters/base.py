@@ -1,14 +1,20 @@
 """What every fitter offers the verbs."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..data.arrays import Array
 from ..data.sources import ArraySource, Source
 from ..errors import FitError
+from ..kernels import status
 from ..kernels.fields import Kind
 from ..results import Fit
+from .diagnosis import failure
+
+Part = TypeVar("Part")
 
 
 class Fitter:
@@ -23,7 +29,10 @@ class Fitter:
 
     def fit(self, source: Source, start: Any = None) -> Fit[Any]:
         """The fit, or a `FitError`. Only a geometric fit can use a `start`."""
-        return self.conclude(self.summarize(source))
+        summary = self.summarize(source)
+        if summary is None:
+            raise failure(status.TOO_FEW, self.name, 0, self.min_points)
+        return self.conclude(summary)
 
     def public_fields(self) -> dict[str, tuple[Kind, int]]:
         """The kind and size of each field of the shapes that it gives."""
@@ -38,6 +47,7 @@ class Fitter:
         return distances
 
     # A closed-form fit needs only a summary of the points, whose size does not grow with them.
+    # It is None where no point has weight.
 
     def summarize(self, source: Source) -> Any:
         raise NotImplementedError
@@ -53,6 +63,12 @@ def choose_method(name: str, method: str | None, methods: tuple[str, ...]) -> st
     if method is not None and method not in methods:
         raise FitError(f"{name} has no method {method!r}; choose from {', '.join(methods)}")
     return method or methods[0]
+
+
+def merged(merge: Callable[[Part, Part], Part], parts: list[Part | None]) -> Part | None:
+    """The summary of all the chunks, from those of each."""
+    present = [part for part in parts if part is not None]
+    return functools.reduce(merge, present) if present else None
 
 
 def refuse_axis_errors(name: str, source: Source) -> None:

@@ -7,10 +7,12 @@ import numpy as np
 
 from ..data.arrays import Array
 from ..data.inputs import check_values
+from ..data.sampling import ends_of
 from ..data.sources import NO_ERRORS, NO_WEIGHTS, ArraySource, Source
 from ..errors import FitError
 from ..kernels import state, status
 from ..kernels.fields import Kind
+from ..kernels.merging import merge_scatters
 from ..kernels.solve import solve_one
 from ..results import Fit
 from ..shapes._shape import Model
@@ -19,7 +21,7 @@ from .diagnosis import failure
 from .held import parse_fixed
 from .job import COUNT, STATUS, Job, LazyFit
 from .remote import present
-from .summaries import Summary, merge_summaries
+from .summaries import Summary
 
 _METHODS = {"direct": state.DIRECT, "taubin": state.TAUBIN, "hyper": state.HYPER}
 _SCATTER = ("solve", "scatter", "rescatter")
@@ -67,7 +69,8 @@ class CompiledFitter(Fitter):
     def request(self, precision: float, start: Any = None, has_summary: bool = False) -> Array:
         """A `state.Request`, and the fields that follow it."""
         options = precision, self.freedom, start is not None, _ITERATIONS, has_summary
-        return np.concatenate([options, self.held, self.held if start is None else start._values])
+        held = self.held.tolist()
+        return np.array([*options, *held, *(held if start is None else start._values.tolist())])
 
     def job(self, request: Array, weighted: bool = False, *needs: Any) -> Job:
         """`needs` are the arguments of `routines`."""
@@ -111,7 +114,7 @@ class CompiledFitter(Fitter):
         return self.fit(ArraySource(points), start if self.takes_start else None, True).shape
 
     def _solve(self, job: Job, source: Source) -> Array:
-        result = np.empty(job.size)
+        result = np.zeros(job.size)
         with present(self.model, job.routines, source) as (points, weights, errors, remote):
             solve_one.run(job.plan, points, weights, errors, remote, job.request, result)
         return result
@@ -135,20 +138,25 @@ class CompiledFitter(Fitter):
     def public_fields(self) -> dict[str, tuple[Kind, int]]:
         return self.model.public_fields()
 
-    def summarize(self, source: Source, lost_pivot: float = 1e-7) -> Summary:
+    def summarize(self, source: Source, lost_pivot: float = 1e-7) -> Summary | None:
         plan = self.program.link(_SCATTER, source.weighted, 0, lost_pivot)
-        job = Job(self.model, plan, _SCATTER, False, self.request(source.precision))
-        result = self._solve(job, source)
-        if result[STATUS] not in (status.OK, status.TOO_FEW):
+        result = self._solve(Job(self.model, plan, _SCATTER, False, self.request(0)), source)
+        if result[STATUS] == status.TOO_FEW:
+            return None
+        if result[STATUS] != status.OK:
             raise self.explain(result, source)
-        return Summary.read(self.program, result, source)
+        return Summary.read(self.program, result, source.precision, ends_of(source))
 
     def merge(self, first: Summary, second: Summary) -> Summary:
-        return merge_summaries(self.program, first, second)
+        program, ends = self.program, np.array([first.ends[0], second.ends[1]])
+        earlier, later = first.as_result(program), second.as_result(program)
+        result = np.zeros(len(earlier))
+        merge_scatters.run(program.link(()), earlier, later, result)
+        return Summary.read(program, result, max(first.precision, second.precision), ends)
 
     def conclude(self, summary: Summary) -> Fit[Any]:
         job = self.job(self.request(summary.precision, has_summary=True))
-        result = summary.write(self.program, np.zeros(job.size))
+        result = summary.as_result(self.program)
         if solve_one.run(job.plan, NO_ERRORS, NO_WEIGHTS, NO_ERRORS, 0, job.request, result):
             raise self.explain(result)
         return LazyFit(job, result, None)

@@ -17,7 +17,7 @@ from ..kernels.fields import Kind
 from ..kernels.reduction import reduce_design
 from ..kernels.stencil import choose_steps
 from ..results import Fit
-from .base import Fitter, choose_method, refuse_axis_errors, triangular
+from .base import Fitter, choose_method, merged, refuse_axis_errors, triangular
 from .diagnosis import failure
 
 _ADVICE = dict.fromkeys(
@@ -46,18 +46,14 @@ class EquationFitter(Fitter):
     def public_fields(self) -> dict[str, tuple[Kind, int]]:
         return {"coefficients": (Kind.NUMBERS, len(self.constraint))}
 
-    def _nothing(self) -> Reduction:
-        zeros = np.zeros(self.constraint.shape)
-        return Reduction(0, zeros, zeros, np.zeros(self.columns), 0.0, 0.0)
-
-    def _reduce(self, precision: float, chunk: Chunk) -> Reduction:
+    def _reduce(self, precision: float, chunk: Chunk) -> Reduction | None:
         points, rows = chunk.points, np.flatnonzero(chunk.weights)
         if len(chunk.weights):
             points, roots = points.take(rows, 0), np.sqrt(chunk.weights[rows])
         else:
             roots = np.ones(len(points))
         if len(points) == 0:
-            return self._nothing()
+            return None
         blocks, steps = blocks_of(points), np.empty(self.columns)
         farthest = choose_steps.run(points, steps)
         factors, slopes = (
@@ -72,11 +68,10 @@ class EquationFitter(Fitter):
         factor = triangular(*factors) if blocks[1:] else factors[0]
         return Reduction(len(points), factor, slopes, steps, farthest, precision)
 
-    def summarize(self, source: Source) -> Reduction:
+    def summarize(self, source: Source) -> Reduction | None:
         refuse_axis_errors(self.name, source)
         check_values(source)
-        parts = source.map(functools.partial(self._reduce, source.precision))
-        return functools.reduce(self.merge, parts) if parts else self._nothing()
+        return merged(self.merge, source.map(functools.partial(self._reduce, source.precision)))
 
     def merge(self, first: Reduction, second: Reduction) -> Reduction:
         return Reduction(

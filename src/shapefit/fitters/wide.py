@@ -13,8 +13,10 @@ from ..kernels import status
 from ..kernels.fields import Kind
 from ..results import Fit
 from ..shapes._shape import Shape, model_of
-from .base import Fitter, choose_method, reduced, refuse_axis_errors
+from .base import Fitter, choose_method, merged, reduced, refuse_axis_errors
 from .diagnosis import failure
+
+_BLOCK = 1024  # rows that stay in the cache
 
 
 class Moments(NamedTuple):
@@ -30,21 +32,25 @@ class Moments(NamedTuple):
 
 
 def _moments_of(precision: float, unit_error: float | None, chunk: Chunk) -> Moments | None:
-    weights = chunk.weights if len(chunk.weights) else np.ones(len(chunk.points))
-    points, weights = chunk.points[weights > 0], weights[weights > 0]
+    points, weights = (
+        chunk.points,
+        chunk.weights if len(chunk.weights) else np.ones(len(chunk.points)),
+    )
+    if not weights.all():
+        points, weights = points[weights > 0], weights[weights > 0]
     if len(points) == 0:
         return None
-    offsets = points - points[0]
-    mean = weights @ offsets / weights.sum()
-    factor = reduced((offsets - mean) * np.sqrt(weights)[:, None])
-    return Moments(
-        len(points), weights.sum(), points[0] + mean, factor, points[[0, -1]], precision, unit_error
-    )
+    size, total = max(_BLOCK, 8 * points.shape[1]), weights.sum()
+    blocks = [slice(start, start + size) for start in range(0, len(points), size)]
+    mean = sum(weights[rows] @ (points[rows] - points[0]) for rows in blocks) / total
+    factors = [
+        reduced((points[rows] - points[0] - mean) * np.sqrt(weights[rows, None])) for rows in blocks
+    ]
+    factor, ends = reduced(*factors) if blocks[1:] else factors[0], points[[0, -1]]
+    return Moments(len(points), total, points[0] + mean, factor, ends, precision, unit_error)
 
 
-def merge_moments(first: Moments | None, second: Moments | None) -> Moments | None:
-    if first is None or second is None:
-        return first or second
+def merge_moments(first: Moments, second: Moments) -> Moments:
     weight, gap = first.weight + second.weight, second.center - first.center
     between = gap[None] * math.sqrt(first.weight * second.weight / weight)
     return Moments(
@@ -61,16 +67,17 @@ def merge_moments(first: Moments | None, second: Moments | None) -> Moments | No
 def moments_of(source: Source) -> Moments | None:
     check_values(source)
     parts = source.map(functools.partial(_moments_of, source.precision, source.unit_error))
-    return functools.reduce(merge_moments, parts, None)
+    return merged(merge_moments, parts)
 
 
 def decompose(moments: Moments) -> tuple[Array, Array]:
     """Singular values and axes. Each axis has its largest component positive, except that the
     first runs from the first point toward the last."""
     _, values, axes = np.linalg.svd(moments.factor, full_matrices=False)
-    leading = np.argmax(abs(axes) > abs(axes).max(axis=1, keepdims=True) - 1e-9, axis=1)
-    axes *= np.sign(axes[np.arange(len(axes)), leading])[:, None]
-    axes[0] *= -1 if axes[0] @ (moments.ends[1] - moments.ends[0]) < 0 else 1
+    leading = (sizes := abs(axes)) > sizes.max(axis=1, keepdims=True) - 1e-9
+    signs = np.sign(axes[range(len(axes)), leading.argmax(axis=1)])
+    signs[0] = np.sign(axes[0] @ (moments.ends[1] - moments.ends[0])) or signs[0]
+    axes *= signs[:, None]
     return values[: moments.n_points], axes[: moments.n_points] + 0.0
 
 
@@ -87,12 +94,12 @@ class WideLineFitter(Fitter):
         refuse_axis_errors(self.name, source)
         return moments_of(source)
 
-    def merge(self, first: Moments | None, second: Moments | None) -> Moments | None:
+    def merge(self, first: Moments, second: Moments) -> Moments:
         return merge_moments(first, second)
 
-    def conclude(self, moments: Moments | None) -> Fit[Any]:
-        if moments is None or moments.n_points < 2:
-            raise failure(status.TOO_FEW, self.name, moments.n_points if moments else 0, 2)
+    def conclude(self, moments: Moments) -> Fit[Any]:
+        if moments.n_points < 2:
+            raise failure(status.TOO_FEW, self.name, moments.n_points, 2)
         (first, *others), (direction, *_) = decompose(moments)
         rounding = moments.precision * (abs(moments.center).max() * moments.weight**0.5 + first)
         if first - others[0] <= rounding:

@@ -16,12 +16,19 @@ from .memory import (
     clear,
     data_of,
     scratch,
+    scratch_matrix,
 )
 from .scalars import smaller
 from .stencil import slope_at
 from .vectors import accumulate
 
 _BLOCK = 256
+
+
+@inlined
+def _row(matrix: Matrix, i: int) -> Floats:
+    row: Floats = after(matrix.data, i * matrix.columns)
+    return row
 
 
 @compiled
@@ -33,15 +40,18 @@ def _dot(u: Floats, v: Floats, count: int) -> float:
 
 
 @inlined
-def _absorb(r: Matrix, columns: Floats, count: int) -> None:
-    """Replace R by that of itself stacked on a block, by Householder's reflections."""
+def absorb(r: Matrix, columns: Matrix, count: int) -> None:
+    """Replace R by that of itself stacked on a block, by Householder's reflections.
+
+    The block has its columns as the rows of `columns`, each `count` long, and is destroyed.
+    """
     for j in range(r.rows):
-        pivot = after(columns, j * _BLOCK)
+        pivot = _row(columns, j)
         length = math.sqrt(r[j, j] * r[j, j] + _dot(pivot, pivot, count))
         if length > 1e-100:
             head, r[j, j] = r[j, j] + length, length
             for k in range(j + 1, r.rows):
-                column = after(columns, k * _BLOCK)
+                column = _row(columns, k)
                 share = (head * r[j, k] + _dot(pivot, column, count)) / (length * head)
                 r[j, k] = share * head - r[j, k]
                 for i in range(count):
@@ -57,7 +67,7 @@ def reduce_design(design: Any, roots: Any, steps: Any, factor: Any, slopes: Any)
     size, n, root = design.shape[0], roots.size, data_of(roots)
     features = as_matrix(data_of(design), size, design.shape[1])
     r, scatter = as_matrix(data_of(factor), size, size), as_matrix(data_of(slopes), size, size)
-    units, columns = scratch(size), scratch(size * _BLOCK)
+    units, columns = scratch(size), scratch_matrix(size, _BLOCK)
     for k in range(size):  # so that no square overflows
         total = 0.0
         for i in range(n):
@@ -68,27 +78,21 @@ def reduce_design(design: Any, roots: Any, steps: Any, factor: Any, slopes: Any)
                 return i
     clear(r.data, size * size)
     for start in range(0, n, _BLOCK):
-        count, part = smaller(n - start, _BLOCK), after(root, start)
-        for axis in range(-1, steps.size):  # the features themselves, then their slopes
+        count = smaller(n - start, _BLOCK)
+        for k in range(size):
+            inverse = 1 / units[k]
+            for i in range(count):
+                columns[k, i] = features[k, start + i] * inverse * root[start + i]
+        absorb(r, columns, count)
+        for axis in range(steps.size):
+            step = data_of(steps)[axis]
             for k in range(size):
-                feature, column = (
-                    after(features.data, k * features.columns + start),
-                    after(columns, k * _BLOCK),
-                )
-                if axis < 0:
-                    inverse = 1 / units[k]
-                    for i in range(count):
-                        column[i] = feature[i] * inverse * part[i]
-                    continue
-                step = data_of(steps)[axis]
+                feature = after(_row(features, k), start)
                 for i in range(count):
-                    column[i] = slope_at(after(feature, i), n, axis, step) * part[i]
+                    columns[k, i] = slope_at(after(feature, i), n, axis, step) * root[start + i]
                 for j in range(k + 1):
-                    scatter[j, k] = scatter[k, j] = scatter[k, j] + _dot(
-                        column, after(columns, j * _BLOCK), count
-                    )
-            if axis < 0:
-                _absorb(r, columns, count)
+                    scatter[k, j] += _dot(_row(columns, k), _row(columns, j), count)
+                    scatter[j, k] = scatter[k, j]
     for j in range(size):
         for k in range(size):
             r[j, k] *= units[k]
