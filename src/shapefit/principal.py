@@ -12,7 +12,7 @@ from .data.sources import Source
 from .errors import FitError
 from .fitters import fitter_for
 from .fitters.compiled import CompiledFitter
-from .fitters.wide import Moments, decompose, moments_of
+from .fitters.moments import Moments, decompose, moments_of
 
 _ANY_POINTS = SimpleNamespace(name="principal_axes", dimension=None, timed=False)
 _MOST_COMPILED = 6  # beyond it, compiling for the dimension would not pay

@@ -10,7 +10,8 @@ from ..data.arrays import DOUBLE_PRECISION, Array
 from ..data.inputs import check_values
 from ..data.sources import Chunk, Source
 from ..errors import FitError
-from ..implicit import ImplicitModel, ImplicitShape, blocks_of
+from ..implicit import ImplicitModel, ImplicitShape
+from ..implicit.model import blocks_of
 from ..kernels import status
 from ..kernels.equation import solve_equation
 from ..kernels.fields import Kind

@@ -48,31 +48,42 @@ class Matrix(Protocol):
     def __setitem__(self, index: tuple[int, int], value: float) -> None: ...
 
 
-class _MatrixType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("shapefit.Matrix")
+class Composite(types.Type):  # type: ignore[misc]
+    """A type whose attributes have the types in `members`."""
 
-
-INT, FLOAT = types.int64, types.float64
-FLOATS, INTEGERS, MATRIX = types.CPointer(FLOAT), types.CPointer(INT), _MatrixType()
-ARRAY = types.Array(FLOAT, 1, "C", readonly=True)
-TABLE = types.Array(FLOAT, 2, "C", readonly=True)
-INTEGER_ARRAY = types.Array(INT, 1, "C", readonly=True)
-_MEMBERS = {"data": FLOATS, "rows": INT, "columns": INT}
-register_model(_MatrixType)(
-    lambda manager, kind: models.StructModel(manager, kind, list(_MEMBERS.items()))
-)
-lower_getattr_generic(_MatrixType)(
-    lambda _, builder, __, matrix, name: builder.extract_value(matrix, list(_MEMBERS).index(name))
-)
+    members: dict[str, Any]
 
 
 @infer_getattr
 class _Members(AttributeTemplate):  # type: ignore[misc]
-    key = _MatrixType
+    key = Composite
 
-    def generic_resolve(self, matrix: _MatrixType, name: str) -> Any:
-        return _MEMBERS.get(name)
+    def generic_resolve(self, owner: Composite, name: str) -> Any:
+        return owner.members.get(name)
+
+
+class _MatrixType(Composite):
+    pass
+
+
+INT, FLOAT = types.int64, types.float64
+FLOATS, INTEGERS, MATRIX = (
+    types.CPointer(FLOAT),
+    types.CPointer(INT),
+    _MatrixType("shapefit.Matrix"),
+)
+ARRAY = types.Array(FLOAT, 1, "C", readonly=True)
+TABLE = types.Array(FLOAT, 2, "C", readonly=True)
+INTEGER_ARRAY = types.Array(INT, 1, "C", readonly=True)
+MATRIX.members = {"data": FLOATS, "rows": INT, "columns": INT}
+register_model(_MatrixType)(
+    lambda manager, kind: models.StructModel(manager, kind, list(kind.members.items()))
+)
+lower_getattr_generic(_MatrixType)(
+    lambda _, builder, kind, value, name: builder.extract_value(
+        value, list(kind.members).index(name)
+    )
+)
 
 
 def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import from_dtype, types
-from numba.core.typing.templates import AttributeTemplate
+from numba import from_dtype
 from numba.extending import (
-    infer_getattr,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
     register_model,
 )
+
+from .memory import Composite
 
 
 def record_dtype(layout: type) -> np.dtype[np.void]:
@@ -20,7 +20,7 @@ def record_dtype(layout: type) -> np.dtype[np.void]:
     return np.dtype([(name, kind) for name, kind in layout.__annotations__.items()], align=True)
 
 
-class RecordType(types.Type):  # type: ignore[misc]
+class RecordType(Composite):
     """A pointer to the same record. Numba's own cannot be returned inside a tuple."""
 
     def __init__(self, layout: type) -> None:
@@ -33,14 +33,6 @@ class RecordType(types.Type):  # type: ignore[misc]
 register_model(RecordType)(
     lambda manager, kind: models.PrimitiveModel(manager, kind, ir.IntType(64).as_pointer())
 )
-
-
-@infer_getattr
-class _Members(AttributeTemplate):  # type: ignore[misc]
-    key = RecordType
-
-    def generic_resolve(self, record: RecordType, name: str) -> Any:
-        return record.members.get(name)
 
 
 def _member(context: Any, builder: Any, record: RecordType, pointer: Any, name: str) -> Any:

@@ -1,23 +1,19 @@
-"""Models of the user's own: any equation that is linear in its coefficients."""
+"""The user's features and constraint: checked, and evaluated."""
 
-import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .data.arrays import Array, as_doubles, as_point_or_points, real_array
-from .errors import FitError
-from .kernels.fields import Kind
-from .kernels.level_set import move_feet
-from .kernels.stencil import first_order, spread_stencil
+from ..data.arrays import Array, real_array
+from ..errors import FitError
+from ..kernels.stencil import spread_stencil
 
 MOST_FEATURES = 100  # the solver keeps its matrices on the stack
 _STENCIL = 12_288  # so many values of each feature stay in the cache
-_NO_STEPS = np.empty(0)
-_ROUNDS = 400
+NO_STEPS = np.empty(0)
 
 
 def blocks_of(points: Array) -> list[slice]:
@@ -109,7 +105,7 @@ class ImplicitModel:
     def constraint_for(self, columns: int) -> Array:
         """C, checked against the number of features."""
         if columns not in self._counts:
-            self.design(np.ones((1, columns)), _NO_STEPS)
+            self.design(np.ones((1, columns)), NO_STEPS)
         count = self._counts[columns]
         if not 2 <= count <= MOST_FEATURES:
             raise FitError(f"a model takes 2 to {MOST_FEATURES} features, but this has {count}")
@@ -121,74 +117,3 @@ class ImplicitModel:
                 f"matrix, not one of shape {self.constraint.shape}"
             )
         return self.constraint
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class ImplicitShape:
-    """A fitted `ImplicitModel`. Its first coefficient that is not negligible is positive."""
-
-    name: ClassVar[str] = "implicit"
-    field_kinds: ClassVar[dict[str, Kind]] = {"coefficients": Kind.NUMBERS}
-    timed: ClassVar[bool] = False
-    signed: ClassVar[bool] = True
-
-    model: ImplicitModel
-    coefficients: Array
-    _steps: Array = dataclasses.field(repr=False)
-
-    def __post_init__(self) -> None:
-        self.coefficients.setflags(write=False)
-
-    @property
-    def dimension(self) -> int:
-        return len(self._steps)
-
-    def _by_blocks(
-        self, points: ArrayLike, function: Callable[[Array], Array], *columns: int
-    ) -> Array:
-        table, is_single = as_point_or_points(points, self.dimension, self.model.name)
-        out = np.empty((len(table), *columns))
-        for rows in blocks_of(table):
-            out[rows] = function(as_doubles(table[rows]))
-        return out[0] if is_single else out
-
-    def _first_order(self, points: Array) -> Array:
-        out = np.empty((self.dimension + 2, len(points)))
-        first_order.run(self.model.design(points, self._steps), self._steps, self.coefficients, out)
-        return out
-
-    def _nearest(self, points: Array) -> Array:
-        feet, momenta = points.copy(), np.zeros((len(points), self.dimension + 1))
-        rows = np.flatnonzero(np.isfinite(points @ np.zeros(self.dimension)))
-        for _ in range(_ROUNDS):
-            if len(rows) == 0:
-                return feet
-            measured = self._first_order(feet.take(rows, 0))
-            rows = rows[: move_feet.run(points, measured, rows, feet, momenta)]
-        reach = np.linalg.norm(feet[rows] - points[rows], axis=1) + abs(feet[rows]).max(axis=1)
-        if not np.all(abs(self._first_order(feet[rows])[0]) <= 1e-6 * reach):
-            raise FitError("found no point of the shape near some of the points; it may have none")
-        return feet
-
-    def algebraic_error(self, points: ArrayLike) -> Array:
-        """|features·a| for each point."""
-        return self._by_blocks(
-            points, lambda block: abs(self.coefficients @ self.model.design(block, _NO_STEPS))
-        )
-
-    def distance(self, points: ArrayLike) -> Array:
-        """The first-order distance f / |∇f| of each point."""
-        return self._by_blocks(points, lambda block: self._first_order(block)[0])
-
-    def project(self, points: ArrayLike) -> Array:
-        """The nearest point to each point; from afar, on the branch that a descent meets."""
-        with np.errstate(invalid="ignore"):
-            return self._by_blocks(points, self._nearest, self.dimension)
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, ImplicitShape):
-            return NotImplemented
-        return self.model == other.model and np.array_equal(self.coefficients, other.coefficients)
-
-    def __hash__(self) -> int:
-        return hash(tuple(self.coefficients.tolist()))
