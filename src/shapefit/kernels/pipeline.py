@@ -23,7 +23,6 @@ from .ranges import light_range
 _PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
-    untyped_passes.IRProcessing,
     untyped_passes.DeadBranchPrune,
     untyped_passes.GenericRewrites,
     typed_passes.NopythonTypeInference,
