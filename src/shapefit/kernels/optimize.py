@@ -3,12 +3,12 @@
 import math
 
 from . import status
-from .compiler import inlined
+from .compiler import compiled, inlined
 from .frames import magnitude, to_local
 from .linalg import factorize
 from .memory import Floats, after, as_matrix, bits_of, copy, scratch, scratch_matrix
 from .refine import EXACT, FARTHEST
-from .scatter import stand_ins
+from .scatter import covariance_of, stand_ins
 from .starts import SAMPLE
 from .state import (
     FALLBACK,
@@ -27,21 +27,28 @@ from .state import (
 )
 
 _SEARCH = FALLBACK + 1
-_LOOSE = 0.22  # below this share of the points' breadth, no noise was seen to make false minima
+_LOOSE = 0.32  # below this share of the points' breadth, no noise was seen to make false minima
 
 
-@inlined
+@compiled
 def _is_loose(plan: Plan, work: Work, cost: float) -> bool:
     """Whether so few points lie so far from the shape that there may be several minima."""
-    summary = work.summary
-    breadth = summary.spread
-    if plan.folds:  # their thickness, roughly, from the volume that they span
-        breadth *= plan.dimension - 1
-        for i in range(1, plan.dimension + 1):
-            breadth *= work.factor[i, i] / (work.factor[0, 0] * summary.spread)
-    spare = 1 - plan.freedom / summary.count
-    is_noisy = cost > summary.weight * spare * (_LOOSE * breadth) ** 2
-    return is_noisy and plan.freedom < summary.count <= SAMPLE
+    summary, d = work.summary, plan.dimension
+    if not plan.freedom < summary.count <= SAMPLE:
+        return False
+    noise = cost / (summary.weight * (1 - plan.freedom / summary.count))
+    if not plan.folds:
+        return noise > (_LOOSE * summary.spread) ** 2
+    # Their least variance counts. It is below a value if Σ less that value is not positive.
+    covariance, factor = scratch_matrix(d, d), scratch_matrix(d, d)
+    covariance_of(work, covariance)
+    for i in range(d):
+        covariance[i, i] -= noise / (_LOOSE * _LOOSE)
+    factorize(covariance, 0.0, factor)
+    is_thin = False
+    for i in range(d):
+        is_thin |= factor[i, i] == 0
+    return is_thin
 
 
 @inlined
