@@ -1,4 +1,4 @@
-"""How long the command takes to start, with an empty cache and a warm one."""
+"""How long the command and the library take to start, with an empty cache and a warm one."""
 
 import os
 import subprocess
@@ -11,11 +11,37 @@ import numpy as np
 
 from .scenes import clutter, scene, with_noise
 
+FIRST_CALL = """
+import time, numpy as np, shapefit as sf
+from benchmarks import rooms, scenes
+rng = np.random.default_rng(0)
+points = {setup}
+start = time.perf_counter()
+{call}
+print(time.perf_counter() - start)
+"""
+FIRST_CALLS = {
+    "`fit`, an ellipse": ("scenes.scene('ellipse', rng, 400)[1]", "sf.fit('ellipse', points)"),
+    "`ransac`, a torus of 10⁶ points": (
+        "scenes.with_noise('torus', rng, scenes.scene('torus', rng, 10**6)[1], 0.01)",
+        "sf.ransac('torus', points)",
+    ),
+    "`detect`, five shapes": (
+        "rooms.room(1000, 20_000).points",
+        "sf.detect(['plane', 'sphere', 'cylinder', 'cone', 'torus'], points)",
+    ),
+}
+
+
+def _run(arguments, cache):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, env=environment, check=True, capture_output=True).stdout
+
 
 def _seconds(arguments, cache):
-    start, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": str(cache)}
-    command = [sys.executable, "-m", "shapefit", *arguments]
-    subprocess.run(command, env=environment, check=True, capture_output=True)
+    start = time.perf_counter()
+    _run(["-m", "shapefit", *arguments], cache)
     return time.perf_counter() - start
 
 
@@ -39,3 +65,9 @@ def startup():
                 arguments.append(str(Path(folder, "points.csv")))
             cold, *warm = (_seconds(arguments, Path(folder, "cache")) for _ in range(4))
         print(f"| `shapefit {words}` | {cold:.1f} s | {min(warm):.2f} s |", flush=True)
+    print("\n| First call in a program | Empty cache | Warm cache |\n|---|---|---|")
+    for label, (setup, call) in FIRST_CALLS.items():
+        program = FIRST_CALL.format(setup=setup, call=call)
+        with tempfile.TemporaryDirectory() as folder:
+            cold, warm = (float(_run(["-c", program], folder)) for _ in range(2))
+        print(f"| {label} | {cold:.1f} s | {warm:.2f} s |", flush=True)

@@ -36,6 +36,7 @@ def _verbs(model, name):
     mixed = [np.r_[p[: len(p) * 7 // 10], clutter(rng, p, len(p) * 3 // 10)] for p in clouds[1:]]
     return [
         *(partial(sf.fit, model, points) for points in clouds),
+        lambda: sf.fit(model, clouds[0]).stderr,
         *(partial(sf.ransac, model, points) for points in mixed),
         partial(sf.fit_many, model, clouds[2][:50_000].reshape(1000, 50, -1)),
         partial(shape.distance, clouds[0]),
@@ -45,8 +46,10 @@ def _verbs(model, name):
 
 
 def shapes():
-    print("| Shape | `fit`, 10 | 10³ | 10⁶ | `ransac`, 10³ | 10⁶ | `fit_many`, 1,000 × 50 ", end="")
-    print("| `distance`, 10 | 10⁶ | `project`, 10⁶ |\n" + "|---" * 10 + "|")
+    print("| Shape | `fit`, 10 | 10³ | 10⁶ | with `stderr`, 10 | `ransac`, 10³ | 10⁶ ", end="")
+    print(
+        "| `fit_many`, 1,000 × 50 | `distance`, 10 | 10⁶ | `project`, 10⁶ |\n" + "|---" * 11 + "|"
+    )
     for name in shape_names():
         _row(name, _verbs(name, name))
     _row(
