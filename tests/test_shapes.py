@@ -203,3 +203,23 @@ def test_projection_onto_conics_with_few_points_or_none():
     assert np.isnan(sf.Conic((1, 0, 1, 0, 0, -1)).project((np.nan, 0))).all()
     with pytest.raises(sf.FitError, match="no real points"):
         sf.Conic((1, 0, 1, 0, 0, 1)).project((3, 4))
+
+
+def test_projection_onto_conics_of_any_proportions_lands_on_them():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        a = rng.normal(size=6) * 10.0 ** rng.integers(-6, 3, 6) * (rng.random(6) > 0.25)
+        a[5] = 0  # so the origin is one of its points
+        points = rng.normal(size=(40, 2)) * 10.0 ** rng.integers(-6, 7, (40, 1))
+        if a.any():
+            feet = sf.Conic(a).project(points)
+            reach, gaps = np.linalg.norm([points, points - feet], axis=2)
+            assert np.all(gaps <= reach * (1 + 1e-6))
+            assert np.all(
+                abs(design("conic", feet) @ a) <= 1e-12 * abs(a).max() * (reach + reach**2)
+            )
+
+
+def test_projection_from_the_centre_of_a_very_flat_hyperbola():
+    foot = sf.Conic((0.001948689444903215, 0, -6.312636697125235, 0, 0, -8.9e-6)).project((0, 0))
+    assert_allclose(abs(foot), (np.sqrt(8.9e-6 / 0.001948689444903215), 0), 1e-12, 1e-12)

@@ -62,49 +62,49 @@ def _measure(p: Vec, pose: Pose) -> tuple[float, Vec]:
 
 
 @inlined
-def _nearest_zero(c: float, g: Vec, curvatures: Vec, noise: float) -> Vec:
-    """The shortest y with c + g·y + Σ λy² = 0, where c ≥ 0 and the first λ is the lower.
-
-    It is −t·g / 2(1 + tλ), for the one root t at which no 1 + tλ is negative (Moré,
-    Generalizations of the trust region problem, 1993). In u = t / (1 − mt) that range has no pole.
-    """
-    m = larger(-curvatures[0], 0.0)
-    g = join(g[0] + 1e-100, g[1])  # just off the axis, where two points are nearest
-    reach = 4 * c / (g[0] * g[0])
-    low, high = 0.0, reach / (1 + math.sqrt(1 + m * reach)) if m > 0 else math.inf
-    u = smaller(2 * c / (g @ g), high)
-    for _ in range(_ROOT_STEPS):
-        shrink = 1.0 / ((curvatures + m) * u + 1.0)
-        y = (-u / 2) * g * shrink
-        value = c + (g + curvatures * y) @ y
-        change = 2 * value / ((1 + m * u) * ((g * shrink) @ (g * shrink * shrink)))
-        if abs(value) <= noise + 8 * EPSILON * abs(g @ y) or abs(change) < 1e-9 * u:
-            return y
-        low, high = (u, high) if value > 0 else (low, u)
-        u += change
-        if not low < u < high:
-            u = math.sqrt(low) * math.sqrt(high) if low > 0 else high / 2
-    return g * math.nan
+def _own_axes(a: Vec, side: float) -> tuple[Vec, Vec]:
+    """The axes and eigenvalues of the quadratic part times `side`, with the lower first."""
+    mean, half, cross = (a[3] + a[5]) / 2, (a[3] - a[5]) / 2, a[4] / 2
+    gap = math.sqrt(half * half + cross * cross)
+    lower = unit(nudged(join(-cross, gap + half) if half > 0 else join(gap - half, -cross)))
+    u, v = components(lower)
+    return choose(side > 0, join(u, v, -v, u), join(-v, u, u, v)), join(-gap, gap) + side * mean
 
 
 @inlined
 def _measure_exactly(p: Vec, pose: Pose) -> tuple[float, Vec]:
-    _, scale, a = pose
+    """Find the shortest y with c + g·y + Σ λy² = 0, in own axes and with signs that make c ≥ 0.
+
+    It is −t·g / 2(1 + tλ), for the one root t at which no 1 + tλ is negative (Moré,
+    Generalizations of the trust region problem, 1993). In u = t / (1 − mt) that range has no pole.
+    """
+    origin, scale, a = pose
     terms, gradient = _terms_and_gradient(p, pose)
-    side = math.copysign(1.0, terms @ a)
-    # The eigenvalues of the quadratic part are mean ± gap. The lower, times `side`, comes first.
-    mean, half, cross = (a[3] + a[5]) / 2, (a[3] - a[5]) / 2, a[4] / 2
-    gap = math.sqrt(half * half + cross * cross)
-    u, v = components(
-        unit(nudged(join(-cross, gap + half) if half > 0 else join(gap - half, -cross)))
-    )
-    axes = choose(side > 0, join(u, v, -v, u), join(-v, u, u, v))
-    g, curvatures = into_axes(axes, side * gradient), join(-gap, gap) + side * mean
-    noise = 2 * EPSILON * (abs(terms) @ abs(a))
-    offset = scale * from_axes(axes, _nearest_zero(abs(terms @ a), g, curvatures, noise))
-    miss, normal = _measure(p + offset, pose)  # what the digits lost at a far point leave
-    offset = nudged(offset - miss * normal if abs(miss) < 1e-3 * norm(offset) else offset)
-    return side * norm(offset), -side * unit(offset)
+    side, c, size = math.copysign(1.0, terms @ a), abs(terms @ a), abs(terms) @ abs(a)
+    axes, curvatures = _own_axes(a, side)
+    g = into_axes(axes, side * gradient) + join(1e-100, 0.0)  # off the axis, where two are nearest
+    m, reach = larger(-curvatures[0], 0.0), 4 * c / (g[0] * g[0])
+    # Twice the root of the first term alone, since a small m has few digits.
+    low, high = 0.0, 2 * reach / (1 + math.sqrt(1 + m * reach)) if m > 0 else math.inf
+    local = (p - origin) * (1 / scale)
+    u, offset, excess = smaller(2 * c / (g @ g), high), 0.0 * p, 0.0
+    for _ in range(_ROOT_STEPS):
+        shrink = 1.0 / ((curvatures + m) * u + 1.0)
+        offset = from_axes(axes, (-u / 2) * g * shrink)
+        # From a far point, the expansion about it would lose the digits that f has at the foot.
+        terms, gradient = _terms_and_gradient(local + offset, (0.0 * p, 1.0, a))
+        value = side * (terms @ a)
+        excess = abs(value) - 2 * EPSILON * (abs(terms) @ abs(a) + abs(gradient) @ abs(offset))
+        if excess <= 0:
+            break
+        low, high = (u, high) if value > 0 else (low, u)
+        u += 2 * value / ((1 + m * u) * ((g * shrink) @ (g * shrink * shrink)))
+        if not low < u < high:
+            u = math.sqrt(low) * math.sqrt(high) if low > 0 else high / 2
+        if not low < u < high:
+            break
+    offset = nudged(offset) * (1.0 if excess <= 100 * EPSILON * size else math.nan)
+    return side * scale * norm(offset), -side * unit(offset)
 
 
 @inlined
