@@ -12,6 +12,7 @@ from ..fitters.base import Fitter
 from ..results import Fit
 
 _MOST_ROUNDS = 200
+_FEW = 2**14  # copying so few points costs less than compiling the passes that take a mask
 
 
 def _within(fitter: Fitter, shape: Any, threshold: float, points: Array) -> NDArray[np.bool_]:
@@ -26,9 +27,10 @@ def settle(fitter: Fitter, source: Source, shape: Any, threshold: float) -> Fit[
     cycle, and then end on the fit of their last set.
     """
     selected, mask = source.select(functools.partial(_within, fitter, shape, threshold))
-    earlier = None
+    earlier, is_masked = None, fitter.reads_once and source.count > _FEW
     for left in range(_MOST_ROUNDS, -1, -1):
-        fit = fitter.fit(compacted(selected), shape if fitter.takes_start else None)
+        inliers = selected if is_masked else compacted(selected)
+        fit = fitter.fit(inliers, shape if fitter.takes_start else None)
         shape = fit.shape
         selected, following = source.select(functools.partial(_within, fitter, shape, threshold))
         if left == 0 or not (following != mask).any():

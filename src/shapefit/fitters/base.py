@@ -26,6 +26,7 @@ class Fitter:
     min_points: int
     codimension: int = 1
     takes_start: bool = False
+    reads_once: bool = False  # and so quickly that copying the points would cost more
 
     def fit(self, source: Source, start: Any = None) -> Fit[Any]:
         """The fit, or a `FitError`. Only a geometric fit can use a `start`."""

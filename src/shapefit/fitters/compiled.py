@@ -38,6 +38,7 @@ class CompiledFitter(Fitter):
             raise FitError(f"only a geometric fit can hold fields, not the {self.method} method")
         self.held, self.freedom = parse_fixed(model, fixed)
         self.takes_start = self.is_geometric
+        self.reads_once = self.program.geometry.linear or not self.is_geometric
         self.codimension = self.program.geometry.rows
         self.min_points = max(-(-self.freedom // self.codimension), 1)
         self._plans: dict[tuple[Any, ...], tuple[int, tuple[str, ...]]] = {}
