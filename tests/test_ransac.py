@@ -282,3 +282,16 @@ def test_a_fit_prints_with_numpy_numbers_in_it():
 @pytest.mark.parametrize("seed", [2, 3, 6, 8, 10])
 def test_a_wide_band_of_clutter_neither_wins_nor_ends_the_search(seed):
     assert is_recovered("conic", seed, 0.15, False)
+
+
+def test_many_weighted_points_with_every_field_held_or_none():
+    truth, points = cluttered("circle", inliers=30_000, outliers=20_000)
+    weights = np.arange(len(points)) % 3
+    points[weights == 0] = np.nan
+    held = {"center": truth.center, "radius": truth.radius}
+    for fixed in (None, held):
+        fit = sf.ransac(sf.Circle, points, threshold=0.03, weights=weights, fixed=fixed)
+        distances = np.linalg.norm(points - fit.shape.center, axis=1) - fit.shape.radius
+        assert np.array_equal(fit.inliers, abs(distances) <= 0.03)
+        assert fit.shape.radius == pytest.approx(truth.radius, abs=3e-4)
+    assert fit.stderr["radius"] == 0

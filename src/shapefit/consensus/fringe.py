@@ -12,7 +12,7 @@ from ..kernels.fringe import settle_fringe, split_at_fringe
 from ..shapes._shape import Shape
 
 _MARGIN = 0.08  # of the threshold, on each side of it
-_MOST_IN_FRINGE = 2**16  # the margin shrinks to keep about this many, however many points there are
+_MOST_IN_FRINGE = 2**16  # the margin shrinks so that there is room for no more than these
 _MOST_PASSES = 20
 
 
