@@ -110,3 +110,8 @@ def test_a_plane_through_a_line_with_tiny_noise_says_that_it_is_barely_fixed():
     rng = np.random.default_rng(0)
     points = rng.normal(size=(20, 3)) * (1, 1e-10, 1e-10) @ rotation(rng, 3)
     assert "barely fix the plane's normal" in sf.fit(sf.Plane, points).notes[0]
+
+
+def test_an_exact_narrow_strip_has_no_error():
+    flat = np.random.default_rng(0).normal(size=(50, 2)) * (1, 1e-8) @ [[0.6, 0.8], [-0.8, 0.6]]
+    assert_allclose(sf.fit(sf.Plane, np.c_[flat, np.zeros(50)]).stderr["normal"], 0, 0, 1e-12)

@@ -51,7 +51,8 @@ class Job:
         )
         plan, rows = program.link(("step", "finish", *names)), np.zeros((program.size, free + 1))
         options = self.is_refined, self.request, result, variance, scatter
-        if free and not factor_covariance.run(plan, *options, rows) and not self.is_refined:
+        is_sound = not free or factor_covariance.run(plan, *options, rows)
+        if not is_sound and not self.is_refined and rows.any():
             factor = result[program.layout["factor"]].reshape(program.features, -1)
             turns = program.kinds == Kind.DIRECTION
             rows[turns] *= roll_error(factor[1:, 1:], variance) / np.linalg.norm(rows[turns, -1])
