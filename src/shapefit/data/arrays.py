@@ -101,3 +101,8 @@ def as_doubles(table: NDArray[Any]) -> Array:
 def take_rows(table: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
     """`take` is several times faster than indexing, but would first copy a strided table."""
     return table.take(rows, 0) if table.flags.c_contiguous else table[rows]
+
+
+def slices(count: int, size: int) -> list[slice]:
+    """Consecutive parts of `count` rows, each of at most `size`."""
+    return [slice(start, start + size) for start in range(0, count, size)]

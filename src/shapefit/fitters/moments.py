@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.arrays import Array
+from ..data.arrays import Array, slices
 from ..data.inputs import check_values
 from ..data.sources import Chunk, Source
 from .base import merged, reduced
@@ -35,8 +35,7 @@ def _moments_of(precision: float, unit_error: float | None, chunk: Chunk) -> Mom
         points, weights = points[weights > 0], weights[weights > 0]
     if len(points) == 0:
         return None
-    size, total = max(_BLOCK, 8 * points.shape[1]), weights.sum()
-    blocks = [slice(start, start + size) for start in range(0, len(points), size)]
+    blocks, total = slices(len(points), max(_BLOCK, 8 * points.shape[1])), weights.sum()
     mean = sum(weights[rows] @ (points[rows] - points[0]) for rows in blocks) / total
     factors = [
         reduced((points[rows] - points[0] - mean) * np.sqrt(weights[rows, None])) for rows in blocks

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.arrays import Array, real_array
+from ..data.arrays import Array, real_array, slices
 from ..errors import FitError
 from ..kernels.stencil import spread_stencil
 
@@ -18,8 +18,7 @@ NO_STEPS = np.empty(0)
 
 def blocks_of(points: Array) -> list[slice]:
     """The parts in which to evaluate features."""
-    size = max(_STENCIL // (2 * points.shape[1] + 1), 16)
-    return [slice(start, start + size) for start in range(0, len(points), size)]
+    return slices(len(points), max(_STENCIL // (2 * points.shape[1] + 1), 16))
 
 
 def _arity(features: Callable[..., Any]) -> int | None:

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 from . import status
-from .compiler import compiled, entry, inlined
+from .compiler import entry, inlined
 from .direct import solve_direct
 from .frames import power_of_two
-from .linalg import EPSILON, null_vector
+from .linalg import EPSILON, null_vector, quadratic_form
 from .memory import (
     ARRAY,
     FLOAT,
@@ -25,16 +25,6 @@ from .memory import (
     scratch_matrix,
 )
 from .scalars import larger, smaller
-
-
-@compiled
-def _form(matrix: Matrix, a: Floats) -> tuple[float, float]:
-    """aᵀMa, and the sum of its terms' sizes."""
-    total, size = 0.0, 0.0
-    for i in range(matrix.rows):
-        for j in range(matrix.rows):
-            total, size = total + a[i] * matrix[i, j] * a[j], size + abs(a[i] * matrix[i, j] * a[j])
-    return total, size
 
 
 @inlined
@@ -78,7 +68,7 @@ def _publish(scaled: Floats, units: Floats, constraint: Matrix, a: Floats) -> in
     for i in range(constraint.rows):
         lead = scaled[i] if lead == 0 and abs(scaled[i]) > 1e-8 * longest else lead
         a[i] /= reach
-    size = _form(constraint, a)[0]
+    size = quadratic_form(constraint, a)[0]
     for i in range(constraint.rows):
         a[i] /= math.copysign(math.sqrt(size), lead)
     return status.OK if size > 0 else status.AT_INFINITY
@@ -115,8 +105,10 @@ def solve_equation(factor: Any, slopes: Any, constraint: Any, rounding: float, o
     if outcome != status.OK:
         return outcome
     null_vector(r, order, last - 1, last - 1, second)
-    square, terms = _form(scatter, a)
-    has_rival = abs(r[last - 1, last - 1]) <= rounding * math.sqrt(abs(_form(scatter, second)[0]))
+    square, terms = quadratic_form(scatter, a)
+    has_rival = abs(r[last - 1, last - 1]) <= rounding * math.sqrt(
+        abs(quadratic_form(scatter, second)[0])
+    )
     if has_rival or abs(square) <= 4e-16 * terms:  # or it holds everywhere
         return status.NOT_UNIQUE
     gradient, length, errors = math.sqrt(abs(square)), 0.0, 0.0
@@ -127,7 +119,7 @@ def solve_equation(factor: Any, slopes: Any, constraint: Any, rounding: float, o
         length, errors = length + a[j] * a[j], errors + error * error
     noise = EPSILON * math.sqrt(length)
     # Rounding must not be all that makes aᵀCa positive, as with an ellipse on a parabola.
-    if _form(c, a)[0] <= 4 * (noise + rounding * gradient) * _sensitivity(r, order, c, a):
+    if quadratic_form(c, a)[0] <= 4 * (noise + rounding * gradient) * _sensitivity(r, order, c, a):
         return status.AT_INFINITY
     data_of(out)[size], data_of(out)[size + 1] = math.sqrt(errors) / gradient, noise / gradient
     return _publish(a, units, stated, data_of(out))

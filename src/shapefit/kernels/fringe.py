@@ -12,7 +12,7 @@ from numba import types
 
 from .compiler import entry, inlined
 from .frames import to_local, to_world
-from .linalg import least_squares
+from .linalg import least_squares, quadratic_form
 from .memory import (
     ARRAY,
     FLOAT,
@@ -77,11 +77,8 @@ def _gather(rows: Matrix, step: Floats, threshold: float, gram: Matrix) -> None:
     """Add to the first row those whose point lies within the threshold after the step."""
     copy(rows.data, gram.data, rows.columns)
     for k in range(1, rows.rows):
-        own, square = as_matrix(after(rows.data, k * rows.columns), gram.rows, gram.rows), 0.0
-        for i in range(gram.rows):
-            for j in range(gram.rows):
-                square += step[i] * own[i, j] * step[j]
-        if square <= rows[k, rows.columns - 1] * threshold * threshold:
+        own = as_matrix(after(rows.data, k * rows.columns), gram.rows, gram.rows)
+        if quadratic_form(own, step)[0] <= rows[k, rows.columns - 1] * threshold * threshold:
             for i in range(rows.columns):
                 gram.data[i] += own.data[i]
 

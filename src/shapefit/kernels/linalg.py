@@ -2,11 +2,22 @@
 
 import math
 
-from .compiler import compiled
+from .compiler import compiled, inlined
 from .memory import Floats, Integers, Matrix, after, clear, copy, scratch, scratch_matrix
 from .scalars import larger, smaller
 
 EPSILON = 2.0**-52
+
+
+@inlined
+def quadratic_form(matrix: Matrix, x: Floats) -> tuple[float, float]:
+    """xᵀMx, and the sum of its terms' sizes."""
+    total, size = 0.0, 0.0
+    for i in range(matrix.rows):
+        for j in range(matrix.rows):
+            term = x[i] * matrix[i, j] * x[j]
+            total, size = total + term, size + abs(term)
+    return total, size
 
 
 @compiled

@@ -154,9 +154,7 @@ def optimize(problem: Problem, request: Floats, work: Work) -> int:
     if size > (FARTHEST if outcome == status.OK else 100):
         return status.AT_INFINITY
     rank = _check_rank(solved, work)
-    if rank != status.OK or outcome != status.OK:
-        return outcome if rank == status.OK else rank
-    is_unsearched = plan.search == 0 and not options.has_start
-    return (
-        status.DOUBTFUL if is_unsearched and _is_loose(plan, work, work.summary.cost) else outcome
-    )
+    if rank != status.OK:
+        return rank
+    is_unchecked = outcome == status.OK and plan.search == 0 and not options.has_start
+    return status.DOUBTFUL if is_unchecked and _is_loose(plan, work, work.summary.cost) else outcome

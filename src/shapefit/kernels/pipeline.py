@@ -70,7 +70,7 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
 
     def add_ir_module(self, module: Any) -> None:
         for function in module.functions if self.vectorize else ():
-            if not function.is_declaration:  # or vectors spill across cache lines, at half speed
+            if not function.is_declaration:  # or vectors spill across cache lines, which is slow
                 function.attributes.alignstack = 32
                 function.attributes.add("norecurse")  # llvmlite prints no empty set of attributes
         super().add_ir_module(module)

@@ -1,4 +1,4 @@
-"""What `range` stands for in compiled code. Numba's own makes a third of all the LLVM code."""
+"""What `range` stands for in compiled code. Numba's own makes a fifth or so of the LLVM code."""
 
 from typing import Any
 

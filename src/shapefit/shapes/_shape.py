@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.arrays import Array, as_doubles, as_point_or_points, real_array
+from ..data.arrays import Array, as_doubles, as_point_or_points, real_array, slices
 from ..data.sources import CHUNK
 from ..data.threads import run_tasks
 from ..errors import FitError
@@ -142,7 +142,7 @@ class Shape:
         if len(table) <= CHUNK:
             self._measure(as_doubles(table), out, routine)
         else:
-            parts = [slice(start, start + CHUNK) for start in range(0, len(table), CHUNK)]
+            parts = slices(len(table), CHUNK)
             run_tasks(
                 lambda i: self._measure(as_doubles(table[parts[i]]), out[parts[i]], routine),
                 len(parts),
