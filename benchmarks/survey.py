@@ -1,6 +1,11 @@
 """Every shape through every verb, on inputs of many forms: `python -m benchmarks.survey`."""
 
+import subprocess
+import sys
+import tempfile
+import timeit
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -87,6 +92,23 @@ def forms():
     _row("one read (`sum`)", [points.sum for _, points in clouds])
 
 
+def command():
+    print("\n| `shapefit fit`, a CSV | 10 | 10³ | 10⁶ |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "points.csv"))
+        for name in shape_names():
+            cells = []
+            for n in SIZES:
+                points = _points(name, n)
+                names = "xyt" if name == "track" else "xyz"[: points.shape[1]]
+                pl.DataFrame(points, list(names), orient="row").write_csv(path)
+                words = [sys.executable, "-m", "shapefit", "fit", name, path]
+                run = partial(subprocess.run, words, check=True, capture_output=True)
+                cells.append(duration(min(timeit.repeat(run, number=1, repeat=3))))
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
 if __name__ == "__main__":
     shapes()
     forms()
+    command()
