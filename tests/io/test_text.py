@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -227,3 +229,20 @@ def test_a_late_bad_cell_has_its_line(save, refusal, small_blocks, cell):
 def test_labels_keep_their_letters(save, encoding, label):
     path = save(f"x,y,g\n1,2,{label}\n3,4,007\n5,6,7\n".encode(encoding))
     assert load(path, Request(by="g")).labels == [label, "007", "7"]
+
+
+def test_no_thread_outlives_a_failed_read(tmp_path):
+    """Left to the garbage collector, the threads would be joined at any moment, under any lock."""
+    path, rows = tmp_path / "late.csv", "1.5,2.5\n" * 1_000_000
+
+    def interrupt(fraction):
+        if threading.active_count() > len(before):
+            raise KeyboardInterrupt
+
+    before = set(threading.enumerate())
+    for progress, error in ((None, sf.FitError), (interrupt, KeyboardInterrupt)):
+        path.write_text(f"x,y\n{rows}{'' if progress else 'oops,1'}\n{rows}")
+        with pytest.raises(error) as caught:
+            load(path, Request(), progress)
+        assert caught.traceback  # which keeps the readers' frames alive
+        assert set(threading.enumerate()) <= before

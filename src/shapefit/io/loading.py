@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import compress, count
 
@@ -39,10 +40,11 @@ def load(
         axes = coordinate_columns(table, request, weights + ([] if label is None else [label]))
 
         gathered = _Gatherer(table, axes + weights, request.skip_invalid)
-        for batch in table.read(axes + weights, label):
-            gathered.add(batch)
-            if progress and not file.closed:
-                progress(file.tell() / size)
+        with closing(table.read(axes + weights, label)) as batches:
+            for batch in batches:
+                gathered.add(batch)
+                if progress and not file.closed:
+                    progress(file.tell() / size)
         values, groups = gathered.finish()
 
         points = values[:, : len(axes)]

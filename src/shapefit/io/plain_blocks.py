@@ -5,7 +5,7 @@ Any doubt sends a block back to `RowReader`, which alone decides what is skipped
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
@@ -27,7 +27,7 @@ def read_ahead(
     reader: RowReader,
     numbers: Sequence[int],
     label: int | None,
-) -> Iterator[tuple[str, tuple[Batch, int] | None]]:
+) -> Generator[tuple[str, tuple[Batch, int] | None], None, None]:
     """Each block with what `read_plain_block` makes of it, in order, parsed on several threads."""
     # Beyond four, the threads only wait for the one that decodes the text.
     threads = min(4, thread_count())

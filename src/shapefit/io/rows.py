@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..errors import FitError
 from .dialect import Row
 from .layout import Layout, declared_count
 from .numerals import Notation, is_number
-from .table import Batch, Table, counted, mention, truncated
+from .table import Batch, Batches, Table, counted, mention, truncated
 
 SUMMARY = re.compile(
     r"(grand |sub-?)?totals?|sum(me)?|gesamt|mean|average|avg|median|mittelwert"
@@ -37,7 +37,7 @@ class RowReader:
     _doubtful_line: int | None = None
 
     def table(
-        self, sample: Sequence[Row], read: Callable[[Sequence[int], int | None], Iterator[Batch]]
+        self, sample: Sequence[Row], read: Callable[[Sequence[int], int | None], Batches]
     ) -> Table:
         """The table that starts with the rows `sample`."""
         layout, width = self.layout, len(self.layout.names)

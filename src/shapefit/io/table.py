@@ -1,6 +1,6 @@
 """What every format is reduced to: named columns that are read in batches."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -39,6 +39,9 @@ class Batch(NamedTuple):
     labels: Sequence[object] = ()
 
 
+Batches: TypeAlias = Generator[Batch, None, None]
+
+
 @dataclass
 class Table:
     """An open file.
@@ -50,7 +53,7 @@ class Table:
 
     names: Sequence[str]
     sample: Columns
-    read: Callable[[Sequence[int], int | None], Iterator[Batch]]
+    read: Callable[[Sequence[int], int | None], Batches]
     notes: list[str] = field(default_factory=list)
     nan_is_no_return: bool = False
     may_have_totals: bool = False
@@ -73,7 +76,7 @@ def array_table(
         if values.dtype.kind in "iuf" and values.ndim == 1
     }
 
-    def batches(numbers: Sequence[int], label: int | None) -> Iterator[Batch]:
+    def batches(numbers: Sequence[int], label: int | None) -> Batches:
         for column in numbers:
             if column not in numeric:
                 raise FitError(f"{mention(names, column)} does not hold real numbers")

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -10,7 +11,7 @@ from .dialect import SPACES, Row, find_separator, split_rows
 from .layout import Layout, find_layout
 from .numerals import Notation, find_notation
 from .rows import RowReader
-from .table import MAX_LINE, SAMPLE_ROWS, Batch, Request, Table
+from .table import MAX_LINE, SAMPLE_ROWS, Batch, Batches, Request, Table
 
 # The first block is always read row by row, so a small file never waits for Arrow to load.
 FIRST_BLOCK = 1 << 17
@@ -77,23 +78,25 @@ def _table(
     sample: Sequence[Row],
     first_line: int,
 ) -> Table:
-    def read(numbers: Sequence[int], label: int | None) -> Iterator[Batch]:
-        parsed: Iterable[tuple[str, tuple[Batch, int] | None]] = []
-        if second := next(blocks, ""):
-            from .plain_blocks import read_ahead
+    def read(numbers: Sequence[int], label: int | None) -> Batches:
+        with ExitStack() as stack:  # an error must end the threads now, not when it is collected
+            parsed: Iterable[tuple[str, tuple[Batch, int] | None]] = []
+            if second := next(blocks, ""):
+                from .plain_blocks import read_ahead
 
-            parsed = read_ahead(chain([second], blocks), separator, reader, numbers, label)
-        line = first_line
-        for block, plain in chain([(head, None)], parsed):
-            if plain:
-                batch, line_count = plain
-                reader.rows_read += len(batch.numbers)
-            else:
-                lines = _lines(block)
-                batch = reader.batch(split_rows(lines, separator, line), numbers, label)
-                line_count = len(lines)
-            line += line_count
-            yield batch
+                ahead = read_ahead(chain([second], blocks), separator, reader, numbers, label)
+                parsed = stack.enter_context(closing(ahead))
+            line = first_line
+            for block, plain in chain([(head, None)], parsed):
+                if plain:
+                    batch, line_count = plain
+                    reader.rows_read += len(batch.numbers)
+                else:
+                    lines = _lines(block)
+                    batch = reader.batch(split_rows(lines, separator, line), numbers, label)
+                    line_count = len(lines)
+                line += line_count
+                yield batch
         reader.finish()
 
     return reader.table(sample, read)

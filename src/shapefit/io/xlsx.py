@@ -12,7 +12,7 @@ from .dialect import Row
 from .layout import find_layout
 from .numerals import find_notation
 from .rows import RowReader
-from .table import SAMPLE_ROWS, Batch, Request, Table, quoted
+from .table import SAMPLE_ROWS, Batches, Request, Table, quoted
 
 
 def open_table(file: BinaryIO, request: Request) -> Table:
@@ -25,7 +25,7 @@ def open_table(file: BinaryIO, request: Request) -> Table:
     sample = _sample(sheet, notation.mark)
     reader = RowReader(find_layout(sample), notation, request.skip_invalid, line_word="row")
 
-    def read(numbers: Sequence[int], label: int | None) -> Iterator[Batch]:
+    def read(numbers: Sequence[int], label: int | None) -> Batches:
         rows = _rows(sheet, notation.mark, len(reader.layout.names))
         while some := list(islice(rows, SAMPLE_ROWS)):
             yield reader.batch(some, numbers, label)
