@@ -82,7 +82,7 @@ def test_processes_that_compile_at_once_leave_a_good_cache(raced, warm):
     ("file", "old", "new"),
     [
         ("shapes/plane.py", "return (p - point) @ normal,", "return (point - p) @ normal,"),
-        ("kernels/frames.py", "return power if power > 0 else 1.0", "return power * math.nan"),
+        ("solvers/frames.py", "return power if power > 0 else 1.0", "return power * math.nan"),
     ],
     ids=["a shape's formula", "a kernel's helper"],
 )

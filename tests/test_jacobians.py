@@ -4,40 +4,40 @@ import numpy as np
 import oracles
 import pytest
 from makers import MAKERS, make
-from numba import types
 from scipy.linalg import null_space
 
 from shapefit.catalog import shape_class
 from shapefit.data.sources import NO_ERRORS, NO_WEIGHTS
-from shapefit.kernels.compiler import Entry
-from shapefit.kernels.evaluate import run_pass
-from shapefit.kernels.memory import ARRAY, INT, data_of
-from shapefit.kernels.state import call_step
+from shapefit.jit.compiler import Entry
+from shapefit.jit.memory import data_of
+from shapefit.jit.types import ARRAY, INT, VOID
+from shapefit.solvers.evaluate import run_pass
+from shapefit.solvers.state import call_retract
 
 
 def _step(routine, fields, delta, out):
-    call_step(routine, data_of(fields), data_of(delta), data_of(out))
+    call_retract(routine, data_of(fields), data_of(delta), data_of(out))
 
 
-step = Entry(_step, types.none(INT, ARRAY, ARRAY, ARRAY), vectorize=False)
+step = Entry(_step, VOID(INT, ARRAY, ARRAY, ARRAY), vectorize=False)
 
 
 def compare(case, misses):
     """The pass must give the Gram matrix of [Jacobian | residuals]."""
     shape = shape_class(case.name)(**case.fields)
-    model, columns = shape._model, case.points.shape[1]
-    program, values = model.program, shape._values.copy()
+    spec, columns = shape._spec, case.points.shape[1]
+    model, values = spec.compiled_model, shape._values.copy()
 
     def misses_after(delta):
         out = np.empty(model.size)
-        step.run(program.routine("step"), values, delta, out)
-        return misses(oracles.fields_of(model.build(out))).ravel()
+        step.run(model.routine("retract"), values, delta, out)
+        return misses(oracles.fields_of(spec.build(out))).ravel()
 
-    rows = np.c_[oracles.slopes(misses_after, program.freedom), misses(case.fields).ravel()]
+    rows = np.c_[oracles.slopes(misses_after, model.freedom), misses(case.fields).ravel()]
     expected = rows.T @ rows
     frame, sums = np.r_[np.zeros(columns), np.ones(columns + 1)], np.empty(expected.size + 1)
-    weights = np.ones(len(case.points)) if program.geometry.linear else NO_WEIGHTS
-    routine = program.routine("normal_equations")
+    weights = np.ones(len(case.points)) if model.geometry.linear else NO_WEIGHTS
+    routine = model.routine("normal_equations")
     run_pass.run(routine, case.points, weights, NO_ERRORS, frame, values, sums)
     units = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
     np.testing.assert_allclose(sums[:-1].reshape(units.shape) / units, expected / units, 0, 1e-6)

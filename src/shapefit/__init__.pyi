@@ -1,14 +1,15 @@
-from .batch.fits import Fits as Fits
 from .detection import detect as detect
 from .errors import FitError as FitError
-from .fitting import fit as fit
-from .implicit import ImplicitModel as ImplicitModel
+from .fitting.fit import fit as fit
+from .fitting.fits import Fits as Fits
+from .fitting.many import fit_many as fit_many
+from .fitting.principal import principal_axes as principal_axes
+from .fitting.streaming import Accumulator as Accumulator
 from .io import read_points as read_points
-from .many import fit_many as fit_many
+from .models.implicit import ImplicitModel as ImplicitModel
 from .plotting import plot as plot
-from .principal import principal_axes as principal_axes
-from .results import Fit as Fit
-from .robust import ransac as ransac
+from .results.fit import Fit as Fit
+from .robust.ransac import ransac as ransac
 from .shapes.aligned_ellipse import AlignedEllipse as AlignedEllipse
 from .shapes.circle import Circle as Circle
 from .shapes.circle3d import Circle3D as Circle3D
@@ -22,4 +23,3 @@ from .shapes.plane import Plane as Plane
 from .shapes.sphere import Sphere as Sphere
 from .shapes.torus import Torus as Torus
 from .shapes.track import Track as Track
-from .streaming import Accumulator as Accumulator

@@ -5,7 +5,7 @@ import pytest
 
 import shapefit as sf
 from shapefit.catalog import shape_class, shape_names
-from shapefit.kernels.fields import Kind
+from shapefit.solvers.fields import Kind
 
 MAP = np.array([512_345.0, 5_412_345.0, 300.0])
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import FitError
-from ..kernels import second_core
+from ..jit import second_core
 from .arguments import UsageError, build_parser
 from .terminal import tell
 

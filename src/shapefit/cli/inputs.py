@@ -9,7 +9,7 @@ from ..catalog import shape_class
 from ..errors import FitError
 from ..io.loading import Loaded, load
 from ..io.table import Request
-from ..kernels.fields import Kind
+from ..solvers.fields import Kind
 from .arguments import UsageError
 from .terminal import progress_bar, tell
 

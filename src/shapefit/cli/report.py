@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..batch.fits import column_names
+from ..fitting.fits import column_names
 from ..io.loading import Loaded
 from ..io.table import counted
-from ..kernels.fields import Kind
+from ..solvers.fields import Kind
 from .digits import with_error
 from .escaping import printable
 from .results import Result

@@ -106,3 +106,9 @@ def take_rows(table: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
 def slices(count: int, size: int) -> list[slice]:
     """Consecutive parts of `count` rows, each of at most `size`."""
     return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def is_dask(values: Any) -> bool:
+    if type(values) is np.ndarray or not hasattr(type(values), "__dask_graph__"):
+        return False
+    return getattr(values, "chunks", ()) is not None  # xarray has the method for NumPy data too

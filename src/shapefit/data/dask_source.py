@@ -14,8 +14,8 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Array, check_columns, check_real, real_array
-from .inputs import check_weights_shape, is_dask, set_sigma, sigma_table, survey_sigma
+from .arrays import Array, check_columns, check_real, is_dask, real_array
+from .checks import check_weights_shape, set_sigma, sigma_table, survey_sigma
 from .sources import ArraySource, Chunk, Gate, Result, Source
 
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.weights import inverse_variances
 from .arrays import Array, as_doubles, precision_of, take_rows
 from .threads import run_tasks
+from .weights import inverse_variances
 
 Result = TypeVar("Result")
 

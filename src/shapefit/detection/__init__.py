@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..consensus.normals import check_normals, take_normals
-from ..consensus.options import Options
-from ..consensus.settling import settle
 from ..data.arrays import Array, as_doubles
-from ..data.inputs import array_source, check_values
+from ..data.checks import check_values
+from ..data.inputs import array_source
 from ..data.sources import ArraySource
 from ..errors import FitError
 from ..fitters import fitter_for
-from ..results import Fit
+from ..results.fit import Fit
+from ..robust.normals import check_normals, take_normals
+from ..robust.options import Options
+from ..robust.settling import settle
 from .choice import Chooser
 from .claims import Claims, grouped
 from .cloud import distinct, is_tame, scales

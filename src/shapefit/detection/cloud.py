@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..consensus.hunter import Hunter
-from ..consensus.options import Options
 from ..data.arrays import Array
 from ..data.sampling import sample_of
 from ..data.sources import ArraySource
 from ..fitters.base import Fitter
+from ..robust.hunter import Hunter
+from ..robust.options import Options
 from .graph import Mask, Rows
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)

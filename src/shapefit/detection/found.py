@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..results import Fit
+from ..results.fit import Fit
 from .graph import Mask, Rows
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..data.threads import run_tasks
-from ..kernels.graphs import label_pieces, walk
+from .graph_kernels import label_pieces, walk
 
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..catalog import shape_class, shape_names
-from ..consensus.limits import limitable, parse_limits
 from ..data.arrays import Array
 from ..errors import FitError
 from ..fitters import fitter_for, resolve
 from ..fitters.base import Fitter
 from ..fitters.compiled import CompiledFitter
-from ..kernels.consensus import respects_limits
+from ..robust.consensus import respects_limits
+from ..robust.limits import limitable, parse_limits
 from .patches import freedom_of
 
 
@@ -33,7 +33,7 @@ def _flats(columns: int, codimension: int) -> list[Fitter]:
         fitter
         for fitter in fitters
         if isinstance(fitter, CompiledFitter)
-        and fitter.program.geometry.linear
+        and fitter.compiled_model.geometry.linear
         and fitter.codimension == codimension
     ]
 
@@ -59,7 +59,7 @@ class Limits:
     def __init__(self, fitters: list[Fitter], limits: Mapping[str, Any]) -> None:
         self._bounds: dict[Any, Array] = {}
         known: set[str] = set()
-        for model in (fitter.model for fitter in fitters if isinstance(fitter, CompiledFitter)):
+        for model in (fitter.spec for fitter in fitters if isinstance(fitter, CompiledFitter)):
             known.update(fields := limitable(model))
             if own := {name: pair for name, pair in limits.items() if name in fields}:
                 self._bounds[model] = parse_limits(model, own)
@@ -69,7 +69,7 @@ class Limits:
                 raise FitError(f"no model has a limit {name!r}; they have {fields_there}")
 
     def allow(self, shape: Any) -> bool:
-        model: Any = getattr(shape, "_model", None)
+        model: Any = getattr(shape, "_spec", None)
         return model not in self._bounds or bool(
-            respects_limits.run(model.program.link(()), shape._values, self._bounds[model])
+            respects_limits.run(model.compiled_model.link(()), shape._values, self._bounds[model])
         )

@@ -6,8 +6,8 @@ from typing import Any
 
 from ..catalog import shape_class
 from ..errors import FitError
-from ..implicit import ImplicitModel
-from ..shapes._shape import MOST_COLUMNS, Shape, model_of
+from ..models.implicit import ImplicitModel
+from ..shapes._shape import MOST_COLUMNS, Shape, spec_of
 from .base import Fitter
 from .compiled import CompiledFitter
 from .custom import CustomFitter, CustomModel
@@ -32,8 +32,10 @@ def resolve(model: Any, *, custom: bool = False) -> Any:
 
 
 @functools.lru_cache(256)
-def _compiled(kind: type[Shape], columns: int, method: str | None, held: Any) -> CompiledFitter:
-    return CompiledFitter(model_of(kind, columns), method, dict(held))
+def _compiled(
+    kind: type[Shape], columns: int, method: str | None, fixed_values: Any
+) -> CompiledFitter:
+    return CompiledFitter(spec_of(kind, columns), method, dict(fixed_values))
 
 
 def fitter_for(
@@ -45,11 +47,11 @@ def fitter_for(
             f"fixed maps field names to values, as {{'radius': 11.0}}, not {fixed!r:.60}"
         )
     if isinstance(model, type) and (columns <= MOST_COLUMNS or fixed or model.timed):  # type: ignore[attr-defined]
-        held = tuple(fixed.items()) if fixed else ()
+        fixed_values = tuple(fixed.items()) if fixed else ()
         try:
-            return _compiled(model, columns, method, held)
+            return _compiled(model, columns, method, fixed_values)
         except TypeError:  # a held value is a list or an array
-            return CompiledFitter(model_of(model, columns), method, dict(held))
+            return CompiledFitter(spec_of(model, columns), method, dict(fixed_values))
     if fixed:
         raise FitError(f"{model.name} has no fields that can be held")
     if isinstance(model, CustomModel):

@@ -9,9 +9,9 @@ import numpy as np
 from ..data.arrays import Array
 from ..data.sources import ArraySource, Source
 from ..errors import FitError
-from ..kernels import status
-from ..kernels.fields import Kind
-from ..results import Fit
+from ..results.fit import Fit
+from ..solvers import status
+from ..solvers.fields import Kind
 from .diagnosis import failure
 
 Part = TypeVar("Part")

@@ -9,8 +9,8 @@ import numpy as np
 from ..data.arrays import Array
 from ..data.sources import Chunk, Source
 from ..errors import FitError
-from ..kernels import status
-from ..results import Fit
+from ..results.fit import Fit
+from ..solvers import status
 from .base import Fitter
 from .diagnosis import failure
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ..errors import FitError
-from ..kernels import status
+from ..solvers import status
 
 _CAUSES = {
     status.NOT_FINITE: "the coordinates or weights span too wide a range to compute with",
@@ -16,7 +16,7 @@ _CAUSES = {
     status.OTHER_KIND: "the equation that fits best is not that of {a_name}",
     status.NOT_CONVERGED: "the fit of {a_name} did not converge",
     status.SIMPLER_SHAPE: "within their noise, the points fix no unique {name}",
-    status.HELD_CONFLICT: "the best {name} with these held values has its axes in another order; "
+    status.FIXED_CONFLICT: "the best {name} with these held values has its axes in another order; "
     "hold the longest first, with its own direction",
 }
 

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.arrays import DOUBLE_PRECISION, Array
-from ..data.inputs import check_values
+from ..data.checks import check_values
 from ..data.sources import Chunk, Source
 from ..errors import FitError
-from ..implicit import ImplicitModel, ImplicitShape
-from ..implicit.model import blocks_of
-from ..kernels import status
-from ..kernels.equation import solve_equation
-from ..kernels.fields import Kind
-from ..kernels.reduction import reduce_design
-from ..kernels.stencil import choose_steps
-from ..results import Fit
+from ..models.equation import solve_equation
+from ..models.implicit import ImplicitModel, blocks_of
+from ..models.implicit_shape import ImplicitShape
+from ..models.reduction import reduce_design
+from ..models.stencil import choose_steps
+from ..results.fit import Fit
+from ..solvers import status
+from ..solvers.fields import Kind
 from .base import Fitter, choose_method, merged, refuse_axis_errors, triangular
 from .diagnosis import failure
 

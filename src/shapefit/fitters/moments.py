@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.arrays import Array, slices
-from ..data.inputs import check_values
+from ..data.checks import check_values
 from ..data.sources import Chunk, Source
 from .base import merged, reduced
 

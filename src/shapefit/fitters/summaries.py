@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..data.arrays import Array
-from ..kernels.program import Program
-from .job import COUNT
+from ..solvers.compiled_model import CompiledModel
+from .bound_solver import COUNT
 
 
 class Summary(NamedTuple):
@@ -19,12 +19,19 @@ class Summary(NamedTuple):
     ends: Array  # the first point and the last
 
     @classmethod
-    def read(cls, program: Program, result: Array, precision: float, ends: Array) -> Self:
-        frame, factor = result[program.layout["frame"]], result[program.layout["factor"]]
-        return cls(int(result[COUNT]), frame, factor.reshape(program.features, -1), precision, ends)
+    def read(
+        cls, compiled_model: CompiledModel, result: Array, precision: float, ends: Array
+    ) -> Self:
+        frame, factor = (
+            result[compiled_model.layout["frame"]],
+            result[compiled_model.layout["factor"]],
+        )
+        return cls(
+            int(result[COUNT]), frame, factor.reshape(compiled_model.features, -1), precision, ends
+        )
 
-    def as_result(self, program: Program) -> Array:
-        layout = program.layout
+    def as_result(self, compiled_model: CompiledModel) -> Array:
+        layout = compiled_model.layout
         result = np.zeros(layout["factor"].stop)
         result[COUNT], result[layout["travel"]] = self.n_points, self.ends[1] - self.ends[0]
         result[layout["frame"]], result[layout["factor"]] = self.frame, self.factor.ravel()

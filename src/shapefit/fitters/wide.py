@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..data.sources import Source
-from ..kernels import status
-from ..kernels.fields import Kind
-from ..results import Fit
-from ..shapes._shape import Shape, model_of
+from ..results.fit import Fit
+from ..shapes._shape import Shape, spec_of
+from ..solvers import status
+from ..solvers.fields import Kind
 from .base import Fitter, choose_method, refuse_axis_errors
 from .diagnosis import failure
 from .moments import Moments, decompose, merge_moments, moments_of
@@ -17,12 +17,12 @@ from .moments import Moments, decompose, merge_moments, moments_of
 
 class WideLineFitter(Fitter):
     def __init__(self, kind: type[Shape], columns: int, method: str | None) -> None:
-        self.model, self.name, self.columns = model_of(kind, columns), kind.name, columns
+        self.spec, self.name, self.columns = spec_of(kind, columns), kind.name, columns
         self.method = choose_method(self.name, method, kind._methods)
         self.min_points, self.codimension = 2, columns - 1
 
     def public_fields(self) -> dict[str, tuple[Kind, int]]:
-        return self.model.public_fields()
+        return self.spec.public_fields()
 
     def summarize(self, source: Source) -> Moments | None:
         refuse_axis_errors(self.name, source)
@@ -38,7 +38,7 @@ class WideLineFitter(Fitter):
         rounding = moments.precision * (abs(moments.center).max() * moments.weight**0.5 + first)
         if first - others[0] <= rounding:
             raise failure(status.IDENTICAL if first <= rounding else status.NOT_UNIQUE, self.name)
-        shape = self.model.build(np.concatenate([moments.center, direction]))
+        shape = self.spec.build(np.concatenate([moments.center, direction]))
         misses, spare = math.hypot(*others), (moments.n_points - 2) * self.codimension
         fit = Fit(shape, misses / moments.weight**0.5, moments.n_points)
         if moments.unit_error is not None:
@@ -51,5 +51,5 @@ class WideLineFitter(Fitter):
             sideways = np.eye(self.columns) - np.outer(direction, direction)
             fit.covariance = np.kron(np.diag(errors**2), sideways)
             by_field = np.outer(errors, np.sqrt(abs(np.diag(sideways))))
-            fit.stderr = dict(zip(self.model.places, by_field, strict=True))
+            fit.stderr = dict(zip(self.spec.places, by_field, strict=True))
         return fit

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..data.arrays import Array
 from ..errors import FitError
-from ..kernels.fields import Kind
-from ..results import Fit
+from ..results.fit import Fit
+from ..solvers.fields import Kind
 from .scene import Drawable, columns_of, fields_of, thinned
 
 LARGEST_WHOLE = 3.0  # a shape is shown whole up to this many times the size of its points

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ..data.arrays import Array
-from ..implicit import ImplicitShape
-from ..kernels.fields import Kind
-from ..results import Fit
+from ..models.implicit_shape import ImplicitShape
+from ..results.fit import Fit
+from ..solvers.fields import Kind
 from .extent import LARGEST_WHOLE, covered, directions, feet_of, size_of, whole
 from .scene import Drawable, fields_of
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..batch.fits import Fits
-from ..batch.groups import Labelled
 from ..data.arrays import Array, as_points
 from ..errors import FitError
-from ..implicit import ImplicitShape
-from ..kernels.fields import Kind
-from ..results import Fit
+from ..fitting.fits import Fits
+from ..fitting.groups import Labelled
+from ..models.implicit_shape import ImplicitShape
+from ..results.fit import Fit
 from ..shapes._shape import Shape
+from ..solvers.fields import Kind
 
 Rows = NDArray[np.intp]
 Drawable = Shape | ImplicitShape

@@ -2,8 +2,8 @@
 
 import math
 
-from ..kernels.compiler import inlined
-from ..kernels.vectors import Vec, head, join, last, unit_axis
+from ..jit.compiler import inlined
+from ..jit.vectors import Vec, head, join, last, unit_axis
 
 
 @inlined

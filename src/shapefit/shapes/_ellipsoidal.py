@@ -13,14 +13,9 @@ import math
 import numpy as np
 
 from ..data.arrays import Array
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry, Routine
-from ..kernels.linalg import diagonalize
-from ..kernels.memory import Floats, Matrix, data_of, scratch_matrix
-from ..kernels.quadrics import forms_of, invariant_constraint
-from ..kernels.state import Work
-from ..kernels.vectors import (
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, Matrix, data_of, scratch_matrix
+from ..jit.vectors import (
     Vec,
     choose,
     components,
@@ -36,6 +31,11 @@ from ..kernels.vectors import (
     store,
     unit_axis,
 )
+from ..solvers import status
+from ..solvers.geometry import Geometry, Routine
+from ..solvers.linalg import diagonalize
+from ..solvers.quadrics import forms_of, invariant_constraint
+from ..solvers.state import ResultBuffer
 
 Pose = tuple[Vec, Vec, Vec, float, Vec]  # centre, semi-axes, axes, b, a² − b²
 
@@ -93,10 +93,10 @@ def principal_form(square: Matrix, linear: Vec, constant: float, turn: Matrix) -
 
 
 @inlined
-def check_bounded(semi_axes: Vec, work: Work) -> int:
+def check_bounded(semi_axes: Vec, result: ResultBuffer) -> int:
     """Refuse a shape whose far end owes its curvature to rounding alone."""
     longest, shortest = largest(semi_axes), -largest(-semi_axes)
-    is_open = longest > 20 and (shortest / longest) ** 2 < 64 * work.summary.rounding
+    is_open = longest > 20 and (shortest / longest) ** 2 < 64 * result.stats.rounding
     return status.AT_INFINITY if is_open else status.OK
 
 
@@ -110,7 +110,7 @@ def near_equal_axes(semi_axes: Array, factor: Array) -> list[bool]:
 
 
 def ellipsoidal_geometry(
-    d: int, quadratics: Routine, read: Routine, write: Routine, finish: Routine
+    d: int, quadratics: Routine, read: Routine, write: Routine, canonicalize: Routine
 ) -> Geometry:
     """`read(fields)` gives the centre, semi-axes and axes, and `write(..., out)` stores them."""
     forms = forms_of(quadratics, d)
@@ -141,7 +141,7 @@ def ellipsoidal_geometry(
             total = total + coefficients[d + 1 + k] * load(data_of(parts), k * cells, cells)
         return total
 
-    def step(fields: Floats, delta: Floats, out: Floats) -> None:
+    def retract(fields: Floats, delta: Floats, out: Floats) -> None:
         center, semi_axes, axes, shortest, _ = pose(fields)
         square, turn = scratch_matrix(d, d), scratch_matrix(d, d)
         store(square.data, 0, quadratic_part(delta, count - 1))
@@ -177,8 +177,8 @@ def ellipsoidal_geometry(
         measure=_measure,
         root_step=_root_step,
         row=row,
-        step=step,
-        finish=finish,
+        retract=retract,
+        canonicalize=canonicalize,
         quadratics=quadratics,
         from_coefficients=from_coefficients,
         constraints=(constraints[0], constraints[1]),

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.arrays import Array, real_array
 from ..errors import FitError
-from ..kernels.fields import Kind
+from ..solvers.fields import Kind
 
 if TYPE_CHECKING:
     from ._shape import Shape
@@ -32,7 +32,7 @@ class Field(Generic[Value]):
     def __get__(self, shape: Any, owner: type) -> Any:
         if shape is None:
             return self
-        return self.unflatten(shape._values[shape._model.places[self.name]])
+        return self.unflatten(shape._values[shape._spec.places[self.name]])
 
     def __set__(self, shape: "Shape", value: Any) -> None:
         raise FrozenInstanceError(f"cannot assign to field {self.name!r}")

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from ..data.arrays import Array
 from ..errors import FitError
-from ..kernels import status
-from ..kernels.evaluate import convert_coefficients
+from ..solvers import status
+from ..solvers.evaluate import convert_coefficients
 from ._fields import Numbers
-from ._shape import Shape, model_of
+from ._shape import Shape, spec_of
 
 
 def parse_coefficients(a: ArrayLike, count: int) -> Array:
@@ -47,19 +47,19 @@ class Quadric(Shape):
         form[1:, 1:] = square
         form[0, 1:] = form[1:, 0] = linear / 2 - square @ center
         form[0, 0] = center @ square @ center - linear @ center + constant
-        forms = self._model.program.forms
+        forms = self._spec.compiled_model.forms
         a: Array = np.tensordot(forms, form) / np.square(forms).sum((1, 2))
         return a[public_order(len(center), len(a))]
 
     @classmethod
     def from_coefficients(cls, a: ArrayLike) -> Self:
         """The shape whose equation is features·a = 0, at any scale and sign of `a`."""
-        model = model_of(cls, cls.dimension or 2)
-        count = model.program.features
+        model = spec_of(cls, cls.dimension or 2)
+        count = model.compiled_model.features
         ordered, values = np.empty(count), np.empty(model.size)
         ordered[public_order(model.columns, count)] = parse_coefficients(a, count)
         ordered /= np.abs(ordered[1:]).max() or 1
-        routine = model.program.routine("from_coefficients")
+        routine = model.compiled_model.routine("from_coefficients")
         outcome = convert_coefficients.run(routine, ordered, values)
         if outcome != status.OK or not np.isfinite(values).all():
             raise FitError(f"these coefficients describe no real {cls.name}")

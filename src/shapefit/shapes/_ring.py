@@ -8,13 +8,10 @@ Marshall and Martin, Faithful least-squares fitting of spheres, cylinders, cones
 import math
 from typing import Any
 
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Routine
-from ..kernels.linalg import least_squares
-from ..kernels.memory import Floats, scratch, scratch_matrix
-from ..kernels.scalars import larger, smaller
-from ..kernels.state import Cloud, Work
-from ..kernels.vectors import (
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, scratch, scratch_matrix
+from ..jit.scalars import larger, smaller
+from ..jit.vectors import (
     Vec,
     accumulate,
     cross,
@@ -31,6 +28,9 @@ from ..kernels.vectors import (
     unit,
     unit_axis,
 )
+from ..solvers.geometry import Routine
+from ..solvers.linalg import least_squares
+from ..solvers.state import Cloud, ResultBuffer
 from ._directions import across, from_across, nudged
 
 Ring = tuple[Vec, Vec, float]  # centre; axes (outward, tangent, axis); radius
@@ -142,17 +142,15 @@ def unweighted(points: Floats, count: int, ones: Floats) -> Cloud:
 
 
 @inlined
-def is_one_ring(axis: Vec, work: Work) -> bool:
+def is_one_ring(axis: Vec, result: ResultBuffer) -> bool:
     """Whether the points lie, within their noise, in a plane that the axis crosses.
 
     Their thickness is 1/√(aᵀΣ⁻¹a), which a slight tilt of the axis does not change.
     """
-    r, summary = work.factor, work.summary
+    r, stats = result.factor, result.stats
     x = axis[0] / r[1, 1]
     y = (axis[1] - r[1, 2] * x) / r[2, 2]
     z = (axis[2] - r[1, 3] * x - r[2, 3] * y) / r[3, 3]
-    thickness = 1 / math.sqrt((x * x + y * y + z * z) * summary.weight)
-    noise = math.sqrt(
-        summary.cost / summary.weight * summary.count / larger(summary.count - 6, 1.0)
-    )
-    return thickness < smaller(2.2 * noise, 0.03 * summary.spread)
+    thickness = 1 / math.sqrt((x * x + y * y + z * z) * stats.weight)
+    noise = math.sqrt(stats.cost / stats.weight * stats.count / larger(stats.count - 6, 1.0))
+    return thickness < smaller(2.2 * noise, 0.03 * stats.spread)

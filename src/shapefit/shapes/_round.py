@@ -9,13 +9,13 @@ import math
 
 import numpy as np
 
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry, Routine
-from ..kernels.memory import Floats, copy
-from ..kernels.quadrics import forms_of, invariant_constraint
-from ..kernels.state import Work
-from ..kernels.vectors import Vec, join, load, norm, store, unit
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, copy
+from ..jit.vectors import Vec, join, load, norm, store, unit
+from ..solvers import status
+from ..solvers.geometry import Geometry, Routine
+from ..solvers.quadrics import forms_of, invariant_constraint
+from ..solvers.state import ResultBuffer
 from ._directions import across, from_across, nudged
 
 Pose = tuple[Vec, float, Vec]
@@ -52,7 +52,7 @@ def round_geometry(d: int, quadratics: Routine) -> Geometry:
         center = load(fields, 0, d)
         return center, fields[d], unit(nudged(-center))
 
-    def step(fields: Floats, delta: Floats, out: Floats) -> None:
+    def retract(fields: Floats, delta: Floats, out: Floats) -> None:
         center, radius, outward = pose(fields)
         linear = outward + from_across(outward, load(delta, 1, tangents))
         offset, new_radius = from_equation((1 / radius + delta[d]) / 2, linear, delta[0])
@@ -65,7 +65,7 @@ def round_geometry(d: int, quadratics: Routine) -> Geometry:
             return status.AT_INFINITY
         return status.OK if radius > 0 else status.OTHER_KIND
 
-    def finish(fields: Floats, work: Work, out: Floats) -> int:
+    def canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
         copy(fields, out, d + 1)
         return status.OK
 
@@ -76,8 +76,8 @@ def round_geometry(d: int, quadratics: Routine) -> Geometry:
         pose=pose,
         measure=_measure,
         row=_row,
-        step=step,
-        finish=finish,
+        retract=retract,
+        canonicalize=canonicalize,
         quadratics=quadratics,
         from_coefficients=from_coefficients,
         constraints=(pratt, kasa),

@@ -11,16 +11,16 @@ from ..data.arrays import Array, as_doubles, as_point_or_points, real_array, sli
 from ..data.sources import CHUNK
 from ..data.threads import run_tasks
 from ..errors import FitError
-from ..kernels.evaluate import measure_points
-from ..kernels.fields import Kind
-from ..kernels.geometry import Geometry
-from ..kernels.program import Program
+from ..solvers.compiled_model import CompiledModel
+from ..solvers.evaluate import measure_points
+from ..solvers.fields import Kind
+from ..solvers.geometry import Geometry
 from ._fields import Field
 
 MOST_COLUMNS = 16  # code is compiled for each dimension, and its size grows as the cube
 
 
-class Model:
+class ShapeSpec:
     """A shape class for points with a given number of columns."""
 
     def __init__(self, kind: "type[Shape]", columns: int) -> None:
@@ -33,16 +33,16 @@ class Model:
             self.size = self.places[name].stop
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return model_of, (self.kind, self.columns)
+        return spec_of, (self.kind, self.columns)
 
     @functools.cached_property
-    def program(self) -> Program:
+    def compiled_model(self) -> CompiledModel:
         kind = self.kind
         if self.columns > MOST_COLUMNS:
             raise FitError(f"this takes at most {MOST_COLUMNS} columns, but got {self.columns}")
         layout = [(field.kind, field.size(self.spatial)) for field in kind._fields.values()]
         freedom = sum(field.freedom(self.spatial) for field in kind._fields.values())
-        return Program(kind.name, self.columns, kind._geometry(self.columns), layout, freedom)
+        return CompiledModel(self.columns, kind._geometry(self.columns), layout, freedom)
 
     def public_fields(self) -> dict[str, tuple[Kind, int]]:
         """Each field's kind and size. One that is derived has as many numbers as features."""
@@ -50,7 +50,7 @@ class Model:
         return {
             name: (
                 kind,
-                fields[name].size(self.spatial) if name in fields else self.program.features,
+                fields[name].size(self.spatial) if name in fields else self.compiled_model.features,
             )
             for name, kind in self.kind.field_kinds.items()
         }
@@ -59,19 +59,21 @@ class Model:
         """The shape with these numbers, unchecked. It takes the array over."""
         shape = object.__new__(self.kind)
         values.setflags(write=False)
-        shape.__dict__.update(_model=self, _values=values)
+        shape.__dict__.update(_spec=self, _values=values)
         return shape
 
 
-_models: dict[tuple[type, int], Model] = {}
+_specs: dict[tuple[type, int], ShapeSpec] = {}
 
 
-def model_of(kind: "type[Shape]", columns: int) -> Model:
-    return _models.get((kind, columns)) or _models.setdefault((kind, columns), Model(kind, columns))
+def spec_of(kind: "type[Shape]", columns: int) -> ShapeSpec:
+    return _specs.get((kind, columns)) or _specs.setdefault(
+        (kind, columns), ShapeSpec(kind, columns)
+    )
 
 
 def _restore(kind: "type[Shape]", columns: int, values: list[float]) -> Any:
-    return model_of(kind, columns).build(np.array(values))
+    return spec_of(kind, columns).build(np.array(values))
 
 
 class Shape:
@@ -87,7 +89,7 @@ class Shape:
     _fields: ClassVar[dict[str, Field[Any]]]
     _methods: ClassVar[tuple[str, ...]] = ("geometric",)  # the first is the default
     _advice: ClassVar[dict[int, str]] = {}  # what to try, by the status of a failed fit
-    _model: Model
+    _spec: ShapeSpec
     _values: Array
 
     def __init_subclass__(cls) -> None:
@@ -105,18 +107,18 @@ class Shape:
         columns = self.dimension or real_array(values[0], "point").size + self.timed
         if columns < 2:
             raise FitError(f"a {self.name} needs at least 2 coordinates")
-        model = model_of(type(self), columns)
+        spec = spec_of(type(self), columns)
         pairs = zip(self._fields.values(), values, strict=True)
-        numbers = np.concatenate([field.parse(value, model.spatial) for field, value in pairs])
-        self.__dict__.update(model.build(numbers).__dict__)
+        numbers = np.concatenate([field.parse(value, spec.spatial) for field, value in pairs])
+        self.__dict__.update(spec.build(numbers).__dict__)
 
     @property
     def signed(self) -> bool:
         """Whether the shape has two sides, so that its distances have a sign."""
-        return self._model.columns <= MOST_COLUMNS and self._model.program.geometry.rows == 1
+        return self._spec.columns <= MOST_COLUMNS and self._spec.compiled_model.geometry.rows == 1
 
     def _unfixed(self, factor: Array) -> dict[str, ArrayLike]:
-        """Least errors for fields that the shape's symmetry leaves free, which slopes miss.
+        """Least errors for fields that the shape's symmetry leaves free, which derivatives miss.
 
         `factor` times its transpose is the covariance of the fields.
         """
@@ -124,7 +126,7 @@ class Shape:
 
     def _rows(self, points: ArrayLike) -> tuple[Any, bool]:
         """The points as a table, and whether they were one bare point."""
-        return as_point_or_points(points, self._model.columns, self.name)
+        return as_point_or_points(points, self._spec.columns, self.name)
 
     def _coordinate(self, points: ArrayLike, origin: Array, direction: Array) -> Array:
         table, is_single = self._rows(points)
@@ -133,8 +135,10 @@ class Shape:
 
     def _measure(self, points: Array, out: Array, routine: str = "distances") -> None:
         """Run a `measure_pass` over contiguous points."""
-        program = self._model.program
-        measure_points.run(program.link(()), program.routine(routine), points, self._values, out)
+        compiled_model = self._spec.compiled_model
+        measure_points.run(
+            compiled_model.link(()), compiled_model.routine(routine), points, self._values, out
+        )
 
     def _by_chunks(self, points: ArrayLike, routine: str) -> Array:
         table, is_single = self._rows(points)
@@ -160,7 +164,7 @@ class Shape:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Shape):
             return NotImplemented
-        return self._model is other._model and self._values.tolist() == other._values.tolist()
+        return self._spec is other._spec and self._values.tolist() == other._values.tolist()
 
     def __hash__(self) -> int:
         return hash((self.name, *self._values.tolist()))
@@ -170,7 +174,7 @@ class Shape:
         return f"{type(self).__name__}({', '.join(fields)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (type(self), self._model.columns, self._values.tolist())
+        return _restore, (type(self), self._spec.columns, self._values.tolist())
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise FrozenInstanceError(f"cannot assign to {name!r}: shapes are frozen")

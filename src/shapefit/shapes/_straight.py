@@ -1,7 +1,7 @@
 """What lines and tracks share: residuals when each coordinate has its own error."""
 
-from ..kernels.compiler import inlined
-from ..kernels.vectors import Vec, largest, sqrt, unit_axis
+from ..jit.compiler import inlined
+from ..jit.vectors import Vec, largest, sqrt, unit_axis
 
 
 @inlined

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.arrays import Array
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry
-from ..kernels.memory import Floats, copy
-from ..kernels.state import Work
-from ..kernels.vectors import Vec, join, load, store
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, copy
+from ..jit.vectors import Vec, join, load, store
+from ..solvers import status
+from ..solvers.geometry import Geometry
+from ..solvers.state import ResultBuffer
 from ._ellipsoidal import check_bounded, ellipsoidal_geometry
 from ._fields import Lengths, Position
 from ._quadric import Quadric
@@ -30,9 +30,9 @@ def _write(center: Vec, semi_axes: Vec, axes: Vec, out: Floats) -> None:
     store(out, 0, join(center, semi_axes))
 
 
-def _finish(fields: Floats, work: Work, out: Floats) -> int:
+def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     copy(fields, out, 4)
-    return check_bounded(load(fields, 2, 2), work)
+    return check_bounded(load(fields, 2, 2), result)
 
 
 class AlignedEllipse(Quadric):
@@ -52,7 +52,7 @@ class AlignedEllipse(Quadric):
 
     @staticmethod
     def _geometry(columns: int) -> Geometry:
-        return ellipsoidal_geometry(2, _aligned_terms, _read, _write, _finish)
+        return ellipsoidal_geometry(2, _aligned_terms, _read, _write, _canonicalize)
 
     def _equation(self) -> tuple[Array, Array, Array, float]:
         a, b = self.semi_axes

@@ -4,12 +4,12 @@ import math
 
 from numpy.typing import ArrayLike
 
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry
-from ..kernels.memory import Floats
-from ..kernels.state import Cloud, Work
-from ..kernels.vectors import Vec, choose, cross, from_axes, join, load, norm, store, unit
+from ..jit.compiler import inlined
+from ..jit.memory import Floats
+from ..jit.vectors import Vec, choose, cross, from_axes, join, load, norm, store, unit
+from ..solvers import status
+from ..solvers.geometry import Geometry
+from ..solvers.state import Cloud, ResultBuffer
 from ._directions import upright
 from ._fields import Direction, Length, Position
 from ._ring import Ring, bending, circle_along, moved, polar, ring_of, turning
@@ -38,7 +38,7 @@ def _row(p: Vec, ring: Ring, k: int) -> Vec:
     return join(-normal[0], -normal[2], turning(own, normal, ring), bend, residual)
 
 
-def _step(fields: Floats, delta: Floats, out: Floats) -> None:
+def _retract(fields: Floats, delta: Floats, out: Floats) -> None:
     shift = join(delta[0], 0.0, delta[1])
     center, normal, radius = moved(_pose(fields), shift, load(delta, 2, 3), delta[5])
     store(out, 0, join(center, normal, abs(radius)))
@@ -53,7 +53,7 @@ def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
     store(out, 0, join(center + normal * (height / weight), normal, radius))
 
 
-def _through(points: Floats, normals: Floats, out: Floats) -> bool:
+def _solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
     first = load(points, 0, 3)
     u, v = load(points, 3, 3) - first, load(points, 6, 3) - first
     normal = cross(u, v)
@@ -62,7 +62,7 @@ def _through(points: Floats, normals: Floats, out: Floats) -> bool:
     return norm(offset) < math.inf
 
 
-def _finish(fields: Floats, work: Work, out: Floats) -> int:
+def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     store(out, 0, join(load(fields, 0, 3), upright(load(fields, 3, 3), 3), fields[6]))
     return status.OK
 
@@ -87,11 +87,11 @@ class Circle3D(Shape):
             measure=_measure,
             row=_row,
             rows=2,
-            step=_step,
-            finish=_finish,
+            retract=_retract,
+            canonicalize=_canonicalize,
             guess=_guess,
             finalists=1,
-            through=_through,
+            solve_minimal=_solve_minimal,
             sample_size=3,
             span=2,
         )

@@ -4,13 +4,10 @@ import math
 
 from numpy.typing import ArrayLike
 
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry
-from ..kernels.memory import Floats, copy
-from ..kernels.scalars import larger, smaller
-from ..kernels.state import Cloud, Work
-from ..kernels.vectors import (
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, copy
+from ..jit.scalars import larger, smaller
+from ..jit.vectors import (
     Vec,
     choose,
     cross,
@@ -23,6 +20,9 @@ from ..kernels.vectors import (
     unit,
     unit_axis,
 )
+from ..solvers import status
+from ..solvers.geometry import Geometry
+from ..solvers.state import Cloud, ResultBuffer
 from ._fields import AcuteAngle, Direction, Position
 from ._ring import Ring, axis_point, bending, is_one_ring, meridian, moved, polar, ring_of, turning
 from ._shape import Shape
@@ -82,7 +82,7 @@ def _from_ring(center: Vec, axis: Vec, radius: float, angle: float, out: Floats)
     store(out, 0, join(center - depth * axis, direction, math.atan(abs(slope))))
 
 
-def _step(fields: Floats, delta: Floats, out: Floats) -> None:
+def _retract(fields: Floats, delta: Floats, out: Floats) -> None:
     ring, _, sine, cosine, _ = _pose(fields)
     shift = delta[0] * join(cosine, 0.0, -sine)
     center, axis, radius = moved(ring, shift, load(delta, 1, 3), delta[4])
@@ -103,7 +103,7 @@ def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
     _from_ring(point + height * axis, axis, reach, angle, out)
 
 
-def _through(points: Floats, normals: Floats, out: Floats) -> bool:
+def _solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
     """The three tangent planes meet at the apex (Schnabel, Wahl and Klein, 2007)."""
     p, q, r = load(points, 0, 3), load(points, 3, 3), load(points, 6, 3)
     u, v, w = load(normals, 0, 3), load(normals, 3, 3), load(normals, 6, 3)
@@ -116,13 +116,13 @@ def _through(points: Floats, normals: Floats, out: Floats) -> bool:
     return out[6] > _NARROWEST
 
 
-def _finish(fields: Floats, work: Work, out: Floats) -> int:
+def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     copy(fields, out, 7)
-    angle, summary = fields[6], work.summary
+    angle, stats = fields[6], result.stats
     # Student's t, roughly, at three standard errors. Beyond 2° an unsure taper is still a cone.
-    doubt = summary.last_error * (3.3 + 16 / larger(summary.count - 6, 1.0))
+    doubt = stats.last_error * (3.3 + 16 / larger(stats.count - 6, 1.0))
     is_cylinder = angle < 10 * _NARROWEST or angle < smaller(doubt, math.radians(2))
-    is_simpler = is_cylinder or is_one_ring(load(fields, 3, 3), work)
+    is_simpler = is_cylinder or is_one_ring(load(fields, 3, 3), result)
     return status.SIMPLER_SHAPE if is_simpler else status.OK
 
 
@@ -150,12 +150,12 @@ class Cone(Shape):
             pose=_pose,
             measure=_measure,
             row=_row,
-            step=_step,
-            finish=_finish,
+            retract=_retract,
+            canonicalize=_canonicalize,
             guess=_guess,
             directions=100,
             finalists=8,
-            through=_through,
+            solve_minimal=_solve_minimal,
             sample_size=3,
             needs_normals=True,
             span=3,

@@ -8,16 +8,10 @@ from numpy.typing import ArrayLike
 
 from ..data.arrays import Array
 from ..errors import FitError
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.fields import Kind
-from ..kernels.geometry import Geometry
-from ..kernels.linalg import EPSILON
-from ..kernels.memory import Floats, copy
-from ..kernels.quadrics import forms_of, invariant_constraint
-from ..kernels.scalars import larger, smaller
-from ..kernels.state import Work
-from ..kernels.vectors import (
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, copy
+from ..jit.scalars import larger, smaller
+from ..jit.vectors import (
     Vec,
     choose,
     components,
@@ -29,6 +23,12 @@ from ..kernels.vectors import (
     store,
     unit,
 )
+from ..solvers import status
+from ..solvers.fields import Kind
+from ..solvers.geometry import Geometry
+from ..solvers.linalg import EPSILON
+from ..solvers.quadrics import forms_of, invariant_constraint
+from ..solvers.state import ResultBuffer
 from ._directions import nudged
 from ._fields import Length, Numbers, Position
 from ._quadric import Quadric, parse_coefficients, public_order
@@ -115,7 +115,7 @@ def _from_coefficients(a: Floats, out: Floats) -> int:
     return status.OK
 
 
-def _finish(fields: Floats, work: Work, out: Floats) -> int:
+def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     copy(fields, out, 9)
     return status.OK
 
@@ -163,7 +163,7 @@ class Conic(Quadric):
             pose=_pose,
             measure=_measure,
             measure_exactly=_measure_exactly,
-            finish=_finish,
+            canonicalize=_canonicalize,
             quadratics=conic_terms,
             from_coefficients=_from_coefficients,
             constraints=(bookstein, bookstein),
@@ -172,7 +172,7 @@ class Conic(Quadric):
         )
 
     def _local_form(self) -> Array:
-        return np.tensordot(self._local, self._model.program.forms, 1)
+        return np.tensordot(self._local, self._spec.compiled_model.forms, 1)
 
     def _equation(self) -> tuple[Array, Array, Array, float]:
         form, scale = self._local_form(), self._scale

@@ -5,12 +5,12 @@ import math
 from numpy.typing import ArrayLike
 
 from ..data.arrays import Array
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry
-from ..kernels.memory import Floats, scratch
-from ..kernels.state import Cloud, Work
-from ..kernels.vectors import Vec, cross, from_axes, join, load, store, unit
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, scratch
+from ..jit.vectors import Vec, cross, from_axes, join, load, store, unit
+from ..solvers import status
+from ..solvers.geometry import Geometry
+from ..solvers.state import Cloud, ResultBuffer
 from ._directions import upright
 from ._fields import Direction, Length, Position
 from ._ring import (
@@ -50,7 +50,7 @@ def _row(p: Vec, ring: Ring, k: int) -> Vec:
     return join(-radial[0], turning(own, radial, ring), bending(radial, 1.0, ring), reach - ring[2])
 
 
-def _step(fields: Floats, delta: Floats, out: Floats) -> None:
+def _retract(fields: Floats, delta: Floats, out: Floats) -> None:
     shift = join(delta[0], 0.0, 0.0)
     point, direction, radius = moved(_pose(fields), shift, load(delta, 1, 3), delta[4])
     point = _axis_point_near(load(fields, 0, 3), point, direction)
@@ -67,7 +67,7 @@ def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
     _along(sample, load(direction, 0, 3), out)
 
 
-def _through(points: Floats, normals: Floats, out: Floats) -> bool:
+def _solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
     """The normals, which are noisy, give only the direction; three points give the rest."""
     first, second, third = load(normals, 0, 3), load(normals, 3, 3), load(normals, 6, 3)
     direction = cross(first, second)
@@ -77,13 +77,13 @@ def _through(points: Floats, normals: Floats, out: Floats) -> bool:
     return 0 < out[6] < math.inf
 
 
-def _finish(fields: Floats, work: Work, out: Floats) -> int:
+def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     direction = upright(load(fields, 3, 3), 3)
-    point = _axis_point_near(load(work.anchor, 0, 3), load(fields, 0, 3), direction)
+    point = _axis_point_near(load(result.anchor, 0, 3), load(fields, 0, 3), direction)
     store(out, 0, join(point, direction, fields[6]))
     # The curvature is the last parameter of a step.
-    is_flat = fields[6] > 10 * work.summary.spread and 4 * work.summary.last_error * fields[6] > 1
-    return status.SIMPLER_SHAPE if is_flat or is_one_ring(direction, work) else status.OK
+    is_flat = fields[6] > 10 * result.stats.spread and 4 * result.stats.last_error * fields[6] > 1
+    return status.SIMPLER_SHAPE if is_flat or is_one_ring(direction, result) else status.OK
 
 
 class Cylinder(Shape):
@@ -115,12 +115,12 @@ class Cylinder(Shape):
             pose=_pose,
             measure=_measure,
             row=_row,
-            step=_step,
-            finish=_finish,
+            retract=_retract,
+            canonicalize=_canonicalize,
             guess=_guess,
             directions=60,
             finalists=5,
-            through=_through,
+            solve_minimal=_solve_minimal,
             sample_size=3,
             needs_normals=True,
             span=3,

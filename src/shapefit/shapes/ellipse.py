@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.arrays import Array
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry
-from ..kernels.memory import Floats
-from ..kernels.state import Work
-from ..kernels.vectors import Vec, join, load, store
+from ..jit.compiler import inlined
+from ..jit.memory import Floats
+from ..jit.vectors import Vec, join, load, store
+from ..solvers import status
+from ..solvers.geometry import Geometry
+from ..solvers.state import ResultBuffer
 from ._ellipsoidal import check_bounded, ellipsoidal_geometry, near_equal_axes
 from ._fields import Angle, Lengths, Position
 from ._quadric import Quadric
@@ -43,9 +43,9 @@ def _major_first(first: float, second: float, angle: float) -> tuple[float, floa
     return first, second, angle if 0 < angle < math.pi - 1e-14 else 0.0
 
 
-def _finish(fields: Floats, work: Work, out: Floats) -> int:
+def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     store(out, 0, join(load(fields, 0, 2), _major_first(fields[2], fields[3], fields[4])))
-    return check_bounded(load(fields, 2, 2), work)
+    return check_bounded(load(fields, 2, 2), result)
 
 
 class Ellipse(Quadric):
@@ -72,7 +72,7 @@ class Ellipse(Quadric):
 
     @staticmethod
     def _geometry(columns: int) -> Geometry:
-        return ellipsoidal_geometry(2, conic_terms, _read, _write, _finish)
+        return ellipsoidal_geometry(2, conic_terms, _read, _write, _canonicalize)
 
     def to_opencv(self) -> tuple[tuple[float, float], tuple[float, float], float]:
         """The box that `cv2.fitEllipse` gives: centre, full axes with the minor first, degrees."""

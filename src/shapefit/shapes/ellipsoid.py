@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.arrays import Array
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry
-from ..kernels.memory import Floats
-from ..kernels.state import Work
-from ..kernels.vectors import Vec, cross, join, load, store
+from ..jit.compiler import inlined
+from ..jit.memory import Floats
+from ..jit.vectors import Vec, cross, join, load, store
+from ..solvers import status
+from ..solvers.geometry import Geometry
+from ..solvers.state import ResultBuffer
 from ._directions import upright
 from ._ellipsoidal import check_bounded, ellipsoidal_geometry, near_equal_axes
 from ._fields import Axes, Lengths, Position
@@ -31,7 +31,7 @@ def _write(center: Vec, semi_axes: Vec, axes: Vec, out: Floats) -> None:
     store(out, 0, join(center, semi_axes, axes))
 
 
-def _finish(fields: Floats, work: Work, out: Floats) -> int:
+def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     center, semi_axes, _ = _read(fields)
     for i in range(3):
         rank = 0
@@ -41,7 +41,7 @@ def _finish(fields: Floats, work: Work, out: Floats) -> int:
         store(out, 6 + 3 * rank, upright(load(fields, 6 + 3 * i, 3), 3))
     store(out, 0, center)
     store(out, 12, cross(load(out, 6, 3), load(out, 9, 3)))
-    return check_bounded(semi_axes, work)
+    return check_bounded(semi_axes, result)
 
 
 class Ellipsoid(Quadric):
@@ -72,7 +72,7 @@ class Ellipsoid(Quadric):
 
     @staticmethod
     def _geometry(columns: int) -> Geometry:
-        return ellipsoidal_geometry(3, _quadric_terms, _read, _write, _finish)
+        return ellipsoidal_geometry(3, _quadric_terms, _read, _write, _canonicalize)
 
     def to_unit_sphere(self, points: ArrayLike) -> Array:
         """Map the ellipsoid onto the unit sphere without turning it, as to calibrate a compass."""

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 
 from ..data.arrays import Array, real_array
 from ..errors import FitError
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry
-from ..kernels.linalg import top_eigenvector
-from ..kernels.memory import Floats, after, scratch_matrix
-from ..kernels.scatter import covariance_of
-from ..kernels.state import Plan, Work
-from ..kernels.vectors import Vec, join, load, norm, store, unit, unit_axis
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, after, scratch_matrix
+from ..jit.vectors import Vec, join, load, norm, store, unit, unit_axis
+from ..solvers import status
+from ..solvers.geometry import Geometry
+from ..solvers.linalg import top_eigenvector
+from ..solvers.scatter import covariance_of
+from ..solvers.state import FunctionTable, ResultBuffer
 from ._directions import across, from_across, upright
 from ._fields import Direction, Position
 from ._quadric import parse_coefficients
@@ -65,36 +65,36 @@ def _line_geometry(d: int) -> Geometry:
     def pose(fields: Floats) -> Pose:
         return load(fields, 0, d), load(fields, d, d)
 
-    def estimate(plan: Plan, work: Work, method: int) -> int:
+    def estimate(model: FunctionTable, result: ResultBuffer, method: int) -> int:
         """The centroid and the first singular vector (Pearson, 1901)."""
-        covariance, summary = scratch_matrix(d, d), work.summary
-        covariance_of(work, covariance)
-        store(work.chart, 0, load(work.anchor, 0, d))
-        top, following = top_eigenvector(covariance, after(work.chart, d))
-        direction, cost = load(work.chart, d, d), 0.0
+        covariance, stats = scratch_matrix(d, d), result.stats
+        covariance_of(result, covariance)
+        store(result.local, 0, load(result.anchor, 0, d))
+        top, following = top_eigenvector(covariance, after(result.local, d))
+        direction, cost = load(result.local, d, d), 0.0
         for i in range(1, d + 1):
-            offset = across(direction, load(work.factor.data, i * (d + 1) + 1, d))
+            offset = across(direction, load(result.factor.data, i * (d + 1) + 1, d))
             cost += offset @ offset
-        summary.cost = cost
-        is_tied = following > top * (1 - 1e-13) - summary.rounding * summary.spread / 2
+        stats.cost = cost
+        is_tied = following > top * (1 - 1e-13) - stats.rounding * stats.spread / 2
         return status.NOT_UNIQUE if is_tied else status.OK
 
-    def step(fields: Floats, delta: Floats, out: Floats) -> None:
+    def retract(fields: Floats, delta: Floats, out: Floats) -> None:
         point, direction = pose(fields)
         shift = from_across(direction, load(delta, 0, sideways))
         tilt = from_across(direction, load(delta, sideways, sideways))
         store(out, 0, join(point + shift, unit(direction + tilt)))
 
-    def through(points: Floats, normals: Floats, out: Floats) -> bool:
+    def solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
         first, second = pose(points)
         store(out, 0, join(first, unit(second - first)))
         return norm(second - first) > 0
 
-    def finish(fields: Floats, work: Work, out: Floats) -> int:
+    def canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
         point, direction = pose(fields)
-        point = point + ((load(work.anchor, 0, d) - point) @ direction) * direction
+        point = point + ((load(result.anchor, 0, d) - point) @ direction) * direction
         direction = upright(direction, d)
-        backward = load(work.travel, 0, d) @ direction < 0
+        backward = load(result.travel, 0, d) @ direction < 0
         store(out, 0, join(point, 0.0 - direction if backward else direction))
         return status.OK
 
@@ -104,11 +104,11 @@ def _line_geometry(d: int) -> Geometry:
         row=_row,
         rows=sideways,
         axis_row=_axis_row,
-        step=step,
-        finish=finish,
+        retract=retract,
+        canonicalize=canonicalize,
         estimate=estimate,
         linear=True,
-        through=through,
+        solve_minimal=solve_minimal,
         sample_size=2,
         span=1,
     )
@@ -178,7 +178,7 @@ class Line(Shape):
         return cls((-offset * nx, -offset * ny), (ny, -nx))
 
     def _measure(self, points: Array, out: Array, routine: str = "distances") -> None:
-        if self._model.columns <= MOST_COLUMNS:
+        if self._spec.columns <= MOST_COLUMNS:
             super()._measure(points, out, routine)
         else:
             nearest = self.at(self.coordinate(points))

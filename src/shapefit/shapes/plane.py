@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.arrays import Array
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry
-from ..kernels.memory import Floats
-from ..kernels.state import Work
-from ..kernels.vectors import Vec, cross, join, load, norm, store, unit
+from ..jit.compiler import inlined
+from ..jit.memory import Floats
+from ..jit.vectors import Vec, cross, join, load, norm, store, unit
+from ..solvers import status
+from ..solvers.geometry import Geometry
+from ..solvers.state import ResultBuffer
 from ._directions import across, from_across, upright
 from ._fields import Direction, Position
 from ._quadric import Quadric
@@ -34,7 +34,7 @@ def _row(p: Vec, pose: Pose, k: int) -> Vec:
     return join(-1.0, across(normal, p - point), (p - point) @ normal)
 
 
-def _step(fields: Floats, delta: Floats, out: Floats) -> None:
+def _retract(fields: Floats, delta: Floats, out: Floats) -> None:
     point, normal = _pose(fields)
     tilted = unit(normal + from_across(normal, load(delta, 1, 2)))
     store(out, 0, join(point + delta[0] * normal, tilted))
@@ -46,15 +46,15 @@ def _from_coefficients(a: Floats, out: Floats) -> int:
     return status.OK
 
 
-def _through(points: Floats, normals: Floats, out: Floats) -> bool:
+def _solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
     point = load(points, 0, 3)
     normal = cross(load(points, 3, 3) - point, load(points, 6, 3) - point)
     store(out, 0, join(point, unit(normal)))
     return norm(normal) > 0
 
 
-def _finish(fields: Floats, work: Work, out: Floats) -> int:
-    anchor = load(work.anchor, 0, 3)
+def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
+    anchor = load(result.anchor, 0, 3)
     height, normal = _measure(anchor, _pose(fields))
     store(out, 0, join(anchor - height * normal, upright(normal, 3)))
     return status.OK
@@ -83,12 +83,12 @@ class Plane(Quadric):
             pose=_pose,
             measure=_measure,
             row=_row,
-            step=_step,
-            finish=_finish,
+            retract=_retract,
+            canonicalize=_canonicalize,
             from_coefficients=_from_coefficients,
             constraints=(unit_normal, unit_normal),
             linear=True,
-            through=_through,
+            solve_minimal=_solve_minimal,
             sample_size=3,
             span=2,
         )

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.arrays import Array
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry
+from ..jit.compiler import inlined
+from ..solvers import status
+from ..solvers.geometry import Geometry
 from ._fields import Length, Position
 from ._quadric import Quadric
 from ._round import round_geometry

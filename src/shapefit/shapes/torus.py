@@ -4,14 +4,14 @@ import math
 
 from numpy.typing import ArrayLike
 
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry
-from ..kernels.linalg import null_vector, triangulate
-from ..kernels.memory import Floats, after, scratch, scratch_integers, scratch_matrix
-from ..kernels.scalars import larger
-from ..kernels.state import Cloud, Work
-from ..kernels.vectors import Vec, cross, from_axes, head, join, last, load, norm, store, unit
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, after, scratch, scratch_integers, scratch_matrix
+from ..jit.scalars import larger
+from ..jit.vectors import Vec, cross, from_axes, head, join, last, load, norm, store, unit
+from ..solvers import status
+from ..solvers.geometry import Geometry
+from ..solvers.linalg import null_vector, triangulate
+from ..solvers.state import Cloud, ResultBuffer
 from ._directions import across, from_across, nudged, upright
 from ._fields import Direction, Length, Position
 from ._ring import (
@@ -63,7 +63,7 @@ def _row(p: Vec, pose: Pose, k: int) -> Vec:
     return join(-1.0, -normal[0], -normal[2], turn, bend, distance)
 
 
-def _step(fields: Floats, delta: Floats, out: Floats) -> None:
+def _retract(fields: Floats, delta: Floats, out: Floats) -> None:
     ring, tube = _pose(fields)
     center, normal, radius = moved(ring, join(delta[1], 0.0, delta[2]), load(delta, 3, 3), delta[6])
     store(out, 0, join(center, normal, abs(radius), abs(tube + delta[0])))
@@ -117,7 +117,7 @@ def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
     _about(sample, point, axis, out)
 
 
-def _through(points: Floats, normals: Floats, out: Floats) -> bool:
+def _solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
     """The axis is one of the two lines that meet all four normals (Lukács and others, 1998)."""
     lines, order, solutions = scratch_matrix(4, 6), scratch_integers(6), scratch(12)
     sample, trial = unweighted(points, 4, scratch(4)), scratch(8)
@@ -145,25 +145,25 @@ def _through(points: Floats, normals: Floats, out: Floats) -> bool:
 
 
 @inlined
-def _is_on_sphere(work: Work) -> bool:
+def _is_on_sphere(result: ResultBuffer) -> bool:
     """Whether Kåsa's sphere fits about as well, as one does through any two rings of a torus."""
-    r, summary = work.factor, work.summary
+    r, stats = result.factor, result.stats
     z = r[3, 4] / r[3, 3]
     y = (r[2, 4] - r[2, 3] * z) / r[2, 2]
     x = (r[1, 4] - r[1, 2] * y - r[1, 3] * z) / r[1, 1]
-    offset = load(work.anchor, 0, 3) - join(x, y, z) / 2
-    cost = r[4, 4] * r[4, 4] / (4 * (summary.spread**2 + offset @ offset))
-    luck = math.exp(30 / larger(summary.count - 7, 10.0))  # what a torus gains from noise alone
-    floor = summary.weight * summary.rounding**2
-    return cost < summary.cost * luck + floor
+    offset = load(result.anchor, 0, 3) - join(x, y, z) / 2
+    cost = r[4, 4] * r[4, 4] / (4 * (stats.spread**2 + offset @ offset))
+    luck = math.exp(30 / larger(stats.count - 7, 10.0))  # what a torus gains from noise alone
+    floor = stats.weight * stats.rounding**2
+    return cost < stats.cost * luck + floor
 
 
-def _finish(fields: Floats, work: Work, out: Floats) -> int:
+def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     major, minor = fields[6], fields[7]
     store(out, 0, join(load(fields, 0, 3), upright(load(fields, 3, 3), 3), major, minor))
     # The curvature of the spine is the last parameter of a step.
-    is_cylinder = 3 * work.summary.last_error * major > 1 and major > 30 * minor
-    is_simpler = is_cylinder or _is_on_sphere(work) or is_one_ring(load(fields, 3, 3), work)
+    is_cylinder = 3 * result.stats.last_error * major > 1 and major > 30 * minor
+    is_simpler = is_cylinder or _is_on_sphere(result) or is_one_ring(load(fields, 3, 3), result)
     return status.SIMPLER_SHAPE if is_simpler else status.OK
 
 
@@ -199,14 +199,14 @@ class Torus(Shape):
             pose=_pose,
             measure=_measure,
             row=_row,
-            step=_step,
+            retract=_retract,
             quadratics=sphere_terms,  # for `_is_on_sphere`
-            finish=_finish,
+            canonicalize=_canonicalize,
             guess=_guess,
             directions=60,
             variants=3,
             finalists=16,
-            through=_through,
+            solve_minimal=_solve_minimal,
             sample_size=4,
             needs_normals=True,
             span=3,

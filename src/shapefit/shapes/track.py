@@ -5,12 +5,12 @@ from numpy.typing import ArrayLike
 
 from ..data.arrays import Array, real_array
 from ..errors import FitError
-from ..kernels import status
-from ..kernels.compiler import inlined
-from ..kernels.geometry import Geometry
-from ..kernels.memory import Floats
-from ..kernels.state import Plan, Work
-from ..kernels.vectors import Vec, head, join, last, load, norm, store, unit_axis
+from ..jit.compiler import inlined
+from ..jit.memory import Floats
+from ..jit.vectors import Vec, head, join, last, load, norm, store, unit_axis
+from ..solvers import status
+from ..solvers.geometry import Geometry
+from ..solvers.state import FunctionTable, ResultBuffer
 from ._fields import Position, Time, Velocity
 from ._shape import Shape
 from ._straight import weighted_foot
@@ -60,9 +60,9 @@ def _track_geometry(columns: int) -> Geometry:
     def pose(fields: Floats) -> Pose:
         return load(fields, 0, columns), load(fields, columns, d)
 
-    def estimate(plan: Plan, work: Work, method: int) -> int:
+    def estimate(model: FunctionTable, result: ResultBuffer, method: int) -> int:
         """The regression of position on time."""
-        factor, moments = work.factor, unit_axis(-1, columns)
+        factor, moments = result.factor, unit_axis(-1, columns)
         for i in range(1, factor.rows):
             row = load(factor.data, i * factor.columns + 1, columns)
             moments = moments + row * last(row)
@@ -71,22 +71,22 @@ def _track_geometry(columns: int) -> Geometry:
             row = load(factor.data, i * factor.columns + 1, columns)
             offset = head(row) - last(row) * velocity
             cost += offset @ offset
-        work.summary.cost = cost
-        store(work.chart, 0, join(load(factor.data, 1, columns) / factor[0, 0], velocity))
-        return status.OK if last(moments) > 1e-28 * work.summary.weight else status.NOT_UNIQUE
+        result.stats.cost = cost
+        store(result.local, 0, join(load(factor.data, 1, columns) / factor[0, 0], velocity))
+        return status.OK if last(moments) > 1e-28 * result.stats.weight else status.NOT_UNIQUE
 
-    def step(fields: Floats, delta: Floats, out: Floats) -> None:
+    def retract(fields: Floats, delta: Floats, out: Floats) -> None:
         event, velocity = pose(fields)
         store(out, 0, join(event + join(load(delta, 0, d), 0.0), velocity + load(delta, d, d)))
 
-    def through(points: Floats, normals: Floats, out: Floats) -> bool:
+    def solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
         first = load(points, 0, columns)
         travel = load(points, columns, columns) - first
         store(out, 0, join(first, head(travel) / last(travel)))
         return last(travel) != 0
 
-    def finish(fields: Floats, work: Work, out: Floats) -> int:
-        (event, velocity), time = pose(fields), work.anchor[d]
+    def canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
+        (event, velocity), time = pose(fields), result.anchor[d]
         store(out, 0, join(head(event) + (time - last(event)) * velocity, time, velocity))
         return status.OK
 
@@ -96,11 +96,11 @@ def _track_geometry(columns: int) -> Geometry:
         row=_row,
         rows=d,
         axis_row=_axis_row,
-        step=step,
-        finish=finish,
+        retract=retract,
+        canonicalize=canonicalize,
         estimate=estimate,
         linear=True,
-        through=through,
+        solve_minimal=solve_minimal,
         sample_size=2,
         span=0,
     )

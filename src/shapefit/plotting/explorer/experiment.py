@@ -11,7 +11,7 @@ import shapefit as sf
 from ...catalog import shape_class
 from ...data.arrays import Array, as_points
 from ...errors import FitError
-from ...results import Fit
+from ...results.fit import Fit
 
 SHAPES = ("line", "circle", "ellipse", "aligned-ellipse")
 METHODS = ("geometric", "direct", "taubin", "hyper")

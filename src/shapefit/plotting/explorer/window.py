@@ -9,7 +9,7 @@ from matplotlib.backend_bases import MouseButton
 from matplotlib.figure import Figure
 from matplotlib.widgets import Button, CheckButtons, RadioButtons, Slider
 
-from ...kernels.fields import Kind
+from ...solvers.fields import Kind
 from ..outline import outline
 from ..scene import thinned
 from ..style import INLIER, NEUTRAL, OUTLIER, SHAPE, dots, tidy_ticks

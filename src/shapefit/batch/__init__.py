@@ -1,1 +1,0 @@
-"""Many fits in one call: the parts of `fit_many`."""

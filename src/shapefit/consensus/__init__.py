@@ -1,1 +1,0 @@
-"""Finding the shape that most points agree on: the parts of `ransac`."""

@@ -1,0 +1,1 @@
+"""The verbs `fit`, `fit_many`, `Accumulator` and `principal_axes`."""

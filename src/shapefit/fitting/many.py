@@ -1,0 +1,113 @@
+"""The verb `fit_many`."""
+
+import contextlib
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, TypeVar, overload
+
+from numpy.typing import ArrayLike
+
+from ..data.arrays import as_points
+from ..data.inputs import array_source
+from ..data.threads import run_tasks
+from ..errors import FitError
+from ..fitters import fitter_for, resolve
+from ..fitters.compiled import CompiledFitter
+from ..results.fit import Fit
+from ..robust.limits import parse_limits
+from ..robust.options import Options
+from ..robust.search import robust_fit
+from ..shapes._shape import Shape
+from .fits import Fits, Run
+from .groups import Groups, groups_of
+from .runs import cut_runs, fit_run
+
+Built = TypeVar("Built", bound=Shape)
+Singles = dict[int, Fit[Any] | FitError]
+
+
+def _columns(model: Any, groups: Groups) -> int:
+    """The model's own number, or else that of the first group that is a table."""
+    for index in range(0 if model.dimension else len(groups)):
+        with contextlib.suppress(FitError):
+            points = as_points(groups.one(index)["points"], None, model.name)
+            if len(points):
+                return int(points.shape[1])
+    return int(model.dimension or 2)
+
+
+@overload
+def fit_many(model: type[Built], groups: Any, **options: Any) -> Fits[Built]: ...
+@overload
+def fit_many(model: object, groups: Any, **options: Any) -> Fits[Any]: ...
+def fit_many(
+    model: Any,
+    groups: Any,
+    *,
+    by: ArrayLike | None = None,
+    robust: bool = False,
+    method: str | None = None,
+    weights: Any = None,
+    sigma: Any = None,
+    fixed: Mapping[str, ArrayLike] | None = None,
+    start: Shape | None = None,
+    normals: Any = None,
+    **options: Any,
+) -> Fits[Any]:
+    """Fit each group as `fit` would or, if `robust`, as `ransac` would, with their options.
+
+    `groups` is a sequence of point arrays, a (groups, n, d) array, or one table whose rows `by`
+    labels. `weights`, `sigma` and `normals` are laid out as the points are. A group that fails
+    keeps its reason, and the rest go on.
+
+    >>> import shapefit as sf
+    >>> sf.fit_many(sf.Circle, [[(1, 0), (0, 1), (-1, 0)], [(0, 0), (1, 1)]]).ok.tolist()
+    [True, False]
+    """
+    misplaced = (
+        ["start"] * (start is not None)
+        if robust
+        else [*options, *["normals"] * (normals is not None)]
+    )
+    if misplaced:
+        raise TypeError(f"fit_many with robust={robust} takes no {misplaced[0]!r}")
+    model, search = resolve(model, custom=robust), Options(**options)
+    parts = groups_of(groups, by, model, weights=weights, sigma=sigma, normals=normals)
+    fitter = fitter_for(model, _columns(model, parts), method, fixed)
+    compiled = fitter if isinstance(fitter, CompiledFitter) else None
+    # A mistake in the call is no group's fault.
+    if compiled and search.limits:
+        parse_limits(compiled.spec, search.limits)
+    if compiled and start is not None:
+        compiled.check_start(start)
+    # A generator is drawn from in the groups' order, whichever thread fits them.
+    seeds = None if isinstance(search.rng, int) else [search.seed() for _ in parts.labels]
+
+    def fit_one(index: int) -> Fit[Any] | FitError:
+        arguments = parts.one(index)
+        points, own_normals = arguments.pop("points"), arguments.pop("normals", None)
+        try:
+            source = array_source(points, model, **arguments)
+            if source.count and source.dimension != fitter.columns:
+                raise FitError(
+                    f"other groups have {fitter.columns} columns, this {source.dimension}"
+                )
+            if not robust:
+                return fitter.fit(source, start)
+            own = search if seeds is None else dataclasses.replace(search, rng=seeds[index])
+            return robust_fit(fitter, source, own, own_normals)
+        except FitError as error:
+            return FitError(*error.args)  # its traceback would keep the points alive
+
+    def fit_part(k: int) -> tuple[Run | None, Singles]:
+        run, left = None, range(cuts[k], cuts[k + 1])
+        if compiled and not robust:
+            run, left = fit_run(compiled, parts, cuts[k], cuts[k + 1], start)
+        return run, {index: fit_one(index) for index in left}
+
+    cuts = list(range(len(parts) + 1)) if robust else cut_runs(parts, fitter)
+    count = len(cuts) - 1
+    # Users' own code may not be safe in threads.
+    done = run_tasks(fit_part, count) if compiled else [fit_part(k) for k in range(count)]
+    singles = {index: outcome for _, some in done for index, outcome in some.items()}
+    return Fits(parts.labels, [run for run, _ in done if run], singles, fitter.public_fields())

@@ -1,0 +1,146 @@
+"""A leaner path through Numba, which cuts the time of a first call to a third.
+
+Numba optimises every helper and emits its machine code, then does both again in each caller,
+after passes for features that no kernel uses. Here a helper is only lowered to LLVM code, and
+each routine is optimised once, whole. This leans on Numba's internals, which is why
+`pyproject.toml` bounds its version.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite.binding import Linkage, create_pass_builder, create_pipeline_tuning_options
+from numba import types
+from numba.core import compiler, cpu, typed_passes, untyped_passes
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_machinery import PassManager
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate
+
+from .checked import IS_CHECKED
+from .ranges import light_range
+
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.GenericRewrites,
+    typed_passes.NopythonTypeInference,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
+
+
+class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        manager = PassManager("shapefit")
+        for step in _PASSES:
+            manager.add_pass(step)
+        manager.finalize()
+        return [manager]
+
+
+class _Typing:
+    """Numba's typing, remembered: each `+` would otherwise be tried against all its overloads."""
+
+    def __init__(self) -> None:
+        self._signatures: dict[Any, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(cpu_target.typing_context, name)
+
+    def resolve_value_type(self, value: Any) -> Any:
+        return cpu_target.typing_context.resolve_value_type(
+            light_range if value is range else value
+        )
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        key = function, tuple(arguments), *dict(keywords).items()
+        if key not in self._signatures:
+            resolve = cpu_target.typing_context.resolve_function_type
+            self._signatures[key] = resolve(function, arguments, keywords)
+        return self._signatures[key]
+
+
+_TYPING = _Typing()
+
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    vectorize = False
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions if self.vectorize else ():
+            if not function.is_declaration:  # or vectors spill across cache lines, which is slow
+                function.attributes.alignstack = 32
+                function.attributes.add("norecurse")  # llvmlite prints no empty set of attributes
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal  # helpers of one name must never be mixed up
+        tuning = create_pipeline_tuning_options(3 if self.vectorize else 2)
+        # Loops over a few parameters run slower unrolled, and take longer to compile.
+        tuning.loop_vectorization = tuning.loop_unrolling = self.vectorize
+        tuning.slp_vectorization = False
+        builder = create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _HelperLibrary(_Library):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def _compile(function: Any, arguments: Any, result: Any, library: Any, **options: bool) -> Any:
+    flags = compiler.Flags()
+    # No reassociation: it would undo the subtractions that make a local frame accurate.
+    flags.fastmath, flags.error_model = cpu.FastMathOptions({"contract"}), "numpy"
+    flags.nrt, flags.no_cfunc_wrapper, flags.no_cpython_wrapper = False, True, True
+    flags.boundscheck = IS_CHECKED
+    for name, value in options.items():
+        setattr(flags, name, value)
+    contexts = _TYPING, cpu_target.target_context
+    return compiler.compile_extra(
+        *contexts, function, arguments, result, flags, {}, library, _Pipeline
+    )
+
+
+def compile_routine(function: Any, signature: Any, *, for_python: bool, vectorize: bool) -> Any:
+    """Compile to machine code, and return Numba's result."""
+    library = _Library(cpu_target.target_context.codegen(), function.__qualname__)
+    library.vectorize = vectorize
+    library.enable_object_caching()
+    options = {"no_cpython_wrapper": not for_python, "release_gil": for_python}
+    return _compile(function, signature.args, signature.return_type, library, **options)
+
+
+def helper_type(function: Callable[..., Any], inline: bool) -> Any:
+    """The Numba type by which compiled code calls a plain function."""
+
+    @functools.cache
+    def specialize(arguments: tuple[Any, ...]) -> Any:
+        library = _HelperLibrary(cpu_target.target_context.codegen(), function.__qualname__)
+        result = _compile(function, arguments, None, library, no_compile=True, forceinline=inline)
+        cpu_target.target_context.insert_user_function(
+            (function, arguments), result.fndesc, [library]
+        )
+        return result.signature
+
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return specialize(tuple(map(types.unliteral, arguments)))
+
+        def get_impl_key(self, signature: Any) -> Any:
+            return function, signature.args
+
+    return types.Function(Template)

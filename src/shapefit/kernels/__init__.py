@@ -1,1 +1,0 @@
-"""Compiled numerical code. It knows no particular shape."""

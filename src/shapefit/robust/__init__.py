@@ -1,0 +1,1 @@
+"""The verb `ransac`, with its kernels."""

@@ -1,0 +1,115 @@
+"""Find the shape that is the fit of its own inliers, from one pass over the points.
+
+Next to a good shape, only the fringe of points near the threshold can change sides. The other
+inliers add up to one Gram matrix, each point of the fringe keeps its own, and fitting and selecting
+can then alternate on those matrices alone.
+"""
+
+import math
+from typing import Any
+
+from ..jit.compiler import entry, inlined
+from ..jit.memory import (
+    Floats,
+    Matrix,
+    after,
+    as_matrix,
+    clear,
+    copy,
+    data_of,
+    no_floats,
+    scratch,
+    scratch_matrix,
+)
+from ..jit.scalars import smaller
+from ..jit.types import ARRAY, FLOAT, INT, TABLE, tuple_of
+from ..jit.vectors import accumulate, choose
+from ..solvers.fixed_fields import apply_fixed, widen
+from ..solvers.frames import to_local, to_world
+from ..solvers.linalg import least_squares, quadratic_form
+from ..solvers.state import (
+    Cloud,
+    Problem,
+    call_pass,
+    call_restrict,
+    call_retract,
+    function_table_at,
+)
+
+_BLOCK, _ROUNDS = 1024, 100
+
+
+@entry(INT(INT, TABLE, ARRAY, ARRAY, ARRAY, tuple_of(FLOAT, 2), TABLE), vectorize=True)
+def split_at_fringe(
+    address: int, points: Any, weights: Any, frame: Any, fields: Any, band: Any, out: Any
+) -> int:
+    """Write rows of a Gram matrix and its weight: first the sure inliers', then as many of the
+    fringe as there is room for. `band` is the threshold and a margin. Returns the rows written."""
+    model, placing, (threshold, margin) = function_table_at(address), data_of(frame), band
+    d, width, core, count = model.dimension, out.shape[1], data_of(out), 1
+    local, sums = scratch(model.size), scratch(width)
+    distances, shares, ones = scratch(_BLOCK), scratch(_BLOCK), scratch(_BLOCK)
+    for i in range(_BLOCK):
+        ones[i] = 1.0
+    to_local(model, placing, data_of(fields), local)
+    clear(core, width)
+    for start in range(0, points.shape[0], _BLOCK):
+        length = smaller(points.shape[0] - start, _BLOCK)
+        block = Cloud(after(data_of(points), start * d), shares, no_floats(), length, 0)
+        call_pass(model.distances, block, placing, local, distances)
+        given, total = after(data_of(weights), start) if weights.size else ones, 0.0
+        for i in range(length):
+            shares[i] = choose(abs(distances[i]) <= threshold, given[i], 0.0)
+            total = accumulate(total, shares[i])
+        for i in range(length):
+            if abs(abs(distances[i]) - threshold) < margin and count < out.shape[0]:
+                row = after(core, count * width)
+                point = Cloud(after(block.points, i * d), after(given, i), no_floats(), 1, 0)
+                call_pass(model.normal_equations, point, placing, local, row)
+                row[width - 1], shares[i], count = given[i], 0.0, count + 1
+        call_pass(model.normal_equations, block, placing, local, sums)
+        sums[width - 1] = total
+        for i in range(width):
+            core[i] += sums[i]
+    return count
+
+
+@inlined
+def _gather(rows: Matrix, step: Floats, threshold: float, gram: Matrix) -> None:
+    """Add to the first row those whose point lies within the threshold after the step."""
+    copy(rows.data, gram.data, rows.columns)
+    for k in range(1, rows.rows):
+        own = as_matrix(after(rows.data, k * rows.columns), gram.rows, gram.rows)
+        if quadratic_form(own, step)[0] <= rows[k, rows.columns - 1] * threshold * threshold:
+            for i in range(rows.columns):
+                gram.data[i] += own.data[i]
+
+
+@entry(FLOAT(INT, TABLE, ARRAY, ARRAY, INT, FLOAT, ARRAY))
+def settle_fringe(
+    address: int, rows: Any, frame: Any, given: Any, free: int, threshold: float, fields: Any
+) -> float:
+    """Move the fields, holding those `given`, and return the rms distance by which they moved."""
+    model, placing = function_table_at(address), data_of(frame)
+    full, scale = model.freedom, placing[model.dimension]
+    fixed, local, moved = scratch(model.size), scratch(model.size), scratch(model.size)
+    gram, basis = as_matrix(scratch(rows.shape[1]), full + 1, full + 1), scratch_matrix(free, full)
+    system = gram if free == full else scratch_matrix(free + 1, free + 1)
+    problem = Problem(model, Cloud(fixed, fixed, fixed, 0, 0), placing, fixed, free)
+    to_local(model, placing, data_of(given), fixed)
+    to_local(model, placing, data_of(fields), local)
+    part, step, gain = scratch(full), scratch(full + 1), -1.0
+    clear(step, full)
+    step[full] = 1.0
+    for _ in range(_ROUNDS):
+        _gather(as_matrix(data_of(rows), *rows.shape), step, threshold / scale, gram)
+        if free < full:
+            call_restrict(model.restrict, problem, local, gram, system, basis)
+        before, gain = gain, least_squares(system, 0.0, part)
+        widen(part, basis, step)
+        if gain == before:
+            break
+    call_retract(model.retract, local, step, moved)
+    apply_fixed(problem, moved)
+    to_world(model, placing, moved, data_of(fields))
+    return float(scale * math.sqrt(gain / gram.data[rows.shape[1] - 1]))

@@ -1,0 +1,1 @@
+"""Compiled numerics that know no shape and no verb."""

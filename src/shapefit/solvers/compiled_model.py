@@ -1,0 +1,141 @@
+"""Compile a shape's routines on demand, and link them with the solvers into function tables."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..jit import second_core
+from ..jit.compiler import address_of
+from ..jit.records import record_dtype, span_of
+from . import fixed_fields, optimize, passes, quadrics, refine, solve, starts, state
+from .fields import Kind
+from .geometry import Geometry
+
+_FUNCTION_TABLE = record_dtype(state.FunctionTable)
+_SOLVERS: dict[str, tuple[Any, Any]] = {
+    "solve": (solve.solve, state.SOLVE),
+    "optimize": (optimize.optimize, state.OPTIMIZE),
+    "refine": (refine.refine, state.REFINE),
+    "restrict": (fixed_fields.restrict, state.RESTRICT),
+    "search": (starts.search, state.SEARCH),
+}
+_FORMULAS = {
+    "estimate": state.ESTIMATE,
+    "from_coefficients": state.CONVERT,
+    "guess": state.GUESS,
+    "solve_minimal": state.SOLVE_MINIMAL,
+    "retract": state.RETRACT,
+    "canonicalize": state.CANONICALIZE,
+}
+
+
+class CompiledModel:
+    """One shape in one dimension, as the compiled solvers see it."""
+
+    def __init__(
+        self,
+        dimension: int,
+        geometry: Geometry,
+        layout: list[tuple[Kind, int]],
+        freedom: int,
+    ) -> None:
+        """`layout` gives the kind and size of each field."""
+        self.dimension, self.geometry, self.freedom = dimension, geometry, freedom
+        self.kinds = np.array([kind for kind, size in layout for _ in range(size)], np.int64)
+        self.axes = np.array([axis for _, size in layout for axis in range(size)], np.int64)
+        self.size = len(self.kinds)
+        self.spatial = dimension - int(Kind.TIME in self.kinds)
+        self.forms = quadrics.forms_of(geometry.quadratics, dimension)
+        self.features = len(self.forms)
+        self._tables = np.concatenate([self.forms, *(geometry.constraints or ())], axis=None)
+        self.layout = state.result_layout(self)
+        self.has_closed_form = bool(geometry.estimate or geometry.constraints)
+        self._function_tables: list[NDArray[np.void]] = []  # compiled code holds their addresses
+        self.routine = functools.cache(self._compile)
+        self.link = functools.cache(self._link)
+
+    def pass_sizes(self, name: str) -> tuple[int, int]:
+        """How many floats a summing pass reads as its state, and writes."""
+        if name in ("scatter", "rescatter"):
+            return self.features**2, self.features**2 + 1
+        return self.size, (self.freedom + 1) ** 2 + 1
+
+    def _compile(self, name: str, weighted: bool = False) -> int:
+        """The address of the `FunctionTable`'s routine of this name; zero if there is none."""
+        geometry, d = self.geometry, self.dimension
+        if name in _SOLVERS:
+            return address_of(*_SOLVERS[name])
+        if name in _FORMULAS:
+            formula = getattr(geometry, name)
+            if formula is None and geometry.constraints and name == "estimate":
+                return address_of(quadrics.estimate, state.ESTIMATE)
+            if formula is None and name == "solve_minimal":
+                formula = quadrics.minimal_solver(geometry, d, self.features)
+            return address_of(formula, _FORMULAS[name], vectorize=name == "guess") if formula else 0
+        if name in ("scatter", "rescatter"):
+            again = name == "rescatter"
+            loop = passes.scatter_pass(geometry, d, self.features, weighted=weighted, again=again)
+            return address_of(loop, state.PASS, vectorize=True)
+        if name in ("distances", "nearest"):
+            loop = passes.measure_pass(geometry, d, name)
+            weighted = False
+        else:
+            by_axis = name != "normal_equations"
+            # These sum the sigma points, which have weights; "shared" is for errors that all share.
+            weighted |= geometry.linear and name in ("normal_equations", "shared_equations")
+            row = geometry.axis_row if by_axis else geometry.row
+            assert row
+            loop = passes.gram_pass(
+                d,
+                self.freedom + 1,
+                geometry.pose,
+                row,
+                rows=d if by_axis else geometry.rows,
+                weighted=weighted,
+                by_axis=by_axis,
+                root_step=geometry.root_step,
+            )
+        return address_of(loop, state.PASS, vectorize=True)
+
+    def _link(
+        self,
+        routines: tuple[str, ...],
+        weighted: bool = False,
+        method: int = 0,
+        lost_pivot: float = 1e-7,
+    ) -> int:
+        """The address of a `FunctionTable` with these routines compiled."""
+        geometry = self.geometry
+        tasks = [functools.partial(self.routine, name, weighted) for name in routines]
+        with second_core.sharing(tasks):
+            addresses = {name: task() for name, task in zip(routines, tasks, strict=True)}
+        # A hyperplane's normal needs both small pivots' digits; a line's direction needs neither.
+        weak_pivot = 0.0 if geometry.rows > 1 else 1e-2 if geometry.linear else 1e-4
+        members = {
+            "dimension": self.dimension,
+            "spatial": self.spatial,
+            "size": self.size,
+            "kinds": span_of(self.kinds),
+            "axes": span_of(self.axes),
+            "freedom": self.freedom,
+            "rows": geometry.rows,
+            "features": self.features,
+            "forms": span_of(self._tables),
+            "span": geometry.span,
+            "linear": geometry.linear,
+            "folds": geometry.folds,
+            "method": method,
+            "direction_count": geometry.directions,
+            "variants": geometry.variants,
+            "finalists": geometry.finalists,
+            "lost_pivot": lost_pivot,
+            "weak_pivot": weak_pivot,
+            **addresses,
+        }
+        function_table = np.zeros(1, _FUNCTION_TABLE)
+        for name, value in members.items():
+            function_table["weighted_equations" if name == "shared_equations" else name] = value
+        self._function_tables.append(function_table)
+        return int(function_table.ctypes.data)

@@ -1,0 +1,88 @@
+"""What a shape tells the solvers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Routine = Callable[..., Any]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Geometry:
+    """A shape's formulas in one dimension, each marked `@inlined`.
+
+    They work in a local frame, where the points lie around the origin and spread about one
+    unit. `fields` points to the shape's fields, end to end, and `p` is a `Vec`.
+    """
+
+    pose: Routine
+    """`pose(fields)`: whatever `measure` and `row` need that does not depend on the point."""
+
+    measure: Routine
+    """`measure(p, pose)`: the distance, and the unit vector along which it grows."""
+
+    canonicalize: Routine
+    """`canonicalize(fields, result, out)`: write them in their public form; return a status."""
+
+    measure_exactly: Routine | None = None
+    """As `measure`, to project with, if that is only of first order. NaN if nothing is nearest."""
+    row: Routine | None = None
+    """`row(p, pose, k)`: residual k's derivatives by the steps of `retract`, then its value."""
+
+    retract: Routine | None = None
+    """`retract(fields, delta, out)`: the shape moved by `delta`, smoothly. NaN if there is none."""
+
+    rows: int = 1
+    """The residuals that each point has: the codimension."""
+
+    axis_row: Routine | None = None
+    """`axis_row(p, errors, pose, k)`: as `row`, with k running over the columns."""
+
+    root_step: Routine | None = None
+    """`root_step(p, pose, root)`: for a foot point that needs iteration, a better root. It
+    starts from zero, and `measure` and `row` find the settled one appended to `p`."""
+
+    quadratics: Routine | None = None
+    """`quadratics(x, y, ...)`: the features beyond (1, x, y, ...), as a tuple. Plain Python."""
+
+    from_coefficients: Routine | None = None
+    """`from_coefficients(a, out)`: the shape whose equation is features·a = 0, or a status."""
+
+    constraints: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None
+    """C for the direct method, and for the second start of a geometric fit."""
+
+    estimate: Routine | None = None
+    """`estimate(model, result, method)`: a closed form for a shape that has no coefficients."""
+
+    linear: bool = False
+    """Whether the closed form is already the geometric fit."""
+
+    folds: bool = False
+    """Whether a thin one fits inside the noise of an arc, which makes false minima."""
+    guess: Routine | None = None
+    """`guess(sample, direction, variant, out)`: a start with this axis, for want of a formula."""
+
+    directions: int = 0
+    """How many axes to try in `guess`, beyond the principal ones."""
+
+    variants: int = 1
+    """How many ways `guess` has for each axis."""
+
+    finalists: int = 0
+    """How many of the guesses to refine."""
+
+    solve_minimal: Routine | None = None
+    """`solve_minimal(points, normals, out)`: the shape through a minimal sample; False if none.
+    A shape with coefficients may leave it out."""
+
+    sample_size: int
+    """The points that `solve_minimal` takes."""
+
+    needs_normals: bool = False
+    """Whether `solve_minimal` reads the normals."""
+
+    span: int
+    """The dimension that points must span to fix the shape."""
