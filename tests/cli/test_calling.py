@@ -47,6 +47,16 @@ def test_start_up_imports_only_what_it_needs(table, ring):
         ("fit circle points.csv --fix size=3", 2, "center, radius"),
         ("fit circle points.csv --fix radius", 2, "radius=11.5"),
         ("fit circle points.csv --fix radius=1 --fix radius=2", 2, "twice"),
+        ("fit circle points.csv --fix radius=1 --fix diameter=2", 2, "twice"),
+        ("fit circle points.csv --limit radius=5", 2, "radius=4:6"),
+        ("fit circle points.csv --limit radius=:", 2, "radius=4:6"),
+        ("fit circle points.csv --limit radius=6:4", 2, "low end"),
+        ("fit plane points.csv --limit normal=0,0,1:10", 2, "10deg"),
+        ("fit circle points.csv --min-inliers 0", 2, "positive"),
+        ("fit circle points.csv --sigma 0,02", 2, "decimal point"),
+        ("fit circle points.csv --sigma 0", 2, "positive"),
+        ("fit circle points.csv --sigma 1,2,3", 2, "3 errors for 2 coordinates"),
+        ("fit circle points.csv --sigma noise", 1, "no column 'noise'"),
         ("fit ellipse points.csv --fix angle=30", 2, "30deg"),
         ("fit circle points.csv --residuals ./points.csv", 2, "overwrite the input"),
         ("fit circle points.csv --residuals link.csv", 2, "overwrite the input"),
@@ -94,6 +104,16 @@ def test_a_reader_that_stops_early_causes_no_complaint(table, ring):
     done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
     os.close(writing)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_closed_streams_and_a_legacy_code_page(table, ring):
+    path = table([[*point, "孔"] for point in ring], "x,y,hole")
+    command = [*COMMAND, "fit", "circle", path, "--by", "hole", "--format", "csv"]
+    legacy = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, capture_output=True, env=legacy, preexec_fn=lambda: os.close(2))
+    assert done.stdout.decode().splitlines()[1].startswith("孔,ok,circle")
+    done = subprocess.run(command, stderr=subprocess.PIPE, preexec_fn=lambda: os.close(1))
+    assert (done.returncode, done.stderr) == (0, b"1 circle fit from 100 points (x, y)\n")
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

@@ -27,6 +27,7 @@ def test_the_report(shapefit, table, ring):
         "center x 3.0000 ± 0.0014",
         "center y -2.0000 ± 0.0014",
         "radius 5.0000 ± 0.0010",
+        "diameter 10.0000 ± 0.0020",
         "rms 0.01",
         "peak-to-valley 0.02",
     ]

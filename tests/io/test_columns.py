@@ -47,7 +47,8 @@ def test_the_coordinates_are_found(save, content, wanted, first_point):
 @pytest.mark.parametrize(
     ("content", "wanted", "message"),
     [
-        (XYZ, FLAT, "circle3d.*--columns 1,2"),
+        (XYZ, FLAT, "--columns 1,2 .*circle3d"),
+        ("X [mm],Y [mm],Z [mm]\n" + XYZ, FLAT, "--columns x,y .*circle3d"),
         (XY, SOLID, "needs 3 coordinates"),
         ("x,y,intensity\n" + XYZ, SOLID, "--columns 1,2,Z"),
         ("id,a,b\n" + XYZ, SOLID, "needs 3 coordinates"),

@@ -13,19 +13,21 @@ from ..jit import second_core
 from .arguments import UsageError, build_parser
 from .terminal import tell
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # about as many as loading Numba makes
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. The exit status is 0, 1 for bad data or no fit, or 2 for a wrong call."""
     if argv is None:
         # The process is ours. Loading Numba makes many objects that live as long as it does, and
         # searching them for garbage, again and again and at exit, would take longer than a fit.
-        gc.set_threshold(200_000)
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
         second_core.allow()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _replace_closed_streams()
     try:
         args = build_parser().parse_args(argv)
+        _encode_output(for_programs=getattr(args, "format", "text") != "text")
         importlib.import_module(f".{args.command}", __name__).run(args)
         sys.stdout.flush()
     except UsageError as error:
@@ -46,3 +48,17 @@ def main(argv: Sequence[str] | None = None) -> int:
             tell(f"shapefit: {error}")
         return 1
     return 0
+
+
+def _replace_closed_streams() -> None:
+    """Python gives None for a stream that the caller closed; treat it as the null device."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (it lasts until exit)
+
+
+def _encode_output(for_programs: bool) -> None:
+    """CSV and JSON are UTF-8 everywhere; a report is in the terminal's encoding."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = "utf-8" if for_programs else None
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 import textwrap
 from typing import Any, NoReturn
 
@@ -93,16 +94,23 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         help="geometric (least orthogonal distance, the default), direct, taubin or hyper",
     )
     add("--ransac", action="store_true", help="leave out the outliers")
-    _add_threshold(add, "; implies --ransac")
+    _add_search(add, "; implies --ransac")
     add("--by", metavar="COLUMN", help="fit one shape for each label in this column")
     add("--weights", metavar="COLUMN", help="a relative weight for each point")
+    add(
+        "--sigma",
+        metavar="VALUE|COLUMN",
+        type=_errors,
+        default=[],
+        help="the points' standard deviation, or one for each coordinate, as 0.02 or sx,sy or 0,sy",
+    )
     add(
         "--fix",
         metavar="NAME=VALUE",
         action="append",
         default=[],
-        help="hold a field, as radius=11, direction=0,0,1 or angle=30deg (an angle without 'deg'"
-        " is in radians); may be repeated",
+        help="hold a field, as diameter=22, direction=0,0,1 or angle=30deg (an angle without"
+        " 'deg' is in radians); may be repeated",
     )
     _add_reading(command)
     _add_output(command, "--residuals", "OUT.csv", "write each point with its distance")
@@ -116,19 +124,33 @@ def _add_detect(command: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help="the kinds to look for; by default, all that suit the points",
     )
-    _add_threshold(add, "")
+    _add_search(add, "")
     _add_reading(command)
     _add_output(
         command, "--labels", "OUT", "write each point with its shape's number, to a .csv or .ply"
     )
 
 
-def _add_threshold(add: Any, remark: str) -> None:
+def _add_search(add: Any, remark: str) -> None:
     add(
         "--threshold",
         metavar="T",
         type=_distance,
         help=f"how far an inlier may lie, in the file's units; found if left out{remark}",
+    )
+    add(
+        "--limit",
+        metavar="NAME=LOW:HIGH",
+        action="append",
+        default=[],
+        help="accept only shapes within a range, as diameter=8:12, radius=:5 or, within an angle"
+        f" of an axis, normal=0,0,1:10deg; may be repeated{remark}",
+    )
+    add(
+        "--min-inliers",
+        metavar="N",
+        type=_count,
+        help=f"accept only shapes with this many points{remark}",
     )
 
 
@@ -154,3 +176,25 @@ def _distance(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def _errors(text: str) -> list[float | str]:
+    """A number or a column's name, or one of them for each coordinate."""
+    if re.fullmatch(r"\d+,0\d+", text):
+        raise argparse.ArgumentTypeError(f"write {text!r} with a decimal point")
+    items: list[float | str] = []
+    for part in text.split(","):
+        try:
+            error = float(part)
+        except ValueError:
+            items.append(part)
+            continue
+        # One coordinate among several may be exact, as in ordinary regression.
+        items.append(0.0 if error == 0 and "," in text else _distance(part))
+    return items

@@ -4,6 +4,8 @@ import math
 
 # The last of float64's digits hold the rounding of the fit itself.
 _MOST_DIGITS = 13
+# The powers of ten that a last digit may have before a number reads better with an exponent.
+_PLAIN_PLACES = range(-10, 4)
 
 
 def with_error(value: float, error: float | None, scale: float) -> tuple[str, str]:
@@ -18,7 +20,7 @@ def with_error(value: float, error: float | None, scale: float) -> tuple[str, st
     place = _exponent(float(f"{error:.1e}")) - 1
     if place < finest:
         return plain(round(value, -finest)), f"{error:.1e}"
-    if -10 <= place <= 3:
+    if place in _PLAIN_PLACES:
         decimals = max(0, -place)
         return f"{round(value, -place):z.{decimals}f}", f"{round(error, -place):.{decimals}f}"
     value = round(value, -place)

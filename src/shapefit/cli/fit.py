@@ -13,32 +13,34 @@ from ..errors import FitError
 from ..io.loading import Loaded
 from ..io.table import counted
 from .escaping import inert
-from .inputs import held_fields, model_named, read
+from .inputs import model_named, read, sigma_of
 from .outputs import check_outputs, point_batches, write_plot
 from .report import print_many, print_one
 from .results import Result
+from .settings import fixed_fields, ranges
 from .terminal import tell
 from .writing import whole_file, write_csv
 
 
 def run(args: Namespace) -> None:
-    robust = args.ransac or args.threshold is not None
     model = model_named(args.shape)
-    options: dict[str, Any] = {"threshold": args.threshold} if robust else {}
-    options["fixed"] = held_fields(model, args.fix) or None
+    options = _search_options(args, model)
+    robust = args.ransac or bool(options)
+    options["fixed"] = fixed_fields(model, args.fix) or None
     check_outputs(args.file, residuals=args.residuals, plot=args.plot)
 
     loaded = read(args, model.dimension, timed=model.timed)
     options |= {"method": args.method, "weights": loaded.weights}
+    options["sigma"] = sigma_of(args.sigma, loaded)
     found: Any
     if loaded.groups is None:
         found = (sf.ransac if robust else sf.fit)(model, loaded.points, **options)
-        results = [Result(loaded, found)]
+        results = [Result(loaded, found, is_robust=robust)]
     else:
         found = sf.fit_many(model, loaded.points, by=loaded.groups, robust=robust, **options)
         # Groups were numbered so that they keep the file's order; now they get their names back.
         found.labels = np.array(loaded.labels, object)
-        results = _group_results(found, loaded, loaded.groups)
+        results = _group_results(found, loaded, loaded.groups, robust)
     fits = [result.fit for result in results if result.fit is not None]
 
     try:
@@ -58,15 +60,25 @@ def run(args: Namespace) -> None:
         tell(f"{len(results) - len(fits):,} of {len(results):,} groups could not be fitted.")
 
 
-def _group_results(fits: Any, loaded: Loaded, groups: NDArray[np.int64]) -> list[Result]:
+def _search_options(args: Namespace, model: Any) -> dict[str, Any]:
+    """The options of `ransac` that were given. Any of them implies --ransac."""
+    options = {
+        "threshold": args.threshold,
+        "min_inliers": args.min_inliers,
+        "limits": ranges("--limit", args.limit, model.field_kinds),
+    }
+    return {name: value for name, value in options.items() if value}
+
+
+def _group_results(
+    fits: Any, loaded: Loaded, groups: NDArray[np.int64], robust: bool
+) -> list[Result]:
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-    results = []
-    for place, (label, rows) in enumerate(zip(loaded.labels, members, strict=True)):
-        try:
-            results.append(Result(loaded, fits[place], label, rows))
-        except FitError as error:
-            results.append(Result(loaded, None, label, rows, str(error)))
-    return results
+    outcomes = zip(loaded.labels, members, fits.to_dict()["status"], strict=True)
+    return [
+        Result(loaded, fits[place] if fits.ok[place] else None, label, rows, status, robust)
+        for place, (label, rows, status) in enumerate(outcomes)
+    ]
 
 
 def _write_residuals(path: str, results: Sequence[Result], loaded: Loaded, robust: bool) -> None:

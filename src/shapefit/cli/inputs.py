@@ -1,15 +1,14 @@
-"""Turn the arguments into what the library takes: shape classes, held fields and points."""
+"""Turn the arguments into what the library takes: shape classes, points and their errors."""
 
-import math
 from argparse import Namespace
-from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from ..catalog import shape_class
 from ..errors import FitError
 from ..io.loading import Loaded, load
-from ..io.table import Request
-from ..solvers.fields import Kind
+from ..io.table import Request, counted
 from .arguments import UsageError
 from .terminal import progress_bar, tell
 
@@ -21,44 +20,6 @@ def model_named(name: str) -> Any:
         raise UsageError(str(error)) from None
 
 
-def held_fields(model: Any, settings: Sequence[str]) -> dict[str, float | list[float]]:
-    """The values of `--fix NAME=VALUE`, by name."""
-    fixed: dict[str, float | list[float]] = {}
-    for setting in settings:
-        name, _, text = setting.partition("=")
-        name = name.strip().replace("-", "_")
-        if name not in model.field_kinds:
-            fields = ", ".join(model.field_kinds)
-            raise UsageError(f"--fix: {model.name} has no field {name!r}; its fields are {fields}")
-        if name in fixed:
-            raise UsageError(f"--fix: {name} is given twice")
-        try:
-            if model.field_kinds[name] == Kind.ANGLE:
-                values = [_angle(text.strip())]
-            else:
-                values = [float(part) for part in text.strip("()[] ").split(",")]
-        except ValueError:
-            values = [math.nan]
-        if not all(map(math.isfinite, values)):
-            raise UsageError(
-                f"--fix: cannot read {setting!r}; write it as radius=11.5, direction=0,0,1"
-                " or angle=30deg"
-            )
-        fixed[name] = values if len(values) > 1 else values[0]
-    return fixed
-
-
-def _angle(text: str) -> float:
-    for unit in ("deg", "°"):
-        if text.endswith(unit):
-            return math.radians(float(text.removesuffix(unit)))
-    if not text.endswith("rad") and abs(float(text)) > math.pi:
-        raise UsageError(
-            f"--fix: an angle is in radians unless marked; write {text}deg or {text}rad"
-        )
-    return float(text.removesuffix("rad"))
-
-
 def read(args: Namespace, dimension: int | None, *, timed: bool = False) -> Loaded:
     """Read the command's FILE, and tell the user what was left out of it."""
     request = Request(
@@ -66,6 +27,7 @@ def read(args: Namespace, dimension: int | None, *, timed: bool = False) -> Load
         dimension=dimension,
         timed=timed,
         weights=getattr(args, "weights", None),
+        sigma=[item for item in getattr(args, "sigma", ()) if isinstance(item, str)],
         by=getattr(args, "by", None),
         skip_invalid=args.skip_invalid,
         decimal=args.decimal,
@@ -75,3 +37,16 @@ def read(args: Namespace, dimension: int | None, *, timed: bool = False) -> Load
         loaded = load(args.file, request, advance)
     tell(*loaded.notes)
     return loaded
+
+
+def sigma_of(items: list[float | str], loaded: Loaded) -> Any:
+    """The library's `sigma` for the numbers and column names of `--sigma`."""
+    if not items:
+        return None
+    if len(items) not in (1, len(loaded.columns)):
+        raise UsageError(
+            f"--sigma lists {len(items)} errors for {counted(len(loaded.columns), 'coordinate')};"
+            " give one, or one for each"
+        )
+    errors = [loaded.sigma[item] if isinstance(item, str) else item for item in items]
+    return np.column_stack(np.broadcast_arrays(*errors))

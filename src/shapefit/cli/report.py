@@ -1,50 +1,59 @@
-"""Print results as text, JSON or CSV."""
+"""Print results: as a report for people, or through `records` for programs."""
 
-import functools
-import itertools
-import json
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-import numpy as np
-
-from ..fitting.fits import column_names
 from ..io.loading import Loaded
 from ..io.table import counted
 from ..solvers.fields import Kind
 from .digits import with_error
 from .escaping import printable
+from .quantities import Quantity
+from .records import csv_records, json_record, json_records
 from .results import Result
 from .terminal import tell
-from .writing import csv_text
+
+_MOST_NOTES = 10  # more would push the results off the screen
+_WIDEST_COLUMN = 60  # one long label must not spread every row
+
+# Half the width of a 95% interval, in standard errors, by Student's t. From five degrees of
+# freedom on it is near enough to the 2 that readers assume.
+_STUDENT_95 = {1: 12.7, 2: 4.3, 3: 3.2, 4: 2.8}
 
 
 def print_one(result: Result, form: str) -> None:
+    heading = _heading(result.fit.shape.name, result.loaded)
     if form == "text":
-        print(_heading(result.fit.shape.name, result.loaded), _aligned(_details(result)), sep="\n")
+        print(heading, _aligned(_details(result)), sep="\n")
     else:
-        tell(_heading(result.fit.shape.name, result.loaded))
-        print(_json(result.fit.to_dict()) if form == "json" else _csv([result]), end="")
-    tell(*result.fit.notes)
+        tell(heading)
+        print(json_record(result) if form == "json" else csv_records([result]), end="")
+    tell(*_notes(result, with_freedom=form != "text"))
 
 
 def print_many(results: Sequence[Result], loaded: Loaded, subject: str, form: str) -> None:
     """Print one row for each result if they are of one kind, or else one paragraph."""
     heading = _heading(subject, loaded)
-    if form != "text":
-        tell(heading)
-        print(_json([*map(_entry, results)]) if form == "json" else _csv(results), end="")
-    elif loaded.groups is not None:
-        print(heading, _aligned(_summary(results)), sep="\n")
-    else:
+    in_paragraphs = form == "text" and loaded.groups is None
+    if in_paragraphs:
         print(heading)
         for result in results:
-            print(
-                f"\n{result.label}: {result.fit.shape.name}", _aligned(_details(result)), sep="\n"
-            )
-    notes = [f"{r.label}: {note}" for r in results if r.fit is not None for note in r.fit.notes]
-    tell(*notes[:10], *([f"… and {len(notes) - 10:,} more notes."] if len(notes) > 10 else []))
+            title = f"\n{result.label}: {result.fit.shape.name}"
+            print(title, _aligned(_details(result)), sep="\n")
+    elif form == "text":
+        print(heading, _aligned(_summary(results)), sep="\n")
+    else:
+        tell(heading)
+        print(json_records(results) if form == "json" else csv_records(results), end="")
+    notes = [
+        f"{result.label}: {note}"
+        for result in results
+        if result.fit is not None
+        for note in _notes(result, with_freedom=not in_paragraphs)
+    ]
+    tell(*notes[:_MOST_NOTES])
+    if len(notes) > _MOST_NOTES:
+        tell(f"… and {counted(len(notes) - _MOST_NOTES, 'more note')}.")
 
 
 def _heading(subject: str, loaded: Loaded) -> str:
@@ -52,67 +61,84 @@ def _heading(subject: str, loaded: Loaded) -> str:
     return printable(f"{subject} from {counted(len(loaded.points), 'point')} ({columns})")
 
 
-def _components(result: Result) -> Iterator[tuple[str, str, Kind, float, float | None, float]]:
-    """Each number in the shape: its field, its part, and its kind, value, error and scale."""
+def _notes(result: Result, with_freedom: bool) -> Iterator[str]:
+    yield from result.fit.notes
+    if with_freedom and (caution := _too_little_freedom(result)):
+        yield f"The fit has only {counted(result.fit.dof, 'degree')} of freedom: {caution}."
+
+
+def _too_little_freedom(result: Result) -> str | None:
+    """What few degrees of freedom mean for this fit, if it has few."""
+    dof = result.fit.dof
+    if dof is None or dof > max(_STUDENT_95):
+        return None
+    if dof <= 0:
+        return "no point is left to check the shape"
+    if result.fit.chi2 is not None:
+        return "too few to check the given sigma"
+    return f"a 95% interval is ± {_STUDENT_95[dof]} errors, not ± 2"
+
+
+def _details(result: Result) -> list[list[str]]:
     fit = result.fit
-    for name, kind in fit.shape.field_kinds.items():
-        values = np.asarray(getattr(fit.shape, name), float)
-        numbers = values.ravel().tolist()
-        errors = (
-            [None] * len(numbers) if fit.stderr is None else np.ravel(fit.stderr[name]).tolist()
-        )
-        scale = 1.0 if kind in (Kind.DIRECTION, Kind.AXES, Kind.ANGLE) else max(map(abs, numbers))
-        if kind == Kind.POSITION:
-            scale = max(scale, float(abs(result.loaded.points[:10, : len(numbers)]).max()))
-        for part, value, error in zip(_parts(kind, values.shape), numbers, errors, strict=True):
-            yield name, part, kind, value, error, scale
+    lines = [[quantity.title, _with_units(quantity)] for quantity in result.quantities]
+    remark = "" if fit.inliers is None else " (of the inliers)"
+    lines += [["rms", f"{fit.rms:.3g}"], ["peak-to-valley", f"{result.peak_to_valley:.3g}{remark}"]]
+    if fit.chi2 is not None:
+        lines.append(["chi-square", f"{fit.chi2:.4g}"])
+    if caution := _too_little_freedom(result):
+        lines.append(["degrees of freedom", f"{fit.dof} ({caution})"])
+    elif fit.chi2 is not None:
+        lines.append(["degrees of freedom", f"{fit.dof:,}"])
+    if fit.inliers is not None:
+        lines.append(["inliers", f"{fit.n_points:,} ({fit.n_points / len(fit.inliers):.1%})"])
+        if result.is_robust:
+            lines.append(["left out", f"{result.left_out:,}"])
+        lines.append(["threshold", f"{fit.threshold:.3g}"])
+    return lines
 
 
-@functools.cache
-def _parts(kind: Kind, shape: tuple[int, ...]) -> list[str]:
-    """What to call each number of a field."""
-    names = [[str(i + 1) for i in range(size)] for size in shape]
-    if kind in (Kind.POSITION, Kind.DIRECTION, Kind.AXES, Kind.VELOCITY) and shape[-1] <= 3:
-        names[-1] = list("xyz"[: shape[-1]])
-    return ["_".join(part) for part in itertools.product(*names)]
+def _with_units(quantity: Quantity) -> str:
+    *_, value, error, scale = quantity
+    text = _measure(value, error, scale)
+    if quantity.kind != Kind.ANGLE:
+        return text
+    value, error, scale = math.degrees(value), error and math.degrees(error), math.degrees(math.pi)
+    return f"{text} rad ({_measure(value, error, scale)} deg)"
 
 
 def _measure(value: float, error: float | None, scale: float) -> str:
     return " ± ".join(filter(None, with_error(value, error, scale)))
 
 
-def _details(result: Result) -> list[list[str]]:
-    fit, lines = result.fit, []
-    for name, part, kind, value, error, scale in _components(result):
-        text = _measure(value, error, scale)
-        if kind == Kind.ANGLE:
-            degrees = _measure(math.degrees(value), error and math.degrees(error), 100)
-            text += f" rad ({degrees} deg)"
-        lines.append([f"{name} {part}", text])
-    lines += [["rms", f"{fit.rms:.3g}"], ["peak-to-valley", f"{result.peak_to_valley:.3g}"]]
-    if fit.inliers is not None:
-        share = fit.n_points / len(fit.inliers)
-        lines += [
-            ["inliers", f"{fit.n_points:,} ({share:.1%})"],
-            ["threshold", f"{fit.threshold:.3g}"],
-        ]
+def _summary(results: Sequence[Result]) -> list[list[str]]:
+    """A table with a row for each group."""
+    rows = [None if result.fit is None else _summary_cells(result) for result in results]
+    titles = list(max(filter(None, rows), key=len, default=()))
+    lines = [titles] if titles else []
+    for result, cells in zip(results, rows, strict=True):
+        if cells is None:
+            lines.append([str(result.label), f"no fit: {result.status}"])
+        else:
+            lines.append([cells.get(title, "") for title in titles])
     return lines
 
 
-def _summary(results: Sequence[Result]) -> list[list[str]]:
-    names, lines = [], []
-    for result in results:
-        if result.fit is None:
-            lines.append([str(result.label), f"no fit: {result.status}"])
-            continue
-        cells = {"label": str(result.label), "points": str(result.fit.n_points)}
-        for name, part, kind, value, error, scale in _components(result):
-            title = f"{name} {part}".strip() + (" (rad)" if kind == Kind.ANGLE else "")
-            cells[title] = _measure(value, error, scale)
-        cells |= {"rms": f"{result.fit.rms:.3g}", "peak-to-valley": f"{result.peak_to_valley:.3g}"}
-        names = [list(cells)]
-        lines.append(list(cells.values()))
-    return names + lines
+def _summary_cells(result: Result) -> dict[str, str]:
+    fit = result.fit
+    cells = {"label": str(result.label), "points": str(fit.n_points)}
+    if result.is_robust:
+        cells["left out"] = str(result.left_out)
+    for title, _, kind, value, error, scale in result.quantities:
+        cells[title + " (rad)" if kind == Kind.ANGLE else title] = _measure(value, error, scale)
+    cells["rms"] = f"{fit.rms:.3g}"
+    title = "peak-to-valley of inliers" if result.is_robust else "peak-to-valley"
+    cells[title] = f"{result.peak_to_valley:.3g}"
+    if fit.chi2 is not None:
+        cells |= {"chi-square": f"{fit.chi2:.4g}", "dof": str(fit.dof)}
+    if result.status != "ok":
+        cells["status"] = result.status
+    return cells
 
 
 def _aligned(lines: Sequence[Sequence[str]]) -> str:
@@ -121,44 +147,6 @@ def _aligned(lines: Sequence[Sequence[str]]) -> str:
     widths: dict[int, int] = {}
     for line in lines:
         for i, cell in enumerate(line[:-1]):
-            widths[i] = max(widths.get(i, 0), min(len(cell), 60))
+            widths[i] = max(widths.get(i, 0), min(len(cell), _WIDEST_COLUMN))
     padded = ([cell.ljust(widths.get(i, 0)) for i, cell in enumerate(line)] for line in lines)
     return "\n".join("  " + "  ".join(line).rstrip() for line in padded)
-
-
-def _entry(result: Result) -> dict[str, Any]:
-    fields = {} if result.fit is None else result.fit.to_dict()
-    if result.loaded.groups is None:
-        return fields
-    return {"label": result.label, "status": result.status} | fields
-
-
-def _json(content: object) -> str:
-    return json.dumps(content, indent=2, allow_nan=False, default=str) + "\n"
-
-
-def _csv(results: Sequence[Result]) -> str:
-    rows = [_flat(result) for result in results]
-    names = list(dict.fromkeys(name for row in rows for name in row)) or ["label", "shape"]
-    return csv_text([names, *([row.get(name) for name in names] for row in rows)])
-
-
-def _flat(result: Result) -> dict[str, object]:
-    fit = result.fit
-    row: dict[str, object] = {} if result.label is None else {"label": result.label}
-    if result.loaded.groups is not None:
-        row["status"] = result.status
-    if fit is None:
-        return row
-    row |= {"shape": fit.shape.name, "n_points": fit.n_points, "rms": fit.rms}
-    row["peak_to_valley"] = result.peak_to_valley
-    if fit.threshold is not None:
-        row["threshold"] = fit.threshold
-    columns = (
-        column
-        for name, kind in fit.shape.field_kinds.items()
-        for column in column_names(name, kind, np.size(getattr(fit.shape, name)))
-    )
-    for column, (*_, value, error, _) in zip(columns, _components(result), strict=True):
-        row |= {column: value, f"{column}_stderr": error}
-    return row

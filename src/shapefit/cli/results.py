@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..io.loading import Loaded
 from ..io.table import BATCH_ROWS
+from .quantities import Quantity, derived_quantities, field_quantities
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,16 @@ class Result:
     label: object = None
     rows: NDArray[np.intp] | None = None
     status: str = "ok"
+    is_robust: bool = False  # whether the points that are not inliers were left out as outliers
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        fields = list(field_quantities(self.fit, self.loaded.magnitude))
+        return [*fields, *derived_quantities(self.fit, fields)]
+
+    @property
+    def left_out(self) -> int:
+        return int(len(self.fit.inliers) - self.fit.n_points)
 
     def distances(
         self,

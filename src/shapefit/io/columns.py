@@ -28,8 +28,9 @@ def find_column(table: Table, wanted: str | int) -> int:
                 f"{len(matches)} columns are named {quoted(wanted)};"
                 f" give a number instead ({_numbers(matches)})"
             )
-    if wanted.isdecimal() and 1 <= int(wanted) <= width:
-        return int(wanted) - 1
+    number = wanted.removeprefix("column").strip()  # for where a bare number is a value
+    if number.isdecimal() and 1 <= int(number) <= width:
+        return int(number) - 1
     named = {headers.key(name): name for name in names if name}
     close = difflib.get_close_matches(headers.key(wanted), named, n=1)
     hint = f"did you mean {quoted(named[close[0]])}? " if close else ""
@@ -52,6 +53,14 @@ def coordinate_columns(table: Table, request: Request, taken: Sequence[int]) -> 
             f"no column is named as the time; list it last, as in --columns {_numbers(axes)},TIME"
         )
     return [*axes, time] if request.timed and time is not None else axes
+
+
+def spelled(table: Table, columns: Sequence[int]) -> str:
+    """The columns as the user would list them: by short names if they have any, or by number."""
+    keys = [headers.key(name) for name in table.names]
+    if all(keys[i].isalpha() and keys.count(keys[i]) == 1 for i in columns):
+        return ",".join(keys[i] for i in columns)
+    return _numbers(columns)
 
 
 def _stated(table: Table, request: Request) -> list[int]:

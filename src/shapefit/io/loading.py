@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress, count
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import FitError
-from .columns import coordinate_columns, find_column
+from .columns import coordinate_columns, find_column, spelled
 from .formats import open_file, open_table
-from .table import Batch, Floats, Request, Table, counted, mention
+from .table import SAMPLE_ROWS, Batch, Floats, Request, Table, counted, mention
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,15 @@ class Loaded:
     points: Floats
     columns: list[str]
     weights: Floats | None
+    sigma: dict[str, Floats]  # the columns that were asked for, by the name they were asked by
     groups: NDArray[np.int64] | None
     labels: list[object]
     notes: list[str]
+
+    @cached_property
+    def magnitude(self) -> float:
+        """About how large the coordinates are."""
+        return float(np.abs(self.points[:SAMPLE_ROWS]).max())
 
 
 def load(
@@ -35,25 +42,30 @@ def load(
     with open_file(path) as file:
         size = os.fstat(file.fileno()).st_size
         table = open_table(file, os.fspath(path), request)
-        weights = [] if request.weights is None else [find_column(table, request.weights)]
+        named = [name for name in (request.weights, *request.sigma) if name is not None]
+        places = {name: find_column(table, name) for name in named}
+        extras = list(dict.fromkeys(places.values()))
         label = None if request.by is None else find_column(table, request.by)
-        axes = coordinate_columns(table, request, weights + ([] if label is None else [label]))
+        axes = coordinate_columns(table, request, extras + ([] if label is None else [label]))
 
-        gathered = _Gatherer(table, axes + weights, request.skip_invalid)
-        with closing(table.read(axes + weights, label)) as batches:
+        numbers = [*axes, *(column for column in extras if column not in axes)]
+        gathered = _Gatherer(table, numbers, request.skip_invalid)
+        with closing(table.read(numbers, label)) as batches:
             for batch in batches:
                 gathered.add(batch)
                 if progress and not file.closed:
                     progress(file.tell() / size)
         values, groups = gathered.finish()
 
+        by_name = {name: values[:, numbers.index(column)] for name, column in places.items()}
         points = values[:, : len(axes)]
         if request.dimension == 2 and len(axes) == 3:
             points, axes = _flattened(table, points, axes, None if label is None else groups)
     return Loaded(
         points=points,
         columns=[table.title(column) for column in axes],
-        weights=values[:, -1] if weights else None,
+        weights=None if request.weights is None else by_name[request.weights],
+        sigma={name: by_name[name] for name in request.sigma},
         groups=None if label is None else groups,
         labels=list(gathered.codes),
         notes=table.notes,
@@ -130,6 +142,7 @@ def _flattened(
         if (points[:, constant] == points[firsts, constant]).all():
             return points[:, kept], axes[kept]
     raise FitError(
-        f"the shape is 2D, but {', '.join(map(table.title, axes))} all vary; fit circle3d for a"
-        f" circle in space, or pick two, as in --columns {axes[0] + 1},{axes[1] + 1}"
+        f"the shape is 2D, but {', '.join(map(table.title, axes))} all vary; pass --columns"
+        f" {spelled(table, axes[:2])} to fit it as seen from above, or fit circle3d for a circle"
+        " that is tilted"
     )

@@ -26,6 +26,7 @@ class Request:
     dimension: int | None = None
     timed: bool = False
     weights: str | None = None
+    sigma: Sequence[str] = ()
     by: str | None = None
     skip_invalid: bool = False
     decimal: str | None = None

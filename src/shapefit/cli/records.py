@@ -1,0 +1,66 @@
+"""Results as JSON and CSV, with every digit."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .quantities import Quantity
+from .results import Result
+from .writing import csv_text
+
+
+def json_record(result: Result) -> str:
+    return _json(_entry(result))
+
+
+def json_records(results: Sequence[Result]) -> str:
+    return _json([_entry(result) for result in results])
+
+
+def csv_records(results: Sequence[Result]) -> str:
+    rows = [_row(result) for result in results]
+    names = list(dict.fromkeys(name for row in rows for name in row)) or ["label", "shape"]
+    return csv_text([names, *([row.get(name) for name in names] for row in rows)])
+
+
+def _json(content: object) -> str:
+    return json.dumps(content, indent=2, allow_nan=False, default=str) + "\n"
+
+
+def _entry(result: Result) -> dict[str, Any]:
+    entry: dict[str, Any] = {}
+    if result.loaded.groups is not None:
+        entry |= {"label": result.label, "status": result.status}
+    if result.fit is not None:
+        entry |= result.fit.to_dict()
+        if result.is_robust:
+            entry["n_left_out"] = result.left_out
+    return entry
+
+
+def _row(result: Result) -> dict[str, object]:
+    fit = result.fit
+    row: dict[str, object] = {} if result.label is None else {"label": result.label}
+    if result.loaded.groups is not None:
+        row["status"] = result.status
+    if fit is None:
+        return row
+    row |= {"shape": fit.shape.name, "n_points": fit.n_points, "rms": fit.rms}
+    row["peak_to_valley"] = result.peak_to_valley
+    if fit.threshold is not None:
+        row["threshold"] = fit.threshold
+    row |= _cells(result.quantities)
+    row["dof"] = fit.dof
+    if fit.chi2 is not None:
+        row["chi2"] = fit.chi2
+    if result.is_robust:
+        row["n_left_out"] = result.left_out
+    return row
+
+
+def _cells(quantities: Iterable[Quantity]) -> dict[str, object]:
+    cells: dict[str, object] = {}
+    for quantity in quantities:
+        cells[quantity.column] = quantity.value
+        cells[f"{quantity.column}_stderr"] = quantity.error
+    return cells

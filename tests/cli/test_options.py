@@ -1,0 +1,83 @@
+"""The flags that pass what the user knows, and what the report adds to a shape's fields."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+
+
+def row_of(outcome):
+    (row,) = csv.DictReader(outcome.out.splitlines())
+    return row
+
+
+def lines_of(outcome):
+    return [" ".join(line.split()) for line in outcome.out.splitlines()]
+
+
+@pytest.mark.parametrize("flags", ["--sigma 0,sy", "--sigma 0,column3"])
+def test_slope_and_intercept_are_those_of_weighted_regression(shapefit, table, flags):
+    rng = np.random.default_rng(0)
+    x, errors = np.linspace(10, 20, 30), rng.uniform(0.05, 0.2, 30)
+    y = 3 - 0.7 * x + rng.normal(0, errors)
+    table(np.c_[x, y, errors], "a,b,sy")
+    expected, covariance = np.polyfit(x, y, 1, w=1 / errors, cov="unscaled")
+    row = row_of(shapefit(f"fit line points.csv {flags} --format csv"))
+    assert [float(row["slope"]), float(row["intercept"])] == pytest.approx(expected)
+    found = [float(row["slope_stderr"]), float(row["intercept_stderr"])]
+    assert found == pytest.approx(np.sqrt(np.diag(covariance)), rel=1e-5)
+    assert float(row["chi2"]) == pytest.approx(
+        (((y - np.polyval(expected, x)) / errors) ** 2).sum()
+    )
+
+
+def test_a_vertical_line_has_no_slope(shapefit, table):
+    table([[2, y] for y in range(9)])
+    outcome = shapefit("fit line points.csv")
+    assert outcome.status == 0
+    assert "slope" not in outcome.out
+
+
+@pytest.mark.parametrize("flags", ["--sigma 0.02", "--sigma s", "--sigma s,s"])
+def test_sigma_makes_the_errors_absolute(shapefit, table, ring, flags):
+    table([[*point, 0.02, "a"] for point in ring], "x,y,s,part")
+    lines = lines_of(shapefit(f"fit circle points.csv {flags}"))
+    assert {"radius 5.0000 ± 0.0020", "chi-square 25", "degrees of freedom 97"} <= set(lines)
+    row = row_of(shapefit(f"fit circle points.csv {flags} --by part --format csv"))
+    assert float(row["diameter_stderr"]) == pytest.approx(0.004)
+
+
+def test_a_diameter_may_be_fixed(shapefit, table, ring):
+    table(ring)
+    assert (
+        row_of(shapefit("fit circle points.csv --fix diameter=9 --format csv"))["radius"] == "4.5"
+    )
+
+
+@pytest.fixture
+def two_rings(table, ring):
+    """100 points at radius 5, and 50 at radius 10."""
+    table([[*point, "a"] for point in np.r_[ring, 2 * ring[::2]]], "x,y,part")
+
+
+@pytest.mark.parametrize(("limit", "radius"), [("diameter=15:", 10), ("radius=:7", 5)])
+def test_a_limit_chooses_the_shape(shapefit, two_rings, limit, radius):
+    row = row_of(shapefit(f"fit circle points.csv --threshold 0.1 --limit {limit} --format csv"))
+    assert float(row["radius"]) == pytest.approx(radius, abs=0.03)
+
+
+def test_too_few_inliers_are_no_fit(shapefit, two_rings):
+    assert shapefit("fit circle points.csv --threshold 0.1 --min-inliers 100").status == 0
+    assert shapefit("fit circle points.csv --threshold 0.1 --min-inliers 120").status == 1
+
+
+def test_every_format_counts_the_points_left_out(shapefit, two_rings):
+    command = "fit circle points.csv --threshold 0.1"
+    assert {"left out 50", "peak-to-valley 0.02 (of the inliers)"} <= {*lines_of(shapefit(command))}
+    assert row_of(shapefit(f"{command} --format csv"))["n_left_out"] == "50"
+    assert json.loads(shapefit(f"{command} --format json").out)["n_left_out"] == 50
+    _, titles, row = lines_of(shapefit(f"{command} --by part"))
+    assert titles.startswith("label points left out")
+    assert "peak-to-valley of inliers" in titles
+    assert row.startswith("a 100 50 ")
