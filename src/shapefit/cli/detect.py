@@ -11,11 +11,13 @@ import shapefit as sf
 from ..errors import FitError
 from ..io.loading import Loaded
 from ..io.table import counted
+from ..solvers.fields import Kind
 from .arguments import UsageError
 from .inputs import model_named, read
 from .outputs import check_outputs, point_batches, suffix, write_plot
 from .report import print_many
 from .results import Result
+from .settings import ranges
 from .terminal import progress_bar
 from .writing import whole_file, write_csv, write_ply
 
@@ -33,8 +35,14 @@ def run(args: Namespace) -> None:
     if len(loaded.columns) not in _USUAL_SHAPES:
         raise FitError(f"detection needs 2 or 3 coordinates, not {len(loaded.columns)}")
     models = models or _models(_USUAL_SHAPES[len(loaded.columns)])
+    kinds = {name: kind for model in models for name, kind in model.field_kinds.items()}
+    options = {
+        "threshold": args.threshold,
+        "min_inliers": args.min_inliers,
+        "limits": ranges("--limit", args.limit, kinds | {"coverage": Kind.NUMBERS}),
+    }
     with progress_bar("Detecting") as advance:
-        fits = sf.detect(models, loaded.points, threshold=args.threshold, progress=advance)
+        fits = sf.detect(models, loaded.points, **options, progress=advance)
 
     try:
         if args.labels:
