@@ -1,20 +1,17 @@
 """What every fitter offers the verbs."""
 
-import functools
-from collections.abc import Callable
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import Any
 
 from ..data.arrays import Array
 from ..data.sources import ArraySource, Source
 from ..errors import FitError
 from ..results.fit import Fit
+from ..shapes._shape import MOST_COLUMNS, ShapeSpec
 from ..solvers import status
 from ..solvers.fields import Kind
+from .bound_solver import BoundSolver
 from .diagnosis import failure
-
-Part = TypeVar("Part")
+from .scatter import Scatter
 
 
 class Fitter:
@@ -24,20 +21,28 @@ class Fitter:
     columns: int
     method: str
     min_points: int
+    spec: ShapeSpec | None = None  # if its shapes have fields and compiled formulas
     codimension: int = 1
     takes_start: bool = False
     reads_once: bool = False  # and so quickly that copying the points would cost more
+    has_closed_form: bool = True  # so that a `Scatter` is all it needs
+    is_thread_safe: bool = False  # users' own code may not be
+    groups_at_once: int = 1  # that one call should fit, and still end soon enough for Ctrl-C
 
     def fit(self, source: Source, start: Any = None) -> Fit[Any]:
         """The fit, or a `FitError`. Only a geometric fit can use a `start`."""
-        summary = self.summarize(source)
-        if summary is None:
+        scatter = self.scatter_of(source)
+        if scatter is None:
             raise failure(status.TOO_FEW, self.name, 0, self.min_points)
-        return self.conclude(summary)
+        return self.fit_scatter(scatter, source.unit_error)
+
+    def check_start(self, start: Any) -> Any:
+        """The user's `start` as `fit` takes it, or a `FitError`."""
+        raise FitError(f"the {self.method} method needs no start; leave it out")
 
     def public_fields(self) -> dict[str, tuple[Kind, int]]:
         """The kind and size of each field of the shapes that it gives."""
-        return {}
+        return self.spec.public_fields() if self.spec else {}
 
     def fit_sample(self, points: Array, start: Any = None) -> Any:
         """The shape of a few finite points, quickly, where nothing else of the fit is wanted."""
@@ -47,16 +52,16 @@ class Fitter:
         distances: Array = shape.distance(points)
         return distances
 
-    # A closed-form fit needs only a summary of the points, whose size does not grow with them.
-    # It is None where no point has weight.
+    def solver_for(self, source: Source, start: Any = None) -> BoundSolver | None:
+        """The compiled code that fits points like these in one call, if there is any."""
+        return None
 
-    def summarize(self, source: Source) -> Any:
+    def scatter_of(self, source: Source) -> Scatter | None:
+        """None where no point has weight."""
         raise NotImplementedError
 
-    def merge(self, first: Any, second: Any) -> Any:
-        raise NotImplementedError
-
-    def conclude(self, summary: Any) -> Fit[Any]:
+    def fit_scatter(self, scatter: Scatter, unit_error: float | None = None) -> Fit[Any]:
+        """The closed-form fit."""
         raise NotImplementedError
 
 
@@ -66,28 +71,16 @@ def choose_method(name: str, method: str | None, methods: tuple[str, ...]) -> st
     return method or methods[0]
 
 
-def merged(merge: Callable[[Part, Part], Part], parts: list[Part | None]) -> Part | None:
-    """The summary of all the chunks, from those of each."""
-    present = [part for part in parts if part is not None]
-    return functools.reduce(merge, present) if present else None
+def refuse_other_shapes(start: Any, spec: ShapeSpec) -> None:
+    if getattr(start, "_spec", None) is not spec:
+        raise FitError(
+            f"start must be a {spec.kind.name} for {spec.columns} columns, not {start!r}"
+        )
 
 
 def refuse_axis_errors(name: str, source: Source) -> None:
     if source.by_axis:
         raise FitError(
             f"{name} takes one sigma a point; errors that differ by axis are for lines and tracks "
-            "of up to 16 columns"
+            f"of up to {MOST_COLUMNS} columns"
         )
-
-
-def reduced(*blocks: Array) -> Array:
-    """The R of the blocks' QR: no more rows than columns, with the same scatter."""
-    return np.asarray(np.linalg.qr(np.concatenate(blocks) if blocks[1:] else blocks[0], mode="r"))
-
-
-def triangular(*blocks: Array) -> Array:
-    """The square R, with no negative diagonal, whose RᵀR is the scatter of all the blocks' rows."""
-    r = reduced(*blocks)
-    square = np.zeros((r.shape[1],) * 2)
-    square[: len(r)] = r * np.copysign(1.0, np.diag(r))[:, None]
-    return square

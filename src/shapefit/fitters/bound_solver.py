@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
+from ..errors import FitError
 from ..shapes._shape import ShapeSpec
 from ..solvers import state
+from .diagnosis import failure
 
 STATUS, RMS, COUNT, COST, SPREAD = map(
     list(state.Statistics.__annotations__).index, ("status", "rms", "count", "cost", "spread")
@@ -14,7 +16,7 @@ _FREEDOM = list(state.Settings.__annotations__).index("freedom")
 
 
 class BoundSolver:
-    """A plan with its options, ready to run on any points of one kind."""
+    """It fits any points of one kind, into a result of `size` floats."""
 
     def __init__(
         self,
@@ -24,12 +26,8 @@ class BoundSolver:
         is_geometric: bool,
         options: Array,
     ) -> None:
-        self.spec, self.function_table, self.routines, self.options = (
-            spec,
-            function_table,
-            routines,
-            options,
-        )
+        self.spec, self.options = spec, options
+        self.function_table, self.routines = function_table, routines
         self.is_geometric, self.is_refined = is_geometric, "refine" in routines
         layout = spec.compiled_model.layout
         self.fields, self.frame = layout["fields"], layout["frame"]
@@ -44,5 +42,11 @@ class BoundSolver:
         return int(self.options[_FREEDOM])
 
     @property
-    def fixed_values(self) -> NDArray[np.bool_]:
+    def is_fixed(self) -> NDArray[np.bool_]:
+        """For each number of the fields."""
         return ~np.isnan(self.options[state.SETTINGS_SIZE :][: self.spec.size])
+
+    def explain(self, result: Array) -> FitError:
+        """Why the fit with this result failed."""
+        kind, needed = self.spec.kind, self.spec.min_points(self.freedom)
+        return failure(int(result[STATUS]), kind.name, int(result[COUNT]), needed, kind._advice)

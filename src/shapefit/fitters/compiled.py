@@ -13,23 +13,29 @@ from ..errors import FitError
 from ..results.fit import Fit
 from ..shapes._shape import ShapeSpec
 from ..solvers import state, status
-from ..solvers.fields import Kind
-from ..solvers.merging import merge_scatters
 from ..solvers.solve import solve_one
-from .base import Fitter, choose_method, refuse_axis_errors
+from .base import Fitter, choose_method, refuse_axis_errors, refuse_other_shapes
 from .bound_solver import COUNT, STATUS, BoundSolver
-from .diagnosis import failure
-from .fixed import parse_fixed
 from .lazy_fit import LazyFit
 from .remote import present
-from .summaries import Summary
+from .scatter import Scatter
 
 _METHODS = {"direct": state.DIRECT, "taubin": state.TAUBIN, "hyper": state.HYPER}
 _SCATTER = ("solve", "scatter", "rescatter")
-_ITERATIONS = 1000
+_ITERATIONS = 1000  # most fits take five; a valley as flat as a short noisy arc's takes hundreds
+
+# The scatter is summed again if a pivot falls below such a share of its diagonal cell.
+_LOST_PIVOT = 1e-7  # leaves a closed form nine digits
+_LOST_PIVOT_OF_START = 1e-10  # a start needs fewer
+_LOST_PIVOT_OF_SCATTER = 1e-2  # principal axes want every singular value in full
+
+_GROUPS_AT_ONCE, _SEARCHED_GROUPS_AT_ONCE = 1024, 64  # a search costs a hundred closed forms
 
 
 class CompiledFitter(Fitter):
+    spec: ShapeSpec
+    is_thread_safe = True
+
     def __init__(self, spec: ShapeSpec, method: str | None, fixed: Mapping[str, Any]) -> None:
         self.spec, self.compiled_model, self.fixed = spec, spec.compiled_model, fixed
         self.name, self.columns = spec.kind.name, spec.columns
@@ -37,11 +43,14 @@ class CompiledFitter(Fitter):
         self.is_geometric = self.method == "geometric" or self.compiled_model.geometry.linear
         if fixed and not self.is_geometric:
             raise FitError(f"only a geometric fit can hold fields, not the {self.method} method")
-        self.fixed_values, self.freedom = parse_fixed(spec, fixed)
+        self.fixed_values, self.freedom = spec.parse_fixed(fixed)
         self.takes_start = self.is_geometric
         self.reads_once = self.compiled_model.geometry.linear or not self.is_geometric
         self.codimension = self.compiled_model.geometry.rows
-        self.min_points = max(-(-self.freedom // self.codimension), 1)
+        self.min_points = spec.min_points(self.freedom)
+        routines = self.routines()
+        self.has_closed_form = "refine" not in routines
+        self.groups_at_once = _SEARCHED_GROUPS_AT_ONCE if "search" in routines else _GROUPS_AT_ONCE
         self._function_tables: dict[tuple[Any, ...], tuple[int, tuple[str, ...]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,7 +75,9 @@ class CompiledFitter(Fitter):
     def link(self, routines: tuple[str, ...], weighted: bool) -> int:
         is_start = "refine" in routines and not self.compiled_model.geometry.linear
         method = _METHODS.get(self.method, 0)
-        return self.compiled_model.link(routines, weighted, method, 1e-10 if is_start else 1e-7)
+        return self.compiled_model.link(
+            routines, weighted, method, _LOST_PIVOT_OF_START if is_start else _LOST_PIVOT
+        )
 
     def options(self, precision: float, start: Any = None, has_scatter: bool = False) -> Array:
         """A `state.Settings`, and the fields that follow it."""
@@ -90,17 +101,13 @@ class CompiledFitter(Fitter):
             if self.compiled_model.geometry.axis_row is None:
                 refuse_axis_errors(self.name, source)
             equations = "weighted_equations" if shared is None else "shared_equations"
-        if start is not None:
-            self.check_start(start)
         options = self.options(source.precision, start)
         options = options if shared is None else np.append(options, shared)
         return self.solver(options, source.weighted, equations, start is not None, thorough)
 
-    def check_start(self, start: Any) -> None:
-        if getattr(start, "_spec", None) is not self.spec:
-            raise FitError(f"start must be a {self.name} for {self.columns} columns, not {start!r}")
-        if not self.is_geometric:
-            raise FitError(f"the {self.method} method needs no start; leave it out")
+    def check_start(self, start: Any) -> Any:
+        refuse_other_shapes(start, self.spec)
+        return start if self.takes_start else super().check_start(start)
 
     def fit(self, source: Source, start: Any = None, rough: bool = False) -> Fit[Any]:
         solver = self.solver_for(source, start)
@@ -111,7 +118,7 @@ class CompiledFitter(Fitter):
             solver = self.solver_for(source, thorough=True)
             result = self._solve(solver, source)
         if result[STATUS] not in (status.OK, status.DOUBTFUL):
-            raise self.explain(result, source)
+            raise _explain(solver, result, source)
         return LazyFit(solver, result, source.unit_error)
 
     def fit_sample(self, points: Array, start: Any = None) -> Any:
@@ -125,48 +132,51 @@ class CompiledFitter(Fitter):
             )
         return result
 
-    def explain(self, result: Array, source: Source | None = None) -> FitError:
-        outcome = int(result[0])
-        if outcome == status.NOT_FINITE and source is not None:
-            try:
-                check_values(source)
-            except FitError as error:
-                return error
-        return failure(
-            outcome, self.name, int(result[COUNT]), self.min_points, self.spec.kind._advice
-        )
-
     def distance(self, shape: Any, points: Array) -> Array:
         out = np.empty(len(points))
         shape._measure(points, out)
         return out
 
-    def public_fields(self) -> dict[str, tuple[Kind, int]]:
-        return self.spec.public_fields()
-
-    def summarize(self, source: Source, lost_pivot: float = 1e-7) -> Summary | None:
-        function_table = self.compiled_model.link(_SCATTER, source.weighted, 0, lost_pivot)
-        result = self._solve(
-            BoundSolver(self.spec, function_table, _SCATTER, False, self.options(0)), source
+    def scatter_of(self, source: Source) -> Scatter | None:
+        model = self.compiled_model
+        function_table = model.link(
+            _SCATTER,
+            source.weighted,
+            0,
+            _LOST_PIVOT_OF_SCATTER if model.geometry.linear else _LOST_PIVOT,
         )
+        solver = BoundSolver(self.spec, function_table, _SCATTER, False, self.options(0))
+        result = self._solve(solver, source)
         if result[STATUS] == status.TOO_FEW:
             return None
         if result[STATUS] != status.OK:
-            raise self.explain(result, source)
-        return Summary.read(self.compiled_model, result, source.precision, ends_of(source))
+            raise _explain(solver, result, source)
+        factor = result[model.layout["factor"]].reshape(model.features, -1)
+        forms = model.forms.reshape(model.features, -1)
+        frame, count = result[model.layout["frame"]], int(result[COUNT])
+        return Scatter(
+            count, factor, source.precision, ends_of(source), frame, model.spatial, forms
+        )
 
-    def merge(self, first: Summary, second: Summary) -> Summary:
-        compiled_model, ends = self.compiled_model, np.array([first.ends[0], second.ends[1]])
-        earlier, later = first.as_result(compiled_model), second.as_result(compiled_model)
-        result = np.zeros(len(earlier))
-        merge_scatters.run(compiled_model.link(()), earlier, later, result)
-        return Summary.read(compiled_model, result, max(first.precision, second.precision), ends)
+    def fit_scatter(self, scatter: Scatter, unit_error: float | None = None) -> Fit[Any]:
+        solver = self.solver(self.options(scatter.precision, has_scatter=True))
+        result, layout = np.zeros(solver.size), self.compiled_model.layout
+        result[COUNT], result[layout["travel"]] = (
+            scatter.n_points,
+            scatter.ends[1] - scatter.ends[0],
+        )
+        result[layout["frame"]], result[layout["factor"]] = scatter.frame, scatter.factor.ravel()
+        no_points = NO_ERRORS, NO_WEIGHTS, NO_ERRORS, 0
+        if solve_one.run(solver.function_table, *no_points, solver.options, result):
+            raise solver.explain(result)
+        return LazyFit(solver, result, unit_error)
 
-    def conclude(self, summary: Summary) -> Fit[Any]:
-        solver = self.solver(self.options(summary.precision, has_scatter=True))
-        result = summary.as_result(self.compiled_model)
-        if solve_one.run(
-            solver.function_table, NO_ERRORS, NO_WEIGHTS, NO_ERRORS, 0, solver.options, result
-        ):
-            raise self.explain(result)
-        return LazyFit(solver, result, None)
+
+def _explain(solver: BoundSolver, result: Array, source: Source) -> FitError:
+    """The solver knows only that a sum is not finite; the points can tell in which row."""
+    if result[STATUS] == status.NOT_FINITE:
+        try:
+            check_values(source)
+        except FitError as error:
+            return error
+    return solver.explain(result)

@@ -2,11 +2,11 @@
 cannot be shifted; the design matrix is reduced by chunked QR instead of being squared."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..data.arrays import DOUBLE_PRECISION, Array
+from ..data.arrays import DOUBLE_PRECISION
 from ..data.checks import check_values
 from ..data.sources import Chunk, Source
 from ..errors import FitError
@@ -18,23 +18,15 @@ from ..models.stencil import choose_steps
 from ..results.fit import Fit
 from ..solvers import status
 from ..solvers.fields import Kind
-from .base import Fitter, choose_method, merged, refuse_axis_errors, triangular
+from .base import Fitter, choose_method, refuse_axis_errors
 from .diagnosis import failure
+from .scatter import Scatter, merge_all, reduced
 
 _ADVICE = dict.fromkeys(
     (status.NOT_UNIQUE, status.AT_INFINITY),
     "check that the features are independent on these points, and that the constraint suits "
     "them; if the points lie far from the origin, subtract their mean",
 )
-
-
-class Reduction(NamedTuple):
-    n_points: int
-    factor: Array  # RᵀR is the scatter of the features
-    slopes: Array  # the scatter of their gradients, which only the rms needs
-    steps: Array  # for differences, by axis
-    farthest: float  # the largest coordinate
-    precision: float
 
 
 class EquationFitter(Fitter):
@@ -47,7 +39,7 @@ class EquationFitter(Fitter):
     def public_fields(self) -> dict[str, tuple[Kind, int]]:
         return {"coefficients": (Kind.NUMBERS, len(self.constraint))}
 
-    def _reduce(self, precision: float, chunk: Chunk) -> Reduction | None:
+    def _reduce(self, precision: float, chunk: Chunk) -> Scatter | None:
         points, rows = chunk.points, np.flatnonzero(chunk.weights)
         if len(chunk.weights):
             points, roots = points.take(rows, 0), np.sqrt(chunk.weights[rows])
@@ -57,44 +49,44 @@ class EquationFitter(Fitter):
             return None
         blocks, steps = blocks_of(points), np.empty(self.columns)
         farthest = choose_steps.run(points, steps)
-        factors, slopes = (
+        factors, gradients = (
             np.empty((len(blocks), *self.constraint.shape)),
             np.zeros(self.constraint.shape),
         )
         for block, factor in zip(blocks, factors, strict=True):
             design = self.model.design(points[block], steps)
-            if (bad := reduce_design.run(design, roots[block], steps, factor, slopes)) >= 0:
+            if (bad := reduce_design.run(design, roots[block], steps, factor, gradients)) >= 0:
                 row = rows[block][bad] if len(rows) else block.start + bad
                 raise FitError(f"the features are not finite in row {chunk.start + row}")
-        factor = triangular(*factors) if blocks[1:] else factors[0]
-        return Reduction(len(points), factor, slopes, steps, farthest, precision)
-
-    def summarize(self, source: Source) -> Reduction | None:
-        refuse_axis_errors(self.name, source)
-        check_values(source)
-        return merged(self.merge, source.map(functools.partial(self._reduce, source.precision)))
-
-    def merge(self, first: Reduction, second: Reduction) -> Reduction:
-        return Reduction(
-            first.n_points + second.n_points,
-            triangular(first.factor, second.factor),
-            first.slopes + second.slopes,
-            np.maximum(first.steps, second.steps),
-            max(first.farthest, second.farthest),
-            max(first.precision, second.precision),
+        factor = reduced(*factors) if blocks[1:] else factors[0]
+        return Scatter(
+            len(points),
+            factor,
+            precision,
+            points[[0, -1]],
+            gradients=gradients,
+            steps=steps,
+            farthest=farthest,
         )
 
-    def conclude(self, summary: Reduction) -> Fit[Any]:
-        if summary.n_points < self.min_points:
-            raise failure(status.TOO_FEW, self.name, summary.n_points, self.min_points)
-        out, is_narrow = np.empty(len(self.constraint) + 2), summary.precision > DOUBLE_PRECISION
-        rounding = summary.precision * summary.farthest * is_narrow
-        outcome = solve_equation.run(summary.factor, summary.slopes, self.constraint, rounding, out)
+    def scatter_of(self, source: Source) -> Scatter | None:
+        refuse_axis_errors(self.name, source)
+        check_values(source)
+        return merge_all(source.map(functools.partial(self._reduce, source.precision)))
+
+    def fit_scatter(self, scatter: Scatter, unit_error: float | None = None) -> Fit[Any]:
+        if scatter.n_points < self.min_points:
+            raise failure(status.TOO_FEW, self.name, scatter.n_points, self.min_points)
+        out, is_narrow = np.empty(len(self.constraint) + 2), scatter.precision > DOUBLE_PRECISION
+        rounding = scatter.precision * scatter.farthest * is_narrow
+        outcome = solve_equation.run(
+            scatter.factor, scatter.gradients, self.constraint, rounding, out
+        )
         if outcome != status.OK:
             raise failure(outcome, self.name, advice=_ADVICE)
         rms, blur = out[-2:].tolist()
-        fit = Fit(ImplicitShape(self.model, out[:-2], summary.steps), rms, summary.n_points)
-        if blur > max(0.01 * rms, 1e-12 * summary.farthest):
+        fit = Fit(ImplicitShape(self.model, out[:-2], scatter.steps), rms, scatter.n_points)
+        if blur > max(0.01 * rms, 1e-12 * scatter.farthest):
             fit.notes = (
                 f"This far from the origin, coefficients place the shape only to about {blur:.1g}. "
                 "Subtract a nearby point from the points first.",

@@ -31,7 +31,7 @@ def _errors_of(
         factor = result[compiled_model.layout["factor"]].reshape(compiled_model.features, -1)
         turns = compiled_model.kinds == Kind.DIRECTION
         rows[turns] *= roll_error(factor[1:, 1:], variance) / np.linalg.norm(rows[turns, -1])
-    return Errors(shape, rows, solver.fixed_values)
+    return Errors(shape, rows, solver.is_fixed)
 
 
 class LazyFit(Fit[Any]):

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from ..data.arrays import Array
 from ..errors import FitError
 from ..fitters.bound_solver import COUNT, RMS, STATUS, BoundSolver
-from ..fitters.compiled import CompiledFitter
 from ..fitters.lazy_fit import LazyFit
 from ..results.fit import Fit, ShapeType
 from ..solvers.fields import Kind
@@ -24,7 +23,6 @@ class Run:
     """The solver's results for neighbouring groups, one a row."""
 
     start: int
-    fitter: CompiledFitter
     solver: BoundSolver
     results: Array
     unit_error: float | None
@@ -32,7 +30,7 @@ class Run:
     def outcome(self, index: int) -> Fit[Any] | FitError:
         result = self.results[index - self.start]
         if result[STATUS]:
-            return self.fitter.explain(result)
+            return self.solver.explain(result)
         return LazyFit(self.solver, result.copy(), self.unit_error)
 
 

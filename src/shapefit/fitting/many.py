@@ -12,7 +12,6 @@ from ..data.inputs import array_source
 from ..data.threads import run_tasks
 from ..errors import FitError
 from ..fitters import fitter_for, resolve
-from ..fitters.compiled import CompiledFitter
 from ..results.fit import Fit
 from ..robust.limits import parse_limits
 from ..robust.options import Options
@@ -74,12 +73,11 @@ def fit_many(
     model, search = resolve(model, custom=robust), Options(**options)
     parts = groups_of(groups, by, model, weights=weights, sigma=sigma, normals=normals)
     fitter = fitter_for(model, _columns(model, parts), method, fixed)
-    compiled = fitter if isinstance(fitter, CompiledFitter) else None
     # A mistake in the call is no group's fault.
-    if compiled and search.limits:
-        parse_limits(compiled.spec, search.limits)
-    if compiled and start is not None:
-        compiled.check_start(start)
+    if fitter.spec and search.limits:
+        parse_limits(fitter.spec, search.limits)
+    if start is not None:
+        start = fitter.check_start(start)
     # A generator is drawn from in the groups' order, whichever thread fits them.
     seeds = None if isinstance(search.rng, int) else [search.seed() for _ in parts.labels]
 
@@ -101,13 +99,14 @@ def fit_many(
 
     def fit_part(k: int) -> tuple[Run | None, Singles]:
         run, left = None, range(cuts[k], cuts[k + 1])
-        if compiled and not robust:
-            run, left = fit_run(compiled, parts, cuts[k], cuts[k + 1], start)
+        if not robust:
+            run, left = fit_run(fitter, parts, cuts[k], cuts[k + 1], start)
         return run, {index: fit_one(index) for index in left}
 
     cuts = list(range(len(parts) + 1)) if robust else cut_runs(parts, fitter)
     count = len(cuts) - 1
-    # Users' own code may not be safe in threads.
-    done = run_tasks(fit_part, count) if compiled else [fit_part(k) for k in range(count)]
+    done = (
+        run_tasks(fit_part, count) if fitter.is_thread_safe else [fit_part(k) for k in range(count)]
+    )
     singles = {index: outcome for _, some in done for index, outcome in some.items()}
     return Fits(parts.labels, [run for run, _ in done if run], singles, fitter.public_fields())

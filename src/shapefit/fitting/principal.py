@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike
 from ..catalog import shape_class
 from ..data.arrays import Array, as_points
 from ..data.inputs import source_of
-from ..data.sources import Source
 from ..errors import FitError
 from ..fitters import fitter_for
-from ..fitters.compiled import CompiledFitter
-from ..fitters.moments import Moments, decompose, moments_of
+from ..fitters.scatter import linear_scatter
 
 _ANY_POINTS = SimpleNamespace(name="principal_axes", dimension=None, timed=False)
 _MOST_COMPILED = 6  # beyond it, compiling for the dimension would not pay
@@ -33,20 +31,6 @@ class PrincipalAxes:
         return scores
 
 
-def _moments(source: Source) -> Moments | None:
-    if source.dimension > _MOST_COMPILED:
-        return moments_of(source)
-    fitter = fitter_for(shape_class("line"), source.dimension)
-    assert isinstance(fitter, CompiledFitter)
-    summary = fitter.summarize(source, lost_pivot=1e-2)  # every singular value is wanted in full
-    if summary is None:
-        return None
-    d, frame, r = source.dimension, summary.frame, summary.factor
-    center = frame[:d] + r[0, 1:] * (frame[d] / r[0, 0])
-    factor, weight = r[1:, 1:] * (frame[d] * frame[-1] ** 0.5), r[0, 0] ** 2 * frame[-1]
-    return Moments(summary.n_points, weight, center, factor, summary.ends, source.precision, None)
-
-
 def principal_axes(points: ArrayLike, *, weights: ArrayLike | None = None) -> PrincipalAxes:
     """The centroid, and the axes of the points in order of falling spread.
 
@@ -56,8 +40,12 @@ def principal_axes(points: ArrayLike, *, weights: ArrayLike | None = None) -> Pr
     >>> sf.principal_axes([(0, 1), (3, 5), (6, 9)]).axes[0].round(9).tolist()
     [0.6, 0.8]
     """
-    moments = _moments(source_of(points, _ANY_POINTS, weights))
-    if moments is None:
+    source = source_of(points, _ANY_POINTS, weights)
+    if source.dimension > _MOST_COMPILED:
+        scatter = linear_scatter(source)
+    else:
+        scatter = fitter_for(shape_class("line"), source.dimension).scatter_of(source)
+    if scatter is None:
         raise FitError("too few points: principal_axes needs at least 1, but got 0")
-    singular_values, axes = decompose(moments)
-    return PrincipalAxes(moments.center, axes, singular_values)
+    singular_values, axes = scatter.principal_axes()
+    return PrincipalAxes(scatter.moments()[1], axes, singular_values)

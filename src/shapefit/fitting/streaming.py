@@ -10,7 +10,7 @@ from ..data.inputs import source_of
 from ..errors import FitError
 from ..fitters import fitter_for, resolve
 from ..fitters.base import Fitter
-from ..fitters.compiled import CompiledFitter
+from ..fitters.scatter import Scatter, merge_all
 from ..results.fit import Fit
 
 _merging = threading.Lock()
@@ -32,47 +32,47 @@ class Accumulator:
         self._model = resolve(model)
         has_hyper = "hyper" in getattr(self._model, "_methods", ())
         self._method = "hyper" if method is None and has_hyper else method
-        self._columns: int | None = None
-        self._summary: Any = None
+        self._scatter: Scatter | None = None
         if self._model.dimension:
             self._fitter(self._model.dimension)
 
     def _fitter(self, columns: int) -> Fitter:
         fitter = fitter_for(self._model, columns, self._method)
-        if isinstance(fitter, CompiledFitter) and "refine" in fitter.routines():
+        if not fitter.has_closed_form:
             raise FitError(
-                f"the geometric fit of a {fitter.name} reads the points several times, so it "
+                f"the {fitter.method} fit of a {fitter.name} reads the points several times, so it "
                 "cannot be accumulated; give `fit` a memory map or a Dask array"
             )
         return fitter
 
-    def _absorb(self, columns: int, summary: Any) -> None:
+    def _absorb(self, scatter: Scatter | None) -> Self:
         with _merging:
-            if self._columns not in (None, columns):
-                raise FitError(f"the points so far have {self._columns} columns, these {columns}")
-            if self._columns is not None:
-                summary = self._fitter(columns).merge(self._summary, summary)
-            self._columns, self._summary = columns, summary
+            own = self._scatter
+            if own and scatter and own.columns != scatter.columns:
+                raise FitError(
+                    f"the points so far have {own.columns} columns, these {scatter.columns}"
+                )
+            self._scatter = merge_all([own, scatter])
+        return self
 
     def add(self, points: ArrayLike, weights: ArrayLike | None = None) -> Self:
         """Take in more points. A chunk that is refused leaves the accumulator as it was."""
         source = source_of(points, self._model, weights)
-        if source.count and (summary := self._fitter(source.dimension).summarize(source)):
-            self._absorb(source.dimension, summary)
-        return self
+        return (
+            self._absorb(self._fitter(source.dimension).scatter_of(source))
+            if source.count
+            else self
+        )
 
     def __add__(self, other: "Accumulator") -> Self:
         if not isinstance(other, Accumulator):
             return NotImplemented
         if (self._model, self._method) != (other._model, other._method):
             raise FitError("only accumulators of the same model and method can be added")
-        total = copy.copy(self)
-        if other._columns is not None:
-            total._absorb(other._columns, other._summary)
-        return total
+        return copy.copy(self)._absorb(other._scatter)
 
     def fit(self) -> Fit[Any]:
         """The fit so far."""
-        if self._columns is None:
+        if self._scatter is None:
             raise FitError("too few points: none have been added")
-        return self._fitter(self._columns).conclude(self._summary)
+        return self._fitter(self._scatter.columns).fit_scatter(self._scatter)

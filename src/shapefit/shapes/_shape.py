@@ -1,6 +1,7 @@
 """What all built-in shapes share."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import FrozenInstanceError
 from typing import Any, ClassVar
 
@@ -54,6 +55,28 @@ class ShapeSpec:
             )
             for name, kind in self.kind.field_kinds.items()
         }
+
+    def parse_fixed(self, fixed: Mapping[str, Any]) -> tuple[Array, int]:
+        """The fixed numbers, NaN where free, and the degrees of freedom that remain."""
+        kind, freedom = self.kind, self.compiled_model.freedom
+        values = np.full(self.size, np.nan)
+        try:
+            for name, value in fixed.items():
+                if name not in kind._fields:
+                    raise FitError(f"there is no field {name!r}")
+                field = kind._fields[name]
+                values[self.places[name]] = field.parse(value, self.spatial)
+                freedom -= field.freedom(self.spatial)
+            kinds = {kind.field_kinds[name] for name in fixed}
+            if kind.timed and Kind.POSITION in kinds and Kind.TIME not in kinds:
+                raise FitError("a held point needs its time held too")
+        except FitError as error:
+            raise FitError(f"{error}; {kind.name} can hold {', '.join(kind._fields)}") from None
+        return values, freedom
+
+    def min_points(self, freedom: int) -> int:
+        """The fewest points that can fix this many degrees of freedom."""
+        return max(-(-freedom // self.compiled_model.geometry.rows), 1)
 
     def build(self, values: Array) -> Any:
         """The shape with these numbers, unchecked. It takes the array over."""
