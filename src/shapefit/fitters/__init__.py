@@ -7,12 +7,14 @@ from typing import Any
 from ..catalog import shape_class
 from ..errors import FitError
 from ..models.implicit import ImplicitModel
-from ..shapes._shape import MOST_COLUMNS, Shape, spec_of
+from ..shapes._shape import MOST_COLUMNS, Shape, ShapeSpec, spec_of
 from .base import Fitter
 from .compiled import CompiledFitter
 from .custom import CustomFitter, CustomModel
 from .equation import EquationFitter
 from .wide import WideLineFitter
+
+_MOST_REMEMBERED = 256  # a loop that fixes a new value each time must not fill the memory
 
 
 def resolve(model: Any, *, custom: bool = False) -> Any:
@@ -31,11 +33,9 @@ def resolve(model: Any, *, custom: bool = False) -> Any:
     )
 
 
-@functools.lru_cache(256)
-def _compiled(
-    kind: type[Shape], columns: int, method: str | None, fixed_values: Any
-) -> CompiledFitter:
-    return CompiledFitter(spec_of(kind, columns), method, dict(fixed_values))
+@functools.lru_cache(_MOST_REMEMBERED)
+def _compiled(spec: ShapeSpec, method: str | None, fixed: tuple[Any, ...]) -> CompiledFitter:
+    return CompiledFitter(spec, method, dict(fixed))
 
 
 def fitter_for(
@@ -47,11 +47,10 @@ def fitter_for(
             f"fixed maps field names to values, as {{'radius': 11.0}}, not {fixed!r:.60}"
         )
     if isinstance(model, type) and (columns <= MOST_COLUMNS or fixed or model.timed):  # type: ignore[attr-defined]
-        fixed_values = tuple(fixed.items()) if fixed else ()
-        try:
-            return _compiled(model, columns, method, fixed_values)
-        except TypeError:  # a held value is a list or an array
-            return CompiledFitter(spec_of(model, columns), method, dict(fixed_values))
+        spec, values = spec_of(model, columns), dict(fixed or {})
+        if isinstance(method, str | None) and all(type(v) in (int, float) for v in values.values()):
+            return _compiled(spec, method, tuple(values.items()))
+        return CompiledFitter(spec, method, values)
     if fixed:
         raise FitError(f"{model.name} has no fields that can be held")
     if isinstance(model, CustomModel):
