@@ -37,15 +37,21 @@ def _errors_of(
 class LazyFit(Fit[Any]):
     """Building the shape costs as much as a small fit, and the errors more."""
 
-    __slots__ = ("_job", "_result", "_unit_error")
+    __slots__ = ("_result", "_shape", "_solver", "_unit_error")
     _remarks: tuple[str, ...] = ()
 
     def __init__(self, solver: BoundSolver, result: Array, unit_error: float | None) -> None:
-        self._solver, self._result, self._unit_error = solver, result, unit_error
+        self._solver = solver
+        self._result = result
+        self._unit_error = unit_error
+        self._shape: Any = None
 
-    @cached_property
-    def shape(self) -> Any:
-        return self._solver.spec.build(self._result[self._solver.fields])
+    @property  # a `cached_property` takes a lock, which costs a third of a small fit
+    def shape(self) -> Any:  # type: ignore[override]
+        if self._shape is None:
+            solver = self._solver
+            self._shape = solver.spec.build(self._result[solver.fields])
+        return self._shape
 
     @property
     def rms(self) -> float:  # type: ignore[override]
@@ -73,7 +79,7 @@ class LazyFit(Fit[Any]):
 
     @property
     def dof(self) -> int | None:  # type: ignore[override]
-        return None if self._unit_error is None else self._spare
+        return self._spare if self._solver.is_geometric else None
 
     @property
     def chi2(self) -> float | None:  # type: ignore[override]
@@ -115,3 +121,6 @@ class LazyFit(Fit[Any]):
     @notes.setter
     def notes(self, remarks: tuple[str, ...]) -> None:
         self._remarks = remarks
+
+    def _add_note(self, sentence: str) -> None:
+        self._remarks += (sentence,)

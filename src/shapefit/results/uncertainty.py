@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
+from ..errors import FitError
 from ..shapes._shape import Shape
 from ..solvers.fields import Kind
 
@@ -50,6 +51,25 @@ class Errors:
             f"The points barely fix the {shape.name}'s {' and '.join(weak)}, and the true error "
             "may exceed the stated one. Cover more of the shape, or hold what you know."
         )
+
+
+def confidence_interval(fit: Any, name: str, level: float) -> tuple[Any, Any]:
+    """`Fit.interval`. It reads only members that are stored with a fit."""
+    if not 0 < level < 1:
+        raise FitError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}")
+    if fit.stderr is None:
+        raise FitError(
+            "this fit has no standard errors: they need a least-squares geometric fit, with "
+            "sigma or with more points than fix the shape"
+        )
+    if name not in fit.stderr:
+        raise FitError(f"there is no field {name!r}; choose from {', '.join(fit.stderr)}")
+    from scipy import special  # slow to import
+
+    tail, is_noise_known = (1 - level) / 2, fit.chi2 is not None or fit.dof is None
+    quantile = special.ndtri(tail) if is_noise_known else special.stdtrit(fit.dof, tail)
+    value, margin = getattr(fit.shape, name), -float(quantile) * fit.stderr[name]
+    return value - margin, value + margin
 
 
 def roll_error(centred: Array, variance: float) -> float:

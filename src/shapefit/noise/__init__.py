@@ -1,0 +1,1 @@
+"""What real noise is like: rounded, uneven, and alike between neighbours."""
