@@ -13,11 +13,14 @@ from .types import BOOL, INT, INTEGERS, primitive
 
 def caller(signature: Any) -> Callable[..., Any]:
     """An operation `call(address, *arguments)` for routines from `compiler.address_of`."""
+    missing = f"a kernel called a routine {signature} that is not declared, or not linked"
 
     def call(typing: Any, *given: Any) -> Any:
         def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
             address, *arguments = cgutils.unpack_tuple(builder, packed[0])
             convention, result = context.call_conv, signature.return_type
+            with cgutils.if_unlikely(builder, cgutils.is_null(builder, address)):
+                convention.return_user_exc(builder, NotImplementedError, (missing,))
             kind = convention.get_function_type(result, signature.args)
             routine = builder.inttoptr(address, kind.as_pointer())
             status, value = convention.call_function(

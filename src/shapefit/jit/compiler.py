@@ -39,6 +39,11 @@ def compiled(function: Function) -> Function:
     return _helper(function, inline=False)
 
 
+def is_helper(function: Callable[..., Any]) -> bool:
+    """Whether compiled code can call this function by name."""
+    return hasattr(function, "_numba_type_")
+
+
 @functools.cache
 def _announce_once() -> None:
     if sys.stderr is not None and sys.stderr.isatty():
@@ -52,7 +57,8 @@ def _compile(function: Callable[..., Any], name: str, signature: Any, **options:
     named = types.FunctionType(
         function.__code__, function.__globals__, closure=function.__closure__
     )
-    named.__qualname__ = name  # of its symbol, which must be unique in the process
+    # These name its symbol, which must be unique in the process, and the same from any module.
+    named.__module__, named.__qualname__ = __name__, name
     collecting = gc.isenabled()
     # Numba's own parts of a kernel must compile even where NUMBA_DISABLE_JIT is set.
     disabled, config.DISABLE_JIT = config.DISABLE_JIT, False

@@ -160,6 +160,16 @@ def after(typing: Any, pointer: Any, count: Any) -> Any:
 
 
 @primitive
+def part_of(typing: Any, pointer: Any, start: Any, count: Any) -> Any:
+    """As `after`, but the checked mode then allows only `count` values."""
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return make_pointer(builder, access(context, builder, *given), given[2])
+
+    return pointer(pointer, INT, INT), generate
+
+
+@primitive
 def row_of(typing: Any, matrix: Any, row: Any) -> Any:
     """The pointer to one row of a matrix."""
 

@@ -19,6 +19,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate
 
 from .checked import IS_CHECKED
+from .mistakes import explained
 from .ranges import light_range
 
 _PASSES = (
@@ -108,9 +109,10 @@ def _compile(function: Any, arguments: Any, result: Any, library: Any, **options
     for name, value in options.items():
         setattr(flags, name, value)
     contexts = _TYPING, cpu_target.target_context
-    return compiler.compile_extra(
-        *contexts, function, arguments, result, flags, {}, library, _Pipeline
-    )
+    with explained(function.__name__):
+        return compiler.compile_extra(
+            *contexts, function, arguments, result, flags, {}, library, _Pipeline
+        )
 
 
 def compile_routine(function: Any, signature: Any, *, for_python: bool, vectorize: bool) -> Any:

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from .checked import WORD, access, check_index
+from .mistakes import KernelError
 from .types import FLOAT, FLOATS, INT, primitive
 
 
@@ -153,7 +154,8 @@ def _sized(size: Any) -> Any:
 
 @_gives_vec
 def join(typing: Any, *parts: Any) -> Any:
-    """One vector from floats, vectors and tuples of floats, end to end."""
+    """One vector from numbers, vectors and tuples of floats, end to end."""
+    parts = tuple(FLOAT if isinstance(part, types.Number) else part for part in parts)
     kinds = types.StarArgTuple.from_types(parts)
     sizes = [
         None if part == FLOAT else part.size if isinstance(part, _VecType) else len(part)
@@ -173,6 +175,17 @@ def join(typing: Any, *parts: Any) -> Any:
 def components(typing: Any, v: Any) -> Any:
     """The vector as a tuple, to unpack."""
     return _emit(types.UniTuple(FLOAT, v.size), (v,), lambda _, values: values)
+
+
+def size_check(size: int, message: str) -> Callable[[Vec], Vec]:
+    """An operation that returns its vector, and fails to compile if that has another size."""
+
+    def check(typing: Any, v: Any) -> Any:
+        if v != _VecType(size):
+            raise KernelError(f"{message}: a Vec{size}, not a {v}")
+        return _emit(v, (v,), lambda _, values: values)
+
+    return primitive(check)
 
 
 @_gives_vec

@@ -12,6 +12,7 @@ from ..data.arrays import Array, as_doubles, as_point_or_points, real_array, sli
 from ..data.sources import CHUNK
 from ..data.threads import run_tasks
 from ..errors import FitError
+from ..jit.mistakes import KernelError
 from ..solvers.compiled_model import CompiledModel
 from ..solvers.evaluate import measure_points
 from ..solvers.fields import Kind
@@ -118,6 +119,8 @@ class Shape:
     def __init_subclass__(cls) -> None:
         own = {name: field for name, field in vars(cls).items() if isinstance(field, Field)}
         cls._fields = own or getattr(cls, "_fields", {})
+        if own and not (hasattr(cls, "name") and hasattr(cls, "dimension")):
+            raise KernelError(f"the shape {cls.__name__} needs a name and a dimension")
         if "field_kinds" not in vars(cls):
             cls.field_kinds = {name: field.kind for name, field in cls._fields.items()}
 

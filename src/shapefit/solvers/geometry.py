@@ -7,12 +7,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..jit.compiler import is_helper
+from ..jit.mistakes import KernelError
+
 Routine = Callable[..., Any]
+
+_ARGUMENTS = {
+    "pose": "fields",
+    "measure": "p, pose",
+    "measure_exactly": "p, pose",
+    "row": "p, pose, k",
+    "axis_row": "p, errors, pose, k",
+    "root_step": "p, pose, root",
+    "retract": "fields, delta, out",
+    "canonicalize": "fields, result, out",
+    "from_coefficients": "a, out",
+    "estimate": "model, result, method",
+    "guess": "sample, direction, variant, out",
+    "solve_minimal": "points, normals, out",
+}
+_IN_LOOPS = ("pose", "measure", "measure_exactly", "row", "axis_row", "root_step", "quadratics")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Geometry:
-    """A shape's formulas in one dimension, each marked `@inlined`.
+    """A shape's formulas in one dimension. Those that run for each point are marked `@inlined`.
 
     They work in a local frame, where the points lie around the origin and spread about one
     unit. `fields` points to the shape's fields, end to end, and `p` is a `Vec`.
@@ -86,3 +105,20 @@ class Geometry:
 
     span: int
     """The dimension that points must span to fix the shape."""
+
+    def __post_init__(self) -> None:
+        for name in _IN_LOOPS:
+            if (formula := getattr(self, name)) and not is_helper(formula):
+                raise KernelError(f"mark {formula.__name__} as @inlined, to be a shape's {name}")
+        for name, arguments in _ARGUMENTS.items():
+            formula = getattr(self, name)
+            if formula and formula.__code__.co_argcount != len(arguments.split(",")):
+                raise KernelError(
+                    f"{formula.__name__} must take ({arguments}), as a shape's {name}"
+                )
+        if self.row and not self.retract:
+            raise KernelError("a Geometry with a row needs a retract, to take its steps")
+        if not (self.estimate or self.constraints or (self.guess and self.finalists)):
+            raise KernelError(
+                "a Geometry needs a start: estimate, constraints, or guess and finalists"
+            )

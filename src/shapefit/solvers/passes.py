@@ -17,6 +17,7 @@ from ..jit.vectors import (
     load,
     outer,
     picker,
+    size_check,
     store,
     symmetric,
     unit_axis,
@@ -24,9 +25,11 @@ from ..jit.vectors import (
 from .geometry import Geometry, Routine
 from .state import Cloud
 
-_WIDEST_IN_REGISTERS = 12
-_ROOT_BLOCK = 64
-_ROOT_STEPS = 200
+_WIDEST_IN_REGISTERS = 12  # wider rows have so many sums that unrolling them only slows compiling
+_ROOT_BLOCK = 64  # points that iterate together: enough to vectorise, few enough to end early
+_ROOT_STEPS = 200  # a guard; near a centre of curvature a root takes some dozens
+_ROOT_SETTLED = 1e-8  # relative; Newton's next step is then the square of this, which is rounding
+_WHOLE_CLOUD = 2**40  # a block that no cloud outgrows
 
 
 def _reader(dimension: int, weighted: bool) -> Routine:
@@ -55,7 +58,7 @@ def _root_finder(read: Routine, root_step: Any) -> Routine:
                 before = roots[i - start]
                 root = root_step(read(cloud, i, origin, inverse), pose, before)
                 roots[i - start] = root
-                unsettled += abs(root - before) > 1e-8 * root  # Newton's next step is rounding
+                unsettled += abs(root - before) > _ROOT_SETTLED * root
             if unsettled == 0:
                 break
 
@@ -79,9 +82,12 @@ def gram_pass(
     `twins` names for each cell the first that always equals it, to save registers.
     """
     without_twins = picker(twins or range(width * width))
+    as_row = size_check(
+        width, "a row has a derivative for each degree of freedom, then the residual"
+    )
     read = _reader(dimension, weighted)
     find_roots, has_roots = _root_finder(read, root_step), root_step is not None
-    block = _ROOT_BLOCK if has_roots else 2**40
+    block = _ROOT_BLOCK if has_roots else _WHOLE_CLOUD
     in_registers = width <= _WIDEST_IN_REGISTERS
     triangle = width * (width + 1) // 2 if in_registers else 1
 
@@ -102,11 +108,11 @@ def gram_pass(
                 for k in range(rows):
                     if by_axis:
                         errors = load(cloud.errors, i * dimension, dimension) * inverse
-                        values = row(p, errors, pose, k)
+                        values = as_row(row(p, errors, pose, k))
                     elif has_roots:
-                        values = row(join(p, roots[i - start]), pose, k)
+                        values = as_row(row(join(p, roots[i - start]), pose, k))
                     else:
-                        values = row(p, pose, k)
+                        values = as_row(row(p, pose, k))
                     if in_registers:
                         sums = accumulate(sums, outer(values * weight, values))
                     else:
@@ -180,7 +186,7 @@ def measure_pass(geometry: Geometry, dimension: int, output: str) -> Routine:
     read = _reader(dimension, False)
     pose_of, measure = geometry.pose, (nearest and geometry.measure_exactly) or geometry.measure
     find_roots, has_roots = _root_finder(read, geometry.root_step), geometry.root_step is not None
-    block = _ROOT_BLOCK if has_roots else 2**40
+    block = _ROOT_BLOCK if has_roots else _WHOLE_CLOUD
 
     def distances(cloud: Cloud, frame: Floats, state: Floats, out: Floats) -> None:
         origin, inverse = load(frame, 0, dimension), 1.0 / load(frame, dimension, dimension)

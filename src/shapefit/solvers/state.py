@@ -18,6 +18,7 @@ from ..jit.memory import (
     as_matrix,
     is_null,
     location_of,
+    part_of,
     scratch_integers,
 )
 from ..jit.records import RecordType, viewer_of
@@ -181,20 +182,19 @@ def result_layout(model: Any) -> dict[str, slice]:
 
 @inlined
 def open_result(model: FunctionTable, memory: Floats) -> ResultBuffer:
-    fields = after(memory, STATISTICS_SIZE)
-    frame = after(fields, 2 * model.size)
-    anchor = after(frame, 2 * model.dimension + 1)
-    factor = after(anchor, 2 * model.dimension)
-    gram = after(factor, model.features * model.features)
+    d, size, features, side = model.dimension, model.size, model.features, model.freedom + 1
+    frame = STATISTICS_SIZE + 2 * size
+    anchor = frame + 2 * d + 1
+    factor = anchor + 2 * d
     return ResultBuffer(
         statistics_of(memory),
-        fields,
-        after(fields, model.size),
-        frame,
-        anchor,
-        after(anchor, model.dimension),
-        as_matrix(factor, model.features, model.features),
-        as_matrix(gram, model.freedom + 1, model.freedom + 1),
+        part_of(memory, STATISTICS_SIZE, size),
+        part_of(memory, STATISTICS_SIZE + size, size),
+        part_of(memory, frame, 2 * d + 1),
+        part_of(memory, anchor, d),
+        part_of(memory, anchor + d, d),
+        as_matrix(after(memory, factor), features, features),
+        as_matrix(after(memory, factor + features * features), side, side),
     )
 
 

@@ -37,7 +37,7 @@ def output(process):
 
 
 def cache_files(folder):
-    return sorted(folder.rglob("*.nb[ci]"))
+    return sorted(folder.rglob("*.nbc"))
 
 
 def copy_package(folder):
@@ -94,9 +94,29 @@ def test_an_edit_over_an_old_cache_never_runs_stale_code(warm, file, old, new):
     assert output(start(warm)) == ("nan True" if "nan" in new else "-3.0 True")
 
 
-def test_a_damaged_cache_is_compiled_again(warm):
+def test_an_edit_to_what_a_routine_does_not_call_compiles_nothing(warm):
+    path = warm / "shapefit" / "solvers" / "linalg.py"
+    path.write_text(path.read_text("utf-8").replace("-math.inf", "-1e300"), "utf-8")
+    assert output(start(warm)) == "3.0 False"
+
+
+def test_a_cache_may_be_copied_to_another_installation(raced, tmp_path):
+    """As into a container image: other paths, and new time stamps."""
+    folder = "shapefit/__pycache__/shapefit"
+    shutil.copytree(raced[0] / folder, copy_package(tmp_path) / folder, copy_function=shutil.copy)
+    for path in tmp_path.rglob("*.py"):
+        path.touch()
+    assert output(start(tmp_path)) == "3.0 False"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda entry: entry[:50], lambda entry: entry[:400] + bytes(300) + entry[700:]],
+    ids=["cut short", "zeros inside"],
+)
+def test_a_damaged_cache_is_compiled_again(warm, damage):
     for path in cache_files(warm):
-        path.write_bytes(path.read_bytes()[:50])
+        path.write_bytes(damage(path.read_bytes()))
     assert output(start(warm)) == "3.0 True"
     assert output(start(warm)) == "3.0 False"
 
