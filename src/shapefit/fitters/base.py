@@ -1,5 +1,6 @@
 """What every fitter offers the verbs."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..data.arrays import Array
@@ -12,6 +13,10 @@ from ..solvers.fields import Kind
 from .bound_solver import BoundSolver
 from .diagnosis import failure
 from .scatter import Scatter
+
+# From unchecked, contiguous float64 points, their weights and the error of weight one, to a fit.
+# It gives None where anything is wrong or in doubt.
+Shortcut = Callable[[Array, Array, float | None], Fit[Any] | None]
 
 
 class Fitter:
@@ -54,6 +59,10 @@ class Fitter:
 
     def solver_for(self, source: Source, start: Any = None) -> BoundSolver | None:
         """The compiled code that fits points like these in one call, if there is any."""
+        return None
+
+    def shortcut_for(self, source: Source) -> Shortcut | None:
+        """The quickest way to fit more points of this kind, of up to one chunk, if there is one."""
         return None
 
     def scatter_of(self, source: Source) -> Scatter | None:

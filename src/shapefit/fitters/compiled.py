@@ -14,7 +14,7 @@ from ..results.fit import Fit
 from ..shapes._shape import ShapeSpec
 from ..solvers import state, status
 from ..solvers.solve import solve_one
-from .base import Fitter, choose_method, refuse_axis_errors, refuse_other_shapes
+from .base import Fitter, Shortcut, choose_method, refuse_axis_errors, refuse_other_shapes
 from .bound_solver import COUNT, STATUS, BoundSolver
 from .lazy_fit import LazyFit
 from .remote import present
@@ -120,6 +120,18 @@ class CompiledFitter(Fitter):
         if result[STATUS] not in (status.OK, status.DOUBTFUL):
             raise _explain(solver, result, source)
         return LazyFit(solver, result, source.unit_error)
+
+    def shortcut_for(self, source: Source) -> Shortcut:
+        solver, empty = self.solver_for(source), np.empty
+        table, options, size = solver.function_table, solver.options, solver.size
+
+        def fit(points: Array, weights: Array, unit_error: float | None) -> LazyFit | None:
+            result = empty(size)
+            if solve_one.run(table, points, weights, NO_ERRORS, 0, options, result):
+                return None
+            return LazyFit(solver, result, unit_error)
+
+        return fit
 
     def fit_sample(self, points: Array, start: Any = None) -> Any:
         return self.fit(ArraySource(points), start if self.takes_start else None, True).shape

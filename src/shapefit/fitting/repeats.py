@@ -11,18 +11,17 @@ from typing import Any
 from numpy import ascontiguousarray, dtype, empty, ndarray
 
 from ..data.inputs import has_long_times
-from ..data.sources import CHUNK, NO_ERRORS, NO_WEIGHTS, Source
+from ..data.sources import CHUNK, NO_WEIGHTS, Source
 from ..data.weights import inverse_variances
-from ..fitters.base import Fitter
-from ..fitters.bound_solver import BoundSolver
-from ..fitters.lazy_fit import LazyFit
-from ..solvers.solve import solve_one
+from ..fitters import resolve
+from ..fitters.base import Fitter, Shortcut
+from ..results.fit import Fit
 
 _MOST_REMEMBERED = 1024  # a loop that fixes a new value each time must not fill the memory
 _FEWEST_ROWS = 4  # fewer may be coordinates by columns, which the checks point out
 _DOUBLE = dtype("float64")
 
-_solvers: dict[tuple[Any, ...], BoundSolver] = {}
+_shortcuts: dict[tuple[Any, ...], tuple[Shortcut, float | None]] = {}
 
 
 class _NotPlain(TypeError):
@@ -77,33 +76,29 @@ def remember(fitter: Fitter, source: Source, *call: Any) -> None:
         hash(kind)
     except (TypeError, AttributeError):
         return
-    solver = fitter.solver_for(source) if points.dtype.kind in "fiu" else None
-    if solver and not has_long_times(points, solver.spec.kind):
-        if len(_solvers) >= _MOST_REMEMBERED:
-            _solvers.clear()
-        _solvers[kind] = solver
+    if points.dtype.kind not in "fiu" or has_long_times(points, resolve(call[0])):
+        return  # their checks read the numbers
+    if shortcut := fitter.shortcut_for(source):
+        if len(_shortcuts) >= _MOST_REMEMBERED:
+            _shortcuts.clear()
+        _shortcuts[kind] = shortcut, source.unit_error
 
 
 def repeat(
     model: Any, points: Any, method: Any, weights: Any, sigma: Any, fixed: Any
-) -> LazyFit | None:
-    """The fit, if this kind of call has passed before and the solver succeeds; otherwise None."""
+) -> Fit[Any] | None:
+    """The fit, if this kind of call has passed before and the solver succeeds."""
     try:
-        kind = _kind_of_call(model, points, method, weights, sigma, fixed)
-        solver = _solvers[kind]
+        shortcut, unit_error = _shortcuts[
+            _kind_of_call(model, points, method, weights, sigma, fixed)
+        ]
     except (KeyError, TypeError, AttributeError):
         return None
-    table, result = ascontiguousarray(points, _DOUBLE), empty(solver.size)
-    shares, unit_error = NO_WEIGHTS, sigma
-    if weights is not None:
-        shares = ascontiguousarray(weights, _DOUBLE)
-    elif type(sigma) is ndarray:
+    table = ascontiguousarray(points, _DOUBLE)
+    shares = NO_WEIGHTS if weights is None else ascontiguousarray(weights, _DOUBLE)
+    if type(sigma) is ndarray:
         shares, unit_error = empty(len(table)), sigma.item(0)
         inverse_variances.run(ascontiguousarray(sigma), unit_error, shares)
-    elif type(sigma) in (tuple, list):
-        unit_error = 1.0 if solver.by_axis else float(sigma[0])
-    if table.ndim == 3:  # a contour from OpenCV
-        table = table[:, 0]
-    if solve_one.run(solver.function_table, table, shares, NO_ERRORS, 0, solver.options, result):
-        return None
-    return LazyFit(solver, result, unit_error)
+    elif type(sigma) not in (tuple, list):  # those are part of the kind
+        unit_error = sigma
+    return shortcut(table if table.ndim == 2 else table[:, 0], shares, unit_error)
