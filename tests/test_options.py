@@ -58,7 +58,7 @@ def test_one_sigma_sets_the_errors_but_not_the_shape(name):
     points = make(name, noise=0.02).points
     plain, known = sf.fit(name, points), sf.fit(name, points, sigma=0.05)
     assert known.shape == plain.shape
-    assert (plain.chi2, plain.dof) == (None, None)
+    assert (plain.chi2, plain.dof) == (None, known.dof)
     assert known.chi2 == pytest.approx(60 * plain.rms**2 / 0.05**2)
     assert_allclose(known.covariance * known.chi2 / known.dof, plain.covariance, 1e-9, 1e-20)
 
