@@ -1,29 +1,27 @@
 """What a fit gives back."""
 
-import math
-from typing import Any, Generic, TypeVar
+from collections.abc import Mapping
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import stored
+from .uncertainty import confidence_interval
+
 ShapeType = TypeVar("ShapeType", covariant=True)
 
-_SCALARS = ("rms", "n_points", "chi2", "dof", "threshold", "trials", "confidence")
-_MEMBERS = ("shape", "stderr", "covariance", "inliers", "notes", *_SCALARS)
-_NUMPY, _ATOMS = (np.ndarray, np.generic), (int, str)
+_MEMBERS = ("shape", "stderr", "covariance", "inliers", "contacts", "joint", "notes")
 
 
-def _plain(value: Any) -> Any:
-    """As strict JSON allows."""
-    if isinstance(value, _NUMPY):
-        value = value.tolist()
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if value is None or isinstance(value, _ATOMS):
-        return value
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    return [*map(_plain, value)] if isinstance(value, list | tuple) else repr(value)
+class Joint(NamedTuple):
+    """What ties together the errors of fits that share fields.
+
+    Two fits with the same `key` have the cross-covariance `a.factor @ b.factor.T`.
+    """
+
+    key: str
+    factor: NDArray[np.float64]
 
 
 def _restore(members: dict[str, Any]) -> "Fit[Any]":
@@ -31,7 +29,13 @@ def _restore(members: dict[str, Any]) -> "Fit[Any]":
 
 
 class Fit(Generic[ShapeType]):
-    """A fitted shape, and how well the points fix it. What does not apply is None."""
+    """A fitted shape, and how well the points fix it. What does not apply is None.
+
+    >>> import shapefit as sf
+    >>> fit = sf.fit(sf.Circle, [(5, 0), (3, 4), (0, 5), (-4, 3)])
+    >>> round(fit.shape.radius, 9), fit.n_points
+    (5.0, 4)
+    """
 
     shape: ShapeType
     rms: float
@@ -42,6 +46,8 @@ class Fit(Generic[ShapeType]):
     """Standard errors by field name, each shaped as its field."""
     covariance: NDArray[np.float64] | None = None
     """Over the fields, flattened in order."""
+    joint: Joint | None = None
+    """After `fit_many(shared=...)`, what `derive` needs to correlate this fit with the others."""
     chi2: float | None = None
     dof: int | None = None
     inliers: NDArray[np.bool_] | None = None
@@ -49,28 +55,53 @@ class Fit(Generic[ShapeType]):
     trials: int | None = None
     confidence: float | None = None
     """The chance that `ransac` drew a sample free of outliers, if these are the inliers."""
+    zone: float | None = None
+    """The width of the minimum zone."""
+    contacts: NDArray[np.intp] | None = None
+    """The rows that touch a minimum zone, or an inscribed or circumscribed shape."""
     notes: tuple[str, ...] = ()
     """Plain sentences on why to trust the result less."""
 
     def __init__(self, shape: ShapeType, rms: float, n_points: int, **others: Any) -> None:
         self.__dict__.update(shape=shape, rms=rms, n_points=n_points, **others)
 
+    def interval(self, name: str, level: float = 0.95) -> tuple[Any, Any]:
+        """The confidence interval `(low, high)` of a field, each shaped as the field.
+
+        >>> import shapefit as sf
+        >>> fit = sf.fit(sf.Circle, [(5, 0), (0, 5), (-5, 0), (0, -5)], sigma=0.2)
+        >>> [round(end, 2) for end in fit.interval("radius")]
+        [4.8, 5.2]
+        """
+        return confidence_interval(self, name, level)
+
+    def _add_note(self, sentence: str) -> None:
+        self.notes = (*self.notes, sentence)
+
     def to_dict(self) -> dict[str, Any]:
         """The result in plain JSON types, without the inlier mask."""
-        shape: Any = self.shape
-        names = getattr(shape, "field_kinds", None)
-        members = {
-            "shape": shape.name if names else type(shape).__name__,
-            "parameters": {name: getattr(shape, name) for name in names} if names else shape,
-            "stderr": self.stderr,
-            **{name: getattr(self, name) for name in (*_SCALARS, "notes")},
-        }
-        return {name: _plain(value) for name, value in members.items()}
+        return stored.record_of(self)
+
+    @staticmethod
+    def from_dict(record: Mapping[str, Any], model: Any = None) -> "Fit[Any]":
+        """The fit that `to_dict` or `--format json` wrote, in this release or an earlier one.
+
+        The fit of a model of your own needs that `model` again.
+
+        >>> import shapefit as sf
+        >>> fit = sf.fit(sf.Circle, [(5, 0), (3, 4), (0, 5), (-4, 3)])
+        >>> sf.Fit.from_dict(fit.to_dict()).shape == fit.shape
+        True
+        """
+        members = stored.members_of(record, model)
+        if "joint" in members:
+            members["joint"] = Joint(*members["joint"])
+        return Fit(**members)
 
     def __repr__(self) -> str:
-        shown = [name for name in _SCALARS if getattr(self, name) is not None]
+        shown = [name for name in stored.SCALARS if getattr(self, name) is not None]
         shown += ["notes"] * bool(self.notes)
         return f"Fit({self.shape!r}, {', '.join(f'{n}={getattr(self, n)!r}' for n in shown)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, ({name: getattr(self, name) for name in _MEMBERS},)
+        return _restore, ({name: getattr(self, name) for name in (*_MEMBERS, *stored.SCALARS)},)

@@ -1,4 +1,4 @@
-"""The public fields of shapes: how each is checked, stored and read."""
+"""The public fields of shapes: how each is checked, stored, read and moved."""
 
 import math
 from dataclasses import FrozenInstanceError
@@ -9,11 +9,16 @@ import numpy as np
 from ..data.arrays import Array, real_array
 from ..errors import FitError
 from ..solvers.fields import Kind
+from ._motion import Motion
 
 if TYPE_CHECKING:
     from ._shape import Shape
 
 Value = TypeVar("Value")
+
+_UNIT_ROUNDING = 1e-15  # a vector this near unit length keeps its bits, so that copies are equal
+_AXES_ROUNDING = 1e-14  # the same for a matrix, whose singular values round more
+_MOST_SKEW = 1e-3  # axes that were printed with four decimals are nearer to perpendicular
 
 
 class Field(Generic[Value]):
@@ -46,7 +51,7 @@ class Field(Generic[Value]):
         return int(dimension**self.rank)
 
     def freedom(self, dimension: int) -> int:
-        """The degrees of freedom that holding this field takes from a shape."""
+        """The degrees of freedom that fixing this field takes from a shape."""
         return self.size(dimension)
 
     def parse(self, value: Any, dimension: int) -> Array:
@@ -62,6 +67,10 @@ class Field(Generic[Value]):
     def normalize(self, numbers: Array) -> Array:
         return numbers
 
+    def moved(self, value: Any, motion: Motion) -> Any:
+        """The value for the shape after the motion."""
+        return value
+
 
 class Position(Field[Array]):
     """A point. It may be any of those along a line, or in a plane: `slides` counts the ways."""
@@ -73,6 +82,9 @@ class Position(Field[Array]):
 
     def freedom(self, dimension: int) -> int:
         return dimension - self.slides
+
+    def moved(self, value: Array, motion: Motion) -> Array:
+        return motion.linear @ value + motion.shift
 
 
 class Direction(Field[Array]):
@@ -90,7 +102,10 @@ class Direction(Field[Array]):
         length = math.hypot(*numbers.tolist())
         if length == 0:
             raise FitError(f"{self.name} must not be zero")
-        return numbers if abs(length - 1) < 1e-15 else numbers / length
+        return numbers if abs(length - 1) < _UNIT_ROUNDING else numbers / length
+
+    def moved(self, value: Array, motion: Motion) -> Array:
+        return motion.turn @ value
 
 
 class _Positive(Field[Value]):
@@ -100,6 +115,9 @@ class _Positive(Field[Value]):
         if min(numbers.tolist()) <= 0:
             raise FitError(f"{self.name} must be positive, not {self.unflatten(numbers)}")
         return numbers
+
+    def moved(self, value: Any, motion: Motion) -> Any:
+        return motion.scale * value
 
 
 class Length(_Positive[float]):
@@ -119,6 +137,10 @@ class Angle(Field[float]):
 
     def normalize(self, numbers: Array) -> Array:
         return numbers % math.pi % math.pi  # a tiny negative angle rounds up to π at first
+
+    def moved(self, value: float, motion: Motion) -> float:
+        x, y = motion.turn @ (math.cos(value), math.sin(value))
+        return math.atan2(y, x)
 
 
 class AcuteAngle(Field[float]):
@@ -143,9 +165,12 @@ class Axes(Field[Array]):
     def normalize(self, numbers: Array) -> Array:
         left, lengths, right = np.linalg.svd(self.unflatten(numbers))
         error = np.abs(lengths - 1).max()
-        if error > 1e-3:
+        if error > _MOST_SKEW:
             raise FitError(f"the rows of {self.name} must be perpendicular unit vectors")
-        return numbers if error < 1e-14 else np.ravel(left @ right)
+        return numbers if error < _AXES_ROUNDING else np.ravel(left @ right)
+
+    def moved(self, value: Array, motion: Motion) -> Array:
+        return value @ motion.turn.T
 
 
 class Time(Field[float]):
@@ -161,6 +186,9 @@ class Velocity(Field[Array]):
     """Distance for each unit of time, by axis."""
 
     kind, rank = Kind.VELOCITY, 1
+
+    def moved(self, value: Array, motion: Motion) -> Array:
+        return motion.linear @ value
 
 
 class Numbers(Field[Array]):
@@ -179,3 +207,6 @@ class Numbers(Field[Array]):
 
     def parse(self, value: Any, dimension: int) -> Array:
         return super().parse(value, self.count)
+
+    def moved(self, value: Array, motion: Motion) -> Array:
+        raise FitError("an equation cannot be moved; move the points, and fit again")
