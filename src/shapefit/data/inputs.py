@@ -10,6 +10,8 @@ from .arrays import as_points, is_dask, real_array
 from .checks import check_weights_shape, set_sigma
 from .sources import ArraySource, Source
 
+_FINEST_SHARE = 1e-9  # of the time span; rounding that is finer does no harm
+
 
 def source_of(points: Any, model: Any, weights: Any = None, sigma: Any = None) -> Source:
     """`model` tells the `name`, `dimension` and `timed` that the points must suit."""
@@ -29,7 +31,7 @@ def array_source(points: Any, model: Any, weights: Any = None, sigma: Any = None
     source = ArraySource(as_points(points, model.dimension, model.name))
     if source.count and has_long_times(source.points, model):
         first, last = (int(extreme(source.points[:, -1])) for extreme in (np.min, np.max))
-        if max(-first, last) > 2**53 * max(1, (last - first) / 1e9):
+        if max(-first, last) > 2**53 * max(1, (last - first) * _FINEST_SHARE):
             raise FitError(
                 f"time stamps near {first:.3g} have more digits than float64 holds; "
                 "subtract the first from them all"

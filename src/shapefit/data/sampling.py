@@ -11,10 +11,11 @@ from .sources import CHUNK, NO_ERRORS, NO_WEIGHTS, ArraySource, Chunk, Source
 
 Sample = tuple[Chunk, NDArray[np.intp]]  # points, and their rows
 
-_GOLDEN = (math.sqrt(5) - 1) / 2
+_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread more evenly than any other number's
+_OVERSAMPLING = 8  # so a sample needs no pass if an eighth of the points have weight
 
 
-@functools.lru_cache(16)
+@functools.lru_cache(16)  # there are only a few sizes of sample
 def _uneven_steps(count: int) -> Array:
     steps = np.arange(count)
     return np.asarray((steps + steps * steps * _GOLDEN % 1) / count)
@@ -31,7 +32,7 @@ def spread_rows(count: int, wanted: int) -> NDArray[np.intp]:
 
 def _without_a_pass(source: ArraySource, wanted: int) -> Sample | None:
     """A sample, if enough of the points have weight for a few of them to hold one."""
-    rows, mask = spread_rows(source.count, 8 * wanted), source.mask
+    rows, mask = spread_rows(source.count, _OVERSAMPLING * wanted), source.mask
     if mask is not None:
         rows = rows[mask[rows]]
         if len(rows) < wanted:

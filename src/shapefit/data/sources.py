@@ -17,7 +17,7 @@ from .weights import inverse_variances
 
 Result = TypeVar("Result")
 
-CHUNK = 2**17
+CHUNK = 2**17  # rows; a pass over them dwarfs the cost of a task, and ends soon enough for Ctrl-C
 NO_WEIGHTS, NO_ERRORS = np.empty(0), np.empty((0, 0))
 
 

@@ -13,6 +13,7 @@ from ..errors import FitError
 from ..results.fit import Fit
 from ..shapes._shape import ShapeSpec
 from ..solvers import state, status
+from ..solvers.compiled_model import LOST_PIVOT
 from ..solvers.solve import solve_one
 from .base import Fitter, Shortcut, choose_method, refuse_axis_errors, refuse_other_shapes
 from .bound_solver import COUNT, STATUS, BoundSolver
@@ -24,9 +25,7 @@ _METHODS = {"direct": state.DIRECT, "taubin": state.TAUBIN, "hyper": state.HYPER
 _SCATTER = ("solve", "scatter", "rescatter")
 _ITERATIONS = 1000  # most fits take five; a valley as flat as a short noisy arc's takes hundreds
 
-# The scatter is summed again if a pivot falls below such a share of its diagonal cell.
-_LOST_PIVOT = 1e-7  # leaves a closed form nine digits
-_LOST_PIVOT_OF_START = 1e-10  # a start needs fewer
+_LOST_PIVOT_OF_START = 1e-10  # a start needs fewer digits than a closed form
 _LOST_PIVOT_OF_SCATTER = 1e-2  # principal axes want every singular value in full
 
 _GROUPS_AT_ONCE, _SEARCHED_GROUPS_AT_ONCE = 1024, 64  # a search costs a hundred closed forms
@@ -76,7 +75,7 @@ class CompiledFitter(Fitter):
         is_start = "refine" in routines and not self.compiled_model.geometry.linear
         method = _METHODS.get(self.method, 0)
         return self.compiled_model.link(
-            routines, weighted, method, _LOST_PIVOT_OF_START if is_start else _LOST_PIVOT
+            routines, weighted, method, _LOST_PIVOT_OF_START if is_start else LOST_PIVOT
         )
 
     def options(self, precision: float, start: Any = None, has_scatter: bool = False) -> Array:
@@ -155,7 +154,7 @@ class CompiledFitter(Fitter):
             _SCATTER,
             source.weighted,
             0,
-            _LOST_PIVOT_OF_SCATTER if model.geometry.linear else _LOST_PIVOT,
+            _LOST_PIVOT_OF_SCATTER if model.geometry.linear else LOST_PIVOT,
         )
         solver = BoundSolver(self.spec, function_table, _SCATTER, False, self.options(0))
         result = self._solve(solver, source)

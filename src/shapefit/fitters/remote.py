@@ -15,7 +15,8 @@ from ..shapes._shape import ShapeSpec
 from ..solvers.evaluate import run_pass
 
 _PASSES = ("scatter", "rescatter", "normal_equations", "weighted_equations")
-_SAMPLE, _FRAME_SAMPLE = 1024, 32  # the points that choose a start, and that place a frame
+_SAMPLE = 1024  # points to choose a start from: a few times what the search takes
+_FRAME_SAMPLE = 32  # where only a frame is guessed from them
 
 
 def _sum_chunk(spec: ShapeSpec, name: str, frame: Array, state: Array, chunk: Chunk) -> Array:
@@ -33,14 +34,14 @@ def _serve_passes(spec: ShapeSpec, routines: tuple[str, ...], source: Source) ->
         compiled_model.routine(name, source.weighted): name for name in _PASSES if name in routines
     }
 
-    def handle(options: Any) -> None:
-        name = names[options[0]]
+    def handle(message: Any) -> None:
+        name = names[message[0]]
         state_size, out_size = compiled_model.pass_sizes(name)
-        frame = view(options[1], 2 * spec.columns + 1).copy()
-        state = view(options[2], state_size).copy()
+        frame = view(message[1], 2 * spec.columns + 1).copy()
+        state = view(message[2], state_size).copy()
         parts = source.map(functools.partial(_sum_chunk, spec, name, frame, state))
         with np.errstate(all="ignore"):  # the solver looks for sums that are not finite
-            np.sum(parts, axis=0, out=view(options[3], out_size))
+            np.sum(parts, axis=0, out=view(message[3], out_size))
 
     return Callback(handle)
 

@@ -11,7 +11,7 @@ from .style import OUTLIER, PALETTE, SHAPE, dots
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_DOTS = 50_000
+_MOST_DOTS = 50_000  # more only slow the drawing, and cover each other
 
 
 def draw_residuals(by_row: "Axes", histogram: "Axes", scene: Scene) -> None:

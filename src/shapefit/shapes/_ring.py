@@ -35,6 +35,10 @@ from ._directions import across, from_across, nudged
 
 Ring = tuple[Vec, Vec, float]  # centre; axes (outward, tangent, axis); radius
 
+_RING_NOISES = 2.2  # one noisy ring is about one deviation thick, and seldom over twice that
+_RING_THINNESS = 0.03  # of the spread; thicker points fix an axis, however noisy they are
+_RING_FREEDOM = 6  # of a circle in space
+
 
 @inlined
 def ring_of(center: Vec, axis: Vec, radius: float) -> Ring:
@@ -44,10 +48,10 @@ def ring_of(center: Vec, axis: Vec, radius: float) -> Ring:
 
 @inlined
 def polar(p: Vec, ring: Ring) -> tuple[Vec, float, Vec]:
-    """In the ring's axes: the point, its distance from the axis, and the way away from it."""
+    """In the ring's axes: the point, its distance ρ from the axis, and the way away from it."""
     own = nudged(into_axes(ring[1], p - ring[0]))
-    reach = norm(head(own))
-    return own, reach, join(head(own) * (1 / reach), 0.0)
+    rho = norm(head(own))
+    return own, rho, join(head(own) * (1 / rho), 0.0)
 
 
 @inlined
@@ -152,5 +156,7 @@ def is_one_ring(axis: Vec, result: ResultBuffer) -> bool:
     y = (axis[1] - r[1, 2] * x) / r[2, 2]
     z = (axis[2] - r[1, 3] * x - r[2, 3] * y) / r[3, 3]
     thickness = 1 / math.sqrt((x * x + y * y + z * z) * stats.weight)
-    noise = math.sqrt(stats.cost / stats.weight * stats.count / larger(stats.count - 6, 1.0))
-    return thickness < smaller(2.2 * noise, 0.03 * stats.spread)
+    noise = math.sqrt(
+        stats.cost / stats.weight * stats.count / larger(stats.count - _RING_FREEDOM, 1.0)
+    )
+    return thickness < smaller(_RING_NOISES * noise, _RING_THINNESS * stats.spread)

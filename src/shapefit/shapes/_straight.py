@@ -3,6 +3,8 @@
 from ..jit.compiler import inlined
 from ..jit.vectors import Vec, largest, sqrt, unit_axis
 
+_EXACT = 1e-9  # of the largest error; its square is lost beside that one's, yet it can divide
+
 
 @inlined
 def weighted_foot(offset: Vec, direction: Vec, errors: Vec, k: int) -> tuple[Vec, float]:
@@ -11,7 +13,7 @@ def weighted_foot(offset: Vec, direction: Vec, errors: Vec, k: int) -> tuple[Vec
     Returns g, where g·offset is the residual along axis k in units of its error, and how far
     along `direction` the most likely true point lies.
     """
-    floor = 1e-9 * largest(errors)  # an exact coordinate, to rounding
+    floor = _EXACT * largest(errors)
     weights = 1.0 / sqrt(errors * errors + floor * floor)
     scaled = weights * direction
     pull = weights * scaled * (1 / (scaled @ scaled))

@@ -10,7 +10,7 @@ from ..jit.vectors import Vec, choose, cross, from_axes, join, load, norm, store
 from ..solvers import status
 from ..solvers.geometry import Geometry
 from ..solvers.state import Cloud, ResultBuffer
-from ._directions import upright
+from ._directions import TINY, upright
 from ._fields import Direction, Length, Position
 from ._ring import Ring, bending, circle_along, moved, polar, ring_of, turning
 from ._shape import Shape
@@ -23,18 +23,18 @@ def _pose(fields: Floats) -> Ring:
 
 @inlined
 def _measure(p: Vec, ring: Ring) -> tuple[float, Vec]:
-    own, reach, radial = polar(p, ring)
-    offset = (reach - ring[2]) * radial + join(0.0, 0.0, own[2])
+    own, rho, radial = polar(p, ring)
+    offset = (rho - ring[2]) * radial + join(0.0, 0.0, own[2])
     distance = norm(offset)
-    return distance, from_axes(ring[1], offset * (1 / (distance + 1e-300)))
+    return distance, from_axes(ring[1], offset * (1 / (distance + TINY)))
 
 
 @inlined
 def _row(p: Vec, ring: Ring, k: int) -> Vec:
     """The distance in the plane, then out of it: their hypotenuse has a kink at zero."""
-    own, reach, radial = polar(p, ring)
+    own, rho, radial = polar(p, ring)
     normal = choose(k == 0, radial, join(0.0, 0.0, 1.0))
-    residual, bend = choose(k == 0, reach - ring[2], own[2]), bending(normal, normal @ radial, ring)
+    residual, bend = choose(k == 0, rho - ring[2], own[2]), bending(normal, normal @ radial, ring)
     return join(-normal[0], -normal[2], turning(own, normal, ring), bend, residual)
 
 

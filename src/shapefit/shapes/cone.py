@@ -29,14 +29,21 @@ from ._shape import Shape
 
 Pose = tuple[Ring, float, float, float, Vec]  # a ring; its slant distance; sine; cosine; the apex
 _NARROWEST = 1e-7  # nearer zero, the apex is too far away to place the surface
+_LEAST_SLANT = 0.25  # in local units; a ring at the apex would have no curvature to step in
+_WIDEST_CYLINDER = math.radians(2)  # beyond it, an unsure taper is still a cone
+_T_LIMIT, _T_EXCESS = 3.3, 16  # Student's t at 99.9% is about the first, plus the second over dof
+_FREEDOM = 6
+
+_DIRECTIONS = 100  # about 14° apart: the basin of an axis is narrower than a cylinder's
+_FINALISTS = 8  # a patch has more false minima too
 
 
 @inlined
 def _pose(fields: Floats) -> Pose:
     apex, direction = load(fields, 0, 3), load(fields, 3, 3)
     sine, cosine = math.sin(fields[6]), math.cos(fields[6])
-    reach, height = meridian(0.0 * apex, (apex, direction))
-    slant = larger(reach * sine + height * cosine, 0.25)
+    rho, height = meridian(0.0 * apex, (apex, direction))
+    slant = larger(rho * sine + height * cosine, _LEAST_SLANT)
     ring = ring_of(apex + slant * cosine * direction, direction, slant * sine)
     return ring, slant, sine, cosine, apex
 
@@ -45,9 +52,9 @@ def _pose(fields: Floats) -> Pose:
 def _foot(p: Vec, pose: Pose) -> tuple[float, Vec, Vec, float]:
     """The distance; in own axes, the normal and the point; the foot's slant from the apex."""
     ring, slant, sine, cosine, _ = pose
-    own, reach, radial = polar(p, ring)
-    along = slant + (reach - ring[2]) * sine + own[2] * cosine
-    distance = (reach - ring[2]) * cosine - own[2] * sine
+    own, rho, radial = polar(p, ring)
+    along = slant + (rho - ring[2]) * sine + own[2] * cosine
+    distance = (rho - ring[2]) * cosine - own[2] * sine
     normal = cosine * radial - join(0.0, 0.0, sine)
     from_apex = own + join(0.0, 0.0, slant * cosine)
     behind, length = along < 0, norm(from_apex)
@@ -97,10 +104,10 @@ def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
         row = join(1.0, meridian(load(sample.points, 3 * i, 3), (point, axis)))
         sums = sums + outer(row * sample.weights[i], row)
     means = sums / sums[0]
-    reach, height = means[1], means[3]
-    spread = (means[5] - height * height) - (means[2] - reach * reach)
-    angle = math.atan2(2 * (means[4] - reach * height), spread) / 2
-    _from_ring(point + height * axis, axis, reach, angle, out)
+    rho, height = means[1], means[3]
+    spread = (means[5] - height * height) - (means[2] - rho * rho)
+    angle = math.atan2(2 * (means[4] - rho * height), spread) / 2
+    _from_ring(point + height * axis, axis, rho, angle, out)
 
 
 def _solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
@@ -119,9 +126,8 @@ def _solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
 def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     copy(fields, out, 7)
     angle, stats = fields[6], result.stats
-    # Student's t, roughly, at three standard errors. Beyond 2° an unsure taper is still a cone.
-    doubt = stats.last_error * (3.3 + 16 / larger(stats.count - 6, 1.0))
-    is_cylinder = angle < 10 * _NARROWEST or angle < smaller(doubt, math.radians(2))
+    doubt = stats.last_error * (_T_LIMIT + _T_EXCESS / larger(stats.count - _FREEDOM, 1.0))
+    is_cylinder = angle < 10 * _NARROWEST or angle < smaller(doubt, _WIDEST_CYLINDER)
     is_simpler = is_cylinder or is_one_ring(load(fields, 3, 3), result)
     return status.SIMPLER_SHAPE if is_simpler else status.OK
 
@@ -153,8 +159,8 @@ class Cone(Shape):
             retract=_retract,
             canonicalize=_canonicalize,
             guess=_guess,
-            directions=100,
-            finalists=8,
+            directions=_DIRECTIONS,
+            finalists=_FINALISTS,
             solve_minimal=_solve_minimal,
             sample_size=3,
             needs_normals=True,

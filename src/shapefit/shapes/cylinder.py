@@ -26,6 +26,12 @@ from ._ring import (
 )
 from ._shape import Shape
 
+# A patch is flat at a radius of so many spreads, with a curvature within so many errors of zero.
+_FLAT_RADIUS, _FLAT_ERRORS = 10, 4
+
+_DIRECTIONS = 60  # about 18° apart, which is within the basin of an axis
+_FINALISTS = 5  # few points have several minima, whose guesses score alike
+
 
 @inlined
 def _axis_point_near(target: Vec, point: Vec, direction: Vec) -> Vec:
@@ -40,14 +46,14 @@ def _pose(fields: Floats) -> Ring:
 
 @inlined
 def _measure(p: Vec, ring: Ring) -> tuple[float, Vec]:
-    _, reach, radial = polar(p, ring)
-    return reach - ring[2], from_axes(ring[1], radial)
+    _, rho, radial = polar(p, ring)
+    return rho - ring[2], from_axes(ring[1], radial)
 
 
 @inlined
 def _row(p: Vec, ring: Ring, k: int) -> Vec:
-    own, reach, radial = polar(p, ring)
-    return join(-radial[0], turning(own, radial, ring), bending(radial, 1.0, ring), reach - ring[2])
+    own, rho, radial = polar(p, ring)
+    return join(-radial[0], turning(own, radial, ring), bending(radial, 1.0, ring), rho - ring[2])
 
 
 def _retract(fields: Floats, delta: Floats, out: Floats) -> None:
@@ -82,7 +88,8 @@ def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     point = _axis_point_near(load(result.anchor, 0, 3), load(fields, 0, 3), direction)
     store(out, 0, join(point, direction, fields[6]))
     # The curvature is the last parameter of a step.
-    is_flat = fields[6] > 10 * result.stats.spread and 4 * result.stats.last_error * fields[6] > 1
+    radius, stats = fields[6], result.stats
+    is_flat = radius > _FLAT_RADIUS * stats.spread and _FLAT_ERRORS * stats.last_error * radius > 1
     return status.SIMPLER_SHAPE if is_flat or is_one_ring(direction, result) else status.OK
 
 
@@ -118,8 +125,8 @@ class Cylinder(Shape):
             retract=_retract,
             canonicalize=_canonicalize,
             guess=_guess,
-            directions=60,
-            finalists=5,
+            directions=_DIRECTIONS,
+            finalists=_FINALISTS,
             solve_minimal=_solve_minimal,
             sample_size=3,
             needs_normals=True,

@@ -16,13 +16,15 @@ from ..solvers.geometry import Geometry
 from ..solvers.linalg import top_eigenvector
 from ..solvers.scatter import covariance_of
 from ..solvers.state import FunctionTable, ResultBuffer
-from ._directions import across, from_across, upright
+from ._directions import TINY, across, from_across, upright
 from ._fields import Direction, Position
 from ._quadric import parse_coefficients
 from ._shape import MOST_COLUMNS, Shape
 from ._straight import weighted_foot
 
 Pose = tuple[Vec, Vec]
+
+_TIED = 1e-13  # relative; eigenvalues of a summed scatter are no more exact
 
 
 @inlined
@@ -37,7 +39,7 @@ def _measure_in_space(p: Vec, pose: Pose) -> tuple[float, Vec]:
     point, direction = pose
     offset = p - point - ((p - point) @ direction) * direction
     distance = norm(offset)
-    return distance, offset * (1 / (distance + 1e-300))
+    return distance, offset * (1 / (distance + TINY))
 
 
 @inlined
@@ -76,7 +78,7 @@ def _line_geometry(d: int) -> Geometry:
             offset = across(direction, load(result.factor.data, i * (d + 1) + 1, d))
             cost += offset @ offset
         stats.cost = cost
-        is_tied = following > top * (1 - 1e-13) - stats.rounding * stats.spread / 2
+        is_tied = following > top * (1 - _TIED) - stats.rounding * stats.spread / 2
         return status.NOT_UNIQUE if is_tied else status.OK
 
     def retract(fields: Floats, delta: Floats, out: Floats) -> None:

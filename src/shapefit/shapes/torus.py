@@ -33,6 +33,17 @@ from .sphere import sphere_terms
 
 Pose = tuple[Ring, float]  # the spine, and the tube's radius
 
+_FREEDOM = 7
+_LEAST_BEND = 1e-4  # in local units; it keeps the centre of a straight tube finite
+# Noise alone lets a torus beat a sphere by a factor of about exp(χ² / dof).
+_LUCKY_CHI2 = 30  # more than its three further parameters gain, even as the best of many starts
+_FEWEST_DOF = 10.0  # below it, that bound would refuse true tori
+# A tube is straight at a major radius of so many minor ones, if it bends by under so many errors.
+_STRAIGHT_RATIO, _STRAIGHT_ERRORS = 30, 3
+
+_DIRECTIONS = 60  # about 18° apart, which is within the basin of an axis
+_FINALISTS = 16  # about five for each of the three ways to guess
+
 
 @inlined
 def _pose(fields: Floats) -> Pose:
@@ -43,8 +54,8 @@ def _pose(fields: Floats) -> Pose:
 def _foot(p: Vec, pose: Pose) -> tuple[float, Vec, Vec, float]:
     """The distance; in own axes, the normal and the point; the normal's outward share."""
     ring, tube = pose
-    own, reach, radial = polar(p, ring)
-    offset = nudged(join(reach - ring[2], own[2]))
+    own, rho, radial = polar(p, ring)
+    offset = nudged(join(rho - ring[2], own[2]))
     length = norm(offset)
     way = offset * (1 / length)
     return length - tube, way[0] * radial + join(0.0, 0.0, way[1]), own, way[0]
@@ -112,7 +123,9 @@ def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
     else:  # the centre of the cross-section moves with the height h as c + h·slope + h²·bend/2
         x = _elbow(sample, axis)
         slope, bend = from_across(axis, join(x[2], x[3])) / -2, from_across(axis, -join(x[4], x[5]))
-        point = from_across(axis, join(x[0], x[1])) / -2 + unit(nudged(bend)) / (norm(bend) + 1e-4)
+        point = from_across(axis, join(x[0], x[1])) / -2 + unit(nudged(bend)) / (
+            norm(bend) + _LEAST_BEND
+        )
         axis = unit(cross(axis + slope, nudged(bend)))
     _about(sample, point, axis, out)
 
@@ -153,7 +166,7 @@ def _is_on_sphere(result: ResultBuffer) -> bool:
     x = (r[1, 4] - r[1, 2] * y - r[1, 3] * z) / r[1, 1]
     offset = load(result.anchor, 0, 3) - join(x, y, z) / 2
     cost = r[4, 4] * r[4, 4] / (4 * (stats.spread**2 + offset @ offset))
-    luck = math.exp(30 / larger(stats.count - 7, 10.0))  # what a torus gains from noise alone
+    luck = math.exp(_LUCKY_CHI2 / larger(stats.count - _FREEDOM, _FEWEST_DOF))
     floor = stats.weight * stats.rounding**2
     return cost < stats.cost * luck + floor
 
@@ -162,7 +175,8 @@ def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     major, minor = fields[6], fields[7]
     store(out, 0, join(load(fields, 0, 3), upright(load(fields, 3, 3), 3), major, minor))
     # The curvature of the spine is the last parameter of a step.
-    is_cylinder = 3 * result.stats.last_error * major > 1 and major > 30 * minor
+    is_unsure = _STRAIGHT_ERRORS * result.stats.last_error * major > 1
+    is_cylinder = is_unsure and major > _STRAIGHT_RATIO * minor
     is_simpler = is_cylinder or _is_on_sphere(result) or is_one_ring(load(fields, 3, 3), result)
     return status.SIMPLER_SHAPE if is_simpler else status.OK
 
@@ -203,9 +217,9 @@ class Torus(Shape):
             quadratics=sphere_terms,  # for `_is_on_sphere`
             canonicalize=_canonicalize,
             guess=_guess,
-            directions=60,
+            directions=_DIRECTIONS,
             variants=3,
-            finalists=16,
+            finalists=_FINALISTS,
             solve_minimal=_solve_minimal,
             sample_size=4,
             needs_normals=True,

@@ -11,11 +11,14 @@ from ..jit.vectors import Vec, head, join, last, load, norm, store, unit_axis
 from ..solvers import status
 from ..solvers.geometry import Geometry
 from ..solvers.state import FunctionTable, ResultBuffer
+from ._directions import TINY
 from ._fields import Position, Time, Velocity
 from ._shape import Shape
 from ._straight import weighted_foot
 
 Pose = tuple[Vec, Vec]  # an event (position, time), and the velocity
+
+_SAME_TIME = 1e-28  # a variance of local times that is only their rounding
 
 
 @inlined
@@ -35,7 +38,7 @@ def _measure_on_axis(p: Vec, pose: Pose) -> tuple[float, Vec]:
 def _measure_in_space(p: Vec, pose: Pose) -> tuple[float, Vec]:
     offset = _miss(p, pose)[0]
     distance = norm(offset)
-    return distance, join(offset * (1 / (distance + 1e-300)), 0.0)
+    return distance, join(offset * (1 / (distance + TINY)), 0.0)
 
 
 @inlined
@@ -73,7 +76,7 @@ def _track_geometry(columns: int) -> Geometry:
             cost += offset @ offset
         result.stats.cost = cost
         store(result.local, 0, join(load(factor.data, 1, columns) / factor[0, 0], velocity))
-        return status.OK if last(moments) > 1e-28 * result.stats.weight else status.NOT_UNIQUE
+        return status.OK if last(moments) > _SAME_TIME * result.stats.weight else status.NOT_UNIQUE
 
     def retract(fields: Floats, delta: Floats, out: Floats) -> None:
         event, velocity = pose(fields)

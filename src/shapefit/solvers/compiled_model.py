@@ -30,6 +30,11 @@ _FORMULAS = {
     "canonicalize": state.CANONICALIZE,
 }
 
+# Shares of a diagonal cell. The scatter is summed again if one pivot is lost, or two are weak.
+LOST_PIVOT = 1e-7  # leaves a closed form nine digits
+_WEAK_PIVOT = 1e-4  # the errors of two multiply
+_WEAK_PIVOT_OF_PLANE = 1e-2  # a hyperplane's normal needs the digits of both; a line needs neither
+
 
 class CompiledModel:
     """One shape in one dimension, as the compiled solvers see it."""
@@ -104,15 +109,14 @@ class CompiledModel:
         routines: tuple[str, ...],
         weighted: bool = False,
         method: int = 0,
-        lost_pivot: float = 1e-7,
+        lost_pivot: float = LOST_PIVOT,
     ) -> int:
         """The address of a `FunctionTable` with these routines compiled."""
         geometry = self.geometry
         tasks = [functools.partial(self.routine, name, weighted) for name in routines]
         with second_core.sharing(tasks):
             addresses = {name: task() for name, task in zip(routines, tasks, strict=True)}
-        # A hyperplane's normal needs both small pivots' digits; a line's direction needs neither.
-        weak_pivot = 0.0 if geometry.rows > 1 else 1e-2 if geometry.linear else 1e-4
+        weak_pivot = _WEAK_PIVOT_OF_PLANE if geometry.linear else _WEAK_PIVOT
         members = {
             "dimension": self.dimension,
             "spatial": self.spatial,
@@ -131,7 +135,7 @@ class CompiledModel:
             "variants": geometry.variants,
             "finalists": geometry.finalists,
             "lost_pivot": lost_pivot,
-            "weak_pivot": weak_pivot,
+            "weak_pivot": weak_pivot if geometry.rows == 1 else 0.0,
             **addresses,
         }
         function_table = np.zeros(1, _FUNCTION_TABLE)

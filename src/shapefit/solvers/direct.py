@@ -2,10 +2,46 @@
 
 import math
 
-from ..jit.compiler import compiled
+from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, Integers, Matrix, copy, scratch, scratch_matrix
 from . import status
 from .linalg import EPSILON, top_eigenvector, triangulate
+
+_TIED = 1e-12  # relative; the pencil's eigenvalues are no more exact, even for exact points
+
+
+@inlined
+def _invert(r: Matrix, inverse: Matrix) -> None:
+    """The upper triangle of R⁻¹. Exact data make the last pivot zero, which becomes tiny."""
+    size = r.rows
+    floor = EPSILON**2 * abs(r[0, 0])
+    for j in range(size):
+        inverse[j, j] = 1 / (r[j, j] if abs(r[j, j]) > floor else floor)
+        for i in range(j - 1, -1, -1):
+            cell = 0.0
+            for k in range(i + 1, j + 1):
+                cell -= r[i, k] * inverse[k, j]
+            inverse[i, j] = cell * inverse[i, i]
+
+
+@inlined
+def _congruence(
+    constraint: Matrix, order: Integers, inverse: Matrix, scale: float, pencil: Matrix
+) -> None:
+    """R⁻ᵀCR⁻¹ times the scale, with C in the pivots' order."""
+    size = pencil.rows
+    column = scratch(size)
+    for j in range(size):
+        for i in range(j + 1):
+            cell = 0.0
+            for k in range(j + 1):
+                cell += constraint[order[i], order[k]] * inverse[k, j]
+            column[i] = cell * scale
+        for i in range(j + 1):
+            cell = 0.0
+            for k in range(i + 1):
+                cell += inverse[k, i] * column[k]
+            pencil[i, j] = pencil[j, i] = cell
 
 
 @compiled
@@ -25,30 +61,13 @@ def solve_direct(
     triangulate(r, order)
     if abs(r[size - 2, size - 2]) <= noise:
         return status.NOT_UNIQUE
-    floor = EPSILON**2 * abs(r[0, 0])
-    for j in range(size):
-        inverse[j, j] = 1 / (r[j, j] if abs(r[j, j]) > floor else floor)
-        for i in range(j - 1, -1, -1):
-            cell = 0.0
-            for k in range(i + 1, j + 1):
-                cell -= r[i, k] * inverse[k, j]
-            inverse[i, j] = cell * inverse[i, i]
+    _invert(r, inverse)
     scale = r[0, 0] * r[0, 0]
-    for j in range(size):
-        for i in range(j + 1):
-            cell = 0.0
-            for k in range(j + 1):
-                cell += constraint[order[i], order[k]] * inverse[k, j]
-            b[i] = cell * scale
-        for i in range(j + 1):
-            cell = 0.0
-            for k in range(i + 1):
-                cell += inverse[k, i] * b[k]
-            pencil[i, j] = pencil[j, i] = cell
+    _congruence(constraint, order, inverse, scale, pencil)
     top, following = top_eigenvector(pencil, b)
     if not top > 0:
         return status.AT_INFINITY
-    if following > top * (1 - 1e-12 - noise * abs(inverse[size - 2, size - 2])):
+    if following > top * (1 - _TIED - noise * abs(inverse[size - 2, size - 2])):
         return status.NOT_UNIQUE
     length = math.sqrt(scale / top)
     for i in range(size):

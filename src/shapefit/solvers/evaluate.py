@@ -10,6 +10,8 @@ from .frames import LENGTH, POSITION, TIME, power_of_two, to_local
 from .scatter import set_identity
 from .state import Cloud, call_convert, call_pass, function_table_at
 
+_SAFE = 1e100  # squares and their sums overflow only at scales beyond it, or below its inverse
+
 
 @entry(VOID(INT, TABLE, ARRAY, TABLE, ARRAY, ARRAY, ARRAY))
 def run_pass(
@@ -34,8 +36,7 @@ def measure_points(address: int, routine: int, points: Any, fields: Any, out: An
             frame[model.spatial] = values[i]
         elif kind == LENGTH:
             length = larger(length, values[i])
-    # Squares overflow only at scales far from one.
-    scale = length if length > 0 else farthest if not 1e-100 < farthest < 1e100 else 1.0
+    scale = length if length > 0 else farthest if not 1 / _SAFE < farthest < _SAFE else 1.0
     for axis in range(model.spatial):
         frame[d + axis] = power_of_two(scale)
     to_local(model, frame, values, local)

@@ -11,11 +11,13 @@ from .state import FunctionTable
 
 POSITION, DIRECTION, LENGTH, ANGLE, TIME, VELOCITY, NUMBERS, AXES = map(int, Kind)
 
+_EXPONENT = 0x7FF0_0000_0000_0000  # its bits in a float
+
 
 @inlined
 def power_of_two(value: float) -> float:
     """The largest power of two that is at most `value`; one if that is zero."""
-    power: float = float_from_bits(bits_of(value) & 0x7FF0_0000_0000_0000)
+    power: float = float_from_bits(bits_of(value) & _EXPONENT)
     return power if power > 0 else 1.0
 
 

@@ -7,7 +7,6 @@ from ..jit.memory import (
     Floats,
     Integers,
     Matrix,
-    after,
     clear,
     copy,
     row_of,
@@ -18,6 +17,13 @@ from ..jit.scalars import larger, smaller
 from ..jit.vectors import accumulate
 
 EPSILON = 2.0**-52
+
+_LOST = 16 * EPSILON  # a pivot below this share of its diagonal cell is the rounding of the others
+_LEAST_PIVOT = 1e-290  # its inverse is still finite
+_LEAST_LENGTH = 1e-100  # its square, and the inverse of that, are still finite
+_MOST_SWEEPS = 40  # a guard; Jacobi's method converges quadratically, in under ten
+_DOMINANT = 0.02  # the other eigenvalues' share of the squares, below which products beat sweeps
+_MOST_PRODUCTS = 16  # as many as that rate needs to come near rounding
 
 
 @inlined
@@ -49,23 +55,23 @@ def factorize(gram: Matrix, damping: float, factor: Matrix) -> None:
             factor[i, j] = cell * inverse[j]
             pivot -= cell * cell * inverse[j]
         factor[i, i] = pivot if pivot > 0 else 0.0
-        inverse[i] = 1 / pivot if pivot > 16 * EPSILON * gram[i, i] + 1e-290 else 0.0
+        inverse[i] = 1 / pivot if pivot > _LOST * gram[i, i] + _LEAST_PIVOT else 0.0
 
 
 @compiled
 def least_squares(gram: Matrix, damping: float, x: Floats) -> float:
-    """Minimise |J·x + r|² from the Gram matrix of [J | r], and return what that gains."""
+    """Minimise |J·x + r|² from the Gram matrix of [J | r], and return the decrease."""
     size = gram.rows - 1
     factor = scratch_matrix(size + 1, size + 1)
     factorize(gram, damping, factor)
-    gain = 0.0
+    decrease = 0.0
     for i in range(size - 1, -1, -1):
         value = -factor[size, i]
-        gain += factor[i, i] * value * value
+        decrease += factor[i, i] * value * value
         for j in range(i + 1, size):
             value -= factor[j, i] * x[j]
         x[i] = value
-    return gain
+    return decrease
 
 
 @compiled
@@ -125,7 +131,7 @@ def diagonalize(a: Matrix, vectors: Matrix) -> None:
     clear(vectors.data, size * size)
     for i in range(size):
         vectors[i, i] = 1.0
-    for _ in range(40):
+    for _ in range(_MOST_SWEEPS):
         settled = True
         for p in range(size):
             for q in range(p):
@@ -149,25 +155,19 @@ def diagonalize(a: Matrix, vectors: Matrix) -> None:
             return
 
 
-@compiled
-def top_eigenvector(a: Matrix, x: Floats) -> tuple[float, float]:
-    """Write the unit eigenvector of the largest eigenvalue, destroying `a`.
-
-    Returns that eigenvalue and an upper bound on the next.
-    """
-    size = a.rows
-    image, vectors = scratch(size), scratch_matrix(size, size)
-    top, total = 0, 0.0
+@inlined
+def _power_iteration(a: Matrix, x: Floats) -> tuple[float, float]:
+    """As `top_eigenvector`, if one eigenvalue dominates, as in a good fit; otherwise NaN."""
+    size, top = a.rows, 0
+    image, total = scratch(size), 0.0
     for i in range(size):
         top = i if a[i, i] > a[top, top] else top
         for j in range(size):
             total += a[i, j] * a[i, j]
     for i in range(size):
         x[i] = a[top, i]
-
-    # A good fit has one dominant eigenvalue, which a few products find.
     error, inverse = 1.0, 1 / math.sqrt(total)
-    for _ in range(16):
+    for _ in range(_MOST_PRODUCTS):
         before, overlap, length = 0.0, 0.0, 0.0
         for i in range(size):
             cell = 0.0
@@ -179,7 +179,7 @@ def top_eigenvector(a: Matrix, x: Floats) -> tuple[float, float]:
             length += image[i] * image[i]
         share = overlap / before
         rest = larger(1 - share * share, 0.0) + 4 * EPSILON  # of the squared eigenvalues
-        if not (share > 0 and rest < 0.02):
+        if not (share > 0 and rest < _DOMINANT):
             break
         error = smaller(error, rest) * rest
         settled = error < EPSILON**2
@@ -188,13 +188,25 @@ def top_eigenvector(a: Matrix, x: Floats) -> tuple[float, float]:
             x[i] = image[i] * scale
         if settled:
             return share / inverse, math.sqrt(rest) / inverse
+    return math.nan, math.nan
 
+
+@compiled
+def top_eigenvector(a: Matrix, x: Floats) -> tuple[float, float]:
+    """Write the unit eigenvector of the largest eigenvalue, destroying `a`.
+
+    Returns that eigenvalue and an upper bound on the next.
+    """
+    size, vectors = a.rows, scratch_matrix(a.rows, a.rows)
+    largest, following = _power_iteration(a, x)
+    if not math.isnan(largest):
+        return largest, following
     diagonalize(a, vectors)
     top, following = 0, -math.inf
     for i in range(1, size):
         following = larger(following, smaller(a[i, i], a[top, top]))
         top = i if a[i, i] > a[top, top] else top
-    copy(after(vectors.data, top * size), x, size)
+    copy(row_of(vectors, top), x, size)
     return a[top, top], following
 
 
@@ -215,7 +227,7 @@ def absorb(r: Matrix, columns: Matrix, count: int) -> None:
     for j in range(r.rows):
         pivot = row_of(columns, j)
         length = math.sqrt(r[j, j] * r[j, j] + dot(pivot, pivot, count))
-        if length > 1e-100:
+        if length > _LEAST_LENGTH:
             head, r[j, j] = r[j, j] + length, length
             for k in range(j + 1, r.rows):
                 column = row_of(columns, k)

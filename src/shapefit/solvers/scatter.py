@@ -19,7 +19,14 @@ from .frames import LENGTH, POSITION, power_of_two
 from .linalg import factorize, triangulate
 from .state import Cloud, FunctionTable, ResultBuffer, has_weights, sum_over
 
-_PROBES = 4
+_PROBES = 4  # intervals between the points that guess a frame; more would seldom save a pass
+_MOST_FRAMES = 4  # each mends twelve orders of magnitude, so more mean that nothing will
+_MOST_RESCATTERS = 2  # each regains half of the lost digits
+
+# A frame will do if the centroid's square is under this share of the points' mean square,
+_OFF_CENTRE = 0.8  # that is, if it lies within two spreads,
+_NARROWEST, _WIDEST = 0.02, 50  # and that mean square is within a factor of 50 of one
+_CANCELLED = 1e-12  # a variance below this share of the mean square is rounding
 
 
 @inlined
@@ -41,7 +48,7 @@ def _guess_frame(model: FunctionTable, cloud: Cloud, fixed: Floats, result: Resu
     for k in range(1, _PROBES):
         rows[k] = _present(cloud, rows[0] + (rows[_PROBES] - rows[0]) * k // _PROBES, 1)
     frame[2 * d] = power_of_two(cloud.weights[rows[0]]) if has_weights(cloud) else 1.0
-    reach, farthest = 0.0, 0.0
+    width, farthest = 0.0, 0.0
     for axis in range(d):
         low = high = cloud.points[rows[0] * d + axis]
         result.travel[axis] = cloud.points[rows[_PROBES] * d + axis] - low
@@ -50,15 +57,15 @@ def _guess_frame(model: FunctionTable, cloud: Cloud, fixed: Floats, result: Resu
             low, high = value if value < low else low, value if value > high else high
         frame[axis], scale[axis] = low + (high - low) / 2, power_of_two(high - low)
         if axis < model.spatial:
-            reach, farthest = larger(reach, high - low), larger(farthest, abs(low))
-    if reach == 0:
+            width, farthest = larger(width, high - low), larger(farthest, abs(low))
+    if width == 0:
         for i in range(model.size):
             kind = model.kinds[i]
             offset = frame[model.axes[i]] if kind == POSITION else 0.0
-            if (kind == POSITION or kind == LENGTH) and abs(fixed[i] - offset) > reach:
-                reach = abs(fixed[i] - offset)
+            if (kind == POSITION or kind == LENGTH) and abs(fixed[i] - offset) > width:
+                width = abs(fixed[i] - offset)
     for axis in range(model.spatial):
-        scale[axis] = power_of_two(reach if reach > 0 else farthest)
+        scale[axis] = power_of_two(width if width > 0 else farthest)
 
 
 @inlined
@@ -68,9 +75,9 @@ def _improve_frame(model: FunctionTable, sums: Matrix, frame: Floats) -> bool:
     for i in range(1, model.spatial + 1):
         square += sums[i, i] * inverse
         offset += (sums[i, 0] * inverse) ** 2
-    if square == 0 or (offset < 0.8 * square and 0.02 < square < 50):
+    if square == 0 or (offset < _OFF_CENTRE * square and _NARROWEST < square < _WIDEST):
         return False
-    factor = power_of_two(math.sqrt(larger(square - offset, 1e-12 * square)))
+    factor = power_of_two(math.sqrt(larger(square - offset, _CANCELLED * square)))
     for axis in range(model.spatial):
         frame[axis] += sums[axis + 1, 0] * inverse * frame[model.dimension + axis]
         frame[model.dimension + axis] *= factor
@@ -87,8 +94,20 @@ def _lost_digits(model: FunctionTable, sums: Matrix, factor: Matrix) -> bool:
     return weak > 1
 
 
+@inlined
+def _compose(lower: Matrix, update: Matrix) -> None:
+    """L becomes L times its update, and D the update's."""
+    for i in range(lower.rows):
+        lower[i, i] = update[i, i]
+        for j in range(i):
+            cell = lower[i, j] + update[i, j]
+            for k in range(j + 1, i):
+                cell += lower[i, k] * update[k, j]
+            lower[i, j] = cell
+
+
 @compiled
-def summarize(model: FunctionTable, cloud: Cloud, fixed: Floats, result: ResultBuffer) -> int:
+def factor_scatter(model: FunctionTable, cloud: Cloud, fixed: Floats, result: ResultBuffer) -> int:
     """Fill in the frame, the count and the factor R of the scatter.
 
     A Gram matrix squares the condition number. Where that loses digits, the features are
@@ -102,7 +121,7 @@ def summarize(model: FunctionTable, cloud: Cloud, fixed: Floats, result: ResultB
     if cloud.length == 0:
         return status.TOO_FEW
     _guess_frame(model, cloud, fixed, result)
-    for attempt in range(4):
+    for attempt in range(1, _MOST_FRAMES + 1):
         sum_over(cloud, model.scatter, result.frame, lower.data, sums.data)
         trace = 0.0
         for i in range(size):
@@ -112,12 +131,12 @@ def summarize(model: FunctionTable, cloud: Cloud, fixed: Floats, result: ResultB
         result.stats.count = sums.data[size * size]
         if result.stats.count == 0:
             return status.TOO_FEW
-        if attempt == 3 or not _improve_frame(model, sums, result.frame):
+        if attempt == _MOST_FRAMES or not _improve_frame(model, sums, result.frame):
             break
 
     factorize(sums, 0.0, lower)
     again = _lost_digits(model, sums, lower)
-    for _ in range(2):
+    for _ in range(_MOST_RESCATTERS):
         if not again:
             break
         sum_over(cloud, model.rescatter, result.frame, lower.data, sums.data)
@@ -125,13 +144,7 @@ def summarize(model: FunctionTable, cloud: Cloud, fixed: Floats, result: ResultB
             return status.NOT_FINITE
         factorize(sums, 0.0, update)
         again = _lost_digits(model, sums, update)
-        for i in range(size):  # L becomes L times its update
-            lower[i, i] = update[i, i]
-            for j in range(i):
-                cell = lower[i, j] + update[i, j]
-                for k in range(j + 1, i):
-                    cell += lower[i, k] * update[k, j]
-                lower[i, j] = cell
+        _compose(lower, update)
 
     for i in range(size):
         root = math.sqrt(lower[i, i])
@@ -193,16 +206,17 @@ def covariance_of(result: ResultBuffer, out: Matrix) -> None:
 def sigma_points(model: FunctionTable, result: ResultBuffer, room: Floats) -> tuple[Cloud, Floats]:
     """Local points with the moments of the real ones, and a frame that leaves them as they are.
 
-    To a linear shape they are the same problem. `room` takes 2·d² + 4·d + 1 floats.
+    To a linear shape they are the same problem (Julier and Uhlmann's sigma points, 1997).
+    `room` takes 2·d² + 4·d + 1 floats.
     """
     d, factor = model.dimension, result.factor
     weights = after(room, 2 * d * d)
     frame = after(weights, 2 * d)
     for k in range(2 * d):
         weights[k] = result.stats.weight / (2 * d)
-        reach = math.sqrt(d) * (1 if k < d else -1)
+        deviations = math.sqrt(d) * (1 if k < d else -1)
         for axis in range(d):
-            cell = factor[0, axis + 1] + reach * factor[k % d + 1, axis + 1]
+            cell = factor[0, axis + 1] + deviations * factor[k % d + 1, axis + 1]
             room[k * d + axis] = cell / factor[0, 0]
     set_identity(frame, d)
     return Cloud(room, weights, no_floats(), 2 * d, 0), frame

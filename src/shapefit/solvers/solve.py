@@ -20,7 +20,7 @@ from ..jit.types import (
 from . import status
 from .frames import DIRECTION, POSITION, TIME, magnitude, to_local, to_world
 from .refine import FARTHEST
-from .scatter import check_span, describe, summarize
+from .scatter import check_span, describe, factor_scatter
 from .state import (
     Cloud,
     FunctionTable,
@@ -36,6 +36,8 @@ from .state import (
     open_result,
     settings_of,
 )
+
+_MOVED = 1e-6  # of the shape's size; a fixed value that its convention changes more is another one
 
 
 @inlined
@@ -54,7 +56,7 @@ def _anchor_to_fixed(model: FunctionTable, fixed: Floats, result: ResultBuffer) 
 @inlined
 def _conclude(model: FunctionTable, cloud: Cloud, options: Floats, result: ResultBuffer) -> int:
     settings, stats, given = settings_of(options), result.stats, fixed_values(options)
-    fixed, tidy = scratch(model.size), scratch(model.size)
+    fixed, canonical = scratch(model.size), scratch(model.size)
     if stats.count * model.rows < settings.freedom:
         return status.TOO_FEW
     describe(model, settings.precision, result)
@@ -73,16 +75,16 @@ def _conclude(model: FunctionTable, cloud: Cloud, options: Floats, result: Resul
     else:
         outcome = call_estimate(model.estimate, model, result, model.method)
     size = magnitude(result.local, model.size)
-    if size != size:
+    if math.isnan(size):
         return status.NOT_UNIQUE if outcome == status.OK else outcome
     stats.rms = math.sqrt(stats.cost / stats.weight) * result.frame[model.dimension]
-    verdict = call_canonicalize(model.canonicalize, result.local, result, tidy)
-    to_world(model, result.frame, tidy, result.fields)
+    verdict = call_canonicalize(model.canonicalize, result.local, result, canonical)
+    to_world(model, result.frame, canonical, result.fields)
     if verdict != status.OK and not (is_placed and verdict == status.SIMPLER_SHAPE):
         return verdict
     for i in range(model.size if has_fixed else 0):
         if is_fixed(fixed[i]):
-            if abs(abs(tidy[i]) - abs(fixed[i])) > 1e-6 * size:
+            if abs(abs(canonical[i]) - abs(fixed[i])) > _MOVED * size:
                 return status.FIXED_CONFLICT
             result.fields[i] = given[i]
     return status.AT_INFINITY if size > FARTHEST else outcome
@@ -92,7 +94,7 @@ def solve(model: FunctionTable, cloud: Cloud, options: Floats, memory: Floats) -
     """Fit, and return the status. A table with no `canonicalize` stops at the scatter."""
     result, outcome = open_result(model, memory), status.OK
     if not settings_of(options).has_scatter:
-        outcome = summarize(model, cloud, fixed_values(options), result)
+        outcome = factor_scatter(model, cloud, fixed_values(options), result)
     if outcome == status.OK and model.canonicalize != 0:
         outcome = _conclude(model, cloud, options, result)
     result.stats.status = outcome

@@ -16,7 +16,7 @@ from ...results.fit import Fit
 SHAPES = ("line", "circle", "ellipse", "aligned-ellipse")
 METHODS = ("geometric", "direct", "taubin", "hyper")
 HALF_SIDE = 10.0  # of the square that generated points fill
-_COUNT = 300
+_COUNT = 300  # generated points: enough to see a shape among mostly outliers
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from ..style import INLIER, NEUTRAL, OUTLIER, SHAPE, dots, tidy_ticks
 from .experiment import HALF_SIDE, METHODS, SHAPES, Experiment, Outcome
 
 _COLORS = {"true shape": "black", "plain fit": "#7b3fb0", "RANSAC": SHAPE}
-_CLICK_REACH = 6  # pixels
-_PAUSE = 700  # milliseconds between the data sets of a run
-_MOST_DOTS = 50_000
+_CLICK_RADIUS = 6  # pixels; about a pointer's width
+_PAUSE = 700  # milliseconds between the data sets of a run, to take each in
+_MOST_DOTS = 50_000  # more make dragging lag
 _LEFT, _WIDTH = 0.665, 0.315  # of the column of controls
 
 
@@ -124,7 +124,7 @@ class Window:
             return
         points = self.experiment.points
         gaps = np.linalg.norm(self.ax.transData.transform(points) - (event.x, event.y), axis=1)
-        if gaps.min(initial=np.inf) <= _CLICK_REACH:
+        if gaps.min(initial=np.inf) <= _CLICK_RADIUS:
             self.change(False, points=np.delete(points, gaps.argmin(), axis=0))
         else:
             self.change(False, points=np.vstack([points, (event.xdata, event.ydata)]))
