@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import FrozenInstanceError
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from ..solvers.evaluate import measure_points
 from ..solvers.fields import Kind
 from ..solvers.geometry import Geometry
 from ._fields import Field
+from ._motion import motion_of
 
 MOST_COLUMNS = 16  # code is compiled for each dimension, and its size grows as the cube
 
@@ -186,6 +187,17 @@ class Shape:
     def project(self, points: ArrayLike) -> Array:
         """The nearest point of the shape to each point."""
         return self._by_chunks(points, "nearest")
+
+    def transformed(self, matrix: ArrayLike) -> Self:
+        """The shape moved by a homogeneous matrix that keeps angles.
+
+        >>> import shapefit as sf
+        >>> sf.Circle((1, 0), 3).transformed([[0, -2, 10], [2, 0, 0], [0, 0, 1]])
+        Circle(center=[10.0, 2.0], radius=6.0)
+        """
+        motion, shape = motion_of(matrix, self._spec.spatial), object.__new__(type(self))
+        shape._assign(*(f.moved(getattr(self, name), motion) for name, f in self._fields.items()))
+        return shape
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Shape):

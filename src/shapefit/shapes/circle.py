@@ -10,6 +10,7 @@ from ..solvers.geometry import Geometry
 from ._fields import Length, Position
 from ._quadric import Quadric
 from ._round import round_geometry
+from ._sizes import Circular
 
 
 @inlined
@@ -17,7 +18,7 @@ def _circle_terms(x: float, y: float) -> tuple[float]:
     return (x * x + y * y,)
 
 
-class Circle(Quadric):
+class Circle(Quadric, Circular):
     """A circle in the plane, with features (x² + y², x, y, 1)."""
 
     name, dimension = "circle", 2

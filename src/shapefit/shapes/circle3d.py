@@ -14,6 +14,7 @@ from ._directions import TINY, upright
 from ._fields import Direction, Length, Position
 from ._ring import Ring, bending, circle_along, moved, polar, ring_of, turning
 from ._shape import Shape
+from ._sizes import Circular
 
 
 @inlined
@@ -67,7 +68,7 @@ def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     return status.OK
 
 
-class Circle3D(Shape):
+class Circle3D(Shape, Circular):
     """A circle in space. The largest component of a fit's `normal` is positive."""
 
     name, dimension = "circle3d", 3

@@ -25,6 +25,7 @@ from ._ring import (
     unweighted,
 )
 from ._shape import Shape
+from ._sizes import Round
 
 # A patch is flat at a radius of so many spreads, with a curvature within so many errors of zero.
 _FLAT_RADIUS, _FLAT_ERRORS = 10, 4
@@ -93,7 +94,7 @@ def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     return status.SIMPLER_SHAPE if is_flat or is_one_ring(direction, result) else status.OK
 
 
-class Cylinder(Shape):
+class Cylinder(Shape, Round):
     """A cylinder of endless length.
 
     A fit's `point` is the point of the axis nearest the centroid, and the largest component of

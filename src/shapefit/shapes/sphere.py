@@ -1,5 +1,7 @@
 """The sphere."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,6 +12,7 @@ from ..solvers.geometry import Geometry
 from ._fields import Length, Position
 from ._quadric import Quadric
 from ._round import round_geometry
+from ._sizes import Round
 
 
 @inlined
@@ -17,7 +20,7 @@ def sphere_terms(x: float, y: float, z: float) -> tuple[float]:
     return (x * x + y * y + z * z,)
 
 
-class Sphere(Quadric):
+class Sphere(Quadric, Round):
     """A sphere, with features (x² + y² + z², x, y, z, 1)."""
 
     name, dimension = "sphere", 3
@@ -36,6 +39,16 @@ class Sphere(Quadric):
     @staticmethod
     def _geometry(columns: int) -> Geometry:
         return round_geometry(3, sphere_terms)
+
+    @property
+    def area(self) -> float:
+        """The area of the whole surface."""
+        return math.pi * self.diameter * self.diameter
+
+    @property
+    def volume(self) -> float:
+        """The volume inside."""
+        return self.area * self.radius / 3
 
     def _equation(self) -> tuple[Array, Array, Array, float]:
         return self.center, np.eye(3), np.zeros(3), -self.radius * self.radius

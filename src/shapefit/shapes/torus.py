@@ -207,6 +207,26 @@ class Torus(Shape):
     ) -> None:
         self._assign(center, normal, major_radius, minor_radius)
 
+    def _meridian(self) -> tuple[float, float, float]:
+        """The radii, and the angle from the equator at which the tube's circle meets the axis."""
+        major, minor = self.major_radius, self.minor_radius
+        return major, minor, math.acos(max(-major / minor, -1.0))
+
+    @property
+    def area(self) -> float:
+        """The area of the whole surface."""
+        major, minor, end = self._meridian()
+        return 4 * math.pi * minor * (major * end + minor * math.sin(end))
+
+    @property
+    def volume(self) -> float:
+        """The volume inside."""
+        major, minor, end = self._meridian()
+        sine, cosine = math.sin(end), math.cos(end)
+        return (
+            2 * math.pi * minor * minor * (major * (end - sine * cosine) + minor * sine**3 * 2 / 3)
+        )
+
     @staticmethod
     def _geometry(columns: int) -> Geometry:
         return Geometry(
