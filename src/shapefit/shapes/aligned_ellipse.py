@@ -1,5 +1,7 @@
 """The ellipse whose axes lie along x and y."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,6 +15,10 @@ from ..solvers.state import ResultBuffer
 from ._ellipsoidal import check_bounded, ellipsoidal_geometry
 from ._fields import Lengths, Position
 from ._quadric import Quadric
+from ._sizes import Elliptic
+from .ellipse import Ellipse
+
+_ANGLE_ROUNDING = 1e-14  # of a quarter turn that was computed from sines and cosines
 
 
 @inlined
@@ -35,7 +41,7 @@ def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     return check_bounded(load(fields, 2, 2), result)
 
 
-class AlignedEllipse(Quadric):
+class AlignedEllipse(Quadric, Elliptic):
     """An ellipse with `semi_axes` along x, then y, and features (x², y², x, y, 1)."""
 
     name, dimension = "aligned-ellipse", 2
@@ -53,6 +59,14 @@ class AlignedEllipse(Quadric):
     @staticmethod
     def _geometry(columns: int) -> Geometry:
         return ellipsoidal_geometry(2, _aligned_terms, _read, _write, _canonicalize)
+
+    def transformed(self, matrix: ArrayLike) -> Any:
+        """The shape moved by a homogeneous matrix: an `Ellipse`, if its axes leave x and y."""
+        moved = Ellipse(self.center, self.semi_axes, 0).transformed(matrix)
+        quarters = moved.angle / (np.pi / 2)
+        if abs(quarters - round(quarters)) > _ANGLE_ROUNDING:
+            return moved
+        return AlignedEllipse(moved.center, np.roll(moved.semi_axes, round(quarters)))
 
     def _equation(self) -> tuple[Array, Array, Array, float]:
         a, b = self.semi_axes

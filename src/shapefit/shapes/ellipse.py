@@ -16,6 +16,7 @@ from ..solvers.state import ResultBuffer
 from ._ellipsoidal import check_bounded, ellipsoidal_geometry, near_equal_axes
 from ._fields import Angle, Lengths, Position
 from ._quadric import Quadric
+from ._sizes import Elliptic
 
 
 @inlined
@@ -48,7 +49,7 @@ def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     return check_bounded(load(fields, 2, 2), result)
 
 
-class Ellipse(Quadric):
+class Ellipse(Quadric, Elliptic):
     """An ellipse, with features (x², xy, y², x, y, 1).
 
     The major semi-axis comes first, and `angle`, in [0, π), turns +x toward +y onto it.

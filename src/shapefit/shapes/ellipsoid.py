@@ -1,5 +1,7 @@
 """The ellipsoid."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,6 +16,7 @@ from ._directions import upright
 from ._ellipsoidal import check_bounded, ellipsoidal_geometry, near_equal_axes
 from ._fields import Axes, Lengths, Position
 from ._quadric import Quadric
+from ._sizes import ellipsoid_area
 
 
 @inlined
@@ -73,6 +76,16 @@ class Ellipsoid(Quadric):
     @staticmethod
     def _geometry(columns: int) -> Geometry:
         return ellipsoidal_geometry(3, _quadric_terms, _read, _write, _canonicalize)
+
+    @property
+    def area(self) -> float:
+        """The area of the whole surface."""
+        return ellipsoid_area(*self.semi_axes.tolist())
+
+    @property
+    def volume(self) -> float:
+        """The volume inside."""
+        return float(4 / 3 * math.pi * math.prod(self.semi_axes.tolist()))
 
     def to_unit_sphere(self, points: ArrayLike) -> Array:
         """Map the ellipsoid onto the unit sphere without turning it, as to calibrate a compass."""
