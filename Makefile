@@ -1,14 +1,19 @@
 # Each target installs what it needs into .venv. It takes only Python 3.11 or newer, and make.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-checked lint bench
 
 demo: .venv/installed
 	$(BIN)/shapefit fit cylinder examples/bore.csv
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+# The tests that reach every kernel, with each index checked.
+test-checked: .venv/installed-test
+	SHAPEFIT_CHECKED=1 $(PYTEST) tests/test_contract.py tests/test_ransac.py tests/test_detect.py
 
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .

@@ -5,20 +5,33 @@ on the number of threads.
 """
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..jit.compiler import entry
+from ..jit.memory import data_of
+from ..jit.types import ARRAY, FLOAT, VOID
+from ..jit.vectors import choose
 from .arrays import Array, as_doubles, precision_of, take_rows
 from .threads import run_tasks
-from .weights import inverse_variances
 
 Result = TypeVar("Result")
 
 CHUNK = 2**17  # rows; a pass over them dwarfs the cost of a task, and ends soon enough for Ctrl-C
 NO_WEIGHTS, NO_ERRORS = np.empty(0), np.empty((0, 0))
+
+
+@entry(VOID(ARRAY, FLOAT, ARRAY), vectorize=True)
+def inverse_variances(errors: Any, unit: float, out: Any) -> None:
+    """Write (unit / error)², or NaN where the error is not positive and finite."""
+    sigma, weights = data_of(errors), data_of(out)
+    for i in range(out.size):
+        ratio = unit / sigma[i]
+        weights[i] = choose((sigma[i] > 0) & (sigma[i] < math.inf), ratio * ratio, math.nan)
 
 
 class Chunk(NamedTuple):

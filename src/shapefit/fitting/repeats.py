@@ -11,8 +11,7 @@ from typing import Any
 from numpy import ascontiguousarray, dtype, empty, ndarray
 
 from ..data.inputs import has_long_times
-from ..data.sources import CHUNK, NO_WEIGHTS, Source
-from ..data.weights import inverse_variances
+from ..data.sources import CHUNK, NO_WEIGHTS, Source, inverse_variances
 from ..fitters import resolve
 from ..fitters.base import Fitter, Shortcut
 from ..results.fit import Fit

@@ -10,7 +10,7 @@ from ..data.arrays import Array, real_array
 from ..errors import FitError
 from ..jit.compiler import inlined
 from ..jit.memory import Floats, after, scratch_matrix
-from ..jit.vectors import Vec, join, load, norm, store, unit, unit_axis
+from ..jit.vectors import Vec, join, largest, load, norm, sqrt, store, unit, unit_axis
 from ..solvers import status
 from ..solvers.geometry import Geometry
 from ..solvers.linalg import top_eigenvector
@@ -20,11 +20,11 @@ from ._directions import TINY, across, from_across, upright
 from ._fields import Direction, Position
 from ._quadric import parse_coefficients
 from ._shape import MOST_COLUMNS, Shape
-from ._straight import weighted_foot
 
 Pose = tuple[Vec, Vec]
 
 _TIED = 1e-13  # relative; eigenvalues of a summed scatter are no more exact
+_EXACT = 1e-9  # of the largest error; its square is lost beside that one's, yet it can divide
 
 
 @inlined
@@ -48,6 +48,20 @@ def _row(p: Vec, pose: Pose, k: int) -> Vec:
     offset = across(direction, p - point)
     shift = -unit_axis(k, offset)
     return join(shift, shift * ((p - point) @ direction), offset[k])
+
+
+@inlined
+def weighted_foot(offset: Vec, direction: Vec, errors: Vec, k: int) -> tuple[Vec, float]:
+    """York's problem (1966) in any dimension, for a point at `offset` from the line.
+
+    Returns g, where g·offset is the residual along axis k in units of its error, and how far
+    along `direction` the most likely true point lies.
+    """
+    floor = _EXACT * largest(errors)
+    weights = 1.0 / sqrt(errors * errors + floor * floor)
+    scaled = weights * direction
+    pull = weights * scaled * (1 / (scaled @ scaled))
+    return weights * unit_axis(k, offset) - scaled[k] * pull, pull @ offset
 
 
 @inlined

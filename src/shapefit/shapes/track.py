@@ -14,7 +14,7 @@ from ..solvers.state import FunctionTable, ResultBuffer
 from ._directions import TINY
 from ._fields import Position, Time, Velocity
 from ._shape import Shape
-from ._straight import weighted_foot
+from .line import weighted_foot
 
 Pose = tuple[Vec, Vec]  # an event (position, time), and the velocity
 
