@@ -46,7 +46,7 @@ PAIRS = {
 @pytest.mark.parametrize("case", PAIRS)
 def test_bad_input_after_good_input_gets_the_first_calls_error(case):
     good, bad = PAIRS[case]
-    repeats._shortcuts.clear()
+    repeats.repeats.clear()
     error, fit = outcome(sf.Circle, *bad), outcome(sf.Circle, *good)
     assert isinstance(error, tuple)
     assert fit["parameters"]["radius"] == pytest.approx(2, abs=0.01)

@@ -13,7 +13,7 @@ from ..models.implicit import ImplicitModel
 from ..models.implicit_shape import ImplicitShape
 from ..results.fit import Fit
 from ..shapes._shape import Shape
-from .repeats import remember, repeat
+from .repeats import NOT_PLAIN, kind_of_call, remember, repeats
 
 Built = TypeVar("Built", bound=Shape)
 
@@ -56,13 +56,21 @@ def fit(  # type: ignore[misc]
     """
     if type(points) is not ndarray and not is_dask(points):
         model, points = resolve(model), real_array(points, "points")
-    if start is None and (repeated := repeat(model, points, method, weights, sigma, fixed)):
+    kind = repeat = None
+    if start is None and type(points) is ndarray:
+        try:
+            repeat = repeats.get(kind := kind_of_call(model, points, method, weights, sigma, fixed))
+        except NOT_PLAIN:
+            kind = None
+    if repeat and (repeated := repeat(points, weights, sigma)):
         return repeated
+
     resolved = resolve(model)
     source = source_of(points, resolved, weights, sigma)
     fitter = fitter_for(resolved, source.dimension, method, fixed)
     if start is not None:
         return fitter.fit(source, fitter.check_start(start))
     found = fitter.fit(source)
-    remember(fitter, source, model, points, method, weights, sigma, fixed)
+    if kind:
+        remember(kind, fitter, source, points, weights, sigma)
     return found

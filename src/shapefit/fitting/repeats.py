@@ -5,7 +5,7 @@ checks. A repeat only ever succeeds: whatever fails is done again in full, and g
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from numpy import ascontiguousarray, dtype, empty, ndarray
@@ -20,7 +20,10 @@ _MOST_REMEMBERED = 1024  # a loop that fixes a new value each time must not fill
 _FEWEST_ROWS = 4  # fewer may be coordinates by columns, which the checks point out
 _DOUBLE = dtype("float64")
 
-_shortcuts: dict[tuple[Any, ...], tuple[Shortcut, float | None]] = {}
+Repeat = Callable[[Any, Any, Any], Fit[Any] | None]  # from points, weights and sigma
+NOT_PLAIN = (TypeError, AttributeError, IndexError)
+
+repeats: dict[tuple[Any, ...], Repeat] = {}
 
 
 class _NotPlain(TypeError):
@@ -56,48 +59,43 @@ def _weighting(points: Any, weights: Any, sigma: Any) -> Any:
     raise _NotPlain
 
 
-def _kind_of_call(
+def kind_of_call(
     model: Any, points: Any, method: Any, weights: Any, sigma: Any, fixed: Mapping[str, Any] | None
 ) -> tuple[Any, ...]:
-    """Hashable if the call is plain."""
-    if type(points) is not ndarray or not _FEWEST_ROWS <= len(points) <= CHUNK:
+    """Raises one of `NOT_PLAIN`, now or when it is hashed, if the call cannot be remembered."""
+    shape = points.shape
+    if not _FEWEST_ROWS <= shape[0] <= CHUNK:
         raise _NotPlain
-    weighting = None if weights is None and sigma is None else _weighting(points, weights, sigma)
+    row = shape[1] if len(shape) == 2 else shape[1:]
+    if weights is sigma is fixed is None:
+        return model, method, row, points.dtype
     values = None if fixed is None else tuple([(name, _plain(v)) for name, v in fixed.items()])
-    return model, method, points.shape[1:], points.dtype, weighting, values
+    return model, method, row, points.dtype, _weighting(points, weights, sigma), values
 
 
-def remember(fitter: Fitter, source: Source, *call: Any) -> None:
-    """Note a call that passed. `call` is the arguments of `repeat`."""
-    points = call[1]
-    try:
-        kind = _kind_of_call(*call)
-        hash(kind)
-    except (TypeError, AttributeError):
-        return
-    if points.dtype.kind not in "fiu" or has_long_times(points, resolve(call[0])):
+def _adapted(shortcut: Shortcut, source: Source, points: Any, weights: Any, sigma: Any) -> Repeat:
+    """The shortcut, for arguments in the form of these."""
+    is_contour, has_weights = points.ndim == 3, weights is not None
+    is_by_point, is_by_axis = type(sigma) is ndarray, type(sigma) in (tuple, list)
+    axis_unit = source.unit_error
+
+    def repeat(points: Any, weights: Any, sigma: Any) -> Fit[Any] | None:
+        shares = ascontiguousarray(weights, _DOUBLE) if has_weights else NO_WEIGHTS
+        if is_by_point:
+            shares, errors, sigma = empty(len(points)), ascontiguousarray(sigma), sigma.item(0)
+            inverse_variances.run(errors, sigma, shares)
+        table = ascontiguousarray(points[:, 0] if is_contour else points, _DOUBLE)
+        return shortcut(table, shares, axis_unit if is_by_axis else sigma)
+
+    return repeat
+
+
+def remember(kind: tuple[Any, ...], fitter: Fitter, source: Source, *arrays: Any) -> None:
+    """Note a call that passed, with its points, weights and sigma."""
+    points = arrays[0]
+    if points.dtype.kind not in "fiu" or has_long_times(points, resolve(kind[0])):
         return  # their checks read the numbers
     if shortcut := fitter.shortcut_for(source):
-        if len(_shortcuts) >= _MOST_REMEMBERED:
-            _shortcuts.clear()
-        _shortcuts[kind] = shortcut, source.unit_error
-
-
-def repeat(
-    model: Any, points: Any, method: Any, weights: Any, sigma: Any, fixed: Any
-) -> Fit[Any] | None:
-    """The fit, if this kind of call has passed before and the solver succeeds."""
-    try:
-        shortcut, unit_error = _shortcuts[
-            _kind_of_call(model, points, method, weights, sigma, fixed)
-        ]
-    except (KeyError, TypeError, AttributeError):
-        return None
-    table = ascontiguousarray(points, _DOUBLE)
-    shares = NO_WEIGHTS if weights is None else ascontiguousarray(weights, _DOUBLE)
-    if type(sigma) is ndarray:
-        shares, unit_error = empty(len(table)), sigma.item(0)
-        inverse_variances.run(ascontiguousarray(sigma), unit_error, shares)
-    elif type(sigma) not in (tuple, list):  # those are part of the kind
-        unit_error = sigma
-    return shortcut(table if table.ndim == 2 else table[:, 0], shares, unit_error)
+        if len(repeats) >= _MOST_REMEMBERED:
+            repeats.clear()
+        repeats[kind] = _adapted(shortcut, source, *arrays)

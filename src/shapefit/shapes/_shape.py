@@ -21,6 +21,7 @@ from ._fields import Field
 from ._motion import motion_of
 
 MOST_COLUMNS = 16  # code is compiled for each dimension, and its size grows as the cube
+_new = object.__new__
 
 
 class ShapeSpec:
@@ -82,9 +83,10 @@ class ShapeSpec:
 
     def build(self, values: Array) -> Any:
         """The shape with these numbers, unchecked. It takes the array over."""
-        shape = object.__new__(self.kind)
-        values.setflags(write=False)
-        shape.__dict__.update(_spec=self, _values=values)
+        shape = _new(self.kind)
+        values.setflags(False)  # read-only; keywords here would cost a quarter of a small fit
+        members = shape.__dict__
+        members["_spec"], members["_values"] = self, values
         return shape
 
 
