@@ -31,6 +31,7 @@ from ..solvers.quadrics import forms_of, invariant_constraint
 from ..solvers.state import ResultBuffer
 from ._directions import nudged
 from ._fields import Length, Numbers, Position
+from ._motion import Motion
 from ._quadric import Quadric, parse_coefficients, public_order
 from .ellipse import conic_terms
 
@@ -132,6 +133,15 @@ class _Scale(Length):
         return 0
 
 
+class _LocalCoefficients(Numbers):
+    def moved(self, value: Array, motion: Motion) -> Array:
+        """Those of (1, x, y, x², xy, y²), in a frame whose origin and unit move with the shape."""
+        constant, linear, (xx, xy, yy) = value[0], value[1:3], value[3:]
+        square = motion.turn @ [[xx, xy / 2], [xy / 2, yy]] @ motion.turn.T
+        turned = square[0, 0], 2 * square[0, 1], square[1, 1]
+        return np.array([constant, *motion.turn @ linear, *turned])
+
+
 class Conic(Quadric):
     """Any curve with features (x², xy, y², x, y, 1). Its distance is of first order.
 
@@ -142,7 +152,7 @@ class Conic(Quadric):
     field_kinds: ClassVar[dict[str, Kind]] = {"coefficients": Kind.NUMBERS}
     _origin = _Frame()
     _scale = _Scale()
-    _local = Numbers(6)
+    _local = _LocalCoefficients(6)
 
     _methods = ("hyper", "direct", "taubin")
     _advice = {status.COLLINEAR: "fit a line"}
