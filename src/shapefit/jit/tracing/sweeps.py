@@ -1,0 +1,260 @@
+"""A graph as a whole loop over points.
+
+The loop is written for vector registers here, and not left to LLVM, which cannot vectorise one
+that holds an iteration. A graph with an opaque node, or too large to compile soon, is run by NumPy
+behind the same call.
+"""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+
+from ..callback import view
+from ..checked import WORD, access, bare_pointer
+from ..types import FLOATS, INT, VOID, primitive
+from .emitter import DOUBLE, LANE_INDEX, Emitter, Program, expand
+from .graph import IS_POINT, Loop, ordered
+from .interpreter import interpret
+from .opaque import Opaque
+from .symbols import Value, inputs
+
+_MOST_NODES = 6000  # about three seconds of compiling, which then grows faster than the graph
+_INTERPRETED_CELLS = 2**23  # a block's points times the graph's nodes, each of which is kept
+
+
+def _lanes() -> int:
+    features = cpu_target.target_context.codegen().magic_tuple()[2]
+    return 8 if "+avx512f" in features else 4
+
+
+def _all_nodes(outputs: Sequence[Value]) -> list[Any]:
+    nodes = ordered(outputs)
+    return nodes + [
+        n for s in nodes if type(s.operation) is Loop for n in ordered(s.operation.body)
+    ]
+
+
+def sweep(outputs: Sequence[Value], widths: Mapping[str, int]) -> tuple[Callable[..., Any], Any]:
+    """An operation `(count, out, *pointers)`, and an object to keep for as long as it may run.
+
+    `widths` names the slot of each pointer's `inputs`, with its numbers a point; zero if all the
+    points share them. Outputs made of `Sums` are written once, and others for each point.
+    """
+    nodes = _all_nodes(outputs)
+    is_compiled = len(nodes) <= _MOST_NODES and all(type(n.operation) is not Opaque for n in nodes)
+    program = (_CompiledSweep if is_compiled else _InterpretedSweep)(outputs, widths)
+    signature = VOID(types.StarArgTuple.from_types([INT, FLOATS, *[FLOATS] * len(widths)]))
+    return primitive(lambda typing, *given: (signature, program.generator())), program
+
+
+class _Sweep(Program):
+    def __init__(self, outputs: Sequence[Value], widths: Mapping[str, int]) -> None:
+        super().__init__(outputs)
+        self.widths, nodes = dict(widths), ordered(outputs)
+        self.is_summed = any(symbol.operation == "total" for symbol in nodes)
+        read = [s.operation[1:] for s in nodes if type(s.operation) is tuple]
+        # The symbols of each slot, as far as they are read.
+        self.symbols = [
+            inputs(slot, max((i + 1 for own, i in read if own == slot), default=0))
+            for slot in widths
+        ]
+
+    def generator(self) -> Callable[..., Any]:
+        def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+            self.generate(context, builder, *cgutils.unpack_tuple(builder, packed[0]))
+            return context.get_dummy_value()
+
+        return generate
+
+    def generate(self, context: Any, builder: Any, count: Any, out: Any, *pointers: Any) -> None:
+        raise NotImplementedError
+
+
+class _CompiledSweep(_Sweep):
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}{self.widths}"
+
+    def generate(self, context: Any, builder: Any, count: Any, out: Any, *pointers: Any) -> None:
+        groups, outputs = _Groups(context, builder, count), expand(self.outputs)
+        known, readers = dict[Any, Any](), []
+        for pointer, width, symbols in zip(
+            pointers, self.widths.values(), self.symbols, strict=True
+        ):
+            if symbols and width:
+                readers.append((symbols, groups.reader(pointer, width)))
+            elif symbols:
+                known.update(zip(symbols, groups.shared(pointer, len(symbols)), strict=True))
+
+        def emit_group(values: Sequence[Value], first: Any) -> list[Any]:
+            own = {
+                s: v
+                for symbols, read in readers
+                for s, v in zip(symbols, read(first), strict=False)
+            }
+            return groups.emitter.emit(values, {**known, **own, IS_POINT: groups.is_point(first)})
+
+        if not self.is_summed:
+            groups.write_each(out, len(outputs), lambda first: emit_group(outputs, first))
+            return
+        totals = [symbol for symbol in ordered(outputs) if symbol.operation == "total"]
+        terms = [total.arguments[0] for total in totals]
+        sums = groups.add_up(len(terms), lambda first: emit_group(terms, first))
+        cells = access(context, builder, out, WORD(0), WORD(len(outputs)))
+        for i, value in enumerate(
+            Emitter(builder).emit(outputs, dict(zip(totals, sums, strict=True)))
+        ):
+            builder.store(value, builder.gep(cells, [WORD(i)]))
+
+
+class _Groups:
+    """Emits the loop over groups of points. The last, if it is short, goes through a padded copy,
+    so that the loop's body is written once."""
+
+    def __init__(self, context: Any, builder: Any, count: Any) -> None:
+        self.context, self.builder, self.count, self.lanes = context, builder, count, _lanes()
+        self.emitter = Emitter(builder, self.lanes)
+        self.rest = builder.and_(count, WORD(self.lanes - 1))
+        self.whole = builder.sub(count, self.rest)
+
+    def _loop(self) -> Any:
+        return cgutils.for_range_slice(self.builder, WORD(0), self.count, WORD(self.lanes))
+
+    def _shuffled(self, first: Any, second: Any, order: Any) -> Any:
+        lanes = [LANE_INDEX(i) for i in order]
+        return self.builder.shuffle_vector(
+            first, second, ir.VectorType(LANE_INDEX, len(lanes))(lanes)
+        )
+
+    def _spread(self, value: Any) -> Any:
+        one = self.builder.insert_element(ir.VectorType(value.type, 1)(None), value, LANE_INDEX(0))
+        return self._shuffled(one, one, [0] * self.lanes)
+
+    def is_point(self, first: Any) -> Any:
+        lanes = ir.VectorType(WORD, self.lanes)([WORD(i) for i in range(self.lanes)])
+        return self.builder.icmp_signed(
+            "<", lanes, self._spread(self.builder.sub(self.count, first))
+        )
+
+    def shared(self, pointer: Any, size: int) -> list[Any]:
+        builder = self.builder
+        cells = access(self.context, builder, pointer, WORD(0), WORD(size))
+        return [self._spread(builder.load(builder.gep(cells, [WORD(i)]))) for i in range(size)]
+
+    def _table(self, pointer: Any, width: int) -> tuple[Any, Any, Callable[[Any], Any]]:
+        """The short group's cells, room for their padded copy, and where to find any group."""
+        builder, group = self.builder, ir.VectorType(DOUBLE, self.lanes * width)
+        cells = access(
+            self.context, builder, pointer, WORD(0), builder.mul(self.count, WORD(width))
+        )
+        padded = cgutils.alloca_once(builder, DOUBLE, self.lanes * width)
+
+        def place_of(first: Any) -> Any:
+            own = builder.gep(cells, [builder.mul(first, WORD(width))])
+            is_whole = builder.icmp_signed("<", first, self.whole)
+            return builder.bitcast(builder.select(is_whole, own, padded), group.as_pointer())
+
+        return builder.gep(cells, [builder.mul(self.whole, WORD(width))]), padded, place_of
+
+    def reader(self, pointer: Any, width: int) -> Callable[[Any], list[Any]]:
+        """A function that loads a group's columns. The padding repeats a point."""
+        builder, (short, padded, place_of) = self.builder, self._table(pointer, width)
+        has_rest = cgutils.is_not_null(builder, self.rest)
+        with builder.if_then(has_rest), cgutils.for_range(builder, WORD(self.lanes)) as lane:
+            is_own = builder.icmp_signed("<", lane.index, self.rest)
+            rows = lane.index, builder.select(is_own, lane.index, WORD(0))
+            target, source = (
+                builder.gep(cells, [builder.mul(row, WORD(width))])
+                for cells, row in zip((padded, short), rows, strict=True)
+            )
+            cgutils.raw_memcpy(builder, target, source, WORD(width), 8)
+
+        def read(first: Any) -> list[Any]:
+            cells, size = builder.load(place_of(first), align=8), self.lanes * width
+            return [self._shuffled(cells, cells, range(i, size, width)) for i in range(width)]
+
+        return read
+
+    def write_each(self, pointer: Any, width: int, values_of: Callable[[Any], list[Any]]) -> None:
+        builder, (short, padded, place_of) = self.builder, self._table(pointer, width)
+        with self._loop() as (first, _):
+            cells, *others = values_of(first)
+            for column, value in enumerate(others, 1):  # each is woven in among those before it
+                wide = self._shuffled(
+                    value, value, [i % self.lanes for i in range(cells.type.count)]
+                )
+                order = [
+                    lane * column + i if i < column else lane + column * self.lanes
+                    for lane in range(self.lanes)
+                    for i in range(column + 1)
+                ]
+                cells = self._shuffled(cells, wide, order)
+            builder.store(cells, place_of(first), align=8)
+        cgutils.raw_memcpy(builder, short, padded, builder.mul(self.rest, WORD(width)), 8)
+
+    def add_up(self, size: int, terms_of: Callable[[Any], list[Any]]) -> list[Any]:
+        builder, zero = self.builder, self.emitter.constant(0.0)
+        sums = [cgutils.alloca_once_value(builder, zero) for _ in range(size)]
+        with self._loop() as (first, _):
+            for cell, term in zip(sums, terms_of(first), strict=True):
+                builder.store(builder.fadd(builder.load(cell), term, flags=("contract",)), cell)
+        kind = ir.FunctionType(DOUBLE, [DOUBLE, zero.type])
+        name = f"llvm.vector.reduce.fadd.v{self.lanes}f64"
+        across = cgutils.get_or_insert_function(builder.module, kind, name)
+        return [
+            builder.call(across, [DOUBLE(-0.0), builder.load(cell)], fastmath=("reassoc",))
+            for cell in sums
+        ]
+
+
+class _InterpretedSweep(_Sweep):
+    """Its code holds the address of this object, and so is never saved."""
+
+    def __init__(self, outputs: Sequence[Value], widths: Mapping[str, int]) -> None:
+        super().__init__(outputs, widths)
+        self._block = max(_INTERPRETED_CELLS // len(_all_nodes(outputs)), 1)
+        self._name = os.urandom(16).hex()
+
+    def __repr__(self) -> str:
+        return self._name
+
+    def generate(self, context: Any, builder: Any, count: Any, out: Any, *pointers: Any) -> None:
+        """An exception stays set, and so reaches the Python code that called the kernel."""
+        python = context.get_python_api(builder)
+        lock = python.gil_ensure()
+        addresses = [builder.ptrtoint(bare_pointer(builder, p), WORD) for p in (out, *pointers)]
+        numbers = [python.long_from_longlong(number) for number in (count, *addresses)]
+        own = context.add_dynamic_addr(builder, id(self), info="an interpreted sweep")
+        answer = python.call_function_objargs(own, numbers)
+        for reference in (answer, *numbers):
+            python.decref(reference)
+        python.gil_release(lock)
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, answer)):
+            context.call_conv.return_exc(builder)
+
+    def __call__(self, count: int, out: int, *addresses: int) -> None:
+        size = len(self.outputs)
+        table = view(out, size * (1 if self.is_summed else count)).reshape(-1, size)
+        table[:] = 0
+        for first in range(0, count, self._block):
+            rows = slice(first, min(first + self._block, count))
+            known: dict[Any, Any] = {}
+            for address, width, symbols in zip(
+                addresses, self.widths.values(), self.symbols, strict=True
+            ):
+                if symbols and width:
+                    columns = view(address, count * width).reshape(count, width)[rows].T.copy()
+                    known.update(zip(symbols, columns, strict=False))
+                elif symbols:
+                    known.update(zip(symbols, view(address, len(symbols)), strict=True))
+            values = interpret(self.outputs, known, rows.stop - first)
+            if self.is_summed:
+                with np.errstate(all="ignore"):
+                    table += values
+            else:
+                table[rows] = np.transpose([np.broadcast_to(v, rows.stop - first) for v in values])
