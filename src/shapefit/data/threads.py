@@ -4,20 +4,46 @@ import itertools
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 from typing import Any, TypeVar
 
 from ..errors import FitError
 
 Result = TypeVar("Result")
 
+
+class Helpers:
+    """A pool of threads, started on demand. Where Python gives none, the caller does the work.
+
+    Python refuses once the main thread has ended, although other threads may run on for hours.
+    """
+
+    def __init__(self, count: int | None) -> None:
+        self._count = count
+        self._pool: futures.Executor | None = None
+
+    def submit(self, task: Callable[..., Result], *arguments: Any) -> futures.Future[Result]:
+        try:
+            if self._pool is None:
+                self._pool = futures.ThreadPoolExecutor(self._count, "shapefit")
+            return self._pool.submit(task, *arguments)
+        except RuntimeError:
+            done: futures.Future[Result] = futures.Future()
+        done.set_result(task(*arguments))
+        return done
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+
 _inside = threading.local()
-_pool: ThreadPoolExecutor
+_pool: Helpers
 
 
 def _new_pool() -> None:
     global _pool
-    _pool = ThreadPoolExecutor(os.cpu_count(), "shapefit")  # it starts threads only on demand
+    _pool = Helpers(os.cpu_count())
 
 
 _new_pool()
