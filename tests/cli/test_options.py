@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -81,3 +82,16 @@ def test_every_format_counts_the_points_left_out(shapefit, two_rings):
     assert titles.startswith("label points left out")
     assert "peak-to-valley of inliers" in titles
     assert row.startswith("a 100 50 ")
+
+
+@pytest.mark.parametrize("name", ["binary.ply", "ascii.ply", "line.npy"])
+def test_the_rounding_of_float32_is_known(shapefit, name):
+    line = ([10, 20, 5] + np.outer(np.linspace(0, 1, 200), [3, 1.7, 0.3])).astype("<f4")
+    axes = "".join(f"property float {axis}\n" for axis in "xyz")
+    header = f"ply\nformat {{}} 1.0\nelement vertex 200\n{axes}end_header\n"
+    Path("binary.ply").write_bytes(header.format("binary_little_endian").encode() + line.tobytes())
+    np.savetxt("ascii.ply", line, "%.9g", header=header.format("ascii"), comments="")
+    np.save("line.npy", line)
+    status, _, err = shapefit(f"fit plane {name}")
+    assert status == 1
+    assert "collinear" in err

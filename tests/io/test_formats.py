@@ -59,7 +59,7 @@ def write_workbook(path, **sheets):
     return path
 
 
-FACES = "element face 2\nproperty list uchar int vertex_indices\n"
+FACES = "element loop 2\nproperty list uchar int vertex_indices\n"
 TRIANGLE_AND_QUAD = struct.pack(">B3iB4i", 3, 0, 1, 2, 4, 0, 1, 2, 3)
 CONTENTS = {
     "ascii.ply": ply("ascii", ASCII + b"3 0 1 2\n3 1 2 3\n", "float", after=FACES),
@@ -214,14 +214,14 @@ def test_parquet_nulls_decimals_and_labels(tmp_path, refusal):
     [
         ("a.laz", "laspy", "las"),
         ("a.laz", "lazrs", "las"),
-        ("a.xlsx", "openpyxl", "xlsx"),
+        ("a.xlsx", "python_calamine", "xlsx"),
         ("compressed.pcd", "lzf", "pcd"),
     ],
 )
 def test_a_missing_extra_is_named(tmp_path, refusal, monkeypatch, name, library, extra):
     WRITERS[name](tmp_path / name)
     monkeypatch.setitem(sys.modules, library, None)
-    monkeypatch.delitem(sys.modules, f"shapefit.io.{extra}", raising=False)
+    monkeypatch.delitem(sys.modules, f"shapefit.io.formats.{extra}", raising=False)
     assert f'pip install ".[{extra}]"' in refusal(tmp_path / name)
 
 
@@ -241,6 +241,21 @@ def test_other_programs_files():
         # The means of ASCII PLY files were taken after rounding to float32.
         tolerance = 2**-24 if name.startswith("trimesh/points_ascii") else 1e-12
         np.testing.assert_allclose(points.mean(axis=0), facts["mean"], rtol=tolerance, err_msg=name)
+
+
+@needs_shared
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_other_programs_scans_and_meshes(refusal):
+    folder = SHARED / "formats" / "more"
+    expected = json.loads((folder / "expected.json").read_text())
+    old = "pdal_simple-laszip-1.2r0.laz"
+    assert "LASzip 1" in refusal(folder / old)
+    for name in expected.keys() - {old}:
+        points = sf.read_points(folder / name)
+        assert len(points) == expected[name]["count"], name
+        np.testing.assert_allclose(
+            points.mean(axis=0), expected[name]["mean"], 1e-12, 1e-12, err_msg=name
+        )
 
 
 @needs_shared

@@ -6,9 +6,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import shapefit as sf
-from shapefit.io import plain_blocks, text
 from shapefit.io.loading import load
 from shapefit.io.table import Request
+from shapefit.io.text import blocks, plain_blocks
 
 POINTS = [[1.5, -2.25, 3.0], [1004.5, 5.125, 6.5], [-7.75, 8.5, 0.25]]
 ROWS = "1.5,-2.25,3.0\n1004.5,5.125,6.5\n-7.75,8.5,0.25\n"
@@ -100,7 +100,7 @@ def test_a_table_as_people_save_it(save, content):
         ("9\n" + SPACED, "declares 9 points but holds only 3"),
         ("0,1,2\n" + ROWS, "as pandas does"),
         (ROWS + "1,1,1\n999.25,12.375,10.75\n", "totals row"),
-        (b"\x1f\x8b\x08\x00\x00\x81\x90", "neither text"),
+        (b"\x1e\x8b\x08\x00\x00\x81\x90", "neither text"),
         ("1,2\n" + "3" * 2_000_000, "longer than"),
         ("1," * 20_000, "limit is 16,384"),
     ],
@@ -124,15 +124,15 @@ def test_invalid_rows_are_dropped_and_counted(save):
 
 def test_summary_rows_are_not_points(save):
     path = save("id,x,y,z\n" + each_row("{i},{}") + "Total,998.25,11.375,9.75\nMax:,1004.5,8.5,6.5")
-    with pytest.warns(UserWarning, match="2 rows of totals or statistics, from line 5"):
+    with pytest.warns(UserWarning, match="2 rows of totals, statistics or results, from line 5"):
         assert sf.read_points(path).tolist() == POINTS
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Send all but the first rows of a small file down the fast path."""
-    monkeypatch.setattr(text, "FIRST_BLOCK", 400)
-    monkeypatch.setattr(text, "BLOCK", 200)
+    monkeypatch.setattr(blocks, "FIRST_BLOCK", 400)
+    monkeypatch.setattr(blocks, "BLOCK", 200)
 
 
 @settings(

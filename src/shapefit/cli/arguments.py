@@ -26,8 +26,8 @@ _EXAMPLES = {
 """,
 }
 _FILE_HELP = (
-    "a text table (CSV, TSV, TXT, XYZ, PTS, ASC), or an XLSX, Parquet, NPY, PLY, PCD, LAS or LAZ"
-    " file; - for standard input"
+    "a text table (CSV, TSV, TXT, XYZ, PTS, ASC), an XLSX, Parquet or NPY file, a point cloud"
+    " (PLY, PCD, LAS, LAZ, E57, PTX) or a mesh (STL, OBJ, OFF, PLY); - for standard input"
 )
 
 
@@ -160,6 +160,7 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add("--skip-invalid", action="store_true", help="drop and count the rows with a bad cell")
     add("--decimal", choices=["point", "comma"], help="the decimal mark, if 1,234 is ambiguous")
     add("--sheet", metavar="NAME", help="the worksheet, if several hold a table")
+    add("--samples", metavar="N", type=_count, help="for a mesh, N points spread over its faces")
 
 
 def _add_output(command: argparse.ArgumentParser, flag: str, metavar: str, purpose: str) -> None:

@@ -32,12 +32,13 @@ def run(args: Namespace) -> None:
     loaded = read(args, model.dimension, timed=model.timed)
     options |= {"method": args.method, "weights": loaded.weights}
     options["sigma"] = sigma_of(args.sigma, loaded)
+    points = loaded.as_stored()
     found: Any
     if loaded.groups is None:
-        found = (sf.ransac if robust else sf.fit)(model, loaded.points, **options)
+        found = (sf.ransac if robust else sf.fit)(model, points, **options)
         results = [Result(loaded, found, is_robust=robust)]
     else:
-        found = sf.fit_many(model, loaded.points, by=loaded.groups, robust=robust, **options)
+        found = sf.fit_many(model, points, by=loaded.groups, robust=robust, **options)
         # Groups were numbered so that they keep the file's order; now they get their names back.
         found.labels = np.array(loaded.labels, object)
         results = _group_results(found, loaded, loaded.groups, robust)

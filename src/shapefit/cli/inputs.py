@@ -20,8 +20,13 @@ def model_named(name: str) -> Any:
         raise UsageError(str(error)) from None
 
 
-def read(args: Namespace, dimension: int | None, *, timed: bool = False) -> Loaded:
-    """Read the command's FILE, and tell the user what was left out of it."""
+def read(
+    args: Namespace, dimension: int | None, *, timed: bool = False, mesh_samples: int | None = None
+) -> Loaded:
+    """Read the command's FILE, and tell the user what was left out of it.
+
+    With `mesh_samples`, a mesh gives at least that many points over its faces, not its vertices.
+    """
     request = Request(
         columns=args.columns,
         dimension=dimension,
@@ -32,6 +37,8 @@ def read(args: Namespace, dimension: int | None, *, timed: bool = False) -> Load
         skip_invalid=args.skip_invalid,
         decimal=args.decimal,
         sheet=args.sheet,
+        samples=args.samples,
+        mesh_samples=mesh_samples,
     )
     with progress_bar("Reading") as advance:
         loaded = load(args.file, request, advance)

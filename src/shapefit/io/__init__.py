@@ -1,13 +1,14 @@
 """Read points from files.
 
-Each format's module opens a file as a `Table`; `columns` picks the coordinates; `loading`
-gathers them, batch by batch, into one array.
+`opening` hands a file to the module for its format, in `text` or `formats`, which opens it as a
+`Table`. `columns` picks the coordinates, and `gathering` joins their batches into one array.
 """
 
 import os
 import re
 import warnings
 from collections.abc import Sequence
+from numbers import Real
 from typing import Literal
 
 from ..errors import FitError
@@ -24,11 +25,13 @@ def read_points(
     skip_invalid: bool = False,
     decimal: Literal["point", "comma"] | None = None,
     sheet: str | None = None,
+    samples: int | None = None,
 ) -> Floats:
     """Read a table or a point cloud as a float64 array of shape (n, d), in the file's order.
 
     The formats are text tables (CSV, TSV, TXT, XYZ, PTS, ASC), XLSX, Parquet, NPY, PLY, PCD,
-    LAS and LAZ. The path "-" is standard input. Rows that are left out are counted in a warning.
+    LAS, LAZ, E57, PTX, STL, OBJ and OFF, each also packed by gzip, bzip2 or zstd. The path "-" is
+    standard input. Rows that are left out are counted in a warning.
 
     Args:
         path: The file.
@@ -37,11 +40,31 @@ def read_points(
         skip_invalid: Drop the rows that have a bad cell, instead of refusing the file.
         decimal: The decimal mark, where "1,234" could be read either way.
         sheet: The worksheet, where a workbook has several tables.
+        samples: For a mesh, this many points spread evenly over its faces, in place of its
+            distinct vertices.
 
     Raises:
         FitError: The file is unreadable, damaged or ambiguous. The message says where.
+
+    >>> import pathlib, tempfile
+    >>> import shapefit as sf
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "holes.csv")
+    ...     _ = path.write_text("Nr;Y [mm];X [mm]\\n1;2,5;10\\n2;4,25;12\\n")
+    ...     sf.read_points(path).tolist()
+    [[10.0, 2.5], [12.0, 4.25]]
     """
-    request = Request(columns=columns, skip_invalid=skip_invalid, decimal=decimal, sheet=sheet)
+    if samples is not None and not (
+        isinstance(samples, Real) and samples >= 1 and samples % 1 == 0
+    ):
+        raise FitError(f"samples must be a positive whole number, not {samples!r}")
+    request = Request(
+        columns=columns,
+        skip_invalid=skip_invalid,
+        decimal=decimal,
+        sheet=sheet,
+        samples=None if samples is None else int(samples),
+    )
     try:
         loaded = load(path, request)
     except FitError as error:

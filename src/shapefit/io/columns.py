@@ -10,6 +10,10 @@ from ..errors import FitError
 from . import headers
 from .table import Floats, Request, Table, counted, mention, quoted
 
+_MOST_SETS, _MOST_TITLES = 4, 20  # that a message lists
+# Coordinates, normals, colours and a dozen scalar fields still take fewer columns than this.
+_NARROWEST_GRID = 32
+
 
 def find_column(table: Table, wanted: str | int) -> int:
     """The column with this name, this number (a string, from 1) or this index (from 0)."""
@@ -82,7 +86,9 @@ def _named(table: Table, names: Sequence[str], request: Request) -> list[int] | 
     if request.dimension == 2 and axes[-1] not in table.sample:
         axes = axes[:2]
     if len(sets) > 1:
-        options = " or ".join(f"--columns {_numbers(s)} ({_titles(table, s)})" for s in sets[:4])
+        options = " or ".join(
+            f"--columns {_numbers(s)} ({_titles(table, s)})" for s in sets[:_MOST_SETS]
+        )
         raise FitError(f"it has more than one set of coordinates; pass {options}")
     if len(axes) < (request.dimension or 2):
         raise FitError(
@@ -100,12 +106,8 @@ def _named(table: Table, names: Sequence[str], request: Request) -> list[int] | 
 
 def _unnamed(table: Table, free: list[int], request: Request, needs_time: bool) -> list[int]:
     names = table.names
-    free = [column for column in free if not headers.is_point_number(names[column])]
-    if any(headers.is_geographic(names[column]) for column in free):
-        raise FitError(
-            "latitude and longitude are angles, not lengths; project them to a map grid,"
-            f" or pass --columns {_numbers(free[:3])} to take them as they are"
-        )
+    free = [column for column in free if not _is_index(table, column)]
+    _check_meaning(table, free)
     keys = {column: headers.key(names[column]) for column in free}
     if set(keys.values()) <= set("xyz"):
         free.sort(key=keys.__getitem__)
@@ -116,15 +118,12 @@ def _unnamed(table: Table, free: list[int], request: Request, needs_time: bool) 
             f" be one; the columns are {_listing(table, range(len(names)))}"
         )
     most = 4 if needs_time else 3
-    rows = len(table.sample[free[0]])
-    if not any(names) and rows in (2, 3) and len(free) > 4:
-        raise FitError(
-            f"it has {rows} rows of {len(free):,} numbers, so it looks transposed; put one point"
-            f" in each row, or pass --columns {_numbers(free[:most])}"
-        )
+    has_names = any(names[column] for column in free)
+    if not has_names:
+        _check_one_point_a_row(table, free, most)
     if len(free) > 2 and keys[free[0]] not in ("x", "y"):
         free = _without_point_numbers(table, free, request, most)
-    if len(free) > most and (needs_time or any(names)):
+    if len(free) > most and (needs_time or has_names):
         raise FitError(
             f"cannot tell which of {_listing(table, free)} are the coordinates;"
             f" list them, as in --columns {_numbers(free[: request.dimension or most])}"
@@ -135,6 +134,41 @@ def _unnamed(table: Table, free: list[int], request: Request, needs_time: bool) 
             f" list the time last, as in --columns {_numbers(free)}"
         )
     return free[:most]
+
+
+def _is_index(table: Table, column: int) -> bool:
+    names = table.names
+    # pandas and R leave the name of their index empty.
+    is_blank_corner = column == 0 and not names[0] and all(names[1:]) and len(names) > 2
+    return (
+        is_blank_corner or column in table.index_columns or headers.is_point_number(names[column])
+    )
+
+
+def _check_meaning(table: Table, free: list[int]) -> None:
+    """Refuse columns whose names say that they are no coordinates."""
+    as_they_are = f"pass --columns {_numbers(free[:3])} to take them as they are"
+    if any(headers.is_geographic(table.names[column]) for column in free):
+        raise FitError(
+            "latitude and longitude are angles, not lengths; project them to a map grid,"
+            f" or {as_they_are}"
+        )
+    if any(headers.is_inspection_result(table.names[column]) for column in free):
+        raise FitError(
+            f"its columns ({_listing(table, free)}) are the results of an inspection, not"
+            f" coordinates; export the measured points, or {as_they_are}"
+        )
+
+
+def _check_one_point_a_row(table: Table, free: list[int], most: int) -> None:
+    rows = len(table.sample[free[0]])
+    remedy = f"put one point in each row, or pass --columns {_numbers(free[:most])}"
+    if rows in (2, 3) and len(free) > 4:
+        raise FitError(
+            f"it has {rows} rows of {len(free):,} numbers, so it looks transposed; {remedy}"
+        )
+    if len(free) >= _NARROWEST_GRID:
+        raise FitError(f"its rows have {len(free):,} numbers, like a grid of heights; {remedy}")
 
 
 def _without_point_numbers(table: Table, free: list[int], request: Request, most: int) -> list[int]:
@@ -185,4 +219,4 @@ def _titles(table: Table, columns: Sequence[int]) -> str:
 
 
 def _listing(table: Table, columns: Sequence[int]) -> str:
-    return _titles(table, columns[:20]) + (", …" if len(columns) > 20 else "")
+    return _titles(table, columns[:_MOST_TITLES]) + (", …" if len(columns) > _MOST_TITLES else "")

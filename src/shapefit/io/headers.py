@@ -57,6 +57,10 @@ def is_geographic(name: str) -> bool:
     return key(name) in ("lat", "latitude", "lon", "long", "lng", "longitude")
 
 
+def is_inspection_result(name: str) -> bool:
+    return bool(re.fullmatch(r"nom(inal)?|soll(wert)?|(\w+ )?tol(erance|eranz)?|outtol", key(name)))
+
+
 def time_column(names: Sequence[str]) -> int | None:
     keys = [key(name) for name in names]
     return next((keys.index(name) for name in _TIME_NAMES if name in keys), None)

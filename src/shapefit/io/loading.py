@@ -1,20 +1,23 @@
-"""Gather a table's batches into one array of points."""
+"""Read what a request asks of a file: its points, and their weights, errors and labels."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, count
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.arrays import slices
 from ..errors import FitError
 from .columns import coordinate_columns, find_column, spelled
-from .formats import open_file, open_table
-from .table import SAMPLE_ROWS, Batch, Floats, Request, Table, counted, mention
+from .gathering import Gatherer
+from .opening import open_table
+from .table import BATCH_ROWS, SAMPLE_ROWS, Floats, Request, Table
+
+_NINE_DIGITS = 5e-9  # the rounding of the nine digits with which a float32 is written in full
 
 
 @dataclass(frozen=True)
@@ -28,34 +31,49 @@ class Loaded:
     groups: NDArray[np.int64] | None
     labels: list[object]
     notes: list[str]
+    is_single: bool = False  # whether the file declares its coordinates as float32
 
     @cached_property
     def magnitude(self) -> float:
         """About how large the coordinates are."""
         return float(np.abs(self.points[:SAMPLE_ROWS]).max())
 
+    def as_stored(self) -> NDArray[Any]:
+        """The points as float32 if the file holds no more, since a fit tells rounding by type."""
+        if not self.is_single:
+            return self.points
+        with np.errstate(over="ignore"):
+            narrow = self.points.astype(np.float32)
+        for rows in slices(len(narrow), BATCH_ROWS):
+            part = self.points[rows]
+            if (part != narrow[rows]).any() and not np.allclose(
+                narrow[rows], part, _NINE_DIGITS, 0
+            ):
+                return self.points
+        return narrow
+
 
 def load(
     path: str | os.PathLike[str], request: Request, progress: Callable[[float], None] | None = None
 ) -> Loaded:
     """Read the file, calling `progress` with the fraction done."""
-    with open_file(path) as file:
-        size = os.fstat(file.fileno()).st_size
-        table = open_table(file, os.fspath(path), request)
+    with open_table(path, request) as (table, fraction_read):
+        if request.samples and not table.is_sampled:
+            raise FitError("it has no faces to sample; only an STL, OBJ, OFF or PLY mesh does")
         named = [name for name in (request.weights, *request.sigma) if name is not None]
         places = {name: find_column(table, name) for name in named}
-        extras = list(dict.fromkeys(places.values()))
         label = None if request.by is None else find_column(table, request.by)
-        axes = coordinate_columns(table, request, extras + ([] if label is None else [label]))
+        taken = [*places.values(), *([] if label is None else [label])]
+        axes = coordinate_columns(table, request, taken)
 
-        numbers = [*axes, *(column for column in extras if column not in axes)]
-        gathered = _Gatherer(table, numbers, request.skip_invalid)
+        numbers = list(dict.fromkeys([*axes, *places.values(), *table.vertex_columns]))
+        gatherer = Gatherer(table, numbers, request.skip_invalid)
         with closing(table.read(numbers, label)) as batches:
             for batch in batches:
-                gathered.add(batch)
-                if progress and not file.closed:
-                    progress(file.tell() / size)
-        values, groups = gathered.finish()
+                gatherer.add(batch)
+                if progress:
+                    progress(fraction_read())
+        values, groups, labels = gatherer.finish()
 
         by_name = {name: values[:, numbers.index(column)] for name, column in places.items()}
         points = values[:, : len(axes)]
@@ -67,70 +85,10 @@ def load(
         weights=None if request.weights is None else by_name[request.weights],
         sigma={name: by_name[name] for name in request.sigma},
         groups=None if label is None else groups,
-        labels=list(gathered.codes),
+        labels=labels,
         notes=table.notes,
+        is_single=all(column in table.single_columns for column in axes),
     )
-
-
-class _Gatherer:
-    def __init__(self, table: Table, columns: Sequence[int], skip_invalid: bool) -> None:
-        self.table, self.columns, self.skip_invalid = table, columns, skip_invalid
-        # A bytearray grows in place, where joining arrays would need twice the memory.
-        self.values, self.groups = bytearray(), bytearray()
-        self.codes: dict[object, int] = defaultdict(count().__next__)
-        self.rows = self.dropped = 0
-
-    def add(self, batch: Batch) -> None:
-        values = batch.numbers
-        labels: Iterable[object] = batch.labels
-        finite = np.isfinite(values)
-        if not finite.all():
-            if not (self.skip_invalid or self.table.nan_is_no_return):
-                row, place = np.argwhere(~finite)[0]
-                column = mention(self.table.names, self.columns[place])
-                if batch.labels and not finite[row].any():
-                    column += " or its label"
-                raise FitError(
-                    f"point {self.rows + row + 1}, {column}:"
-                    " the value is missing or not finite; --skip-invalid drops such rows"
-                )
-            keep = finite.all(axis=1)
-            values, labels = values[keep], compress(labels, np.asarray(keep))
-        self.rows += len(batch.numbers)
-        self.dropped += len(batch.numbers) - len(values)
-        self.values += np.ascontiguousarray(values).data
-        self.groups += np.fromiter(map(self.codes.__getitem__, labels), np.int64).data
-
-    def finish(self) -> tuple[Floats, NDArray[np.int64]]:
-        values = np.frombuffer(self.values).reshape(-1, len(self.columns))
-        groups = np.frombuffer(self.groups, np.int64)
-        if self.table.may_have_totals and _ends_with_total(values):
-            if not self.skip_invalid:
-                raise FitError(
-                    "the last row is the sum of the others, like a totals row; --skip-invalid"
-                    " drops it, and if it is a point, move it up"
-                )
-            values, groups = values[:-1], groups[:-1]
-            self.dropped += 1
-        if not len(values):
-            raise FitError("it holds no points" + (" that are valid" if self.dropped else ""))
-        if self.dropped:
-            self.table.notes.append(
-                f"Left out {counted(self.dropped, 'cell')} with no return (NaN)."
-                if self.table.nan_is_no_return
-                else f"Skipped {counted(self.dropped, 'invalid row')}."
-            )
-        return values, groups
-
-
-def _ends_with_total(values: Floats) -> bool:
-    if len(values) < 5:  # The corners of a unit square end with their own sum.
-        return False
-    last, others = values[-1], values[:-1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        # Spreadsheets add the values they hold, and save them rounded.
-        slack = 1e-4 * (np.abs(last) + np.abs(others[:1000]).max(axis=0))
-        return all(abs(others[:, i].sum() - last[i]) <= slack[i] for i in range(len(last)))
 
 
 def _flattened(

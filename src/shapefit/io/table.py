@@ -1,6 +1,6 @@
 """What every format is reduced to: named columns that are read in batches."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,10 +12,14 @@ from ..errors import FitError
 Floats: TypeAlias = NDArray[np.float64]
 Columns: TypeAlias = Mapping[int, NDArray[Any]]
 
-SAMPLE_ROWS = 1000
-BATCH_ROWS = 1 << 18
-MAX_COLUMNS = 16_384
-MAX_LINE = 1 << 20
+HEAD_BYTES = 1 << 17  # tell the format and the encoding, and hold the sample of an ordinary table
+SAMPLE_ROWS = 1000  # tell the layout; enough to outnumber the details above any table
+BATCH_ROWS = 1 << 18  # a few megabytes: Python's share of the time is nil, and so is the memory
+MAX_COLUMNS = 16_384  # a spreadsheet's limit
+MAX_LINE = 1 << 20  # characters; room for that many columns, each with all its digits
+_LONGEST_QUOTE = 40  # characters of the user's text, so that a message stays short
+
+SKIP_ADVICE = "; --skip-invalid drops such rows"
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,12 @@ class Request:
     skip_invalid: bool = False
     decimal: str | None = None
     sheet: str | None = None
+    samples: int | None = None  # the points to spread over the faces of what must be a mesh
+    mesh_samples: int | None = None  # the same if it is one, but no fewer than it has vertices
+
+    @property
+    def wants_faces(self) -> bool:
+        return bool(self.samples or (self.mesh_samples and self.columns is None))
 
 
 class Batch(NamedTuple):
@@ -58,6 +68,10 @@ class Table:
     notes: list[str] = field(default_factory=list)
     nan_is_no_return: bool = False
     may_have_totals: bool = False
+    is_sampled: bool = False  # whether its points were spread over the faces of a mesh
+    index_columns: Collection[int] = ()  # are coordinates only if they are named as such
+    single_columns: Collection[int] = ()  # are stored as float32
+    vertex_columns: Sequence[int] = ()  # a mesh's x, y and z: rows that repeat them are dropped
 
     def __post_init__(self) -> None:
         check_width(len(self.names))
@@ -91,7 +105,12 @@ def array_table(
                 values[[name in (None, "") or name != name for name in labels]] = np.nan
                 yield Batch(values, labels)
 
-    return Table(names, numeric, batches)
+    singles = [column for column in numeric if is_single(sample[column].dtype)]
+    return Table(names, numeric, batches, single_columns=singles)
+
+
+def is_single(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind == "f" and dtype.itemsize < np.dtype(float).itemsize
 
 
 def check_width(width: int) -> None:
@@ -109,7 +128,7 @@ def mention(names: Sequence[str], column: int) -> str:
 
 def quoted(text: str) -> str:
     """The user's text, short and on one line."""
-    return repr(text if len(text) <= 40 else text[:40] + "…")
+    return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…")
 
 
 def counted(count: int, noun: str) -> str:

@@ -5,9 +5,9 @@ from typing import BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from ..errors import FitError
+from ...errors import FitError
+from ..table import Request, Table, check_width
 from .records import bytes_left, check_count, mapped_table, record_table
-from .table import Request, Table, check_width
 
 
 def open_table(file: BinaryIO, request: Request) -> Table:

@@ -1,5 +1,6 @@
 """The Point Cloud Library's PCD files."""
 
+import math
 import struct
 from collections.abc import Sequence
 from typing import Any, BinaryIO
@@ -7,11 +8,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import FitError
-from .layout import Layout
+from ...errors import FitError
+from ..table import Request, Table, check_width
+from ..text.blocks import read_blocks
+from ..text.layout import Layout
+from ..text.tables import open_body
 from .records import bytes_left, check_count, mapped_table, read_header, record_table
-from .table import Request, Table, check_width
-from .text import open_body, read_blocks
 
 # LZF's longest match copies 264 bytes and takes 3.
 _BEST_COMPRESSION = 88
@@ -20,17 +22,21 @@ _BEST_COMPRESSION = 88
 def open_table(file: BinaryIO, request: Request) -> Table:
     lines = read_header(file, "DATA")
     header = {keyword: words for keyword, *words in lines}
-    fields = header["FIELDS"]
+    # The oldest files say COLUMNS, and leave out all that has a default.
+    fields = header.get("FIELDS") or header["COLUMNS"]
     repeats = [int(word) for word in header.get("COUNT", ["1"] * len(fields))]
     check_width(sum(map(abs, repeats)))
-    count = int(header["POINTS"][0])
-    kinds = [f"<{t.lower()}{size}" for t, size in zip(header["TYPE"], header["SIZE"], strict=True)]
+    factors = header.get("POINTS") or [*header["WIDTH"], *header.get("HEIGHT", [])]
+    count = math.prod(map(int, factors))
+    types, sizes = header.get("TYPE", "F" * len(fields)), header.get("SIZE", "4" * len(fields))
+    kinds = [f"<{letter.lower()}{size}" for letter, size in zip(types, sizes, strict=True)]
     names = [name for name, n in zip(fields, repeats, strict=True) for _ in range(n)]
 
-    encoding = header["DATA"][0]
+    encoding = lines[-1][1].lower()
     if encoding == "ascii":
         layout = Layout(names, range(len(names)), len(lines) + 1, declared=count)
         table = open_body(read_blocks(file, "ascii"), layout, request.skip_invalid, nan_ok=True)
+        table.single_columns = np.flatnonzero(np.repeat(kinds, repeats) == "<f4").tolist()
     elif encoding == "binary":
         record = np.dtype([("", kind) for kind in np.repeat(kinds, repeats)])
         table = record_table(file, names, record, count)

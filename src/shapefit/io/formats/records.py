@@ -1,24 +1,31 @@
 """Binary records of a fixed size, and the text headers that describe them in PLY and PCD."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import FitError
-from .table import BATCH_ROWS, MAX_LINE, Columns, Table, array_table, truncated
+from ...errors import FitError
+from ..table import BATCH_ROWS, MAX_LINE, Columns, Table, array_table, truncated
 
 
 def read_header(file: BinaryIO, last_word: str) -> list[list[str]]:
     """The words of each line, up to the line that starts with `last_word`."""
-    lines = []
-    while file.tell() < MAX_LINE and (line := file.readline(MAX_LINE)):
-        lines.append(line.decode(errors="backslashreplace").split() or [""])
-        if lines[-1][0] == last_word:
-            return lines
-    raise FitError(f"its header has no {last_word} line, so it is truncated or damaged")
+    head = file.read(MAX_LINE)
+    # Binary data may start with a line feed, so the last line ends just as the first does.
+    first_end = re.search(rb"\r*\n|\r|\Z", head)[0]  # type: ignore[index]
+    line_end = b"\r" if first_end == b"\r" else b"\n"
+    last = re.search(
+        rb"(?i)[\r\n][ \t]*%b\b[^%b]*%b" % (last_word.encode(), line_end, line_end), head
+    )
+    if last is None:
+        raise FitError(f"its header has no {last_word} line, so it is truncated or damaged")
+    file.seek(last.end())
+    lines = head[: last.end() - 1].split(line_end)
+    return [line.decode("utf_8_sig", "backslashreplace").split() or [""] for line in lines]
 
 
 def bytes_left(file: BinaryIO) -> int:

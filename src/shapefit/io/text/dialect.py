@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from ..errors import FitError
+from ...errors import FitError
+from ..table import SAMPLE_ROWS, check_width
 from .numerals import is_number
-from .table import SAMPLE_ROWS, check_width
 
 SPACES = " "
 """The separator of aligned columns: any run of spaces and tabs."""

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..errors import FitError
-from . import headers
+from ...errors import FitError
+from .. import headers
+from ..table import SAMPLE_ROWS, quoted
 from .dialect import Row
 from .numerals import is_number
-from .table import SAMPLE_ROWS, quoted
 
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|n/a|null|none|#.+|", re.IGNORECASE)
+_MOST_DETAILS = 100  # rows above a header; one further down heads a later part of the file
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Layout:
     start: int
     header: Sequence[str] = ()
     declared: int | None = None
+    is_aligned: bool = False  # whether the cells were split at every space
 
 
 def find_layout(rows: Sequence[Row], *, aligned: bool = False) -> Layout:
@@ -47,6 +49,8 @@ def find_layout(rows: Sequence[Row], *, aligned: bool = False) -> Layout:
             f"line {header.line} names {len(names)} columns but the rows have {width}; give each"
             " column one name, and use semicolons between columns if commas mark decimals"
         )
+    if not names and above and _is_frame_header(above[-1], width):
+        names = ["index"]
     # Above a header, or among other details, a lone number may as well be a year.
     uncommented = [row for row in above if not row.is_comment]
     return Layout(
@@ -55,6 +59,7 @@ def find_layout(rows: Sequence[Row], *, aligned: bool = False) -> Layout:
         start=rows[first].line,
         header=header.cells if header else (),
         declared=declared_count(uncommented[0]) if len(uncommented) == 1 else None,
+        is_aligned=aligned,
     )
 
 
@@ -66,9 +71,19 @@ def declared_count(row: Row) -> int | None:
     return int(row.cells[0]) if is_count else None
 
 
+def is_missing(cell: str) -> bool:
+    """Whether the cell is empty, or says that it has no value."""
+    return _MISSING.fullmatch(cell) is not None
+
+
+def _is_frame_header(row: Row, width: int) -> bool:
+    """Whether the row is what pandas writes above its index and columns with no names."""
+    return row.cells[0] == "" and row.cells[1:] == [str(i) for i in range(width - 1)]
+
+
 def _holds_numbers(cells: Sequence[str]) -> bool:
     numbers = sum(map(is_number, cells))
-    return numbers > 0 and 2 * numbers >= sum(not _MISSING.fullmatch(cell) for cell in cells)
+    return numbers > 0 and 2 * numbers >= sum(not is_missing(cell) for cell in cells)
 
 
 def _first_data_row(rows: Sequence[Row], width: int, numeric: Sequence[int]) -> int:
@@ -76,9 +91,9 @@ def _first_data_row(rows: Sequence[Row], width: int, numeric: Sequence[int]) -> 
         cells = row.cells
         if row.is_comment or declared_count(row) is not None or cells[0].endswith((":", "=")):
             return False
-        if cells == ["", *map(str, range(width - 1))]:  # The header of a pandas frame.
+        if _is_frame_header(row, width):
             return False
-        if all(is_number(cell) or _MISSING.fullmatch(cell) for cell in cells):
+        if all(is_number(cell) or is_missing(cell) for cell in cells):
             return True
         numbers = [is_number(cells[i]) for i in numeric if i < len(cells)]
         if len(cells) != width:
@@ -94,7 +109,7 @@ def _first_data_row(rows: Sequence[Row], width: int, numeric: Sequence[int]) -> 
     if not found:
         raise _no_table(rows)
     # Details above a header can look like data ("Origin,0,0,0"), but each starts with a word.
-    header = next((i for i, row in enumerate(rows[:100]) if _names_axes(row)), 0)
+    header = next((i for i, row in enumerate(rows[:_MOST_DETAILS]) if _names_axes(row)), 0)
     details = [i for i in found if i < header]
     if len(details) < len(found) and not any(is_number(rows[i].cells[0]) for i in details):
         return found[len(details)]

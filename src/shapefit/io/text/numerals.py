@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..errors import FitError
-from .table import quoted
+from ...errors import FitError
+from ..table import quoted
 
 MARKS = {"point": ".", "comma": ","}
 
@@ -21,9 +21,11 @@ _GROUPED = {
     mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(?:[{other}{_SPACERS}]\d{{3}})+(?:[{mark}]\d+)?")
     for mark, other in (".,", ",.")
 }
+_ANY = re.compile("|".join(form.pattern for form in (*_PLAIN.values(), *_GROUPED.values())))
 _TO_PYTHON = {
     mark: str.maketrans(f"{mark}−dD", ".-ee", other + _SPACERS) for mark, other in (".,", ",.")
 }
+_ORDINARY = re.compile(r"-?\d+\.?\d*")  # the usual case needs no translation
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -36,11 +38,17 @@ class Notation:
 
     def value(self, cell: str) -> float:
         """The number in the cell, or NaN."""
+        if self.mark == "." and _ORDINARY.fullmatch(cell):
+            return float(cell)
         if _PLAIN[self.mark].fullmatch(cell) or (
             _GROUPED[self.mark].fullmatch(cell) and (self.stated or not _EITHER_WAY.fullmatch(cell))
         ):
             return float(cell.translate(_TO_PYTHON[self.mark]))
         return math.nan
+
+    def misreads(self, cell: str) -> bool:
+        """Whether the cell is a number, but not in this notation."""
+        return is_number(cell) and math.isnan(self.value(cell))
 
     def fault(self, cell: str) -> str:
         """Why the cell has no finite value."""
@@ -49,14 +57,14 @@ class Notation:
         if _EITHER_WAY.fullmatch(cell):
             name = "point" if self.mark == "." else "comma"
             return f"{quoted(cell)} is ambiguous; if it marks thousands, pass --decimal {name}"
-        if is_number(cell) and math.isnan(self.value(cell)):
+        if self.misreads(cell):
             return f"{quoted(cell)} does not use the table's decimal mark, {self.mark!r}"
         return f"{quoted(cell)} is not a finite number"
 
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    return _reads_with(".", cell) or _reads_with(",", cell)
+    return _ANY.fullmatch(cell) is not None
 
 
 def find_notation(cells: Iterable[str], decimal: str | None, *, likely: str = "") -> Notation:

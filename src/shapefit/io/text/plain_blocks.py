@@ -6,19 +6,23 @@ Any doubt sends a block back to `RowReader`, which alone decides what is skipped
 import re
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from contextlib import closing
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from ..data.threads import thread_count
+from ...data.threads import Helpers, thread_count
+from ..table import Batch
+from .asides import may_mark_a_row
 from .dialect import COMMENT, SPACES
-from .rows import SUMMARY, RowReader
-from .table import Batch
+from .rows import RowReader
 
 _NEWLINE, _SPACE, _TAB = b"\n \t"
+_MOST_THREADS = 4  # more would only wait for the one that decodes the text
+_BLOCKS_A_THREAD = 2  # one at work and one waiting
 
 
 def read_ahead(
@@ -29,14 +33,13 @@ def read_ahead(
     label: int | None,
 ) -> Generator[tuple[str, tuple[Batch, int] | None], None, None]:
     """Each block with what `read_plain_block` makes of it, in order, parsed on several threads."""
-    # Beyond four, the threads only wait for the one that decodes the text.
-    threads = min(4, thread_count())
+    threads = min(_MOST_THREADS, thread_count())
     pending: deque[tuple[str, Future[tuple[Batch, int] | None]]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    with closing(Helpers(threads)) as pool:
         for block in blocks:
             work = pool.submit(read_plain_block, block, separator, reader, numbers, label)
             pending.append((block, work))
-            if len(pending) > 2 * threads:
+            if len(pending) > _BLOCKS_A_THREAD * threads:
                 oldest, work = pending.popleft()
                 yield oldest, work.result()
         for block, work in pending:
@@ -93,12 +96,15 @@ def read_plain_block(
 
 def _may_hide_other_rows(encoded: bytes) -> bool:
     """Whether a column that Arrow does not convert might mark a comment or a summary."""
-    for words in set(encoded.translate(None, b"0123456789+-.").split(b"\n")):
-        line = words.decode()
-        cells = re.split(r'[,;|:"\s]+', line)
-        if COMMENT.match(line) or any(SUMMARY.fullmatch(cell) for cell in cells):
+    words = set()
+    for letters in set(encoded.translate(None, b"0123456789+-.").split(b"\n")):
+        line = letters.decode()
+        if COMMENT.match(line):
             return True
-    return False
+        words.update(re.split(r'[,;|:="\s]+', line))
+    # Without its digits, the name of the point "R12" looks like that of a radius.
+    suspects = (word.encode() for word in words if may_mark_a_row(word))
+    return any(re.search(word + rb"(?![-+]?\d)(?<!\d%b)" % word, encoded) for word in suspects)
 
 
 def _single_spaced(data: NDArray[np.uint8]) -> NDArray[np.uint8]:

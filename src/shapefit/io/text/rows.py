@@ -1,23 +1,17 @@
 """Turn rows of cells into numbers. This is the one place that judges a row."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..errors import FitError
+from ...errors import FitError
+from ..table import SKIP_ADVICE, Batch, Batches, Table, counted, mention, quoted, truncated
+from .asides import Summaries, is_heading, is_pandas_header
 from .dialect import Row
-from .layout import Layout, declared_count
+from .layout import Layout, declared_count, is_missing
 from .numerals import Notation, is_number
-from .table import Batch, Batches, Table, counted, mention, truncated
-
-SUMMARY = re.compile(
-    r"(grand |sub-?)?totals?|sum(me)?|gesamt|mean|average|avg|median|mittelwert"
-    r"|min(imum)?|max(imum)?|count|range|std?\.? ?(dev)?|standard deviation",
-    re.IGNORECASE,
-)
 
 
 @dataclass
@@ -31,65 +25,69 @@ class RowReader:
     line_word: str = "line"
     rows_read: int = 0
     notes: list[str] = field(default_factory=list)
-    _declared_later: int = 0
+    _sample: Sequence[Row] = ()
+    _summaries: Summaries = field(init=False)
     _summary_lines: list[int] = field(default_factory=list)
-    _summary_columns: Sequence[int] = ()
+    _declared_later: int = 0
+    _start: int = 0
     _doubtful_line: int | None = None
+    _heading: Row | None = None  # a footer if no point follows it, or else another table's header
 
     def table(
         self, sample: Sequence[Row], read: Callable[[Sequence[int], int | None], Batches]
     ) -> Table:
         """The table that starts with the rows `sample`."""
-        layout, width = self.layout, len(self.layout.names)
-        full = [
-            row
-            for row in sample
-            if row.line >= layout.start
-            and not row.is_comment
-            and len(row.cells) > layout.numeric[-1]
-        ]
-        # A column in which "average" is an ordinary value does not mark summary rows.
-        self._summary_columns = [
-            i
-            for i in range(width)
-            if i in layout.numeric
-            or 2 * sum(_is_summary(row.cells, i) for row in full) <= len(full)
-        ]
-        data = [row.cells for row in full if not self._is_summary(row.cells)]
-        if len(data) > 1 and data[0] == [str(i) for i in range(width)]:
-            rest = (cell for cells in data[1:] for cell in cells)
-            self._doubtful_line = layout.start if all("." in cell for cell in rest) else None
-        values = {
-            i: np.array([self.notation.value(cells[i]) for cells in data]) for i in layout.numeric
-        }
-        return Table(layout.names, values, read, self.notes, may_have_totals=True)
+        layout, self._start = self.layout, self.layout.start
+        rows = [row for row in sample if row.line >= layout.start and not row.is_comment]
+        self._summaries = Summaries([row.cells for row in rows], layout)
+        self._sample = [row for row in rows if row.cells not in self._summaries]
+        data = [row.cells for row in self._sample if len(row.cells) > layout.numeric[-1]]
+        if rows and not data:
+            raise FitError("its rows are results or statistics, not points; export the points")
+        values = np.array([self._point(cells, layout.numeric) for cells in data])
+        values = values.reshape(-1, len(layout.numeric))
+        is_header = False if any(layout.names) else is_pandas_header(data, values)
+        if is_header:
+            self._start, values = layout.start + 1, values[1:]
+        elif is_header is None:
+            self._doubtful_line = layout.start
+        return Table(
+            layout.names, dict(zip(layout.numeric, values.T, strict=True)), read, self.notes
+        )
 
     def batch(self, rows: Iterable[Row], numbers: Sequence[int], label: int | None) -> Batch:
         values, labels = [], []
-        # A group may be called "max" or "mean".
-        self._summary_columns = [i for i in self._summary_columns if i != label]
+        self._summaries.ignore(label)
         for row in rows:
-            if row.line < self.layout.start or row.is_comment:
+            if row.line < self._start or row.is_comment:
                 continue
-            point = [self.notation.value(_cell(row.cells, i)) for i in numbers]
+            point = self._point(row.cells, numbers)
             if (len(row.cells) > len(numbers) or math.isnan(sum(point))) and self._passes_over(row):
                 continue
-            fault = self._fault(row, point, numbers, label)
-            if fault and not self.skip_invalid:
-                raise FitError(
-                    f"{self.line_word} {row.line}{fault}; --skip-invalid drops such rows"
-                )
-            values.append([math.nan] * len(numbers) if fault else point)
+            if fault := self._fault(row, point, numbers, label):
+                self._reject(row, fault, numbers, label)
+                point = [math.nan] * len(numbers)
+            elif self._heading:
+                raise self._another_table(self._heading)
+            values.append(point)
             if label is not None:
                 labels.append(_cell(row.cells, label))
         self.rows_read += len(values)
         return Batch(np.array(values).reshape(-1, len(numbers)), labels)
 
+    def count_plain(self, count: int) -> None:
+        """Tally rows that a fast path has found to be ordinary points."""
+        if count and self._heading:
+            raise self._another_table(self._heading)
+        self.rows_read += count
+
     def finish(self) -> None:
         """Check the tallies, after the last row."""
+        if self._heading and not self.skip_invalid:
+            raise FitError(f"{self._described(self._heading)} is not a point{SKIP_ADVICE}")
         if lines := self._summary_lines:
             self.notes.append(
-                f"Left out {counted(len(lines), 'row')} of totals or statistics,"
+                f"Left out {counted(len(lines), 'row')} of totals, statistics or results,"
                 f" from {self.line_word} {lines[0]}."
             )
         if self.layout.declared is not None:
@@ -102,18 +100,20 @@ class RowReader:
                     f" {self.rows_read:,}; all were read."
                 )
 
+    def _point(self, cells: Sequence[str], numbers: Sequence[int]) -> list[float]:
+        return [self.notation.value(_cell(cells, i)) for i in numbers]
+
     def _passes_over(self, row: Row) -> bool:
         """Whether the row is a summary, or the header or count of a further part of the file."""
         if self.layout.declared is not None and (count := declared_count(row)) is not None:
             self._declared_later += count
             return True
-        if self._is_summary(row.cells):
+        if row.cells == self.layout.header:
+            return True
+        if row.cells in self._summaries and not _is_all_words(row.cells):
             self._summary_lines.append(row.line)
             return True
-        return row.cells == self.layout.header
-
-    def _is_summary(self, cells: Sequence[str]) -> bool:
-        return any(_is_summary(cells, i) for i in self._summary_columns)
+        return False
 
     def _fault(
         self, row: Row, point: Sequence[float], numbers: Sequence[int], label: int | None
@@ -131,8 +131,46 @@ class RowReader:
         if label is not None and not _cell(cells, label):
             return f", {mention(names, label)}: the cell is empty"
         if row.line == self._doubtful_line:
-            return " numbers the columns, as pandas does; if it is a point, write its 0 as 0.0"
+            return " numbers the columns, as pandas does; if it is a point, put a header above it"
         return ""
+
+    def _reject(self, row: Row, fault: str, numbers: Sequence[int], label: int | None) -> None:
+        """Raise for a row that is no point, unless it is to be skipped or judged later."""
+        if is_heading(row.cells, numbers, self.layout):
+            self._heading = self._heading or row
+        elif not self.skip_invalid:
+            advice = SKIP_ADVICE if self._skipping_helps(row, numbers, label) else ""
+            raise FitError(f"{self.line_word} {row.line}{fault}{advice}")
+
+    def _skipping_helps(self, bad: Row, numbers: Sequence[int], label: int | None) -> bool:
+        """Whether the bad rows are gaps or slips in a sound table, and not a misread of it."""
+        if any(self.notation.misreads(_cell(bad.cells, i)) for i in numbers):
+            return False
+        sound = spoiled = 0
+        has_heading = False
+        for row in self._sample:
+            if not self._fault(row, self._point(row.cells, numbers), numbers, label):
+                if has_heading:
+                    return False
+                sound += 1
+            elif row.cells != self.layout.header:
+                has_heading |= is_heading(row.cells, numbers, self.layout)
+                spoiled += not any(is_missing(row.cells[i]) for i in numbers if i < len(row.cells))
+        return sound > 0 and sound >= spoiled
+
+    def _another_table(self, heading: Row) -> FitError:
+        return FitError(
+            f"{self._described(heading)} heads another table, as in a measuring machine's report,"
+            " and its rows may be results; save the points alone, under one header"
+        )
+
+    def _described(self, row: Row) -> str:
+        return f"{self.line_word} {row.line} ({quoted(' '.join(filter(None, row.cells)))})"
+
+
+def _is_all_words(cells: Sequence[str]) -> bool:
+    """Such a row is a heading, even if it starts with "X" or "Total"."""
+    return sum(cell[:1].isalpha() for cell in cells) > 1 and not any(map(is_number, cells))
 
 
 def _is_nan(cell: str) -> bool:
@@ -141,11 +179,3 @@ def _is_nan(cell: str) -> bool:
 
 def _cell(cells: Sequence[str], column: int) -> str:
     return cells[column] if column < len(cells) else ""
-
-
-def _is_summary(cells: Sequence[str], column: int) -> bool:
-    word = _cell(cells, column).rstrip(":")
-    if not SUMMARY.fullmatch(word):
-        return False
-    # Behind the coordinates, words like "max" are as likely to describe a measured point.
-    return not any(cells[:column]) or bool(re.search("total|sum|mean|average", word.lower()))

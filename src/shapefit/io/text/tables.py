@@ -1,140 +1,96 @@
-"""Text tables, read in blocks of whole lines."""
+"""Open a text table, and read it block by block."""
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain, islice
-from typing import BinaryIO
 
-from ..errors import FitError
+from ...errors import FitError
+from ..signatures import FORMATS
+from ..table import SAMPLE_ROWS, Batch, Batches, Request, Table
+from .blocks import encoding_of, lines_of, read_blocks
 from .dialect import SPACES, Row, find_separator, split_rows
 from .layout import Layout, find_layout
 from .numerals import Notation, find_notation
 from .rows import RowReader
-from .table import MAX_LINE, SAMPLE_ROWS, Batch, Batches, Request, Table
 
-# The first block is always read row by row, so a small file never waits for Arrow to load.
-FIRST_BLOCK = 1 << 17
-BLOCK = 1 << 20
-
-# In order of preference: numbers are too little language to rank them by.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_BODY_SAMPLE_ROWS = 100  # a few will do where a header has told the layout
+_WORTH_ARROW = 1 << 16  # characters; fewer are read row by row in less time than Arrow loads
 
 
-def open_table(file: BinaryIO, request: Request) -> Table:
-    blocks = read_blocks(file, _encoding(file))
+def open_table(file: io.BufferedReader, request: Request) -> Table:
+    blocks = read_blocks(file, encoding_of(file))
     head = next(blocks, "").removeprefix("\ufeff")
     if "\0" in head:
-        raise _not_text()
-    lines = _lines(head)
+        raise FitError(
+            "it is neither text (if it is UTF-16, it needs a byte-order mark) nor "
+            + ", ".join(known.name for known in FORMATS)
+        )
+    lines = lines_of(head)
     separator = find_separator(lines[:SAMPLE_ROWS])
     sample = list(islice(split_rows(lines, separator), SAMPLE_ROWS))
     layout = find_layout(sample, aligned=separator == SPACES)
     notation = find_notation(
-        data_cells(sample, layout), request.decimal, likely="," if separator == ";" else ""
+        _data_cells(sample, layout), request.decimal, likely="," if separator == ";" else ""
     )
     reader = RowReader(layout, notation, request.skip_invalid)
-    return _table(head, blocks, separator, reader, sample, first_line=1)
+
+    def read(numbers: Sequence[int], label: int | None) -> Batches:
+        return _batches(head, blocks, 1, separator, reader, numbers, label)
+
+    table = reader.table(sample, read)
+    table.may_have_totals = True
+    return table
 
 
 def open_body(
     blocks: Iterator[str], layout: Layout, skip_invalid: bool, *, nan_ok: bool = False
 ) -> Table:
-    """The rows of numbers below the header of a PLY or PCD file."""
-    head = next(blocks, "")
-    sample = list(islice(split_rows(_lines(head), SPACES, layout.start), SAMPLE_ROWS))
+    """The rows of numbers below the header of a PLY, PCD or PTX file."""
+    first = next(blocks, "")
+    rest = first.split("\n", _BODY_SAMPLE_ROWS)[-1] if len(first) >= _WORTH_ARROW else ""
+    head = first.removesuffix(rest)
+    sample = list(islice(split_rows(lines_of(head), SPACES, layout.start), _BODY_SAMPLE_ROWS))
     reader = RowReader(layout, Notation(), skip_invalid, nan_ok)
-    table = _table(head, blocks, SPACES, reader, sample, layout.start)
-    table.may_have_totals = False
-    return table
+
+    def read(numbers: Sequence[int], label: int | None) -> Batches:
+        return _batches(head, chain([rest], blocks), layout.start, SPACES, reader, numbers, label)
+
+    return reader.table(sample, read)
 
 
-def data_cells(sample: Sequence[Row], layout: Layout) -> Iterator[str]:
+def _data_cells(sample: Sequence[Row], layout: Layout) -> Iterator[str]:
     """The cells of the numeric columns."""
     for row in sample:
         if row.line >= layout.start and not row.is_comment:
             yield from (row.cells[i] for i in layout.numeric if i < len(row.cells))
 
 
-def read_blocks(file: BinaryIO, encoding: str) -> Iterator[str]:
-    """The rest of the file, cut between lines and outside quotes, with "\\n" for any line end."""
-    with io.TextIOWrapper(file, encoding, errors="backslashreplace") as text:
-        size = FIRST_BLOCK
-        while block := text.read(size):
-            parts = [block, _rest_of_line(text)]
-            quotes = sum(part.count('"') for part in parts if '"' in part)
-            while quotes % 2 and len(parts) < SAMPLE_ROWS:
-                parts.append(_rest_of_line(text))
-                quotes += parts[-1].count('"')
-            yield "".join(parts)
-            size = BLOCK
-
-
-def _table(
+def _batches(
     head: str,
     blocks: Iterator[str],
+    line: int,
     separator: str,
     reader: RowReader,
-    sample: Sequence[Row],
-    first_line: int,
-) -> Table:
-    def read(numbers: Sequence[int], label: int | None) -> Batches:
-        with ExitStack() as stack:  # an error must end the threads now, not when it is collected
-            parsed: Iterable[tuple[str, tuple[Batch, int] | None]] = []
-            if second := next(blocks, ""):
-                from .plain_blocks import read_ahead
+    numbers: Sequence[int],
+    label: int | None,
+) -> Batches:
+    """Read `head`, which starts at this `line`, row by row, and offer the `blocks` to Arrow."""
+    with ExitStack() as stack:  # an error must end the threads now, not when it is collected
+        parsed: Iterable[tuple[str, tuple[Batch, int] | None]] = []
+        if second := next(filter(None, blocks), ""):
+            from .plain_blocks import read_ahead
 
-                ahead = read_ahead(chain([second], blocks), separator, reader, numbers, label)
-                parsed = stack.enter_context(closing(ahead))
-            line = first_line
-            for block, plain in chain([(head, None)], parsed):
-                if plain:
-                    batch, line_count = plain
-                    reader.rows_read += len(batch.numbers)
-                else:
-                    lines = _lines(block)
-                    batch = reader.batch(split_rows(lines, separator, line), numbers, label)
-                    line_count = len(lines)
-                line += line_count
-                yield batch
-        reader.finish()
-
-    return reader.table(sample, read)
-
-
-def _encoding(file: BinaryIO) -> str:
-    from charset_normalizer import from_bytes
-
-    head = file.read(FIRST_BLOCK)
-    file.seek(0)
-    # Cut at a line end and an even length, so that no character is split.
-    end = head.rfind(b"\n") if len(head) == FIRST_BLOCK else -1
-    whole = head[: end + end % 2] if end > 0 else head
-    matches = from_bytes(whole, cp_isolation=_ENCODINGS, threshold=10)
-    if not matches:
-        raise _not_text()
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
-
-
-def _not_text() -> FitError:
-    return FitError(
-        "it is neither text (UTF-8, Windows-1252, or UTF-16 with a byte-order mark)"
-        " nor XLSX, Parquet, NPY, PLY, PCD, LAS or LAZ"
-    )
-
-
-def _rest_of_line(text: io.TextIOWrapper) -> str:
-    rest = text.readline(MAX_LINE + 1)
-    _check_length(len(rest))
-    return rest
-
-
-def _lines(block: str) -> list[str]:
-    lines = io.StringIO(block).readlines()
-    _check_length(max(map(len, lines), default=0))
-    return lines
-
-
-def _check_length(length: int) -> None:
-    if length > MAX_LINE:
-        raise FitError(f"a line is longer than {MAX_LINE:,} characters; put one point on each line")
+            ahead = read_ahead(chain([second], blocks), separator, reader, numbers, label)
+            parsed = stack.enter_context(closing(ahead))
+        for block, plain in chain([(head, None)], parsed):
+            if plain:
+                batch, line_count = plain
+                reader.count_plain(len(batch.numbers))
+            else:
+                lines = lines_of(block)
+                batch = reader.batch(split_rows(lines, separator, line), numbers, label)
+                line_count = len(lines)
+            line += line_count
+            yield batch
+    reader.finish()

@@ -1,0 +1,88 @@
+"""Gather a table's batches into one array, leaving out and counting the rows that are no points."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import compress, count
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.duplicates import distinct
+from ..errors import FitError
+from .table import SAMPLE_ROWS, SKIP_ADVICE, Batch, Floats, Table, counted, mention
+
+_FEWEST_SUMMED = 4  # the three other corners of a unit square add up to its last
+_TOTAL_ROUNDING = 1e-4  # a spreadsheet adds the values that it holds, and saves them rounded
+
+
+class Gatherer:
+    def __init__(self, table: Table, columns: Sequence[int], skip_invalid: bool) -> None:
+        self._table, self._columns, self._skip_invalid = table, columns, skip_invalid
+        # A bytearray grows in place, where joining arrays would need twice the memory.
+        self._values, self._groups = bytearray(), bytearray()
+        self._codes: dict[object, int] = defaultdict(count().__next__)
+        self._rows = self._dropped = 0
+
+    def add(self, batch: Batch) -> None:
+        values = batch.numbers
+        labels: Iterable[object] = batch.labels
+        finite = np.isfinite(values)
+        if not finite.all():
+            keep = np.logical_and.reduce(list(finite.T))  # several times as fast as along the rows
+            if not (self._skip_invalid or self._table.nan_is_no_return):
+                raise self._missing_value(batch, SKIP_ADVICE if self._rows or keep.any() else "")
+            values, labels = values.compress(keep, axis=0), compress(labels, keep)
+        self._rows += len(batch.numbers)
+        self._dropped += len(batch.numbers) - len(values)
+        self._values += np.ascontiguousarray(values).data
+        self._groups += np.fromiter(map(self._codes.__getitem__, labels), np.int64).data
+
+    def finish(self) -> tuple[Floats, NDArray[np.int64], list[object]]:
+        """The rows, the number of each one's label if they have any, and the labels."""
+        table = self._table
+        values = np.frombuffer(self._values).reshape(-1, len(self._columns))
+        groups, labels = np.frombuffer(self._groups, np.int64), list(self._codes)
+        if table.may_have_totals and _ends_with_total(values):
+            if not self._skip_invalid:
+                raise FitError(
+                    "the last row is the sum of the others, like a totals row; --skip-invalid"
+                    " drops it, and if it is a point, move it up"
+                )
+            values, groups = values[:-1], groups[:-1]
+            labels = labels[: groups.max(initial=-1) + 1]
+            self._dropped += 1
+        if not len(values):
+            valid = " that are valid" if self._dropped else ""
+            raise FitError(
+                " ".join([f"it holds no points{valid}" + "." * bool(table.notes), *table.notes])
+            )
+        if self._dropped:
+            table.notes.append(
+                f"Left out {counted(self._dropped, 'cell')} with no return."
+                if table.nan_is_no_return
+                else f"Skipped {counted(self._dropped, 'invalid row')}."
+            )
+        if table.vertex_columns:
+            vertices = values[:, [self._columns.index(column) for column in table.vertex_columns]]
+            rows, _ = distinct(np.c_[vertices, groups] if labels else vertices)
+            values, groups = values[rows], groups[rows] if labels else groups
+        return values, groups, labels
+
+    def _missing_value(self, batch: Batch, advice: str) -> FitError:
+        finite = np.isfinite(batch.numbers)
+        row, place = np.argwhere(~finite)[0]
+        column = mention(self._table.names, self._columns[place])
+        if batch.labels and not finite[row].any():
+            column += " or its label"
+        return FitError(
+            f"point {self._rows + row + 1}, {column}: the value is missing or not finite{advice}"
+        )
+
+
+def _ends_with_total(values: Floats) -> bool:
+    if len(values) <= _FEWEST_SUMMED:
+        return False
+    last, others = values[-1], values[:-1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        slack = _TOTAL_ROUNDING * (np.abs(last) + np.abs(others[:SAMPLE_ROWS]).max(axis=0))
+        return all(abs(others[:, i].sum() - last[i]) <= slack[i] for i in range(len(last)))
