@@ -37,7 +37,12 @@ class Field(Generic[Value]):
     def __get__(self, shape: Any, owner: type) -> Any:
         if shape is None:
             return self
-        return self.unflatten(shape._values[shape._spec.places[self.name]])
+        place = shape._spec.places[self.name]
+        if self.rank == 1:  # `unflatten` would do for all, at a tenth of a small fit's time
+            return shape._values[place]
+        return (
+            self.unflatten(shape._values[place]) if self.rank else shape._values.item(place.start)
+        )
 
     def __set__(self, shape: "Shape", value: Any) -> None:
         raise FrozenInstanceError(f"cannot assign to field {self.name!r}")
