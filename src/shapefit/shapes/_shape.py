@@ -84,7 +84,8 @@ class ShapeSpec:
     def build(self, values: Array) -> Any:
         """The shape with these numbers, unchecked. It takes the array over."""
         shape = _new(self.kind)
-        values.setflags(False)  # read-only; keywords here would cost a quarter of a small fit
+        # Read-only. Keywords here would cost a quarter of a small fit.
+        values.setflags(False)  # type: ignore[call-arg]
         members = shape.__dict__
         members["_spec"], members["_values"] = self, values
         return shape
