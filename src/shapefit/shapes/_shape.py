@@ -1,7 +1,7 @@
 """What all built-in shapes share."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import FrozenInstanceError
 from typing import Any, ClassVar, Self
 
@@ -105,7 +105,7 @@ def _restore(kind: "type[Shape]", columns: int, values: list[float]) -> Any:
 
 
 class Shape:
-    """A frozen value. Subclasses declare their fields, and give their `Geometry`."""
+    """A frozen value. Subclasses declare their fields, and give a `_distance` or a `_geometry`."""
 
     name: ClassVar[str]
     dimension: ClassVar[int | None]
@@ -117,6 +117,7 @@ class Shape:
     _fields: ClassVar[dict[str, Field[Any]]]
     _methods: ClassVar[tuple[str, ...]] = ("geometric",)  # the first is the default
     _advice: ClassVar[dict[int, str]] = {}  # what to try, by the status of a failed fit
+    _distance: ClassVar[Callable[..., Any]]  # of a point and the fields, in plain NumPy
     _spec: ShapeSpec
     _values: Array
 
@@ -128,9 +129,12 @@ class Shape:
         if "field_kinds" not in vars(cls):
             cls.field_kinds = {name: field.kind for name, field in cls._fields.items()}
 
-    @staticmethod
-    def _geometry(columns: int) -> Geometry:
-        raise NotImplementedError
+    @classmethod
+    def _geometry(cls, columns: int) -> Geometry:
+        """By default, all of it follows from `_distance`."""
+        from ._traced import traced_geometry  # which shapes with their own formulas never load
+
+        return traced_geometry(spec_of(cls, columns), cls._distance)
 
     def _assign(self, *values: Any) -> None:
         """Check and store the fields, in their order."""

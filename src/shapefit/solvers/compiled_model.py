@@ -76,7 +76,7 @@ class CompiledModel:
             formula = getattr(geometry, name)
             if formula is None and geometry.constraints and name == "estimate":
                 return address_of(quadrics.estimate, state.ESTIMATE)
-            if formula is None and name == "solve_minimal":
+            if formula is None and geometry.from_coefficients and name == "solve_minimal":
                 formula = quadrics.minimal_solver(geometry, d, self.features)
             return address_of(formula, _FORMULAS[name], vectorize=name == "guess") if formula else 0
         if name in ("scatter", "rescatter"):

@@ -118,7 +118,5 @@ class Geometry:
                 )
         if self.row and not self.retract:
             raise KernelError("a Geometry with a row needs a retract, to take its steps")
-        if not (self.estimate or self.constraints or (self.guess and self.finalists)):
-            raise KernelError(
-                "a Geometry needs a start: estimate, constraints, or guess and finalists"
-            )
+        if bool(self.guess) != bool(self.finalists):  # with neither, the search guesses blindly
+            raise KernelError("a Geometry that needs a start takes guess and finalists together")
