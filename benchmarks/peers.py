@@ -17,7 +17,7 @@ import shapefit as sf
 
 from . import rooms
 from .scenes import clutter, scene, with_noise
-from .timing import best_times, race, report
+from .timing import best_times, race, reading, report
 
 NOISE = 0.01
 
@@ -30,29 +30,41 @@ def _noisy(name, n, seed=0, share=1.0):
     return truth, rng.permutation(points), lambda shape: abs(shape.distance(exact)).mean() < NOISE
 
 
-def _race_fit(call, name, n, peers, target, **options):
+def _race_fit(call, name, n, peers, target, method=None):
     """`peers(points, truth)` gives each peer's call, and how to read its answer as a shape."""
     truth, points, is_right = _noisy(name, n)
     rivals = {
         label: (peer, lambda answer, read=read: is_right(read(answer)))
         for label, (peer, read) in peers(points, truth).items()
     }
-    ours = partial(sf.fit, type(truth), points, **options)
-    race(call, f"{n:,} points", ours, rivals, lambda fit: is_right(fit.shape), target)
+    kind, field = type(truth), next(iter(truth.field_kinds))
+    assert is_right(sf.fit(kind, points, method=method).shape)
+    race(
+        call,
+        f"{n:,} points",
+        lambda: getattr(sf.fit(kind, points, method=method).shape, field),
+        rivals,
+        lambda value: np.isfinite(value).all(),
+        target,
+    )
 
 
 def lines():
     rng = np.random.default_rng(0)
-    for n, target in ((100, 0.67), (10**4, 3), (10**6, 3)):
+    for n, target in ((100, 0.8), (10**4, 3), (10**6, 3)):
         points = np.outer(rng.uniform(-1, 1, n), (0.6, 0, 0.8)) + rng.normal(0, NOISE, (n, 3))
         axis = np.linalg.svd(points - points.mean(0), full_matrices=False)[2][0]
-        peer = partial(cv2.fitLine, points.astype(np.float32), cv2.DIST_L2, 0, 0.01, 0.01)
+        narrow = points.astype(np.float32)
+
+        def peer(narrow=narrow):
+            return cv2.fitLine(narrow, cv2.DIST_L2, 0, 0.01, 0.01)
+
         race(
             "3D line",
             f"{n:,} points",
-            partial(sf.fit, sf.Line, points),
+            lambda points=points: sf.fit(sf.Line, points).shape.direction,
             {"`cv2.fitLine`": (peer, lambda line, axis=axis: abs(line[:3, 0] @ axis) > 0.9999)},
-            lambda fit, axis=axis: abs(fit.shape.direction @ axis) > 1 - 1e-12,
+            lambda direction, axis=axis: abs(direction @ axis) > 1 - 1e-12,
             target,
         )
 
@@ -151,10 +163,10 @@ def robust():
         for n, share in ((n, share) for n in (10**3, 10**5, 10**6) for share in (0.5, 0.2)):
             _, points, is_right = _noisy(name, n, share=share)
             label, peer, read = rival(points)
-            given = partial(sf.ransac, name, points, threshold=3 * NOISE)
-            blind, size = partial(sf.ransac, name, points), f"{n:,} points, {share:.0%} inliers"
-            assert is_right(given().shape)
-            assert is_right(blind().shape)
+            given = reading(sf.ransac, name, points, threshold=3 * NOISE)
+            blind, size = reading(sf.ransac, name, points), f"{n:,} points, {share:.0%} inliers"
+            assert is_right(given())
+            assert is_right(blind())
             ours, found, theirs = best_times([given, blind, peer])
             label += "" if is_right(read(peer())) else " (wrong)"
             report(f"Robust {name}", size, ours, label, theirs, targets[n > 10**3])
@@ -163,9 +175,9 @@ def robust():
     race(
         "Robust cylinder",
         "100,000 points, 50% inliers",
-        partial(sf.ransac, sf.Cylinder, points),
+        reading(sf.ransac, sf.Cylinder, points),
         {"Open3D, normals alone": (lambda: _cloud(points).estimate_normals(), lambda _: True)},
-        lambda fit: is_right(fit.shape),
+        is_right,
         2,
     )
 
@@ -193,9 +205,9 @@ def batches():
         race(
             f"Many {name}s",
             "10,000 groups of about 50",
-            partial(sf.fit_many, name, groups, **options),
+            reading(sf.fit_many, name, groups, **options),
             {f"a loop of {label}": (partial(peer, groups), lambda _: True)},
-            lambda fits: abs(fits.to_dict()["rms"].mean() - 100 * NOISE) < 0.1,
+            lambda table: abs(table["rms"].mean() - 100 * NOISE) < 0.1,
             4,
         )
 
@@ -214,7 +226,7 @@ def threads():
     two, one = best_times([partial(fit_with, 2), partial(fit_with, 1)], 3)
     report("Cylinder, two threads", "10,000,000 points", two, "shapefit, one thread", one, 1.6)
     tenth, whole = best_times(
-        [partial(sf.fit, sf.Cylinder, p) for p in (points, np.tile(points, (10, 1)))]
+        [reading(sf.fit, sf.Cylinder, p) for p in (points, np.tile(points, (10, 1)))]
     )
     report("Cylinder", "100,000,000 points", whole, "ten times that of a tenth", 10 * tenth, None)
 
@@ -223,12 +235,12 @@ def options():
     for name in ("plane", "circle", "cylinder"):
         for n in (100, 10**4):
             points, per_point = _noisy(name, n)[1], np.random.default_rng(0).uniform(1, 2, n)
-            held = {"point": tuple(points[0])} if name == "plane" else {"radius": 1.0}
-            choices = {"weights": per_point, "sigma": per_point * NOISE, "fixed": held}
+            fixed = {"point": tuple(points[0])} if name == "plane" else {"radius": 1.0}
+            choices = {"weights": per_point, "sigma": per_point * NOISE, "fixed": fixed}
             calls = [
-                partial(sf.fit, name, points, **{key: value}) for key, value in choices.items()
+                reading(sf.fit, name, points, **{key: value}) for key, value in choices.items()
             ]
-            plain, *times = best_times([partial(sf.fit, name, points), *calls])
+            plain, *times = best_times([reading(sf.fit, name, points), *calls])
             for key, seconds in zip(choices, times, strict=True):
                 report(
                     f"{name.title()} with `{key}`",
@@ -239,10 +251,10 @@ def options():
                     0.5,
                 )
     for n in (100, 10**4):
-        fit = partial(sf.fit, sf.Line, _noisy("line", n)[1])
+        fit = partial(reading, sf.fit, sf.Line, _noisy("line", n)[1])
         each = np.random.default_rng(0).uniform(NOISE, 2 * NOISE, (n, 2))
         forms = {"by axis": (NOISE, 2 * NOISE), "by point and axis": each}
-        plain, *times = best_times([fit, *(partial(fit, sigma=sigma) for sigma in forms.values())])
+        plain, *times = best_times([fit(), *(fit(sigma=sigma) for sigma in forms.values())])
         for form, seconds in zip(forms, times, strict=True):
             call = f"Line with `sigma` {form}"
             report(call, f"{n:,} points", seconds, "shapefit without", plain, 0.5)

@@ -21,10 +21,13 @@ start = time.perf_counter()
 print(time.perf_counter() - start)
 """
 FIRST_CALLS = {
-    "`fit`, an ellipse": ("scenes.scene('ellipse', rng, 400)[1]", "sf.fit('ellipse', points)"),
+    "`fit`, an ellipse": (
+        "scenes.scene('ellipse', rng, 400)[1]",
+        "sf.fit('ellipse', points).shape",
+    ),
     "`ransac`, a torus of 10⁶ points": (
         "scenes.with_noise('torus', rng, scenes.scene('torus', rng, 10**6)[1], 0.01)",
-        "sf.ransac('torus', points)",
+        "sf.ransac('torus', points).shape",
     ),
     "`detect`, five shapes": (
         "rooms.room(1000, 20_000).points",

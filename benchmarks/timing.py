@@ -22,6 +22,20 @@ def best_times(calls, budget=1.0):
     return best
 
 
+def read(fit):
+    """Read a field, as any user does, since results are lazy. A batch is read as its table."""
+    if hasattr(fit, "labels"):
+        return fit.to_dict()
+    shape = fit.shape
+    getattr(shape, next(iter(shape.field_kinds)))
+    return shape
+
+
+def reading(verb, *arguments, **options):
+    """The call to time: the verb, and `read` of its result."""
+    return lambda: read(verb(*arguments, **options))
+
+
 def duration(seconds):
     unit, name = next(
         (pair for pair in ((1, "s"), (1e-3, "ms")) if seconds >= pair[0]), (1e-6, "µs")
