@@ -1,0 +1,15 @@
+"""Lines, circles and ellipses along contours in the plane: `segment`, and `detect` in 2D.
+
+Curves have an order, which surfaces lack, and every step here uses it. Each lowers one cost, which
+`pieces` defines.
+
+| Step | Module |
+|---|---|
+| Link unordered points into chains (only `detect`) | `chains` |
+| Measure each chain's noise, and set its stray points aside | `chain_noise` |
+| Cut it into pieces, place the breaks and find fillets | `splitting`, by `partition` and `breaks` |
+| Drop chance pieces, and join those of one shape (only `detect`) | `members`, `joining` |
+| Give each piece its kind, its points and its full fit | `kinds`, `members`, `fits` |
+
+`segment` and `search` run these steps.
+"""

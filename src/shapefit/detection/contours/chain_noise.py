@@ -1,0 +1,162 @@
+"""What an ordered chain says of its own noise, before any shape is fitted."""
+
+import math
+from typing import Any
+
+from ...data.arrays import Array
+from ...jit.compiler import compiled, entry, inlined
+from ...jit.memory import Floats, Integers, after, data_of, scratch
+from ...jit.scalars import larger, smaller
+from ...jit.types import ARRAY, INTEGER_ARRAY, TABLE, VOID
+from ...jit.vectors import Vec, components, join, norm, store
+from .moments import point_at, wedge
+from .pieces import Rules, rounding_of, rules_at
+
+_PIXEL_STEP = 1.1  # along a chain of pixels, some of which touch only at their corners
+NOISE_SIZE = 4  # numbers that describe a chain's noise
+
+_SAMPLE = 1024  # places along a chain, which give its noise to about 4%
+_TRIM = 4.0  # times the mean size: 3.2 deviations of normal noise
+_MOST_TRIMS = 32
+_THIRD_DIFFERENCE = math.sqrt(20 * 2 / math.pi)  # its mean size, for unit normal noise
+_ADVANCE = 3.0  # steps that a chord must span to give the chain's direction
+
+# Noise that neighbours share grows with the stride and then levels off; a shape does not level off
+# until the stride spans its features. So a level is noise only if it is low and comes early.
+_LEVEL, _LONGEST_STRIDE, _ROUGHEST = 1.4, 16, 0.5  # growth in a doubling; points; steps
+
+_FLOOR = 0.6  # of the variance found, which may be a fifth too high or vary along the chain
+_ROUNDED_FLOOR = 1.3  # times the rounding, since an edge detector errs a little before it rounds
+_FINEST = 1e-9  # of a chain's length: about what a fit from moments resolves
+_STRAY_STEPS = 2.0  # a piece must place its points better than "near the last one" does
+_LONGEST_RUN = 3  # of stray points. A longer one parts two pieces, which are merged again
+_STRAY_DEVIATIONS, _STRAY_BENDS = 5.0, 3.0
+
+
+@compiled
+def _trimmed_mean(sizes: Floats, count: int) -> float:
+    """The mean of the sizes that are not far above it."""
+    mean, kept = math.inf if count else 0.0, -1
+    for _ in range(_MOST_TRIMS if count else 0):
+        total, within = 0.0, 0
+        for i in range(count):
+            is_within = sizes[i] <= _TRIM * mean
+            total, within = total + (sizes[i] if is_within else 0.0), within + is_within
+        if within == kept:
+            break
+        mean, kept = total / within, within
+    return mean
+
+
+@compiled
+def _typical_chord(path: Floats, count: int, span: int, sizes: Floats) -> float:
+    taken = 0
+    for i in range(0, count - span, count // _SAMPLE + 1):
+        sizes[taken] = norm(point_at(path, i + span) - point_at(path, i))
+        taken += 1
+    return _trimmed_mean(sizes, taken)
+
+
+@compiled
+def _deviation(path: Floats, count: int, stride: int, reach: int, sizes: Floats) -> float:
+    """From third differences across the chain, which a line or a gentle arc leaves at zero."""
+    taken = 0
+    for i in range(0, count - 3 * stride, count // _SAMPLE + 1):
+        j = i + 3 * stride
+        inner = point_at(path, j - stride) - point_at(path, i + stride)
+        difference = point_at(path, j) - point_at(path, i) - 3 * inner
+        chord = point_at(path, smaller(j + reach, count - 1)) - point_at(path, larger(i - reach, 0))
+        sizes[taken] = abs(wedge(difference, chord)) / (norm(chord) + 1e-300)
+        taken += 1
+    return _trimmed_mean(sizes, taken) / _THIRD_DIFFERENCE
+
+
+@inlined
+def _measure(rules: Rules, path: Floats, count: int) -> Vec:
+    """The typical step, the white and the whole deviation, and the points that share noise."""
+    sizes = scratch(_SAMPLE)
+    step, span = _typical_chord(path, count, 1, sizes), 4
+    while 4 * span < count and _typical_chord(path, count, span, sizes) < _ADVANCE * step:
+        span *= 2
+    reach, least = span // 2 - 1, math.sqrt(rules.rounding)
+    white = larger(_deviation(path, count, 1, reach, sizes), least)
+    deviation, stride = white, 1
+    while stride <= _LONGEST_STRIDE and 16 * stride < count:
+        following = _deviation(path, count, 2 * stride, reach, sizes)
+        if following <= _LEVEL * deviation:
+            return join(step, white, deviation, float(stride))
+        if following > _ROUGHEST * step:
+            break
+        deviation, stride = following, 2 * stride
+    return join(step, white, white, 1.0)
+
+
+@inlined
+def _distance_from_span(point: Vec, start: Vec, end: Vec) -> float:
+    way, offset = end - start, point - start
+    return norm(offset - way * smaller(larger(0.0, (offset @ way) / (way @ way)), 1.0))
+
+
+@compiled
+def _bend(before: Vec, start: Vec, end: Vec, beyond: Vec) -> float:
+    return larger(
+        _distance_from_span(start, before, beyond), _distance_from_span(end, before, beyond)
+    )
+
+
+@inlined
+def _stray_run(path: Floats, kept: int, index: int, count: int, limit: float) -> int:
+    """How many points from `index` on leave a chain that runs smoothly without them."""
+    before, start = point_at(path, kept - 2), point_at(path, kept - 1)
+    for resumed in range(index + 1, smaller(index + _LONGEST_RUN + 1, count - 2)):
+        end, nearest = point_at(path, resumed), math.inf
+        for i in range(index, resumed):
+            nearest = smaller(nearest, _distance_from_span(point_at(path, i), start, end))
+            if nearest <= limit:
+                break
+        for beyond in range(resumed + 1, resumed + 3 if nearest > limit else 0):  # one may stray
+            if nearest > limit + _STRAY_BENDS * _bend(before, start, end, point_at(path, beyond)):
+                return resumed - index
+    return 0
+
+
+@inlined
+def _drop_strays(path: Floats, rows: Integers, count: int, deviation: float) -> int:
+    kept, index = 2, 2
+    while index < count:
+        index += _stray_run(path, kept, index, count, _STRAY_DEVIATIONS * deviation)
+        store(path, 2 * kept, point_at(path, index))
+        rows[kept] = rows[index]
+        kept, index = kept + 1, index + 1
+    return kept
+
+
+@entry(VOID(ARRAY, TABLE, INTEGER_ARRAY, INTEGER_ARRAY, TABLE))
+def survey_chains(options: Any, path: Any, rows: Any, spans: Any, noises: Any) -> None:
+    """Write each chain's noise, as `set_noise` reads it, and shorten it by its stray points."""
+    rules, ends = rules_at(data_of(options)), data_of(spans)
+    for chain in range(noises.shape[0]):
+        first, count = ends[2 * chain], ends[2 * chain + 1] - ends[2 * chain]
+        own = after(data_of(path), 2 * first)
+        found = _measure(rules, own, count)
+        store(data_of(noises), NOISE_SIZE * chain, found)
+        ends[2 * chain + 1] = first + _drop_strays(
+            own, after(data_of(rows), first), count, found[2]
+        )
+
+
+def pixel_noise(rules: Array) -> tuple[float, ...]:
+    """What `survey_chains` would find of touching pixels, whose noise is their rounding."""
+    return _PIXEL_STEP * math.sqrt(12 * rounding_of(rules)), 0.0, 0.0, 1.0
+
+
+@inlined
+def set_noise(rules: Rules, found: Vec, count: int) -> None:
+    step, white, deviation, sharing = components(found)
+    finest = larger(_FINEST * step * count, rules.threshold / 3)
+    rules.white, rules.noise, rules.weight = white * white, deviation * deviation, 1 / sharing
+    rules.floor = larger(
+        larger(_FLOOR * rules.noise, _ROUNDED_FLOOR * rules.rounding), finest * finest
+    )
+    anywhere = larger(_STRAY_STEPS * step, rules.threshold)
+    rules.stray_cost = math.log(anywhere * anywhere / rules.floor) / 2

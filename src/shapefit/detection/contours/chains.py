@@ -1,0 +1,169 @@
+"""Link unordered points into chains.
+
+Each point has a few neighbours. The shortest links among them that close no loop form a forest
+(Kruskal, 1956), which follows curves at any spacing (Zahn, Graph-theoretical methods for detecting
+and describing gestalt clusters, 1971). Its longest paths are the chains.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...data.arrays import Array, slices
+from ...jit.compiler import entry, inlined
+from ...jit.memory import Integers, after, data_of
+from ...jit.scalars import larger, smaller
+from ...jit.types import INT, INTEGER_ARRAY, array_of
+from .pieces import Chains, Rows
+
+NEIGHBOURS = 8  # of each point: those of a pixel, and enough to bridge the gaps of a random sample
+NONE = -1  # in place of a neighbour
+NEIGHBOUR_TABLE = array_of(np.int32, 2)
+
+_SHORTEST_CHAIN = 6
+_PIXEL_REACH = 3 / math.sqrt(math.pi)  # the radius of a disc as large as nine pixels
+_BLOCK = 2**14  # points whose neighbours are sought at once
+_LINK_COSINE = math.cos(math.radians(50))  # between the normals of linked points
+
+
+class Graph(NamedTuple):
+    neighbours: NDArray[np.int32]  # a row for each point
+    reaches: Array  # the radius within which its neighbours lie
+    links: NDArray[np.int32]  # pairs of points, the shortest first
+
+
+@entry(INT(INTEGER_ARRAY, INT, NEIGHBOUR_TABLE, NEIGHBOUR_TABLE))
+def _touching(sorted_keys: Any, width: int, table: Any, pairs: Any) -> int:
+    """Fill in the neighbours of pixels, and list their links: first by sides, then by corners."""
+    keys, count, neighbours, links = (
+        data_of(sorted_keys),
+        sorted_keys.size,
+        data_of(table),
+        data_of(pairs),
+    )
+    below, found = 0, 0
+    for i in range(count - 1):
+        if keys[i + 1] == keys[i] + 1:
+            neighbours[NEIGHBOURS * i], neighbours[NEIGHBOURS * (i + 1) + 4] = i + 1, i
+        while below < count and keys[below] < keys[i] + width - 1:
+            below += 1
+        j = below
+        while j < count and keys[j] <= keys[i] + width + 1:
+            slot = keys[j] - keys[i] - width + 2
+            neighbours[NEIGHBOURS * i + slot], neighbours[NEIGHBOURS * j + slot + 4] = j, i
+            j += 1
+    for corners in range(2):  # odd slots are corners
+        for cell in range(corners, NEIGHBOURS * count, NEIGHBOURS):
+            for slot in range(cell, cell + 4, 2):
+                links[2 * found], links[2 * found + 1] = cell // NEIGHBOURS, neighbours[slot]
+                found += neighbours[slot] != NONE
+    return found
+
+
+def pixel_graph(keys: Rows, width: int, step: float) -> Graph:
+    """For pixels with rising keys, `row * width + column`, that leave the last column empty."""
+    neighbours = np.full((len(keys), NEIGHBOURS), NONE, np.int32)
+    links = np.empty((NEIGHBOURS // 2 * len(keys), 2), np.int32)
+    count = _touching.run(keys, width, neighbours, links)
+    return Graph(neighbours, np.full(len(keys), _PIXEL_REACH * step), links[:count])
+
+
+def nearest_graph(points: Array) -> Graph:
+    """For distinct points. Two are linked if each is a neighbour of the other."""
+    from scipy.spatial import KDTree
+
+    tree, count = (
+        KDTree(points, balanced_tree=False, compact_nodes=False),
+        min(NEIGHBOURS, len(points) - 1),
+    )
+    neighbours, reaches = np.full((len(points), NEIGHBOURS), NONE, np.int32), np.empty(len(points))
+    lengths = np.full(neighbours.shape, np.inf, np.float32)
+    for block in slices(len(points), _BLOCK):
+        rows = tree.indices[block]  # in the tree's order, which keeps to the cache
+        distances, nearest = tree.query(points[rows], count + 1)
+        neighbours[rows, :count], lengths[rows, :count] = nearest[:, 1:], distances[:, 1:]
+        reaches[rows] = distances[:, -1]
+    is_link = neighbours > np.arange(len(points), dtype=np.int32)[:, None]
+    is_link &= lengths <= reaches.astype(np.float32)[neighbours]
+    slots = np.flatnonzero(is_link)
+    slots = slots[lengths.take(slots).argsort()]
+    links = np.empty((len(slots), 2), np.int32)
+    links[:, 0], links[:, 1] = slots // NEIGHBOURS, neighbours.take(slots)
+    return Graph(neighbours, reaches, links)
+
+
+@inlined
+def _root(parents: Integers, row: int) -> int:
+    while parents[row] != row:
+        parents[row] = parents[parents[row]]
+        row = int(parents[row])
+    return row
+
+
+@inlined
+def _span(
+    links: Integers, count: int, parents: Integers, degrees: Integers, others: Integers
+) -> None:
+    """The forest, as each point's number of links and the exclusive or of their other ends."""
+    for k in range(count):
+        a, b = int(links[2 * k]), int(links[2 * k + 1])
+        first, second = _root(parents, a), _root(parents, b)
+        if first != second:
+            parents[larger(first, second)] = smaller(first, second)
+            degrees[a], degrees[b] = degrees[a] + 1, degrees[b] + 1
+            others[a], others[b] = others[a] ^ b, others[b] ^ a
+
+
+@inlined
+def _follow(heirs: Integers, row: int, rows: Integers, end: int) -> int:
+    while row != NONE:
+        rows[end], end, row = row, end + 1, int(heirs[row])
+    return end
+
+
+@entry(INT(NEIGHBOUR_TABLE, NEIGHBOUR_TABLE, INTEGER_ARRAY, INTEGER_ARRAY))
+def _longest_paths(links: Any, room: Any, ordered: Any, spans: Any) -> int:
+    """Peel the forest's leaves, layer by layer. The last branch that a point loses is its longest,
+    and carries its path on; each other branch is a path of its own. Gives the number of paths."""
+    count, rows, ends = room.shape[1], data_of(ordered), data_of(spans)
+    queue, degrees = data_of(room), after(data_of(room), count)
+    others, heirs = after(degrees, count), after(degrees, 2 * count)
+    for i in range(count):
+        queue[i], degrees[i], others[i], heirs[i] = i, 0, 0, NONE
+    _span(data_of(links), links.shape[0], queue, degrees, others)
+    waiting, done, found, end = 0, 0, 0, 0
+    for i in range(count):
+        queue[waiting] = i
+        waiting += degrees[i] == 1
+    while done < waiting:
+        leaf, done = int(queue[done]), done + 1
+        if degrees[leaf] == 0:  # the middle of a tree, whose path is already out
+            continue
+        stem, start = int(others[leaf]), end
+        degrees[leaf], degrees[stem], others[stem] = 0, degrees[stem] - 1, others[stem] ^ leaf
+        if degrees[stem] == 0:  # the two halves of the tree's longest path meet
+            end = _follow(heirs, leaf, rows, end)
+            for k in range((end - start) // 2):
+                rows[start + k], rows[end - 1 - k] = rows[end - 1 - k], rows[start + k]
+            end = _follow(heirs, stem, rows, end)
+        else:
+            end, heirs[stem] = _follow(heirs, int(heirs[stem]), rows, end), leaf
+            if degrees[stem] == 1:
+                queue[waiting], waiting = stem, waiting + 1
+        if end - start >= _SHORTEST_CHAIN:
+            ends[2 * found], ends[2 * found + 1], found = start, end, found + 1
+        else:
+            end = start
+    return found
+
+
+def chains_of(graph: Graph, normals: Array | None) -> Chains:
+    count, links = len(graph.neighbours), graph.links
+    if normals is not None:
+        first, second = normals.take(links[:, 0], 0), normals.take(links[:, 1], 0)
+        links = links[~(abs(np.einsum("ij,ij->i", first, second)) < _LINK_COSINE)]
+    rows, spans = np.empty(count, np.int64), np.empty(2 * (count // _SHORTEST_CHAIN), np.int64)
+    found = _longest_paths.run(links, np.empty((4, count), np.int32), rows, spans)
+    return rows[: spans[2 * found - 1] if found else 0], spans[: 2 * found]

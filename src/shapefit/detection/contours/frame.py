@@ -1,0 +1,58 @@
+"""Bring points to a scale at which high powers of their coordinates do not overflow."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...data.arrays import Array
+from ...data.sampling import spread_rows
+from ...noise.rounding import axis_steps
+
+_SAMPLE = 64
+_WILD = 1e12  # times the usual distance between points: a mark for "no data", and no measurement
+_ON_LEVELS = 0.3  # the share of steps along a contour that stay on one level of a coarse axis
+
+
+def scaled(points: NDArray[Any]) -> tuple[Array, float, NDArray[np.int64] | None]:
+    """The points in a unit of about their size, that unit, and the usable rows if not all are.
+
+    The unit is a power of two, so no digit changes.
+    """
+    doubles = np.ascontiguousarray(points, np.float64)
+    if points.dtype.kind in "iu" and points.dtype.itemsize <= 4:
+        return doubles, 1.0, None
+    with np.errstate(all="ignore"):
+        sample = doubles[spread_rows(len(doubles), _SAMPLE)]
+        sizes = np.sort(abs(sample[1:] - sample[:-1]).sum(1))
+        sizes = sizes[(sizes > 0) & (sizes < np.inf)]
+        unit = 2.0 ** math.floor(math.log2(sizes[len(sizes) // 2])) if len(sizes) else 1.0
+        doubles = doubles / unit
+        offset = np.sort(abs(sample).max(1))[len(sample) // 4] / unit
+        limit = _WILD + (2 * offset if offset < np.inf else 0)
+        if -limit < doubles.min() and doubles.max() < limit:
+            return doubles, unit, None
+        return doubles, unit, np.flatnonzero((abs(doubles) < limit).all(1))
+
+
+def grid_step(points: NDArray[Any], is_ordered: bool = False) -> float:
+    """The step to which both coordinates were rounded, or zero.
+
+    A coarser step of one alone counts if a contour runs along its levels. Otherwise it is only
+    the pitch at which a profile was sampled.
+    """
+    if points.dtype.kind in "iu":
+        return float(
+            np.gcd.reduce(
+                points[spread_rows(len(points), _SAMPLE)] - points[0].astype(np.int64), None
+            )
+            or 1
+        )
+    steps = axis_steps(points)
+    if is_ordered and steps.min() < steps.max():
+        rows = spread_rows(len(points) - 1, 4 * _SAMPLE)
+        axis = points[:, steps.argmax()]
+        if np.mean(axis[1:][rows] == axis[:-1][rows]) > _ON_LEVELS:
+            return float(steps.max())
+    return float(steps.min())

@@ -1,0 +1,131 @@
+"""Cut one chain into the pieces that cost least, by dynamic programming.
+
+Breaks are tried only between *blocks*: runs that are straight within the noise, found by cutting
+at the point farthest from the chord (Ramer, 1972; Douglas and Peucker, 1973). A start that has
+fallen behind by more than any price can never win again (Killick, Fearnhead and Eckley, 2012),
+and only the best few of the others are kept, so the time is linear.
+"""
+
+from ...jit.compiler import compiled, inlined
+from ...jit.memory import Floats, Integers, Matrix, copy, row_of, scratch_integers, scratch_matrix
+from ...jit.scalars import larger, smaller
+from ...jit.vectors import Vec, components, join, load, norm, store
+from .moments import MOMENTS_SIZE, combined, least_variance, moments_of, point_at, wedge
+from .pieces import PRICES, Rules, cheapest, piece_at
+
+_LONGEST_BLOCK = 96  # a long run may hold a slight bend that its variance does not show
+_FINE_BLOCK, _FINE_BLOCKS = 10, 128  # points and blocks, to place a break that shows no corner
+_STRAIGHT = 1.2  # times the variance of the noise
+_BEAM = 10  # starts that are kept
+_YOUNG = 8  # points: too few to show what an ellipse would cost
+_DEAREST = max(PRICES)
+# A start is a row: the moments of its points, the first of them, and the cost before and with them.
+_FIRST, _BEFORE, _TOTAL = range(MOMENTS_SIZE, MOMENTS_SIZE + 3)
+_STRAY = -1
+
+
+@inlined
+def _cut_of(path: Floats, first: int, stop: int, limit: float, longest: int) -> int:
+    """Where to cut a run of points, or `stop` if it is a block."""
+    count = stop - first
+    if count > longest or count <= 2:
+        return stop if count <= 2 else first + count // 2
+    start = point_at(path, first)
+    chord = point_at(path, stop - 1) - start
+    sums, farthest, most = join(0.0, 0.0, 0.0, 0.0, 0.0), first + count // 2, 0.0
+    for i in range(first + 1, stop):
+        offset = point_at(path, i) - start
+        sums = sums + join(offset, offset[0] * offset, offset[1] * offset[1])
+        height = abs(wedge(chord, offset))
+        farthest, most = i if height > most else farthest, larger(most, height)
+    x, y, xx, xy, yy = components(sums / float(count))
+    if least_variance(xx - x * x, xy - x * y, yy - y * y) * count <= limit * (count - 2):
+        return stop
+    farthest = farthest if farthest < stop - 1 else stop - 2
+    apex = point_at(path, farthest)  # it stays with its nearer neighbour, which parts a jump
+    is_late = norm(apex - point_at(path, farthest - 1)) < norm(point_at(path, farthest + 1) - apex)
+    return farthest + is_late
+
+
+@inlined
+def _weakest(starts: Matrix, count: int) -> int:
+    weakest = 0
+    for k in range(1, count):
+        if starts[k, 0] >= _YOUNG and starts[k, _TOTAL] > starts[weakest, _TOTAL]:
+            weakest = k
+    return weakest
+
+
+@inlined
+def _extend(rules: Rules, starts: Matrix, count: int, block: Vec, cost: float) -> tuple[int, float]:
+    """Add a block to each start. Gives the first point of the best last piece, and the cost."""
+    best, lowest = _STRAY, cost + block[0] * rules.stray_cost
+    for k in range(count):
+        start = row_of(starts, k)
+        moments = combined(load(start, 0, MOMENTS_SIZE), block) if k < count - 1 else block
+        store(start, 0, moments)
+        start[_TOTAL] = start[_BEFORE] + cheapest(rules, moments, rules.floor, rules.weight)[1]
+        if start[_TOTAL] < lowest:
+            best, lowest = int(start[_FIRST]), start[_TOTAL]
+    return best, lowest
+
+
+@inlined
+def _prune(starts: Matrix, count: int, cost: float) -> int:
+    doomed, kept = _weakest(starts, count) if count == _BEAM else -1, 0
+    for k in range(count):
+        if k != doomed and (starts[k, 0] < _YOUNG or starts[k, _TOTAL] < cost + _DEAREST):
+            copy(row_of(starts, k), row_of(starts, kept), starts.columns)
+            kept += 1
+    return kept
+
+
+@compiled
+def partition(
+    rules: Rules, path: Floats, count: int, is_fine: bool, trail: Integers, pieces: Matrix
+) -> int:
+    """Write the `first` and `stop` of each piece, and return how many there are.
+
+    It gives up once they fill the table.
+    """
+    starts, cuts = scratch_matrix(_BEAM, _TOTAL + 1), scratch_integers(_LONGEST_BLOCK + 64)
+    limit = larger(_STRAIGHT * rules.noise, rules.floor)
+    first, depth, active, cost = 0, 0, 0, 0.0
+    longest = (
+        smaller(larger(count // _FINE_BLOCKS, _FINE_BLOCK), _LONGEST_BLOCK)
+        if is_fine
+        else _LONGEST_BLOCK
+    )
+    cuts[0] = count
+    while first < count:
+        stop = _cut_of(path, first, cuts[depth], limit, longest)
+        if stop < cuts[depth]:
+            depth += 1
+            cuts[depth] = stop
+            continue
+        starts[active, _FIRST], starts[active, _BEFORE] = float(first), cost
+        origin, cost = _extend(rules, starts, active + 1, moments_of(path, first, stop), cost)
+        trail[stop - 1] = origin if origin != _STRAY else -1 - first
+        first, depth, active = stop, depth - 1, _prune(starts, active + 1, cost)
+    return _trace_back(trail, count, pieces)
+
+
+@inlined
+def _trace_back(trail: Integers, count: int, pieces: Matrix) -> int:
+    """At the end of each block the trail holds where its piece starts; below zero if it strays."""
+    found, stop = 0, count
+    while stop > 0 and found < pieces.rows:
+        first = trail[stop - 1]
+        if first >= 0:
+            piece_at(pieces, found).first, piece_at(pieces, found).stop = first, stop
+            found += 1
+        stop = first if first >= 0 else -1 - first
+    for k in range(found // 2):
+        early, late = piece_at(pieces, k), piece_at(pieces, found - 1 - k)
+        early.first, early.stop, late.first, late.stop = (
+            late.first,
+            late.stop,
+            early.first,
+            early.stop,
+        )
+    return found

@@ -1,0 +1,238 @@
+"""The table of pieces, and the one cost that every step lowers.
+
+The cost is a description length, in nats (Rissanen, Modeling by shortest data description, 1978).
+A piece of n points with variance v costs n/2 · log v, and a price for its kind. No variance
+counts as less than the floor that the noise sets, so nothing is gained by fitting the noise.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...data.arrays import Array
+from ...jit.compiler import compiled, inlined
+from ...jit.memory import Matrix, as_matrix, data_of, row_of
+from ...jit.records import RecordType, record_dtype, viewer_of
+from ...jit.scalars import larger, smaller
+from ...jit.vectors import Vec, join, load, store
+from .moments import (
+    CURVE_SIZE,
+    ELLIPSE,
+    LINE,
+    MOMENTS_SIZE,
+    combined,
+    fit_curve,
+    is_whole,
+    mean_square,
+    spread_of,
+)
+
+Rows = NDArray[np.int64]
+Chains = tuple[Rows, Rows]  # rows in order, and where each chain starts and stops among them
+
+PARAMETERS = (2.0, 3.0, 5.0)  # of a line, a circle and an ellipse
+# A line's price covers a break and two parameters. Noise passes each step up, χ² = 11 for one more
+# parameter and 14 for two, once in a thousand times.
+PRICES = (10.0, 15.5, 22.5)
+# An arc that touches two lines has one parameter, its radius, and its ends follow from that. So it
+# is cheaper than the line that would cut the corner as closely.
+FILLET_PRICE = 3.0
+NOBODY = -1  # the owner of a point that is in no piece
+
+_BAND = 3.0  # deviations of the noise
+# Form error is forgiven up to a multiple of the rough variance. A fit to an arc soaks up the slow
+# waves, and one to a whole loop cannot. Either way it must be slight: about 1% of a length.
+_FORM_ERROR, _LOOP_FORM_ERROR = 2.0, 5.0
+SLIGHT = 0.025**2  # of the spread
+
+
+class Rules:
+    """What a call asks for, and the noise of the chain at hand. All lengths are scaled."""
+
+    line_price: float  # infinite for a kind that may not be used
+    circle_price: float
+    ellipse_price: float
+    fillet_price: float
+    threshold: float  # zero if each piece gets its own
+    rounding: float  # the variance that the coordinates' grid adds
+    # Of one chain.
+    white: float  # the variance that neighbours do not share
+    noise: float  # the whole variance
+    floor: float
+    weight: float  # the share of an independent measurement that each point brings
+    stray_cost: float  # of a point that is in no piece
+
+
+class Piece:
+    """The head of a row of the table. Its moments and its curve follow."""
+
+    kind: int
+    count: int  # of points; zero once it is dropped or merged
+    parent: int  # the piece that it was merged into, or itself
+    first: int  # its place in its chain
+    stop: int
+    price: float
+    variance: float  # of its distances, and at least the floor
+    charged: float  # the variance that it pays for, which leaves out form error
+    rough: float  # the part of the variance that is not white noise
+    floor: float
+    weight: float
+    outermost: float  # the largest squared distance of an inlier, as a share of the band's
+    band: float
+
+
+rules_at, _piece_at = viewer_of(RecordType(Rules)), viewer_of(RecordType(Piece))
+_MOMENTS_AT = len(Piece.__annotations__)
+_CURVE_AT = _MOMENTS_AT + MOMENTS_SIZE
+PIECE_SIZE = _CURVE_AT + CURVE_SIZE
+_ROW = np.dtype(
+    [*record_dtype(Piece).descr, ("moments", float, MOMENTS_SIZE), ("curve", float, CURVE_SIZE)]
+)
+
+
+def make_rules(prices: list[float], threshold: float, rounding: float) -> Array:
+    rules = np.zeros(len(Rules.__annotations__))
+    rules[:6] = *prices, threshold, rounding
+    return rules
+
+
+def rounding_of(rules: Array) -> float:
+    return float(rules[list(Rules.__annotations__).index("rounding")])
+
+
+def named_columns(table: Array) -> NDArray[Any]:
+    """The table of pieces as records, for Python."""
+    return table.view(_ROW)[:, 0]
+
+
+@inlined
+def open_table(table: Any) -> Matrix:
+    pieces: Matrix = as_matrix(data_of(table), table.shape[0], PIECE_SIZE)
+    return pieces
+
+
+@inlined
+def piece_at(pieces: Matrix, index: int) -> Piece:
+    piece: Piece = _piece_at(row_of(pieces, index))
+    return piece
+
+
+@inlined
+def moments_at(pieces: Matrix, index: int) -> Vec:
+    return load(row_of(pieces, index), _MOMENTS_AT, MOMENTS_SIZE)
+
+
+@inlined
+def curve_at(pieces: Matrix, index: int) -> Vec:
+    return load(row_of(pieces, index), _CURVE_AT, CURVE_SIZE)
+
+
+@inlined
+def price_of(rules: Rules, kind: int) -> float:
+    return join(rules.line_price, rules.circle_price, rules.ellipse_price)[kind]
+
+
+@inlined
+def _spare(count: float, kind: int) -> float:
+    return count - join(PARAMETERS)[kind]
+
+
+@inlined
+def squared_band(rules: Rules, piece: Piece) -> float:
+    """The largest squared distance of an inlier. Few points may understate their noise."""
+    widened = _BAND * (1 + 2 / piece.count)
+    given = rules.threshold * rules.threshold
+    return given if given > 0 else widened * widened * piece.variance
+
+
+@compiled
+def variance_of(moments: Vec, kind: int) -> tuple[Vec, float]:
+    """The best curve of a kind, and the variance of the distances from it."""
+    curve, least = fit_curve(moments, kind)
+    spare = _spare(moments[0], kind)
+    return curve, least * moments[0] / spare if spare > kind else math.inf
+
+
+@compiled
+def cheapest(rules: Rules, moments: Vec, floor: float, weight: float) -> tuple[int, float]:
+    """The kind that describes the points at the least cost, and that cost above the floor."""
+    best, lowest = LINE, math.inf
+    for kind in range(ELLIPSE + 1):
+        price = price_of(rules, kind)
+        if price < lowest:
+            ratio = variance_of(moments, kind)[1] / floor
+            cost = price + (weight * moments[0] / 2 * math.log(ratio) if ratio > 1 else 0.0)
+            if cost < lowest:
+                best, lowest = kind, cost
+    return best, lowest
+
+
+@compiled
+def set_fit(pieces: Matrix, index: int, moments: Vec, kind: int) -> None:
+    """Make a piece the best curve of this kind, or drop it if there is none."""
+    piece = piece_at(pieces, index)
+    curve, variance = variance_of(moments, kind)
+    store(row_of(pieces, index), _MOMENTS_AT, join(moments, curve))
+    piece.kind, piece.variance = kind, larger(variance, piece.floor)
+    piece.count = int(moments[0]) if variance < math.inf else 0
+
+
+@inlined
+def form_allowance(rough: float, moments: Vec, curve: Vec) -> float:
+    """The mean square that is put down to form error, and so costs nothing.
+
+    Noise that neighbours share grows slowly with the length of a piece, and a wrong shape's
+    misfit grows fast. White noise is no sign of form error, and earns no allowance.
+    """
+    factor = _LOOP_FORM_ERROR if is_whole(curve) else _FORM_ERROR
+    return smaller(factor * rough, SLIGHT * spread_of(moments))
+
+
+@inlined
+def _pooled(first: Piece, second: Piece, of_first: float, of_second: float) -> float:
+    return (first.count * of_first + second.count * of_second) / (first.count + second.count)
+
+
+@compiled
+def _recharged(pieces: Matrix, index: int, curve: Vec, allowance: float) -> tuple[float, float]:
+    """The variance that a piece would pay for under another curve, and the rise in its cost."""
+    piece = piece_at(pieces, index)
+    misfit = larger(mean_square(moments_at(pieces, index), curve), piece.floor)
+    charged = larger(misfit - allowance, smaller(misfit, piece.charged))
+    return charged, piece.weight * piece.count / 2 * math.log(charged / piece.charged)
+
+
+@compiled
+def merge_gain(rules: Rules, pieces: Matrix, a: int, b: int) -> tuple[int, float, float]:
+    """The best kind for two pieces together, what it saves, and the variance it would pay for.
+
+    Each part is charged for its own misfit, so that a long piece cannot hide a short one.
+    """
+    first, second = piece_at(pieces, a), piece_at(pieces, b)
+    moments = combined(moments_at(pieces, a), moments_at(pieces, b))
+    rough = _pooled(first, second, first.rough, second.rough)
+    best, most, charged = LINE, -math.inf, 0.0
+    for kind in range(ELLIPSE + 1):
+        gain = first.price + second.price - price_of(rules, kind)
+        if gain > most and gain > 0:
+            curve, variance = variance_of(moments, kind)
+            if variance < math.inf:
+                allowance = form_allowance(rough, moments, curve)
+                of_first, first_rise = _recharged(pieces, a, curve, allowance)
+                of_second, second_rise = _recharged(pieces, b, curve, allowance)
+                gain -= first_rise + second_rise
+                if gain > most:
+                    best, most, charged = kind, gain, _pooled(first, second, of_first, of_second)
+    return best, most, charged
+
+
+@compiled
+def merge(rules: Rules, pieces: Matrix, a: int, b: int, kind: int, charged: float) -> None:
+    """Piece a takes over piece b."""
+    first, second = piece_at(pieces, a), piece_at(pieces, b)
+    first.rough = _pooled(first, second, first.rough, second.rough)
+    first.charged, first.price = charged, price_of(rules, kind)
+    set_fit(pieces, a, combined(moments_at(pieces, a), moments_at(pieces, b)), kind)
+    second.count, second.parent = 0, a

@@ -1,0 +1,145 @@
+"""The verb `segment`."""
+
+import bisect
+import itertools
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...data.arrays import Array, as_points
+from ...errors import FitError
+from ...fitters import fitter_for
+from ...results.fit import Fit
+from ...robust.options import Options
+from ..found import labelled
+from ..models import resolve_all
+from .chains import NONE
+from .fits import fit_pieces
+from .frame import grid_step, scaled
+from .kinds import NAMES, Kinds
+from .members import claim
+from .pieces import Chains, Rows, make_rules
+from .splitting import CLOSED, EITHER, OPEN, split_chains
+
+_FEWEST = 3  # points of a contour; two are always a line
+_MOST_TRACED = 10**7  # pixels of one outline; more than this is a polygon in whole numbers
+
+
+def _kinds_of(models: Any) -> Kinds:
+    resolved = resolve_all(models)
+    for model in resolved:
+        if not (isinstance(model, type) and model.name in NAMES):  # type: ignore[attr-defined]
+            raise FitError(
+                f"segment splits a contour into lines, circles and ellipses, not {model.name}"
+            )
+    return Kinds([fitter_for(model, 2) for model in resolved])
+
+
+def _is_several(points: Any) -> bool:
+    """Whether it is a list of contours."""
+    return isinstance(points, list | tuple) and bool(points) and np.ndim(points[0]) >= 2
+
+
+def _traced(contour: Any) -> tuple[NDArray[Any], Rows | None]:
+    """The points of a contour. If OpenCV left out the pixels of its straight runs, as
+    `CHAIN_APPROX_SIMPLE` does, they are put back, and the places of the given ones follow."""
+    points = as_points(contour, 2, "segment")
+    if getattr(contour, "ndim", 2) < 3 or points.dtype.kind != "i" or len(points) < 2:
+        return points, None
+    moves = np.diff(points, axis=0, append=points[:1])
+    across, down = abs(moves).T
+    lengths = np.maximum(across, down)
+    if lengths.max() <= 1 or not lengths.all() or lengths.sum() > _MOST_TRACED:
+        return points, None
+    if not ((across == down) | (across == 0) | (down == 0)).all():
+        return points, None
+    steps = np.sign(moves).repeat(lengths, axis=0)
+    return points[0] + steps.cumsum(0) - steps, lengths.cumsum() - lengths
+
+
+def _chains_of(points: Array, bounds: Rows) -> Chains:
+    """One for each contour that is long enough, without the points that repeat the last."""
+    pairs = points.view(complex)[:, 0]
+    is_new = np.ones(len(points) + 1, np.bool_)
+    is_new[1:-1] = pairs[1:] != pairs[:-1]
+    is_new[bounds] = True
+    rows = is_new[:-1].nonzero()[0]
+    spans = rows.searchsorted(bounds).repeat(2)[1:-1].reshape(-1, 2)
+    return rows, spans[spans[:, 1] - spans[:, 0] >= _FEWEST].ravel()
+
+
+def _neighbours_of(bounds: Rows) -> NDArray[np.int32]:
+    """The point before each and the one after, within its contour."""
+    count = bounds[-1]
+    neighbours = np.empty((count + 1, 2), np.int32)  # one row more takes an empty last contour
+    neighbours[:, 0], neighbours[:, 1] = np.arange(-1, count), np.arange(1, count + 2)
+    neighbours[bounds, 0] = neighbours[bounds - 1, 1] = NONE
+    return neighbours[:count]
+
+
+def _pieces_of(
+    kinds: Kinds, points: NDArray[Any], bounds: Rows, closure: int, threshold: float | None
+) -> list[tuple[Fit[Any], Rows]]:
+    """Of contours that lie end to end, in no order."""
+    if len(points) < _FEWEST:
+        return []
+    doubles, unit, usable = scaled(points)
+    if usable is not None:
+        found = _pieces_of(kinds, points[usable], usable.searchsorted(bounds), closure, threshold)
+        return [(fit, usable[rows]) for fit, rows in found]
+    step = grid_step(points, is_ordered=True) / unit
+    rules = make_rules(kinds.prices(all_compete=False), (threshold or 0) / unit, step * step / 12)
+    table, owners = split_chains(rules, doubles, _chains_of(doubles, bounds), closure)
+    kinds.settle(rules, table, forgives_all=False)
+    claim(rules, table, doubles, None, _neighbours_of(bounds), owners)
+    return fit_pieces(kinds, table, points, owners, unit, threshold)
+
+
+def _segment_all(
+    kinds: Kinds, contours: Sequence[Any], closure: int, threshold: float | None
+) -> list[list[Fit[Any]]]:
+    parts, places = zip(*map(_traced, contours), strict=True)
+    ends = [0, *itertools.accumulate(map(len, parts))]
+    points = np.concatenate(parts) if len(parts) > 1 else parts[0]
+    shares: list[list[tuple[Fit[Any], Rows]]] = [[] for _ in parts]
+    pieces = _pieces_of(kinds, points, np.array(ends), closure, threshold)
+    for fit, rows in sorted(pieces, key=lambda piece: piece[1][0]):
+        k = bisect.bisect(ends, rows[0]) - 1
+        own, given = rows - ends[k], places[k]
+        shares[k].append((fit, own if given is None else np.isin(given, own).nonzero()[0]))
+    return [labelled(share, len(contour)) for share, contour in zip(shares, contours, strict=True)]
+
+
+@overload
+def segment(
+    models: Any, points: NDArray[Any], *, closed: bool | None = ..., threshold: float | None = ...
+) -> list[Fit[Any]]: ...
+@overload
+def segment(
+    models: Any, points: Any, *, closed: bool | None = ..., threshold: float | None = ...
+) -> list[Any]: ...
+def segment(
+    models: Any, points: Any, *, closed: bool | None = None, threshold: float | None = None
+) -> list[Any]:
+    """Split an ordered contour into the fewest lines, circles and ellipses that its noise allows.
+
+    `models` is one of `Line`, `Circle` and `Ellipse`, or a list of them. The result is a `Fit` for
+    each piece, in order, whose `inliers` mark its points. Stray points, and rows that are not
+    finite, are in none. `closed` says whether the last point leads back to the first, and is told
+    from the points if left out. `threshold` is the largest distance of an inlier; without it the
+    noise is measured. A list of contours, as from `cv2.findContours`, gives a list for each.
+
+    >>> import shapefit as sf
+    >>> roof = [(x, 9 - abs(x) / 3) for x in np.linspace(-12, 8, 50)]
+    >>> [(fit.shape.name, fit.n_points) for fit in sf.segment([sf.Line, sf.Circle], roof)]
+    [('line', 30), ('line', 20)]
+    """
+    kinds, threshold = _kinds_of(models), Options(threshold).threshold and float(threshold or 0)
+    if not (closed is None or isinstance(closed, bool | np.bool_)):
+        raise FitError(f"closed must be True, False or None, not {closed!r:.60}")
+    closure = EITHER if closed is None else CLOSED if closed else OPEN
+    if _is_several(points):
+        return _segment_all(kinds, points, closure, threshold)
+    return _segment_all(kinds, [points], closure, threshold)[0]

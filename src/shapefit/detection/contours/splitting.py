@@ -1,0 +1,268 @@
+"""Split ordered chains into lines, circles and ellipses."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...data.arrays import Array
+from ...jit.compiler import compiled, entry, inlined
+from ...jit.memory import Floats, Matrix, after, as_matrix, copy, data_of, row_of
+from ...jit.scalars import larger, smaller
+from ...jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE
+from ...jit.vectors import Vec, load, norm, store
+from .breaks import find_fillet, slide
+from .chain_noise import NOISE_SIZE, pixel_noise, set_noise, survey_chains
+from .moments import CIRCLE, LINE, moments_of, point_at, squared_distance
+from .partition import partition
+from .pieces import (
+    NOBODY,
+    PIECE_SIZE,
+    PRICES,
+    Chains,
+    Rows,
+    Rules,
+    cheapest,
+    curve_at,
+    merge,
+    merge_gain,
+    open_table,
+    piece_at,
+    price_of,
+    rules_at,
+    set_fit,
+    squared_band,
+)
+
+OPEN, CLOSED, EITHER = range(3)
+
+_CLOSING_STEPS = 4.0  # the widest gap between the ends of a closed chain
+_SURELY_ROUGH = 1.5  # times the white variance, which is only an estimate
+_POINTS_A_PIECE = 16  # the table is first made for this many, and grows if need be
+_MOST_IN_CORNER = 2  # pieces that one fillet may replace
+
+
+@inlined
+def _ends_meet(path: Floats, count: int, step: float) -> bool:
+    start, end = point_at(path, 0), point_at(path, count - 1)
+    there = smaller(norm(point_at(path, 1) - start), norm(point_at(path, count - 2) - end))
+    return norm(end - start) <= _CLOSING_STEPS * larger(step, there)
+
+
+@inlined
+def _middle_of_longest(pieces: Matrix, count: int) -> int:
+    """Where a loop can be opened with no harm, since the two halves there will merge again."""
+    middle, most = 0, 0
+    for k in range(smaller(count, pieces.rows)):
+        piece = piece_at(pieces, k)
+        if piece.stop - piece.first > most:
+            middle, most = (piece.first + piece.stop) // 2, piece.stop - piece.first
+    return middle
+
+
+@inlined
+def _rotate(values: Any, count: int, start: int, spare: Any) -> None:
+    copy(values, spare, start)
+    copy(after(values, start), values, count - start)
+    copy(spare, after(values, count - start), start)
+
+
+@compiled
+def _describe(rules: Rules, pieces: Matrix, index: int, moments: Vec, kind: int) -> None:
+    piece = piece_at(pieces, index)
+    piece.floor, piece.weight, piece.price = rules.floor, rules.weight, price_of(rules, kind)
+    set_fit(pieces, index, moments, kind)
+    piece.charged, piece.parent = piece.variance, index
+    waves = piece.variance - _SURELY_ROUGH * rules.white if rules.white > rules.rounding else 0.0
+    piece.rough = larger(waves, rules.rounding)
+
+
+@compiled
+def _refit(rules: Rules, path: Floats, pieces: Matrix, count: int) -> int:
+    """Fit each piece to its points, and close the ranks. Returns how many are left."""
+    kept = 0
+    for k in range(count):
+        first, stop = piece_at(pieces, k).first, piece_at(pieces, k).stop
+        moments = moments_of(path, first, stop)
+        _describe(
+            rules, pieces, kept, moments, cheapest(rules, moments, rules.floor, rules.weight)[0]
+        )
+        piece_at(pieces, kept).first, piece_at(pieces, kept).stop = first, stop
+        kept += piece_at(pieces, kept).count > 0
+    return kept
+
+
+@compiled
+def _merge_neighbours(rules: Rules, pieces: Matrix, count: int) -> int:
+    kept = 0
+    for k in range(count):
+        copy(row_of(pieces, k), row_of(pieces, kept), PIECE_SIZE)
+        while kept > 0:
+            kind, gain, charged = merge_gain(rules, pieces, kept - 1, kept)
+            if not gain > 0:
+                break
+            piece_at(pieces, kept - 1).stop = piece_at(pieces, kept).stop
+            merge(rules, pieces, kept - 1, kept, kind, charged)
+            kept -= 1
+        kept += 1
+    return kept
+
+
+@compiled
+def _trim(rules: Rules, path: Floats, pieces: Matrix, index: int, spare: Floats) -> None:
+    """Refit a piece whose ends have moved to those of its points that are in its band."""
+    piece, curve, count = piece_at(pieces, index), curve_at(pieces, index), 0
+    band = squared_band(rules, piece)
+    for i in range(piece.first, piece.stop):
+        store(spare, 2 * count, point_at(path, i))
+        count += squared_distance(curve, point_at(path, i)) <= band
+    set_fit(pieces, index, moments_of(spare, 0, count), piece.kind)
+
+
+@inlined
+def _round_corners(rules: Rules, path: Floats, pieces: Matrix, count: int, spare: Floats) -> int:
+    """Put fillets between lines. The pieces first move up the table, to make room."""
+    source, kept = count, 0
+    copy(pieces.data, row_of(pieces, source), count * PIECE_SIZE)
+    while source < 2 * count:
+        line, last = source, smaller(source + _MOST_IN_CORNER + 1, 2 * count - 1)
+        source += 1
+        is_rounded = False
+        for other in range(line + 1, last + 1 if piece_at(pieces, line).kind == LINE else 0):
+            if piece_at(pieces, other).kind == LINE and _are_longest(pieces, line, other):
+                is_rounded = find_fillet(rules, path, pieces, line, other)
+                if is_rounded:
+                    source = other
+                    break
+        copy(row_of(pieces, line), row_of(pieces, kept), PIECE_SIZE)
+        kept += 1
+        if is_rounded:
+            _trim(rules, path, pieces, kept - 1, spare)
+            _trim(rules, path, pieces, source, spare)
+            arc = piece_at(pieces, kept)
+            arc.first, arc.stop = piece_at(pieces, kept - 1).stop, piece_at(pieces, source).first
+            _describe(rules, pieces, kept, moments_of(path, arc.first, arc.stop), CIRCLE)
+            arc.price = rules.fillet_price
+            kept += 1
+    return kept
+
+
+@inlined
+def _are_longest(pieces: Matrix, a: int, c: int) -> bool:
+    """Whether no line between these two is longer than either."""
+    shorter = smaller(piece_at(pieces, a).count, piece_at(pieces, c).count)
+    for k in range(a + 1, c):
+        if piece_at(pieces, k).kind == LINE and piece_at(pieces, k).count > shorter:
+            return False
+    return True
+
+
+@inlined
+def _is_one_piece(rules: Rules, path: Floats, count: int, pieces: Matrix) -> bool:
+    """Whether one curve fits so well that no break could pay for itself. If so, write it."""
+    whole = moments_of(path, 0, count)
+    kind, cost = cheapest(rules, whole, rules.floor, rules.weight)
+    piece_at(pieces, 0).first, piece_at(pieces, 0).stop = 0, count
+    _describe(rules, pieces, 0, whole, kind)
+    return cost < smaller(price_of(rules, kind) + PRICES[LINE], count * rules.stray_cost)
+
+
+@inlined
+def _polish(rules: Rules, path: Floats, pieces: Matrix, count: int, spare: Floats) -> int:
+    count = _refit(rules, path, pieces, count)
+    for k in range(1, count):
+        slide(rules, path, pieces, k - 1, k)
+    count = _merge_neighbours(rules, pieces, _refit(rules, path, pieces, count))
+    if count > 1 and rules.fillet_price < math.inf:
+        count = _merge_neighbours(rules, pieces, _round_corners(rules, path, pieces, count, spare))
+    return count
+
+
+@inlined
+def _close_loop(rules: Rules, pieces: Matrix, count: int) -> bool:
+    kind, gain, charged = merge_gain(rules, pieces, 0, count - 1)
+    if gain > 0:
+        merge(rules, pieces, 0, count - 1, kind, charged)
+    return gain > 0
+
+
+@entry(
+    INT(
+        ARRAY,
+        TABLE,
+        INTEGER_ARRAY,
+        INTEGER_ARRAY,
+        TABLE,
+        INT,
+        TABLE,
+        INTEGER_ARRAY,
+        ARRAY,
+        INTEGER_ARRAY,
+    )
+)
+def _split_chains(
+    options: Any,
+    paths: Any,
+    rows: Any,
+    spans: Any,
+    noises: Any,
+    closure: int,
+    table: Any,
+    owners: Any,
+    spare_floats: Any,
+    spare_integers: Any,
+) -> int:
+    """Fill the table, and mark the rows of each piece. Gives the rows used, or -1 if too few."""
+    rules, ends, used = rules_at(data_of(options)), data_of(spans), 0
+    floats, integers = data_of(spare_floats), data_of(spare_integers)
+    for chain in range(noises.shape[0]):
+        first, count = ends[2 * chain], ends[2 * chain + 1] - ends[2 * chain]
+        path, own = after(data_of(paths), 2 * first), after(data_of(rows), first)
+        pieces = as_matrix(row_of(open_table(table), used), table.shape[0] - used, PIECE_SIZE)
+        noise = load(data_of(noises), NOISE_SIZE * chain, NOISE_SIZE)
+        set_noise(rules, noise, count)
+        is_closed = closure == CLOSED or (closure == EITHER and _ends_meet(path, count, noise[0]))
+        found = 1
+        if not _is_one_piece(rules, path, count, pieces):
+            # A tangent break shows only against the noise, which pixels' rounding hides.
+            is_fine = rules.white > 0 or rules.fillet_price < math.inf
+            if is_closed and is_fine:
+                start = _middle_of_longest(
+                    pieces, partition(rules, path, count, False, integers, pieces)
+                )
+                _rotate(path, 2 * count, 2 * start, floats)
+                _rotate(own, count, start, integers)
+            found = partition(rules, path, count, is_fine, integers, pieces)
+            if 2 * found >= pieces.rows:  # a fillet may follow each
+                return -1
+            found = _polish(rules, path, pieces, found, floats)
+        is_wrapped = is_closed and found > 1 and _close_loop(rules, pieces, found)
+        for k in range(found):
+            piece = piece_at(pieces, k)
+            piece.parent = used if is_wrapped and k == found - 1 else used + k
+            for i in range(piece.first, piece.stop):
+                data_of(owners)[own[i]] = piece.parent
+        used += found
+        if used == table.shape[0]:
+            return -1
+    return used
+
+
+def split_chains(
+    rules: Array, points: Array, chains: Chains, closure: int, are_pixels: bool = False
+) -> tuple[Array, Rows]:
+    """The table of the chains' pieces, and for each point its piece or `NOBODY`."""
+    rows, spans = chains
+    path, noises = points.take(rows, 0), np.zeros((len(spans) // 2, NOISE_SIZE))
+    if are_pixels:
+        noises[:] = pixel_noise(rules)
+    else:
+        survey_chains.run(rules, path, rows, spans, noises)
+    owners, room = np.full(len(points), NOBODY), len(rows) // _POINTS_A_PIECE + 16
+    spare = np.empty(2 * len(rows)), np.empty(len(rows), np.int64)
+    while True:
+        table = np.empty((room, PIECE_SIZE))
+        used = _split_chains.run(rules, path, rows, spans, noises, closure, table, owners, *spare)
+        if used >= 0:
+            return table[:used], owners
+        owners[:], room = NOBODY, 4 * room
