@@ -86,7 +86,7 @@ def test_every_format_counts_the_points_left_out(shapefit, two_rings):
 
 @pytest.mark.parametrize("name", ["binary.ply", "ascii.ply", "line.npy"])
 def test_the_rounding_of_float32_is_known(shapefit, name):
-    line = ([10, 20, 5] + np.outer(np.linspace(0, 1, 200), [3, 1.7, 0.3])).astype("<f4")
+    line = np.linspace([10, 20, 5], [13, 21.7, 5.3], 200, dtype="<f4")
     axes = "".join(f"property float {axis}\n" for axis in "xyz")
     header = f"ply\nformat {{}} 1.0\nelement vertex 200\n{axes}end_header\n"
     Path("binary.ply").write_bytes(header.format("binary_little_endian").encode() + line.tobytes())

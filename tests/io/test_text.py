@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -246,3 +248,18 @@ def test_no_thread_outlives_a_failed_read(tmp_path):
             load(path, Request(), progress)
         assert caught.traceback  # which keeps the readers' frames alive
         assert set(threading.enumerate()) <= before
+
+
+def test_a_thread_may_outlive_the_main_one(tmp_path):
+    code = """if True:
+        import sys, threading, numpy as np, shapefit as sf
+
+        def late():
+            threading.main_thread().join()
+            print(round(sf.fit("circle", sf.read_points(sys.argv[1])).shape.radius, 6))
+
+        threading.Thread(target=late).start()
+    """
+    (tmp_path / "a.csv").write_text("3,4\n-5,0\n4,-3\n" * 100_000)
+    done = subprocess.run([sys.executable, "-c", code, tmp_path / "a.csv"], capture_output=True)
+    assert done.stdout == b"5.0\n", done.stderr

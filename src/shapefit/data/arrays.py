@@ -1,5 +1,6 @@
 """Check what users pass as points, without copying it."""
 
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ Array = NDArray[np.float64]
 
 # Computed float64 points carry several roundings; narrower ones are rounded once, when stored.
 DOUBLE_PRECISION = 8 * 2.0**-52
+_SHORT_TABLE = 256  # rows; below this, a call for each column costs more than it saves
 
 
 def precision_of(dtype: np.dtype[Any]) -> float:
@@ -44,10 +46,21 @@ def real_array(values: Any, what: str, start: int = 0) -> NDArray[Any]:
         try:
             values = values.astype(np.float64)
         except (TypeError, ValueError, OverflowError) as error:
-            raise FitError(f"{what} must be real numbers: {error}") from None
+            reason = _first_non_number(values, start) or error
+            raise FitError(f"{what} must be real numbers: {reason}") from None
     check_real(values.dtype, what)
     array: NDArray[Any] = values
     return array
+
+
+def _first_non_number(objects: NDArray[Any], start: int) -> str | None:
+    """Where the first cell is that is no number, such as pandas' NA."""
+    for place, cell in np.ndenumerate(objects) if objects.ndim else ():
+        try:
+            np.float64(cell).item()
+        except (TypeError, ValueError, OverflowError):
+            return f"row {start + place[0]} holds {reprlib.repr(cell)}; remove such rows"
+    return None
 
 
 def check_columns(shape: tuple[int, ...], dimension: int | None, name: str) -> None:
@@ -89,7 +102,7 @@ def as_point_or_points(points: Any, dimension: int, name: str) -> tuple[NDArray[
 
 def as_doubles(table: NDArray[Any]) -> Array:
     """Contiguous, aligned float64 values, copied only if need be."""
-    if table.ndim == 2 and table.strides[0] < table.strides[1] and len(table) > 256:
+    if table.ndim == 2 and table.strides[0] < table.strides[1] and len(table) > _SHORT_TABLE:
         rows = np.empty(table.shape)  # NumPy transposes short rows slowly
         for column in range(table.shape[1]):
             rows[:, column] = table[:, column]

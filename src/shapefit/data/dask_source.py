@@ -8,22 +8,25 @@ import functools
 import itertools
 import uuid
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import dask.array as da
 import numpy as np
+from dask.base import get_scheduler
 from numpy.typing import NDArray
 
 from .arrays import Array, check_columns, check_real, is_dask, real_array
 from .checks import check_weights_shape, set_sigma, sigma_table, survey_sigma
+from .dask_order import paired, shuffles_in, unordered
 from .sources import ArraySource, Chunk, Gate, Result, Source
 
+_LARGEST_IN_GRAPH = 1 << 20  # bytes; less travels quickly, and survives the loss of a worker
 
-def _sized(values: Any, what: str) -> Any:
+
+def _sized(array: Any, what: str) -> Any:
     """An array of known shape, which stays lazy if it was. Unknown sizes cost one pass."""
-    if not is_dask(values):
-        return real_array(values, what)
-    array = values.to_dask_array() if hasattr(values, "to_dask_array") else da.asarray(values)
+    if not is_dask(array):
+        return real_array(array, what)
     if array.dtype.kind != "O":
         check_real(array.dtype, what)
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
@@ -33,7 +36,15 @@ def _cut(table: Any, rows: tuple[int, ...]) -> Any:
     """A Dask array whose blocks have these numbers of rows, and all the columns."""
     if is_dask(table):
         return table.rechunk((rows, -1), method="tasks")
-    return da.from_array(table, (rows, -1), name=False)
+    client = getattr(get_scheduler(), "__self__", None)
+    if table.nbytes <= _LARGEST_IN_GRAPH or not hasattr(client, "scatter"):
+        return da.from_array(table, (rows, -1), name=False)
+    # Sent to the workers once, where a graph would carry them through the scheduler in every pass.
+    blocks = np.split(table, np.cumsum(rows)[:-1])
+    futures = client.scatter(blocks, hash=False)  # type: ignore[union-attr]
+    name = f"shapefit-{uuid.uuid4().hex}"
+    graph = {(name, i, 0): future for i, future in enumerate(futures)}
+    return da.Array(graph, name, (rows, table.shape[1:]), table.dtype)
 
 
 def _on_block(
@@ -102,6 +113,14 @@ class DaskSource(Source):
         column = self._column(lambda block: block.select(gate)[1][:, None], rows, bool)
         return dataclasses.replace(self, gates=(*self.gates, gate)), column[:, 0]
 
+    def for_caller(self, mask: Any) -> Any:
+        # The fit holds in any order of the rows, so only the use of its mask is refused.
+        return mask.map_blocks(_refuse_mask, meta=mask._meta) if shuffles_in(self.points) else mask
+
+
+def _refuse_mask(_: Any) -> NoReturn:
+    raise unordered("inliers")
+
 
 def _set_lazy_sigma(source: DaskSource, sigma: Any, timed: bool) -> None:
     table = sigma_table(_sized(sigma, "sigma"), source.points.shape)
@@ -118,6 +137,8 @@ def _set_lazy_sigma(source: DaskSource, sigma: Any, timed: bool) -> None:
 
 def dask_source(points: Any, model: Any, weights: Any = None, sigma: Any = None) -> DaskSource:
     """As `array_source`, for lazy points. `weights` and `sigma` may be lazy or not."""
+    hides_sizes = isinstance(points, da.Array) and bool(np.isnan(points.shape[0]))
+    points, weights, sigma = paired(points, weights=weights, sigma=sigma)
     table = _sized(points, "points")
     if table.ndim == 3 and table.shape[1] == 1:  # an OpenCV contour
         table = table[:, 0]
@@ -127,7 +148,6 @@ def dask_source(points: Any, model: Any, weights: Any = None, sigma: Any = None)
         weights = _sized(weights, "weights")
         check_weights_shape(weights.shape, len(table))
         weights = _cut(weights[:, None], rows)
-    hides_sizes = isinstance(points, da.Array) and bool(np.isnan(points.shape[0]))
     source = DaskSource(_cut(table, rows), weights, hides_sizes=hides_sizes)
     if sigma is not None:
         _set_lazy_sigma(source, sigma, model.timed)
