@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import as_points, real_array, take_rows
+from ..data.arrays import as_points, is_dask, real_array, take_rows
 from ..errors import FitError
+from .labels import factorized, is_grouped_frame, ungrouped
 from .ragged import Ragged
 
 
@@ -64,17 +65,11 @@ class Labelled(Groups):
     def __init__(self, columns: dict[str, Any], shared: dict[str, Any], by: Any) -> None:
         columns = {name: real_array(column, name) for name, column in columns.items()}
         super().__init__(columns, shared)
-        labels, count = np.asarray(by), len(columns["points"])
-        for name, length in {
-            "by": labels.shape,
-            **{n: c.shape[:1] for n, c in columns.items()},
-        }.items():
-            if length != (count,):
+        count = len(columns["points"])
+        for name, column in columns.items():
+            if column.shape[:1] != (count,):
                 raise FitError(f"{name} must have one entry for each of the {count} points")
-        try:
-            self.labels, codes, sizes = _factorized(labels)
-        except TypeError:
-            raise FitError("the labels in `by` must be of one type, with none missing") from None
+        self.labels, codes, sizes = factorized(by, count)
         self.bounds = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
         # NumPy sorts 16-bit keys in linear time.
         self._rows = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
@@ -86,27 +81,17 @@ class Labelled(Groups):
         }
 
 
-def _factorized(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.intp]]:
-    """The sorted distinct labels, each row's place among them, and their counts."""
-    if labels.dtype == object:  # sorting Python objects is slow, so sort only the distinct ones
-        distinct = sorted(set(labels))
-        places = {label: place for place, label in enumerate(distinct)}
-        codes = np.fromiter(map(places.__getitem__, labels), np.intp, len(labels))
-        return np.fromiter(distinct, object, len(distinct)), codes, np.bincount(codes)
-    if (
-        labels.dtype.kind == "i"
-        and len(labels)
-        and labels.min() >= 0
-        and labels.max() < len(labels)
-    ):
-        counts = np.bincount(labels)  # several times as fast as sorting
-        distinct_numbers = np.flatnonzero(counts).astype(labels.dtype)
-        return distinct_numbers, (np.cumsum(counts > 0) - 1)[labels], counts[distinct_numbers]
-    return np.unique(labels, return_inverse=True, return_counts=True)
-
-
 def groups_of(groups: Any, by: Any, model: Any, **by_point: Any) -> Groups:
     """A `sigma` that is one number, or one for each axis, serves all groups."""
+    if is_grouped_frame(groups):
+        if by is not None:
+            raise FitError("a groupby has its own labels; leave out `by`")
+        groups, by = ungrouped(groups)
+    if by is not None and any(map(is_dask, (groups, by, *by_point.values()))):
+        from ..data.dask_order import computed
+
+        groups, by, *values = computed(groups, by=by, **by_point)
+        by_point = dict(zip(by_point, values, strict=True))
     columns = {name: value for name, value in by_point.items() if value is not None}
     shared: dict[str, Any] = {}
     if by is not None:
