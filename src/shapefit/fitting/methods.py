@@ -1,0 +1,33 @@
+"""Choose between least squares and the methods that the worst points decide."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import FitError
+from ..fitters import fitter_for
+from ..fitters.base import Fitter
+
+_ROUND = ("circle", "circle3d", "sphere", "cylinder")
+ZONE_METHODS = {
+    "minimum-zone": ("line", "plane", *_ROUND, "cone", "torus"),
+    "inscribed": _ROUND,
+    "circumscribed": _ROUND,
+}
+
+
+def fitter_with(
+    model: Any, columns: int, method: str | None, fixed: Mapping[str, Any] | None
+) -> Fitter:
+    """As `fitter_for`, but the method may also be one of `ZONE_METHODS`."""
+    if not isinstance(method, str) or method not in ZONE_METHODS:
+        return fitter_for(model, columns, method, fixed)
+    if not isinstance(model, type) or model.name not in ZONE_METHODS[method]:  # type: ignore[attr-defined]
+        raise FitError(
+            f"{model.name} has no method {method!r}; it is for {', '.join(ZONE_METHODS[method])}"
+        )
+    spec = fitter_for(model, columns, None, fixed).spec
+    if spec is None:
+        raise FitError(f"the {method} method cannot take points of {columns} columns")
+    from ..zones.fitter import zone_fitter  # a least-squares fit does not pay for this import
+
+    return zone_fitter(spec, method, dict(fixed or {}))

@@ -1,0 +1,79 @@
+"""The smallest circle or sphere that holds all the points, of any cloud.
+
+|p − c|² ≤ r² is the same as |p|²/2 − p·c ≤ level, where r² = 2·level + |c|². So it is one
+`program`, with the centre as its step. That is convex, and its optimum is the global one.
+"""
+
+from typing import Any
+
+from ..jit.compiler import entry, inlined
+from ..jit.memory import Floats, after, data_of, no_floats, scratch
+from ..jit.scalars import larger, smaller
+from ..jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE
+from ..solvers import status
+from ..solvers.frames import power_of_two
+from ..solvers.linalg import dot
+from ..solvers.state import Cloud
+from .program import solve_program
+from .survey import admit_extremes, summarize, survey
+from .working_set import SAMPLE, admit_sample, highest, measure
+from .workspace import (
+    DISTANCE_ROUNDING,
+    FIELDS,
+    MOST_SURVEYS,
+    Workspace,
+    slopes_of,
+    workspace_at,
+)
+
+_NO_RADIUS = 1e-140  # a distance of zero is measured as about 1e-150
+
+
+@inlined
+def _place_frame(work: Workspace, cloud: Cloud) -> None:
+    """At the first point, which is in the ball, with a scale from a few more."""
+    d, reach, farthest = work.dimension, 0.0, 0.0
+    for axis in range(d):
+        origin = work.frame[axis] = cloud.points[axis]
+        farthest = larger(farthest, abs(origin))
+        for i in range(smaller(cloud.length, SAMPLE)):
+            reach = larger(reach, abs(cloud.points[i * d + axis] - origin))
+    for axis in range(d):
+        work.frame[d + axis] = power_of_two(reach if reach > 0 else farthest)
+
+
+@inlined
+def _enclose_working_set(work: Workspace, fields: Floats) -> None:
+    d, largest = work.dimension, 0.0
+    for i in range(work.count):
+        point = after(work.points, i * d)
+        work.values[i] = dot(point, point, d) / 2
+        largest = larger(largest, work.values[i])
+        for axis in range(d):
+            slopes_of(work, axis)[i] = -point[axis]
+    work.rounding = DISTANCE_ROUNDING * largest
+    solve_program(work, fields)
+    fields[d] = 0.0
+    measure(work, fields, work.values)
+    fields[d] = highest(work, work.values)
+    work.rounding = DISTANCE_ROUNDING * fields[d]
+
+
+@entry(INT(INT, TABLE, INTEGER_ARRAY, ARRAY))
+def find_ball(address: int, points: Any, contacts: Any, answer: Any) -> Any:
+    """Write the answer (see `workspace.FIELDS`), and return a status."""
+    work, out = workspace_at(address), data_of(answer)
+    d, cloud = work.dimension, Cloud(data_of(points), no_floats(), no_floats(), points.shape[0], 0)
+    fields = scratch(d + 1)
+    _place_frame(work, cloud)
+    admit_sample(work, cloud)
+    for _ in range(MOST_SURVEYS):
+        _enclose_working_set(work, fields)
+        if not survey(work, cloud, fields, 0.0, data_of(contacts)):
+            return status.NOT_FINITE
+        if not admit_extremes(work, True):
+            for i in range(d + 1):
+                out[FIELDS + i] = fields[i] * work.frame[d] + (work.frame[i] if i < d else 0.0)
+            summarize(work, 0.0, out)
+            return status.OK if fields[d] > _NO_RADIUS else status.IDENTICAL
+    return status.NOT_CONVERGED

@@ -1,0 +1,149 @@
+"""The zone of all the points, from their least-squares fit. It knows no shape.
+
+Only a handful of points touch. So it solves the problem on a working set, adds the points that lie
+outside that answer, and repeats, as Remez's exchange does. A shape that is best for some of the
+points and holds all of them is best for all.
+
+An inscribed or circumscribed shape is found with its radius fixed, and is then widened or narrowed
+by the level. That leaves the same problem, with one side counted.
+"""
+
+import math
+from typing import Any
+
+from ..jit.compiler import entry, inlined
+from ..jit.memory import Floats, Integers, after, clear, copy, data_of, no_floats, scratch
+from ..jit.scalars import larger
+from ..jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE
+from ..solvers import status
+from ..solvers.frames import magnitude, to_local, to_world
+from ..solvers.refine import FARTHEST
+from ..solvers.state import (
+    Cloud,
+    FunctionTable,
+    ResultBuffer,
+    call_canonicalize,
+    function_table_at,
+    is_fixed,
+    open_result,
+)
+from .chart import fields_at, open_chart
+from .descent import descend
+from .search import search
+from .survey import admit_extremes, summarize, survey
+from .working_set import admit_sample, highest, is_whole, measure
+from .workspace import DISTANCE_ROUNDING, FIELDS, MOST_SURVEYS, Workspace, workspace_at
+
+NOT_ENCLOSED = -1  # a status beside those of `solvers.status`
+
+_ESCAPES, _NEARER = 6, 0.4  # after each, the survey is this much nearer the start of its way
+_FLOOR_MARGIN = 0.02  # of the radius; a tilted cylinder is the exception by a little
+_SEED = 20_240_229
+
+
+@inlined
+def _prepare(work: Workspace, model: FunctionTable, result: ResultBuffer) -> None:
+    copy(result.frame, work.frame, 2 * work.dimension + 1)
+    to_local(model, work.frame, work.given, work.fixed)
+    work.rounding, work.random = DISTANCE_ROUNDING * magnitude(result.local, work.size), _SEED
+
+
+@inlined
+def _set_floor(work: Workspace, radius: float) -> None:
+    """A shape that its contacts surround is no larger than one that holds all the points."""
+    outermost = work.values[0]
+    for i in range(work.count):
+        outermost = larger(outermost, work.values[i])
+    work.floor = -outermost - _FLOOR_MARGIN * radius
+
+
+@inlined
+def _settle(work: Workspace, cloud: Cloud, fields: Floats, contacts: Integers) -> tuple[int, float]:
+    """Move the fields to a local optimum of all the points. Return a status and its level."""
+    place, reached, escapes = scratch(work.full), scratch(work.size), 0
+    for _ in range(MOST_SURVEYS):
+        open_chart(work, fields)
+        clear(place, work.full)
+        level, is_minimum = descend(work, place)
+        fields_at(work, place, reached)
+        if level < work.floor:  # points outside the working set may bar the way that it took
+            for i in range(work.full):
+                place[i] *= _NEARER**escapes
+            fields_at(work, place, reached)
+        if not survey(work, cloud, reached, level, contacts):
+            return status.NOT_FINITE, level
+        if level < work.floor:
+            escapes += 1
+            if is_whole(cloud) or escapes > _ESCAPES:
+                return NOT_ENCLOSED, level
+            admit_extremes(work, False)
+            continue
+        copy(reached, fields, work.size)
+        if not admit_extremes(work, True) and is_minimum:
+            return status.OK, level
+    return status.NOT_CONVERGED, math.inf
+
+
+@inlined
+def _optimize(
+    work: Workspace, cloud: Cloud, best: Floats, contacts: Integers, tidy: int, result: ResultBuffer
+) -> tuple[int, float]:
+    """Move `best` to the global optimum, which the last survey is of. `tidy` canonicalizes."""
+    better = scratch(work.size)
+    measure(work, best, work.values)
+    fields, lowest = scratch(work.size), highest(work, work.values)
+    outcome, is_surveyed = NOT_ENCLOSED if work.upper < 0 else status.NOT_CONVERGED, False
+    work.floor, work.has_escaped = -math.inf, 0
+    if work.upper < 0:
+        _set_floor(work, best[work.radius])
+    copy(best, fields, work.size)
+    for turn in range(MOST_SURVEYS):
+        found, level = _settle(work, cloud, fields, contacts)
+        if found == status.NOT_FINITE:
+            return found, level
+        is_surveyed = found == status.OK and (level < lowest or turn == 0)
+        if is_surveyed:
+            outcome, lowest = status.OK, level
+            copy(fields, best, work.size)
+        if not search(work, best, lowest, outcome == status.OK, better):
+            break
+        call_canonicalize(tidy, better, result, fields)  # its point may have slid far
+    else:
+        return status.NOT_CONVERGED, lowest
+    if work.radius >= 0 and outcome == status.OK:
+        best[work.radius] += work.upper * lowest
+        lowest, is_surveyed = 0.0, False
+    if outcome == status.OK and not is_surveyed:
+        outcome = status.OK if survey(work, cloud, best, lowest, contacts) else status.NOT_FINITE
+    return outcome, lowest
+
+
+@entry(INT(INT, TABLE, INTEGER_ARRAY, ARRAY, INT, ARRAY))
+def find_zone(
+    address: int, points: Any, contacts: Any, answer: Any, table: int, memory: Any
+) -> Any:
+    """Write the answer (see `workspace.FIELDS`), and return a status.
+
+    `memory` is the result of a least-squares fit, and `table` its `FunctionTable`.
+    """
+    work, model = workspace_at(address), function_table_at(table)
+    result, out = open_result(model, data_of(memory)), data_of(answer)
+    cloud = Cloud(data_of(points), no_floats(), no_floats(), points.shape[0], 0)
+    fields, tidy = scratch(work.size), scratch(work.size)
+    copy(result.local, fields, work.size)
+    _prepare(work, model, result)
+    for i in range(work.size):
+        work.fixed[i] = fields[i] if work.kept[i] else work.fixed[i]
+    admit_sample(work, cloud)
+    if not is_whole(cloud):
+        if not survey(work, cloud, fields, math.inf, data_of(contacts)):
+            return status.NOT_FINITE
+        admit_extremes(work, False)
+    outcome, level = _optimize(work, cloud, fields, data_of(contacts), model.canonicalize, result)
+    summarize(work, level, out)
+    # Its verdict is on least squares, which the points have passed.
+    call_canonicalize(model.canonicalize, fields, result, tidy)
+    to_world(model, work.frame, tidy, after(out, FIELDS))
+    for i in range(work.size):
+        out[FIELDS + i] = work.given[i] if is_fixed(work.given[i]) else out[FIELDS + i]
+    return outcome if magnitude(fields, work.size) <= FARTHEST else status.AT_INFINITY

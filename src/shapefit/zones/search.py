@@ -1,0 +1,173 @@
+"""Look for a better optimum of the working set than a local one.
+
+The problem is convex but for the curvature of the distances. A better shape must lie within a
+small reach of a good one. If the level rises from the optimum more steeply than that curvature can
+bring it down within the reach, there is no other; on machined parts that is the rule. Otherwise
+descents start all over the reach, until they stop finding new optima.
+"""
+
+import math
+
+from ..jit.compiler import compiled, inlined
+from ..jit.memory import Floats, after, clear, copy, scratch
+from ..jit.scalars import larger, smaller
+from ..solvers.linalg import dot
+from .chart import differentiate, fields_at, measure_along, open_chart
+from .descent import descend
+from .program import add_multiple, decompose, move_member, solve_program
+from .working_set import highest
+from .workspace import Workspace, axis_of, slopes_of
+
+_SAFETY = 2.0  # the curvature is probed along the axes only
+_WIDE = 0.25  # a reach in radians or in the points' own size, over which the curvature changes
+_STARTS_IF_WIDE = 24  # for each axis: a far optimum may draw few starts
+_MOST_STARTS = 1000
+_MOST_OPTIMA = 22  # so many ask for the most starts
+_DISTINCT = 1000  # levels that differ by this many roundings belong to different optima
+
+
+@inlined
+def _find_edges(work: Workspace, edges: Floats) -> float:
+    """Write, for each contact, the way that frees it and keeps the others level. Return the least
+    slope of the level along them, which is the least in any direction."""
+    size, least, shares = work.support, math.inf, scratch(work.support)
+    for i in range(size - 1, -1, -1):  # each goes last in turn
+        move_member(work, i, size)
+        move_member(work, size - 1, i)
+        move_member(work, size, size - 1)
+        height = math.sqrt(decompose(work, size - 1, shares, after(edges, i * work.free)))
+        least = smaller(least, work.multipliers[size - 1] * height)
+    return least
+
+
+@inlined
+def _sag(work: Workspace, reach: float) -> float:
+    """How far the excess of any contact falls below its tangent, within the reach."""
+    origin, bends, sags = scratch(work.full), scratch(work.support), scratch(work.support)
+    clear(origin, work.full)
+    clear(sags, work.support)
+    largest = 0.0
+    for j in range(work.free):
+        clear(bends, work.support)
+        for side in range(-1, 2, 2):
+            measure_along(work, origin, side * reach, axis_of(work, j), work.trial)
+            for i in range(work.support):
+                point = work.members[i]
+                bends[i] += work.signs[i] * (work.trial[point] - work.values[point]) / 2
+        for i in range(work.support):
+            sags[i] += larger(-bends[i], 0.0)
+            largest = larger(sags[i], largest)
+    return largest
+
+
+@compiled
+def _uniform(work: Workspace) -> float:
+    """In (0, 1), by Park and Miller's generator. Every fit draws the same numbers."""
+    work.random = work.random * 48271 % 2147483647
+    return work.random / 2147483647
+
+
+@inlined
+def _start(work: Workspace, way: Floats, distance: float, place: Floats) -> None:
+    """Write the place so far against this way, with the chart's first axes and their slopes."""
+    factor = -distance / math.sqrt(dot(way, way, work.free))
+    clear(place, work.full)
+    for j in range(work.free):
+        copy(after(work.basis, j * work.full), axis_of(work, j), work.full)
+        add_multiple(place, factor * way[j], axis_of(work, j), work.full)
+    measure_along(work, place, 0.0, place, work.values)
+    differentiate(work, place, work.free, math.sqrt(work.rounding))
+
+
+@inlined
+def _has_found_all(starts: int, optima: int) -> bool:
+    """Whether under half an optimum is expected to be left (Boender and Rinnooy Kan, Bayesian
+    stopping rules for multistart global optimization methods, 1987)."""
+    return starts > 2 * optima * optima + 3 * optima + 2
+
+
+@inlined
+def _breadth(work: Workspace) -> float:
+    """Of the band that holds the working set; where distances have no sign, from the shape."""
+    low, high = smaller(work.values[0], 0.0), larger(work.values[0], 0.0)
+    for i in range(work.count):
+        low, high = smaller(low, work.values[i]), larger(high, work.values[i])
+    return high - low
+
+
+@inlined
+def _inscribed_reach(work: Workspace, breadth: float, edges: Floats, edge_count: int) -> float:
+    """Where the points enclose it weakly, an inscribed shape can move far and barely near them.
+    It is stopped at the latest where their curvature uses up the breadth."""
+    reach = 0.0 if edge_count else math.inf
+    for e in range(edge_count):
+        edge = after(edges, e * work.free)
+        clear(work.trial, work.count)
+        for j in range(work.free):
+            add_multiple(work.trial, -edge[j], slopes_of(work, j), work.count)
+        nearing = highest(work, work.trial) / math.sqrt(dot(edge, edge, work.free))
+        reach = larger(reach, _SAFETY * breadth / nearing if nearing > 0 else math.inf)
+    return larger(breadth, smaller(reach, math.sqrt(2 * work.base[work.radius] * breadth)))
+
+
+@inlined
+def _is_wide(work: Workspace, reach: float) -> bool:
+    widest = 0.0
+    for i in range(work.free * work.full):
+        widest = larger(widest, abs(work.basis[i]))
+    return widest * reach > _WIDE
+
+
+@inlined
+def _try_starts(
+    work: Workspace, lowest: float, reach: float, edges: Floats, edge_count: int, out: Floats
+) -> bool:
+    """Along the edges first, as the nearest other optima are at their ends; then at random."""
+    place, way, levels = scratch(work.full), scratch(work.free), scratch(_MOST_OPTIMA + 1)
+    fewest = _STARTS_IF_WIDE * work.free if _is_wide(work, reach) else 0
+    levels[0], optima, descents, margin = lowest, 1, 0, _DISTINCT * work.rounding
+    for start in range(_MOST_STARTS):
+        is_edge = start < edge_count
+        for j in range(work.free):
+            way[j] = edges[start * work.free + j] if is_edge else 2 * _uniform(work) - 1
+        _start(work, way, reach * (0.5 if is_edge else 2 * _uniform(work) ** 2), place)
+        fields_at(work, place, out)
+        level, is_minimum = descend(work, place)
+        if level < work.floor and not work.has_escaped:  # let a survey look for what bars it
+            work.has_escaped = 1
+            return True
+        if level < work.floor:  # an optimum beside a way out may draw very few starts
+            fewest = larger(fewest, _MOST_STARTS)
+            continue
+        if level < lowest - margin:
+            fields_at(work, place, out)
+            return True
+        is_new = is_minimum and optima < _MOST_OPTIMA
+        for i in range(optima):
+            is_new &= abs(level - levels[i]) > margin
+        levels[optima] = level
+        optima, descents = optima + is_new, descents + 1
+        if descents > fewest and _has_found_all(descents, optima):
+            break
+    return False
+
+
+@inlined
+def search(work: Workspace, best: Floats, lowest: float, is_optimum: bool, out: Floats) -> bool:
+    """Write fields that may lead to a level below `lowest`. False if there are none."""
+    edges, step = scratch((work.free + 1) * work.free), scratch(work.free)
+    length, breadth = open_chart(work, best), _breadth(work)
+    if work.free == 0 or breadth <= _DISTINCT * work.rounding:
+        return False
+    solve_program(work, step)
+    edge_count = work.support if is_optimum and work.support > work.free else 0
+    steepness = _find_edges(work, edges) if edge_count else 0.0
+    # Two shapes that both hold the points in such a band are no farther apart than it is broad.
+    reach = breadth / length
+    if work.upper < 0:
+        reach = _inscribed_reach(work, breadth, edges, edge_count)
+    if is_optimum and not _is_wide(work, reach):
+        sag = _sag(work, reach)
+        if sag <= work.free * work.rounding or _SAFETY * sag < steepness * reach:
+            return False
+    return _try_starts(work, lowest, reach, edges, edge_count, out)

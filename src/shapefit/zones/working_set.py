@@ -1,0 +1,64 @@
+"""The working set: the few points that may touch, in the local frame."""
+
+import math
+
+from ..jit.compiler import compiled, inlined
+from ..jit.memory import Floats, after, no_floats, scratch
+from ..jit.scalars import larger
+from ..solvers.scatter import set_identity
+from ..solvers.state import Cloud, call_pass, function_table_at
+from .workspace import CAPACITY, Workspace, excess
+
+SAMPLE = 16  # points from all over, so that the set has the extent of the whole
+
+_WHOLE = 128  # up to this many points, all are in the set from the start
+_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples are in step with no period of the data
+
+
+@compiled
+def measure(work: Workspace, fields: Floats, out: Floats) -> None:
+    """Write the distances of the working set."""
+    frame = scratch(2 * work.dimension + 1)
+    set_identity(frame, work.dimension)
+    cloud = Cloud(work.points, no_floats(), no_floats(), work.count, 0)
+    call_pass(function_table_at(work.table).distances, cloud, frame, fields, out)
+
+
+@compiled
+def highest(work: Workspace, distances: Floats) -> float:
+    """The largest excess in the working set."""
+    level = excess(work, distances[0])
+    for i in range(work.count):
+        level = larger(level, excess(work, distances[i]))
+    return level
+
+
+@compiled
+def admit(work: Workspace, point: Floats) -> None:
+    """Add a point. In a full set it replaces the one that is farthest from touching."""
+    d, place = work.dimension, work.count
+    if place == CAPACITY:
+        place -= 1
+        for i in range(SAMPLE, CAPACITY):
+            place = i if excess(work, work.values[i]) < excess(work, work.values[place]) else place
+    else:
+        work.count += 1
+    work.values[place] = math.inf * work.upper
+    for axis in range(d):
+        work.points[place * d + axis] = (point[axis] - work.frame[axis]) / work.frame[d]
+
+
+@inlined
+def is_whole(cloud: Cloud) -> bool:
+    """Whether the working set holds every point."""
+    return cloud.length <= _WHOLE
+
+
+@inlined
+def admit_sample(work: Workspace, cloud: Cloud) -> None:
+    """Begin the working set."""
+    work.count = work.support = 0
+    for k in range(cloud.length if is_whole(cloud) else SAMPLE):
+        share = (k + k * k * _GOLDEN - int(k * k * _GOLDEN)) / SAMPLE
+        row = k if is_whole(cloud) else int(share * cloud.length)
+        admit(work, after(cloud.points, row * work.dimension))

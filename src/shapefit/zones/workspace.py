@@ -1,0 +1,120 @@
+"""The memory of one zone fit, which all its kernels share."""
+
+from typing import Any
+
+import numpy as np
+
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, Integers, after
+from ..jit.records import RecordType, record_dtype, span_of, viewer_of
+from ..jit.scalars import larger
+from ..solvers.compiled_model import CompiledModel
+from ..solvers.linalg import EPSILON
+
+CAPACITY = 1024  # of the working set; a few dozen points are the rule
+STRATA = 16  # runs of rows, each of which offers its two worst points to the working set
+MOST_SURVEYS = 500  # three are usual, and a smooth form on a million points takes ten
+DISTANCE_ROUNDING = 4 * EPSILON  # a distance is a few operations on numbers of the shape's size
+
+# An answer has these numbers, and then the fields. SQUARES sums the distances over SCALE.
+LEVEL, SCALE, SQUARES, TOUCHING, FIELDS = range(5)
+# A request has the distances from which a point touches, the excess from which it is outside, and
+# then a frame and the fields in it.
+LOW, HIGH, BOUND, FRAME = range(4)
+
+
+class Workspace:
+    """All lengths are in the local frame."""
+
+    # The problem.
+    table: int  # the `FunctionTable` with the `retract` and `distances` to use
+    scan: int  # the address of `survey._scan`
+    upper: float  # a point's excess is the larger of its distance times this
+    lower: float  # and times this
+    given: Floats  # the fixed fields, in the user's coordinates
+    kept: Integers  # whether each number of the fields stays as least squares left it
+    radius: int  # where the fields have it, if only one side counts; otherwise -1
+    dimension: int
+    size: int  # numbers in the fields
+    full: int  # numbers in a place of the chart
+    free: int  # those that are not fixed: the axes of a chart
+    frame: Floats
+    fixed: Floats
+    rounding: float  # of a distance
+    floor: float  # a shape with a lower level has slipped out between the points
+    has_escaped: int  # whether one of the search has
+    random: int  # the state of the search's generator
+    # The working set.
+    count: int
+    points: Floats
+    values: Floats  # their distances from the current shape
+    trial: Floats  # and from one that is tried
+    # The chart.
+    base: Floats  # the fields at its origin
+    basis: Floats  # its first axes, as places
+    axes: Floats  # see `axis_of`
+    # The last program's support: the points that hold its solution.
+    support: int
+    members: Integers
+    signs: Floats
+    multipliers: Floats
+    gradients: Floats  # by rows, with the sign
+    # The last survey.
+    request: Floats
+    report: Floats
+    strata: int
+    touching: int
+
+
+WORKSPACE = RecordType(Workspace)
+workspace_at = viewer_of(WORKSPACE)
+
+
+def report_size(dimension: int, strata: int) -> int:
+    """See `survey._scan`."""
+    return 1 + 2 * strata * (1 + dimension)
+
+
+class Memory:
+    """A `Workspace` at `address`, for one fit at a time."""
+
+    def __init__(self, model: CompiledModel, full: int, **problem: Any) -> None:
+        d = model.dimension
+        sizes = {
+            **dict.fromkeys(("fixed", "base"), model.size),
+            **dict.fromkeys(("values", "trial"), CAPACITY),
+            **dict.fromkeys(("signs", "multipliers"), full + 2),
+            "frame": 2 * d + 1,
+            "points": CAPACITY * d,
+            "basis": full * full,
+            "axes": full * (full + CAPACITY),
+            "gradients": (full + 2) * full,
+            "report": report_size(d, STRATA),
+            "request": FRAME + 2 * d + 1 + model.size,
+        }
+        self.members = {name: np.zeros(size) for name, size in sizes.items()} | problem
+        self.members |= {"dimension": d, "size": model.size, "full": full}
+        self.members["members"] = np.zeros(full + 2, np.int64)
+        self._record = np.zeros(1, record_dtype(Workspace))
+        for name, value in self.members.items():
+            self._record[name] = span_of(value) if isinstance(value, np.ndarray) else value
+        self.address = int(self._record.ctypes.data)
+
+
+@inlined
+def excess(work: Workspace, distance: float) -> float:
+    return larger(work.upper * distance, work.lower * distance)
+
+
+@inlined
+def axis_of(work: Workspace, j: int) -> Floats:
+    """Axis j of the chart as a place. Its slopes follow, and change as it does."""
+    axis: Floats = after(work.axes, j * (work.full + CAPACITY))
+    return axis
+
+
+@inlined
+def slopes_of(work: Workspace, j: int) -> Floats:
+    """How the distance of each point of the working set changes along axis j."""
+    slopes: Floats = after(work.axes, j * (work.full + CAPACITY) + work.full)
+    return slopes
