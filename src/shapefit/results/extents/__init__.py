@@ -1,0 +1,106 @@
+"""The part of a shape that points cover: its ends, length, outline, area and mesh.
+
+`curves`, `patches` and `revolved` give the built-in shapes coordinates of their own, and
+`equations` does without. `borders` finds where points end along one coordinate, and `region`
+where they do in two.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...data.arrays import Array, as_points, take_rows
+from ...errors import FitError
+from ..fit import Fit
+from .base import Extent
+from .borders import Spill
+from .curves import Arcs, Journey, Segment, Sides
+from .equations import extent_of_equation
+from .patches import Faces, Patch
+from .revolved import Bend, Funnel, Pipe, Shell
+
+_EXTENTS: dict[str, type[Extent]] = {
+    "line": Segment,
+    "track": Journey,
+    **dict.fromkeys(("circle", "circle3d", "ellipse", "aligned-ellipse", "ellipse3d"), Arcs),
+    "rectangle": Sides,
+    "plane": Patch,
+    "box": Faces,
+    "cylinder": Pipe,
+    "cone": Funnel,
+    "sphere": Shell,
+    "ellipsoid": Shell,
+    "torus": Bend,
+}
+_SAMPLE = 8192  # points that measure the noise, or the clutter
+_FLANK = (
+    2,
+    6,
+)  # in thresholds: clear of the shape's own tails, yet near enough to be like the band
+_CLUTTER_MARGIN = 2.0  # clutter comes in clumps, so the band may hold more than its flanks do
+
+
+def extent(fit: Any, points: ArrayLike) -> Extent:
+    """The part of the shape that the fit's points cover.
+
+    `points` are those that were fitted; after `ransac` or `detect` only the inliers count. A shape
+    may stand in for the fit.
+
+    >>> import shapefit as sf
+    >>> points = [(0, 0), (3, 4), (6, 8)]
+    >>> part = sf.extent(sf.fit(sf.Line, points), points)
+    >>> round(part.length, 9), part.area
+    (10.0, None)
+    """
+    shape = fit.shape if isinstance(fit, Fit) else fit
+    if not hasattr(shape, "project"):
+        raise FitError(f"extent takes one fit or shape, not {type(shape).__name__}")
+    table = as_points(points, columns_of(shape), shape.name)
+    if not isinstance(fit, Fit):
+        return extent_of(shape, _finite(table.astype(np.float64)))
+    if fit.inliers is None:
+        return extent_of(shape, _finite(table.astype(np.float64)), Spill(fit.rms, 0))
+    if len(fit.inliers) != len(table):
+        raise FitError(
+            f"the fit was made from {len(fit.inliers):,} points, but got {len(table):,}; "
+            "pass the points that were fitted"
+        )
+    inliers = take_rows(table, np.flatnonzero(fit.inliers)).astype(np.float64, copy=False)
+    return extent_of(shape, _finite(inliers), Spill(fit.rms, clutter_of(fit, table)))
+
+
+def extent_of(shape: Any, points: Array, spill: Spill | None = None) -> Extent:
+    """Of finite points that are all the shape's own. It keeps the array."""
+    if spill is None:
+        distances = shape.distance(points[:: 1 + len(points) // _SAMPLE])
+        spill = Spill(float(np.nan_to_num(np.hypot.reduce(distances))) / len(distances) ** 0.5, 0)
+    return _EXTENTS.get(shape.name, extent_of_equation)(shape, points, spill)
+
+
+def coverage(shape: Any, points: Array) -> float | None:
+    """The share of a full turn that the shape's own points cover; None if it has no turn."""
+    return extent_of(shape, points).coverage
+
+
+def columns_of(shape: Any) -> int:
+    """The columns that the shape's points have."""
+    return int(shape.dimension or shape._spec.columns)
+
+
+def clutter_of(fit: Fit[Any], points: Array) -> float:
+    """The most inliers that may be in the band by chance, judged by the points beside it."""
+    if fit.threshold is None:
+        return 0.0
+    stride = 1 + len(points) // _SAMPLE
+    distances = abs(fit.shape.distance(points[::stride])) / fit.threshold
+    beside = np.count_nonzero((_FLANK[0] < distances) & (distances < _FLANK[1]))
+    return _CLUTTER_MARGIN * (stride * beside / (_FLANK[1] - _FLANK[0]) + (beside * stride) ** 0.5)
+
+
+def _finite(points: Array) -> Array:
+    if not np.isfinite(points).all():
+        points = points[np.isfinite(points).all(axis=1)]
+    if not len(points):
+        raise FitError("an extent needs at least one point that is finite")
+    return points

@@ -1,0 +1,71 @@
+"""What every extent offers."""
+
+from typing import Any
+
+import numpy as np
+
+from ...data.arrays import Array
+from .borders import Spill
+from .meshes import Mesh
+
+
+class Extent:
+    """The part of a shape that some points cover. What does not apply is None.
+
+    Each member is worked out when it is first read.
+    """
+
+    def __init__(self, shape: Any, points: Array, spill: Spill) -> None:
+        self.shape, self._points, self._spill = shape, points, spill
+
+    @property
+    def ends(self) -> Array | None:
+        """The first and the last point of a curve, or of the axis of a pipe, cone or bend."""
+        return None
+
+    @property
+    def length(self) -> float | None:
+        """Of the covered part of that curve or axis."""
+        return None
+
+    @property
+    def coverage(self) -> float | None:
+        """The share of a full turn that is covered."""
+        return None
+
+    @property
+    def area(self) -> float | None:
+        """Of the covered part of a surface."""
+        return None
+
+    @property
+    def outline(self) -> list[Array] | None:
+        """A planar patch's closed rings, the outer first. Those of holes run clockwise."""
+        return None
+
+    @property
+    def paths(self) -> list[Array] | None:
+        """The covered pieces of a curve, each as a row of points along it."""
+        return None
+
+    def mesh(self) -> Mesh:
+        """Vertices and triangles. A curve has the vertices of its `paths`, and no triangles."""
+        vertices = np.vstack([self._points[:0], *(self.paths or ())])
+        return Mesh(vertices, np.empty((0, 3), np.intp))
+
+    def __repr__(self) -> str:
+        sizes = ((name, getattr(self, name)) for name in ("length", "coverage", "area"))
+        shown = (f"{name}={size:.6g}" for name, size in sizes if size is not None)
+        return f"Extent({', '.join([self.shape.name, *shown])})"
+
+
+def length_of(paths: list[Array]) -> float:
+    return float(sum(np.hypot.reduce(np.diff(path, axis=0), axis=1).sum() for path in paths))
+
+
+def frame_about(axis: Array) -> Array:
+    """Right-handed unit rows, of which the last is this one."""
+    first = np.eye(3)[np.argmin(abs(axis))]
+    first -= (first @ axis) * axis
+    (a, b, c), (x, y, z) = first / np.linalg.norm(first), axis
+    return np.array([(a, b, c), (y * c - z * b, z * a - x * c, x * b - y * a), axis])

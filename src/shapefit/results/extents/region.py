@@ -1,0 +1,98 @@
+"""The region of the plane that some points cover, as few triangles."""
+
+from typing import Any
+
+import numpy as np
+
+from ...data.arrays import Array
+from ...jit.compiler import entry
+from ...jit.memory import data_of
+from ...jit.scalars import larger, smaller
+from ...jit.types import ARRAY, TABLE, VOID
+from ...jit.vectors import load
+from .borders import BLUR, overshoot
+from .delaunay import locate, snapped, sweep_order, triangulate
+from .meshes import Mesh, compacted, rim_of
+from .thinning import thin
+from .voids import covered_triangles
+
+_NONE = np.empty((0, 2))
+_MOST_DEPTHS = 1_000_000  # pairs of a point and an edge; they place a border to a fifth of σ
+_NEGLIGIBLE = 2e-3  # a share of the area that is not worth correcting
+
+
+def bounds_of(points: Array) -> tuple[Array, Array]:
+    """By column, which is several times faster than along the short rows."""
+    return np.array([c.min() for c in points.T]), np.array([c.max() for c in points.T])
+
+
+def region_of(points: Array, clutter: float = 0, nodes: Array = _NONE, pins: Array = _NONE) -> Mesh:
+    """Triangles over the points. Their corners are on the border, or are some of the `nodes`.
+
+    `pins` are more points, which all become vertices if they are covered.
+    """
+    nothing = Mesh(np.empty((0, 2)), np.empty((0, 3), np.intp))
+    points = np.vstack([pins, points]) if len(pins) else points
+    if len(points) < 3:
+        return nothing
+    low, high = bounds_of(points)
+    size = float((high - low).max())
+    if not (high > low).all():
+        return nothing
+    scaled = np.ascontiguousarray((points - low) / size)
+    thinned = thin(scaled, (high - low) / size, len(pins))
+    rows, whole = thinned.rows, snapped(thinned.points)
+    fine = triangulate(whole)
+    if not len(fine.triangles):
+        return nothing
+    is_covered = np.append(covered_triangles(thinned, fine, clutter), False)
+
+    # An edge of a Delaunay mesh stays one when other points go, so the border survives.
+    on_border = rows < len(pins)
+    on_border[fine.triangles[is_covered[:-1, None] & ~is_covered[fine.neighbours]]] = True
+    whole_nodes = snapped((nodes - low) / size)
+    holders = locate(whole, fine, whole_nodes)
+    is_inner = is_covered[holders] & ~on_border[fine.triangles[holders]].any(axis=1)
+    kept = np.vstack([whole[on_border], whole_nodes[is_inner]])
+    order = sweep_order(kept)
+    kept, triangles = kept[order], triangulate(kept[order]).triangles
+    centroids = (kept[triangles[:, 0]] + kept[triangles[:, 1]] + kept[triangles[:, 2]]) / 3
+    vertices = np.vstack([points[rows[on_border]], nodes[is_inner]])[order]
+    return compacted(vertices, triangles[is_covered[locate(whole, fine, centroids)]])
+
+
+def signed_areas(mesh: Mesh) -> Array:
+    a, b, c = (mesh.vertices[corner] for corner in mesh.triangles.T)
+    areas: Array = ((b - a)[:, 0] * (c - a)[:, 1] - (b - a)[:, 1] * (c - a)[:, 0]) / 2
+    return areas
+
+
+@entry(VOID(TABLE, TABLE, ARRAY))
+def _square_depths(points: Any, segments: Any, out: Any) -> None:
+    """Lower `out` to each point's squared distance from the nearest (start, step) segment."""
+    squares = data_of(out)
+    for k in range(segments.shape[0]):
+        start, step = load(data_of(segments), 4 * k, 2), load(data_of(segments), 4 * k + 2, 2)
+        pull = step * (1 / (step @ step))
+        for i in range(points.shape[0]):
+            offset = load(data_of(points), 2 * i, 2) - start
+            miss = offset - smaller(larger(offset @ pull, 0.0), 1.0) * step
+            squares[i] = smaller(squares[i], miss @ miss)
+
+
+def sharpened(mesh: Mesh, points: Array, noise: float) -> Mesh:
+    """Draw the border in by as much as noise has carried the outermost points beyond it."""
+    starts, ends = rim_of(mesh.triangles).T
+    steps = mesh.vertices[ends] - mesh.vertices[starts]
+    area, perimeter = signed_areas(mesh).sum(), np.hypot(*steps.T).sum()
+    if not _NEGLIGIBLE * area < noise * perimeter < area / BLUR:
+        return mesh
+    sample = np.ascontiguousarray(points[:: 1 + len(points) * len(steps) // _MOST_DEPTHS])
+    squares = np.full(len(sample), np.inf)
+    _square_depths.run(sample, np.hstack([mesh.vertices[starts], steps]), squares)
+    inward = np.zeros(len(mesh.vertices), complex)
+    for corners in (starts, ends):
+        np.add.at(inward, corners, steps @ [1j, -1])
+    mitre = 2 * perimeter / abs(inward).sum()  # corners go farther, for the sides to keep up
+    inward = np.sign(inward) * mitre * overshoot(np.sqrt(squares), noise)
+    return Mesh(mesh.vertices + np.c_[inward.real, inward.imag], mesh.triangles)
