@@ -54,8 +54,9 @@ class Summaries:
 
     def __contains__(self, cells: Sequence[str]) -> bool:
         for column, cell in enumerate(cells):
-            word = cell.rstrip(":=")
-            if word[:1].isalpha() and self._marks(word, column, is_first=not any(cells[:column])):
+            if cell[:1].isalpha() and self._marks(
+                cell.rstrip(":="), column, not any(cells[:column])
+            ):
                 return True
         return False
 

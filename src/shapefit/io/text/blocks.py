@@ -7,7 +7,6 @@ from typing import BinaryIO
 from ...errors import FitError
 from ..table import HEAD_BYTES, MAX_LINE, SAMPLE_ROWS
 
-# The first block is read row by row, so a small file never waits for Arrow to load.
 FIRST_BLOCK = HEAD_BYTES
 BLOCK = 1 << 20  # enough to hide the cost of a call to Arrow, and small enough for the cache
 

@@ -83,6 +83,8 @@ def _is_frame_header(row: Row, width: int) -> bool:
 
 def _holds_numbers(cells: Sequence[str]) -> bool:
     numbers = sum(map(is_number, cells))
+    if 2 * numbers >= len(cells):
+        return True
     return numbers > 0 and 2 * numbers >= sum(not is_missing(cell) for cell in cells)
 
 
@@ -105,15 +107,15 @@ def _first_data_row(rows: Sequence[Row], width: int, numeric: Sequence[int]) -> 
             or all(re.match(r"[-+.]?\d", cells[i]) for i in numeric)
         )
 
-    found = [i for i, row in enumerate(rows) if is_data(row)]
-    if not found:
-        raise _no_table(rows)
     # Details above a header can look like data ("Origin,0,0,0"), but each starts with a word.
     header = next((i for i, row in enumerate(rows[:_MOST_DETAILS]) if _names_axes(row)), 0)
-    details = [i for i in found if i < header]
-    if len(details) < len(found) and not any(is_number(rows[i].cells[0]) for i in details):
-        return found[len(details)]
-    return found[0]
+    details = [i for i in range(header) if is_data(rows[i])]
+    below = next((i for i in range(header, len(rows)) if is_data(rows[i])), None)
+    if below is not None and not any(is_number(rows[i].cells[0]) for i in details):
+        return below
+    if not details:
+        raise _no_table(rows)
+    return details[0]
 
 
 def _is_spoiled_data(row: Row, numeric: Sequence[int]) -> bool:

@@ -78,6 +78,8 @@ def find_notation(cells: Iterable[str], decimal: str | None, *, likely: str = ""
     for cell in cells:
         if _EITHER_WAY.fullmatch(cell):
             doubtful = cell if "," in cell else doubtful
+        elif "." in cell and _ORDINARY.fullmatch(cell):
+            votes["."] += 1
         elif "." in cell or "," in cell:
             votes.update(mark for mark in ".," if _reads_with(mark, cell))
     if votes:

@@ -96,6 +96,8 @@ def read_plain_block(
 
 def _may_hide_other_rows(encoded: bytes) -> bool:
     """Whether a column that Arrow does not convert might mark a comment or a summary."""
+    if not encoded.translate(None, b"0123456789+-.,; \t\n"):
+        return False
     words = set()
     for letters in set(encoded.translate(None, b"0123456789+-.").split(b"\n")):
         line = letters.decode()

@@ -15,7 +15,7 @@ from .numerals import Notation, find_notation
 from .rows import RowReader
 
 _BODY_SAMPLE_ROWS = 100  # a few will do where a header has told the layout
-_WORTH_ARROW = 1 << 16  # characters; fewer are read row by row in less time than Arrow loads
+_WORTH_ARROW = 120_000  # characters; fewer are read row by row in less time than Arrow loads
 
 
 def open_table(file: io.BufferedReader, request: Request) -> Table:
@@ -47,14 +47,12 @@ def open_body(
     blocks: Iterator[str], layout: Layout, skip_invalid: bool, *, nan_ok: bool = False
 ) -> Table:
     """The rows of numbers below the header of a PLY, PCD or PTX file."""
-    first = next(blocks, "")
-    rest = first.split("\n", _BODY_SAMPLE_ROWS)[-1] if len(first) >= _WORTH_ARROW else ""
-    head = first.removesuffix(rest)
-    sample = list(islice(split_rows(lines_of(head), SPACES, layout.start), _BODY_SAMPLE_ROWS))
+    head = next(blocks, "")
+    sample = list(islice(split_rows(io.StringIO(head), SPACES, layout.start), _BODY_SAMPLE_ROWS))
     reader = RowReader(layout, Notation(), skip_invalid, nan_ok)
 
     def read(numbers: Sequence[int], label: int | None) -> Batches:
-        return _batches(head, chain([rest], blocks), layout.start, SPACES, reader, numbers, label)
+        return _batches(head, blocks, layout.start, SPACES, reader, numbers, label)
 
     return reader.table(sample, read)
 
@@ -75,7 +73,11 @@ def _batches(
     numbers: Sequence[int],
     label: int | None,
 ) -> Batches:
-    """Read `head`, which starts at this `line`, row by row, and offer the `blocks` to Arrow."""
+    """Read the start of `head`, which is this `line`, row by row, and offer the rest to Arrow."""
+    if len(head) >= _WORTH_ARROW:
+        *opening, rest = head.split("\n", reader.layout.start - line + 1)
+        if sum(text.count('"') for text in opening) % 2 == 0:
+            head, blocks = head.removesuffix(rest), chain([rest], blocks)
     with ExitStack() as stack:  # an error must end the threads now, not when it is collected
         parsed: Iterable[tuple[str, tuple[Batch, int] | None]] = []
         if second := next(filter(None, blocks), ""):
