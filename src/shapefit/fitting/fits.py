@@ -1,8 +1,10 @@
 """What `fit_many` gives back."""
 
 import dataclasses
+import functools
 import operator
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any, Generic
 
 import numpy as np
@@ -10,12 +12,16 @@ from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..errors import FitError
+from ..fitters.assessment import Assessment
 from ..fitters.bound_solver import COUNT, RMS, STATUS, BoundSolver
 from ..fitters.lazy_fit import LazyFit
+from ..fitters.notes import BARELY_FIXED, weaknesses
+from ..noise.sample import Samples
 from ..results.fit import Fit, ShapeType
 from ..solvers.fields import Kind
 
 _BY_AXIS = (Kind.POSITION, Kind.DIRECTION, Kind.VELOCITY)
+_EXTRAS = ("zone", "chi2", "dof", "threshold", "trials", "confidence")  # columns, where they apply
 
 
 @dataclasses.dataclass
@@ -26,12 +32,69 @@ class Run:
     solver: BoundSolver
     results: Array
     unit_error: float | None
+    samples: Samples | None = None
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.start, self.start + len(self.results))
+
+    @functools.cached_property
+    def assessment(self) -> Assessment:
+        return Assessment(self.solver, self.results, self.samples, self.unit_error)
 
     def outcome(self, index: int) -> Fit[Any] | FitError:
-        result = self.results[index - self.start]
+        row = index - self.start
+        result = self.results[row]
         if result[STATUS]:
             return self.solver.explain(result)
-        return LazyFit(self.solver, result.copy(), self.unit_error)
+        sample = self.samples.block(row) if self.samples else ()
+        return LazyFit(self.solver, np.concatenate([result, sample]), self.unit_error)
+
+
+class _Table:
+    """The numbers of `Fits.to_dict`, with one column of each array for each group."""
+
+    def __init__(self, count: int, size: int, with_errors: bool) -> None:
+        self.status, self.with_errors = ["ok"] * count, with_errors
+        self.numbers = np.full((2 + size, count), np.nan)  # n_points, rms, and the fields
+        self.errors = np.full((size, count * with_errors), np.nan)
+        self.extras: dict[str, Array] = defaultdict(lambda: np.full(count, np.nan))
+
+    def add_run(self, run: Run) -> None:
+        solver, rows, has_sigma = run.solver, run.rows, run.unit_error is not None
+        self.numbers[0, rows], self.numbers[1, rows] = run.results[:, COUNT], run.results[:, RMS]
+        self.numbers[2:, rows] = run.results[:, solver.fields].T
+        if has_sigma:
+            self.extras["chi2"][rows] = run.assessment.chi2
+        if has_sigma or (self.with_errors and solver.is_geometric):
+            self.extras["dof"][rows] = run.assessment.dof
+        if not solver.is_geometric:
+            return
+        if self.with_errors:
+            self.errors[:, rows] = run.assessment.errors.by_number().T
+        for row, note in weaknesses(run.assessment).items():
+            self.status[run.start + row] = note
+
+    def add_fit(self, index: int, fit: Fit[Any], fields: Iterable[str]) -> None:
+        values = (getattr(fit.shape, name) for name in fields)
+        self.numbers[:, index] = np.concatenate([[fit.n_points, fit.rms], *values], axis=None)
+        self.status[index] = _weakness_of(fit) or "ok"
+        if self.with_errors and fit.stderr:
+            self.errors[:, index] = np.concatenate([fit.stderr[name] for name in fields], axis=None)
+        for name in _EXTRAS:
+            is_wanted = name != "dof" or self.with_errors or fit.chi2 is not None
+            if is_wanted and (value := getattr(fit, name)) is not None:
+                self.extras[name][index] = value
+
+    def clear(self, groups: NDArray[np.intp]) -> None:
+        for array in (self.numbers, *self.extras.values(), *[self.errors] * self.with_errors):
+            array[..., groups] = np.nan
+
+
+def _weakness_of(fit: Fit[Any]) -> str | None:
+    if isinstance(fit, LazyFit):  # its other notes take longer to work out
+        return fit._weakness
+    return next((note for note in fit.notes if note.startswith(BARELY_FIXED)), None)
 
 
 def column_names(name: str, kind: Kind, size: int) -> list[str]:
@@ -58,7 +121,7 @@ class Fits(Generic[ShapeType]):
         self._starts = np.array([run.start for run in runs])
         self.ok = np.zeros(len(labels), np.bool_)
         for run in runs:
-            self.ok[run.start :][: len(run.results)] = run.results[:, STATUS] == 0
+            self.ok[run.rows] = run.results[:, STATUS] == 0
         self.ok[list(singles)] = [isinstance(single, Fit) for single in singles.values()]
 
     def __len__(self) -> int:
@@ -89,38 +152,62 @@ class Fits(Generic[ShapeType]):
             self._layout,
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        """Flat columns for a data frame. A failed group has its reason as `status`, and NaN."""
+    def _plain_runs(self) -> tuple[list[Run], list[int]]:
+        """The runs whose results hold the public fields, and the good groups that they leave."""
+        runs = [run for run in self._runs if list(run.solver.spec.places) == list(self._layout)]
+        is_left = self.ok.copy()
+        for run in runs:
+            is_left[run.rows] = False
+        is_left[list(self._singles)] = self.ok[list(self._singles)]
+        return runs, is_left.nonzero()[0].tolist()
+
+    def _covariances(self) -> Array:
+        """Each group's `covariance`, or NaN."""
+        size = sum(size for _, size in self._layout.values())
+        covariances, (runs, left) = np.full((len(self), size, size), np.nan), self._plain_runs()
+        for run in runs:
+            if run.solver.is_geometric:
+                covariances[run.rows] = run.assessment.errors.covariances()
+        covariances[list(self._singles)] = np.nan
+        for index in left:
+            if (covariance := self[index].covariance) is not None:
+                covariances[index] = covariance
+        return covariances
+
+    def to_dict(self, stderr: bool = False) -> dict[str, Any]:
+        """Flat columns for a data frame. With `stderr`, also `dof` and each value's standard error.
+
+        `status` is "ok", or the note of a group whose points barely fix its shape, or the reason
+        why a group failed. A failed group has NaN for its numbers.
+
+        >>> import shapefit as sf
+        >>> square = [(1, 0), (0, 1), (-1, 0), (0, -1)]
+        >>> table = sf.fit_many(sf.Circle, [square], sigma=0.1).to_dict(stderr=True)
+        >>> table["status"], table["radius_stderr"].round(9).tolist()
+        (['ok'], [0.05])
+        """
         names = [
             column for field, form in self._layout.items() for column in column_names(field, *form)
         ]
-        table = np.full((len(names) + 2, len(self)), np.nan)
-        is_read = np.zeros(len(self), np.bool_)
-        for run in self._runs:
-            kind, rows = run.solver.spec.kind, slice(run.start, run.start + len(run.results))
-            if list(kind._fields) == list(self._layout) and run.unit_error is None:
-                numbers = run.results[:, np.r_[COUNT, RMS, run.solver.fields]]
-                table[:, rows], is_read[rows] = numbers.T, True
-        is_read[list(self._singles)] = False
-        extras: dict[str, Array] = {}
-        for index in np.flatnonzero(self.ok & ~is_read):
-            fit = self[int(index)]
-            fields = (getattr(fit.shape, name) for name in self._layout)
-            table[:, index] = np.concatenate([[fit.n_points, fit.rms], *fields], axis=None)
-            for name in ("chi2", "dof", "threshold", "trials", "confidence"):
-                if (value := getattr(fit, name)) is not None:
-                    if name not in extras:
-                        extras[name] = np.full(len(self), np.nan)
-                    extras[name][index] = value
-        table[:, ~self.ok] = np.nan
-        status = ["ok"] * len(self)
-        for index in np.flatnonzero(~self.ok):
-            status[index] = str(self._outcome(int(index)))
+        table, (runs, left) = _Table(len(self), len(names), stderr), self._plain_runs()
+        for run in runs:
+            table.add_run(run)
+        failed = np.flatnonzero(~self.ok)
+        table.clear(np.array([*failed, *self._singles], np.intp))
+        for index in left:
+            table.add_fit(index, self[index], self._layout)
+        for index in failed.tolist():
+            table.status[index] = str(self._outcome(index))
+        values = {}
+        for i, name in enumerate(names):
+            values[name] = table.numbers[2 + i]
+            if stderr:
+                values[f"{name}_stderr"] = table.errors[i]
         return {
             "label": self.labels.tolist() if self.labels.dtype == object else self.labels.copy(),
-            "status": status,
-            "n_points": np.nan_to_num(table[0]).astype(np.int64),
-            **dict(zip(names, table[2:], strict=True)),
-            "rms": table[1],
-            **extras,
+            "status": table.status,
+            "n_points": np.where(self.ok, table.numbers[0], 0).astype(np.int64),
+            **values,
+            "rms": table.numbers[1],
+            **{name: table.extras[name] for name in _EXTRAS if name in table.extras},
         }

@@ -7,18 +7,21 @@ from ..jit.compiler import compiled, entry, inlined
 from ..jit.memory import (
     Floats,
     Matrix,
+    after,
     as_matrix,
     clear,
+    copy,
     data_of,
+    row_of,
     scratch,
     scratch_matrix,
 )
 from ..jit.scalars import larger
-from ..jit.types import ARRAY, BOOL, FLOAT, INT, TABLE
+from ..jit.types import ARRAY, FLOAT, INT, TABLE, VOID, array_of
 from ..solvers.fixed_fields import widen
 from ..solvers.frames import DIRECTION, magnitude, placement, to_local
 from ..solvers.linalg import factorize, least_squares
-from ..solvers.scatter import sigma_points
+from ..solvers.scatter import covariance_of, sigma_points
 from ..solvers.state import (
     FunctionTable,
     Problem,
@@ -31,10 +34,12 @@ from ..solvers.state import (
     function_table_at,
     is_fixed,
     open_result,
-    settings_of,
 )
 
 _DAMPING = 5e-15  # keeps a direction that rounding has lost, so that its error is large, not zero
+_SOUND_PIVOT = 1e3 * _DAMPING  # of its diagonal cell; a smaller one has under three digits left
+_DIFFERENCE_STEP = 1e-6  # central differences then keep ten digits, and one-sided ones six
+_SMOOTH = 0.1  # a second difference over this share of the first is a jump
 
 
 @compiled
@@ -50,31 +55,62 @@ def _fields_after(
 
 
 @inlined
-def _differentiate(
-    model: FunctionTable, result: ResultBuffer, basis: Matrix, jacobian: Matrix
-) -> None:
-    """The fields' derivatives by the free steps; one-sided where a convention jumps, as a sign may.
+def _change(
+    model: FunctionTable, behind: Floats, here: Floats, ahead: Floats, i: int, step: float
+) -> float:
+    """Of number i over one step; one-sided where a convention jumps, as a sign may.
 
     A vector jumps as a whole, zeros included, and by far more than any step moves it.
     """
+    first, forth, back, bend = i - model.axes[i] % model.spatial, 0.0, 0.0, 0.0
+    for j in range(first, model.size):
+        if j > first and model.axes[j] % model.spatial == 0:
+            break
+        forth, back = forth + abs(ahead[j] - here[j]), back + abs(here[j] - behind[j])
+        bend += abs(ahead[j] - 2 * here[j] + behind[j])
+    is_back = back < forth or math.isnan(forth)
+    if bend < _SMOOTH * larger(back if is_back else forth, step):
+        return (ahead[i] - behind[i]) / 2
+    return here[i] - behind[i] if is_back else ahead[i] - here[i]
+
+
+@inlined
+def _differentiate(
+    model: FunctionTable, result: ResultBuffer, basis: Matrix, jacobian: Matrix
+) -> None:
+    """The fields' derivatives by the free steps."""
     here, ahead, behind = scratch(model.size), scratch(model.size), scratch(model.size)
-    step, places = 1e-6 / magnitude(result.local, model.size), model.axes
+    step = _DIFFERENCE_STEP / magnitude(result.local, model.size)
     _fields_after(model, result, basis, 0, 0.0, here)
     for k in range(basis.rows):
         _fields_after(model, result, basis, k, step, ahead)
         _fields_after(model, result, basis, k, -step, behind)
         for i in range(model.size):
-            first, forth, back, gap = i - places[i] % model.spatial, 0.0, 0.0, 0.0
-            for j in range(first, model.size):
-                if j > first and places[j] % model.spatial == 0:
-                    break
-                forth, back = forth + abs(ahead[j] - here[j]), back + abs(here[j] - behind[j])
-                gap += abs(ahead[j] - 2 * here[j] + behind[j])
-            is_back = back < forth or forth != forth
-            change = here[i] - behind[i] if is_back else ahead[i] - here[i]
-            if gap < 0.1 * larger(back if is_back else forth, step):
-                change = (ahead[i] - behind[i]) / 2
-            jacobian[i, k] = change / step
+            jacobian[i, k] = _change(model, behind, here, ahead, i, step) / step
+
+
+@inlined
+def _normal_equations(
+    model: FunctionTable,
+    result: ResultBuffer,
+    options: Floats,
+    is_refined: int,
+    basis: Matrix,
+    out: Matrix,
+) -> None:
+    """Those of the free steps, whose `basis` is written too. A closed form has left none."""
+    d, full, free = model.dimension, model.freedom, basis.rows
+    cloud, frame = sigma_points(model, result, scratch(2 * d * d + 4 * d + 1))
+    gram, fixed = result.gram, scratch(model.size)
+    if not is_refined:
+        gram = as_matrix(scratch((full + 1) * (full + 1) + 1), full + 1, full + 1)
+        call_pass(model.normal_equations, cloud, frame, result.local, gram.data)
+    if free < full:
+        to_local(model, result.frame, fixed_values(options), fixed)
+        problem = Problem(model, cloud, frame, fixed, free)
+        call_restrict(model.restrict, problem, result.local, gram, out, basis)
+    else:
+        copy(gram.data, out.data, (full + 1) * (full + 1))
 
 
 @inlined
@@ -91,33 +127,49 @@ def _hessian(
                     out[a, b] -= scatter * jacobian[i, a] * jacobian[i, b]
 
 
-@entry(BOOL(INT, INT, ARRAY, ARRAY, FLOAT, FLOAT, TABLE))
-def factor_covariance(
-    address: int, refined: int, options: Any, memory: Any, variance: float, scatter: float, out: Any
-) -> bool:
-    """Write the rows of F, each followed by its length, where F·Fᵀ is the fields' covariance.
+@inlined
+def _times_root(x: Floats, lower: Matrix, unit: float, out: Floats) -> None:
+    """Write unit · x·L·√D, and then its length."""
+    free, square = lower.rows - 1, 0.0
+    for a in range(free):
+        cell = x[a]
+        for b in range(a + 1, free):
+            cell += x[b] * lower[b, a]
+        cell *= math.sqrt(lower[a, a])
+        out[a], square = cell * unit, square + cell * cell
+    out[free] = math.sqrt(square) * unit
 
-    That is S·H⁻¹·N·H⁻¹·Sᵀ times the variance, for slopes S and normal equations N = L·D·Lᵀ.
-    False if N has lost most digits of a pivot.
-    """
-    model, given = function_table_at(address), fixed_values(data_of(options))
-    d, full, free = model.dimension, model.freedom, int(settings_of(data_of(options)).freedom)
-    result, rows = (
-        open_result(model, data_of(memory)),
-        as_matrix(data_of(out), model.size, free + 1),
-    )
-    cloud, frame = sigma_points(model, result, scratch(2 * d * d + 4 * d + 1))
-    gram, fixed, basis = result.gram, scratch(model.size), scratch_matrix(free, full)
-    if not refined:
-        gram = as_matrix(scratch((full + 1) * (full + 1) + 1), full + 1, full + 1)
-        call_pass(model.normal_equations, cloud, frame, result.local, gram.data)
-    normal = gram if free == full else scratch_matrix(free + 1, free + 1)
-    if free < full:
-        to_local(model, result.frame, given, fixed)
-        problem = Problem(model, cloud, frame, fixed, free)
-        call_restrict(model.restrict, problem, result.local, gram, normal, basis)
-    jacobian, x = scratch_matrix(model.size, free), scratch(full)
-    system, lower = scratch_matrix(free + 1, free + 1), scratch_matrix(free + 1, free + 1)
+
+@inlined
+def _write_unit_steps(lower: Matrix, basis: Matrix, steps: Matrix) -> None:
+    """The columns of (√D·Lᵀ)⁻¹, as whole steps: each has the same effect on the cost."""
+    x = scratch(basis.rows)
+    for k in range(steps.rows):
+        for a in range(basis.rows - 1, -1, -1):
+            x[a] = 1 / math.sqrt(lower[k, k]) if a == k and lower[k, k] > 0 else 0.0
+            for b in range(a + 1, basis.rows):
+                x[a] -= lower[b, a] * x[b]
+        widen(x, basis, row_of(steps, k))
+
+
+@compiled
+def _factor_covariance(
+    model: FunctionTable,
+    result: ResultBuffer,
+    options: Floats,
+    is_refined: int,
+    scatter: float,
+    deviation: float,
+    rows: Matrix,
+    steps: Matrix,
+) -> bool:
+    """Write F = S·H⁻¹·L·√D times the deviation, for the fields' derivatives S, the Hessian H and
+    the normal equations L·D·Lᵀ. False if these have lost most digits of a pivot."""
+    free, given = rows.columns - 1, fixed_values(options)
+    basis, jacobian = scratch_matrix(free, model.freedom), scratch_matrix(model.size, free)
+    normal, lower = scratch_matrix(free + 1, free + 1), scratch_matrix(free + 1, free + 1)
+    system, x = scratch_matrix(free + 1, free + 1), scratch(free)
+    _normal_equations(model, result, options, is_refined, basis, normal)
     _differentiate(model, result, basis, jacobian)
     _hessian(model, normal, jacobian, scatter, system)
     factorize(normal, _DAMPING, lower)
@@ -125,12 +177,62 @@ def factor_covariance(
         for a in range(free + 1):
             system[free, a] = jacobian[i, a] if a < free and not is_fixed(given[i]) else 0.0
         least_squares(system, _DAMPING, x)
-        unit, square = placement(model, result.frame, i)[1] * math.sqrt(variance), 0.0
-        for a in range(free):
-            cell = x[a]
-            for b in range(a + 1, free):
-                cell += x[b] * lower[b, a]
-            cell *= math.sqrt(lower[a, a])
-            rows[i, a], square = cell * unit, square + cell * cell
-        rows[i, free] = math.sqrt(square) * unit
-    return bool(lower[free - 1, free - 1] > 1e3 * _DAMPING * normal[free - 1, free - 1])
+        _times_root(x, lower, placement(model, result.frame, i)[1] * deviation, row_of(rows, i))
+    _write_unit_steps(lower, basis, steps)
+    return bool(lower[free - 1, free - 1] > _SOUND_PIVOT * normal[free - 1, free - 1])
+
+
+@entry(VOID(INT, INT, ARRAY, TABLE, FLOAT, ARRAY, array_of(float, 3), TABLE, array_of(bool)))
+def factor_covariances(
+    address: int,
+    is_refined: int,
+    options: Any,
+    results: Any,
+    scatter_share: float,
+    deviations: Any,
+    factors: Any,
+    steps: Any,
+    is_sound: Any,
+) -> None:
+    """For each result whose residuals have a deviation, write the rows of F, each followed by its
+    length. F·Fᵀ is the covariance of the fields.
+
+    `scatter_share` of the cost is the `scatter` of `_hessian`. If `steps` has rows, they get the
+    steps that the columns of the last F stand for.
+    """
+    model, memory = function_table_at(address), as_matrix(data_of(results), *results.shape)
+    unit_steps, width = as_matrix(data_of(steps), *steps.shape), factors.shape[2]
+    for g in range(memory.rows):
+        result, deviation = open_result(model, row_of(memory, g)), data_of(deviations)[g]
+        if deviation >= 0:
+            rows = as_matrix(after(data_of(factors), g * model.size * width), model.size, width)
+            scatter = scatter_share * result.stats.cost
+            data_of(is_sound)[g] = _factor_covariance(
+                model, result, data_of(options), is_refined, scatter, deviation, rows, unit_steps
+            )
+
+
+@entry(VOID(INT, TABLE, ARRAY, FLOAT, array_of(bool)))
+def screen_flat_fits(
+    address: int, results: Any, deviations: Any, bound: float, is_suspect: Any
+) -> None:
+    """Mark the lines and planes whose direction may have an error above `bound`.
+
+    That error is σ·√λ / (λ − s), for the least scatter λ along the shape and the scatter s across
+    it, so a λ above both 2·s and (2·σ / bound)² clears a fit. This takes a tenth of the time.
+    """
+    model, memory = function_table_at(address), as_matrix(data_of(results), *results.shape)
+    d = model.spatial
+    covariance, factor = scratch_matrix(d, d), scratch_matrix(d, d)
+    for g in range(memory.rows):
+        result, deviation = open_result(model, row_of(memory, g)), data_of(deviations)[g]
+        if deviation >= 0:
+            least = larger(2 * result.stats.cost, (2 * deviation / bound) ** 2)
+            covariance_of(result, covariance)
+            for i in range(d):
+                covariance[i, i] -= least / result.stats.weight + _SOUND_PIVOT * covariance[i, i]
+            factorize(covariance, 0.0, factor)
+            wide = 0  # each positive pivot is a direction with more scatter than the least
+            for i in range(d):
+                wide += factor[i, i] > 0
+            data_of(is_suspect)[g] = wide < model.dimension - model.rows

@@ -8,49 +8,63 @@ from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..errors import FitError
-from ..shapes._shape import Shape
+from ..shapes._shape import ShapeSpec
 from ..solvers.fields import Kind
+
+Mask = NDArray[np.bool_]
+
+WEAK = 0.1  # of a length, or in radians; beyond it the fields are far from linear in the noise
+_NARROWEST_CUT, _WIDEST_CUT = (
+    0.5,
+    8,
+)  # deviations: within the first, noise looks even; none passes the last
+_CUT_STEPS = 8000  # the sums then have six digits
 
 
 class Errors:
-    """Of a shape's numbers, end to end. What its symmetry leaves free gets a bound instead."""
+    """Of the numbers of several shapes, one a row. What symmetry leaves free gets a bound."""
 
-    def __init__(self, shape: Shape, rows: Array, fixed: NDArray[np.bool_]) -> None:
-        """`rows` is as `sensitivity.factor_covariance` writes it."""
-        self._shape, self._rows, self._bounds = shape, rows, np.zeros(len(rows))
-        if unfixed := shape._unfixed(rows[:, :-1]):
-            for name, bound in unfixed.items():
-                self._bounds[shape._spec.places[name]] = bound
-            self._bounds[fixed] = 0
-            rows[self._bounds > 0] = 0
+    def __init__(self, spec: ShapeSpec, values: Array, factors: Array, fixed: Mask) -> None:
+        """`factors` is as `sensitivity.factor_covariances` writes it."""
+        self._spec, self._values, self.factors = spec, values, factors
+        self._linear, self._bounds = factors, np.zeros(values.shape)
+        if unfixed := spec.kind._unfixed(values, factors[..., :-1]):
+            for name, bounds in unfixed.items():
+                self._bounds[:, spec.places[name]] = bounds
+            self._bounds[:, fixed] = 0
+            self._linear = np.where(self._bounds[..., None] > 0, 0, factors)
 
-    def covariance(self) -> Array:
-        factor = self._rows[:, :-1]
+    def covariances(self) -> Array:
+        factors = self._linear[..., :-1]
         with np.errstate(over="ignore", invalid="ignore"):  # squares of lengths beyond 1e154
-            return factor @ factor.T + np.diag(self._bounds**2)
+            squares = self._bounds[..., None] ** 2 * np.eye(self._spec.size)
+            return np.asarray(factors @ factors.transpose(0, 2, 1) + squares)
 
-    def by_field(self) -> dict[str, Any]:
-        errors, places = self._rows[:, -1] + self._bounds, self._shape._spec.places
-        fields = self._shape._fields.items()
+    def by_number(self) -> Array:
+        return self._linear[..., -1] + self._bounds
+
+    def by_field(self, row: int) -> dict[str, Any]:
+        errors, places = self.by_number()[row], self._spec.places
+        fields = self._spec.kind._fields.items()
         return {name: field.unflatten(errors[places[name]]) for name, field in fields}
 
-    def weakness(self, spread: float) -> str | None:
-        """A sentence on the fields that points with this spread barely fix."""
-        shape, weak = self._shape, []
-        errors, values = self._rows[:, -1].tolist(), shape._values.tolist()
-        for name, place in shape._spec.places.items():
-            kind = shape.field_kinds[name]
-            for error, value in zip(errors[place], values[place], strict=True):
-                bound = {Kind.POSITION: spread, Kind.LENGTH: 0.1 * value}.get(kind, 0.1)
-                if kind != Kind.VELOCITY and error > bound:
-                    weak.append(name)
-                    break
-        if not weak:
-            return None
-        return (
-            f"The points barely fix the {shape.name}'s {' and '.join(weak)}, and the true error "
-            "may exceed the stated one. Cover more of the shape, or hold what you know."
-        )
+    def weak_numbers(self, spreads: Array) -> Mask:
+        """Those that points with these spreads barely fix."""
+        of_spread, of_value, absolute = _weak_bounds(self._spec)
+        bounds = spreads[:, None] * of_spread + self._values * of_value + absolute
+        return np.asarray(self._linear[..., -1] > bounds)
+
+
+@functools.cache
+def _weak_bounds(spec: ShapeSpec) -> Array:
+    """For each number: a share of the points' spread, a share of its value, and a constant."""
+    turn = 0, 0, WEAK
+    by_kind = {
+        Kind.POSITION: (1, 0, 0),
+        Kind.LENGTH: (0, WEAK, 0),
+        **dict.fromkeys((Kind.DIRECTION, Kind.ANGLE, Kind.AXES), turn),
+    }
+    return np.transpose([by_kind.get(kind, (0, 0, np.inf)) for kind in spec.compiled_model.kinds])
 
 
 def confidence_interval(fit: Any, name: str, level: float) -> tuple[Any, Any]:
@@ -72,31 +86,31 @@ def confidence_interval(fit: Any, name: str, level: float) -> tuple[Any, Any]:
     return value - margin, value + margin
 
 
-def roll_error(centred: Array, variance: float) -> float:
+def roll_error(centred: Array, deviation: float) -> float:
     """How far a plane may roll about a strip so narrow that the normal equations cannot tell.
 
     `centred` is the factor of the points' scatter.
     """
     width, noise = np.linalg.svd(centred, compute_uv=False)[-2:]
-    return float(np.sqrt(variance) * width / ((width - noise) * (width + noise)))
+    return float(deviation * width / ((width - noise) * (width + noise)))
 
 
 @functools.cache
 def _cuts(rows: int) -> tuple[Array, Array]:
     """For a χ distribution cut ever further in: the kept mean square over the cut's square, and
     the share of the variance that it is."""
-    edges, step = np.linspace(0, 8, 8001, retstep=True)
+    edges, step = np.linspace(0, _WIDEST_CUT, _CUT_STEPS + 1, retstep=True)
     middles = edges[1:] - step / 2
     density = middles ** (rows - 1) * np.exp(-(middles**2) / 2)
     kept = np.cumsum(density * middles**2) / np.cumsum(density)
-    cuts = slice(None, 498, -10)  # down to half a deviation
+    cuts = np.flatnonzero(edges[1:] > _NARROWEST_CUT - step / 2)[::-1]
     return kept[cuts] / edges[1:][cuts] ** 2, kept[cuts] / rows
 
 
-def truncation_share(rms_share: float, rows: int) -> float:
+def truncation_share(rms_share: Array, rows: int) -> Array:
     """The share of a normal variance that a cut keeps, given the kept rms over the cut.
 
     The inliers understate the variance by that share, and a fit to its own inliers is less
     sure by the same share again (Huber's skipped mean).
     """
-    return float(np.interp(rms_share**2, *_cuts(rows)))
+    return np.asarray(np.interp(rms_share**2, *_cuts(rows)))

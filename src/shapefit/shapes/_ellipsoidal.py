@@ -11,6 +11,7 @@ round shape is not singular.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..jit.compiler import inlined
@@ -38,6 +39,9 @@ from ..solvers.quadrics import forms_of, invariant_constraint
 from ..solvers.state import ResultBuffer
 
 Pose = tuple[Vec, Vec, Vec, float, Vec]  # centre, semi-axes, axes, b, a² − b²
+
+_DISTINCT = 4  # standard errors; noise alone splits equal axes by more in 0.03% of fits
+_AXIS_ROUNDING = 1e-9  # of the longest, as exact points leave it
 
 
 @inlined
@@ -100,13 +104,11 @@ def check_bounded(semi_axes: Vec, result: ResultBuffer) -> int:
     return status.AT_INFINITY if is_open else status.OK
 
 
-def near_equal_axes(semi_axes: Array, factor: Array) -> list[bool]:
-    """For each pair of neighbouring semi-axes, whether the data cannot tell them apart."""
-    lengths, rows = semi_axes.tolist(), factor.tolist()
-    return [
-        lengths[i] - lengths[i + 1] <= 4 * math.dist(rows[i], rows[i + 1]) + 1e-9 * lengths[0]
-        for i in range(len(lengths) - 1)
-    ]
+def near_equal_axes(semi_axes: Array, factors: Array) -> NDArray[np.bool_]:
+    """By shape and pair of neighbouring semi-axes, whether the data cannot tell them apart."""
+    errors = np.hypot.reduce(factors[:, :-1] - factors[:, 1:], axis=2, initial=0)
+    gaps = semi_axes[:, :-1] - semi_axes[:, 1:]
+    return np.asarray(gaps <= _DISTINCT * errors + _AXIS_ROUNDING * semi_axes[:, :1])
 
 
 def ellipsoidal_geometry(

@@ -92,6 +92,7 @@ class Ellipse(Quadric, Elliptic):
         square = minor / major * np.outer(along, along) + major / minor * np.outer(across, across)
         return self.center, square / 2, np.zeros(2), -major * minor / 2  # so that 4ac − b² = 1
 
-    def _unfixed(self, factor: Array) -> dict[str, ArrayLike]:
-        is_round = near_equal_axes(self.semi_axes, factor[2:4])[0]
-        return {"angle": math.pi / 2} if is_round else {}
+    @staticmethod
+    def _unfixed(values: Array, factors: Array) -> dict[str, ArrayLike]:
+        is_round = near_equal_axes(values[:, 2:4], factors[:, 2:4])
+        return {"angle": is_round * (math.pi / 2)} if is_round.any() else {}

@@ -99,6 +99,8 @@ class Ellipsoid(Quadric):
         square = self.axes.T * (curvatures / length) @ self.axes
         return self.center, square, np.zeros(3), -(self.semi_axes[-1] ** 2) / length
 
-    def _unfixed(self, factor: Array) -> dict[str, ArrayLike]:
-        upper, lower = near_equal_axes(self.semi_axes, factor[3:6])
-        return {"axes": np.repeat([upper, True, lower], 3) * 1.0} if upper or lower else {}
+    @staticmethod
+    def _unfixed(values: Array, factors: Array) -> dict[str, ArrayLike]:
+        upper, lower = near_equal_axes(values[:, 3:6], factors[:, 3:6]).T
+        is_round = upper | lower
+        return {"axes": np.c_[upper, is_round, lower].repeat(3, axis=1)} if is_round.any() else {}

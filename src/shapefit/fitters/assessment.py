@@ -1,0 +1,188 @@
+"""How well points fix their fits: χ² and standard errors, for one result or a table of them."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.arrays import Array
+from ..noise.patterns import CORRELATED
+from ..noise.residuals import examine_samples, gather_replicates
+from ..noise.sample import SIZE, Samples
+from ..noise.sandwich import Inflation, inflation
+from ..results.sensitivity import factor_covariances, screen_flat_fits
+from ..results.uncertainty import WEAK, Errors, roll_error, truncation_share
+from ..solvers.fields import Kind
+from .bound_solver import COST, COUNT, RMS, SPREAD, STATUS, BoundSolver
+
+_NO_STEPS = np.empty((0, 0))
+_ALL = slice(None)
+
+
+def count_dof(solver: BoundSolver, points: Any) -> Any:
+    """The residuals, less the numbers that were fitted."""
+    return points * solver.spec.compiled_model.geometry.rows - solver.freedom
+
+
+class Assessment:
+    """Each member has a row for each result, and is worked out when it is first read."""
+
+    def __init__(
+        self,
+        solver: BoundSolver,
+        results: Array,
+        samples: Samples | None,
+        unit_error: float | None,
+        thresholds: Any = None,
+    ) -> None:
+        """`thresholds` chose the points as inliers. Only geometric fits have errors."""
+        self.solver, self.results, self.unit_error = solver, results, unit_error
+        self._samples, self._model = samples, solver.spec.compiled_model
+        self._frames, rows = results[:, solver.frame], self._model.geometry.rows
+        self.scales = self._frames[:, solver.spec.columns]
+        self.dof = count_dof(solver, results[:, COUNT])
+        self.kept: Any = 1.0  # of the noise's variance
+        if thresholds is not None:
+            self.kept = truncation_share(results[:, RMS] / thresholds, rows)
+
+    @property
+    def spreads(self) -> Array:
+        """The root mean square distance of the points from their centroid."""
+        return self.results[:, SPREAD] * self.scales
+
+    def _known_deviations(self) -> Array:
+        """Of a residual with weight one, as the solver sees it."""
+        assert self.unit_error is not None
+        error = 1.0 if self.solver.by_axis else self.unit_error / self.scales
+        deviations: Array = error / np.sqrt(self._frames[:, -1])
+        return deviations
+
+    @property
+    def chi2(self) -> Array:
+        """Only where `unit_error` is known."""
+        costs = self.results[:, self.solver.size - 1 if self.solver.by_axis else COST]
+        with np.errstate(all="ignore"):  # a sigma may be absurd, and a failed fit holds anything
+            return np.square(np.sqrt(costs) / self._known_deviations())
+
+    @cached_property
+    def _deviations(self) -> Array:
+        """NaN for a fit that has no errors."""
+        with np.errstate(all="ignore"):
+            if self.unit_error is None:
+                deviations = np.sqrt(self.results[:, COST] / self.dof) / self.kept
+                deviations[self.dof <= 0] = np.nan
+            else:
+                deviations = self._known_deviations() / np.sqrt(self.kept)
+        deviations[self.results[:, STATUS] != 0] = np.nan
+        return np.asarray(deviations)
+
+    def _factors(self, rows: Any = _ALL, steps: Array = _NO_STEPS) -> Array:
+        """For independent noise, as `factor_covariances` writes them."""
+        solver, model = self.solver, self._model
+        results, deviations = self.results[rows], self._deviations[rows]
+        factors = np.zeros((len(results), model.size, solver.freedom + 1))
+        factors[np.isnan(deviations)] = np.nan
+        if not solver.freedom:
+            return factors
+        is_flat, is_sound = (
+            model.geometry.linear and not solver.by_axis,
+            np.ones(len(results), bool),
+        )
+        factor_covariances.run(
+            *(_link(solver), solver.is_refined, solver.options, results),
+            *(is_flat / model.geometry.rows, deviations, factors, steps, is_sound),
+        )
+        for g in () if solver.is_refined else (~is_sound).nonzero()[0]:
+            self._mend_roll(results[g], deviations[g], factors[g])
+        return factors
+
+    def _mend_roll(self, result: Array, deviation: float, factor: Array) -> None:
+        model = self._model
+        if factor.any():
+            centred = result[model.layout["factor"]].reshape(model.features, -1)[1:, 1:]
+            turns = model.kinds == Kind.DIRECTION
+            factor[turns] *= roll_error(centred, deviation) / np.linalg.norm(factor[turns, -1])
+
+    def _errors(self, factors: Array, rows: Any = _ALL) -> Errors:
+        solver = self.solver
+        return Errors(solver.spec, self.results[rows, solver.fields], factors, solver.is_fixed)
+
+    @cached_property
+    def independent(self) -> Errors:
+        """The errors if the noise is independent, and as even as the weights say."""
+        return self._errors(self._factors())
+
+    @cached_property
+    def errors(self) -> Errors:
+        """They allow for the patterns in the residuals, unless `sigma` has made them absolute."""
+        if self.unit_error is not None or not self.inflations:
+            return self.independent
+        factors = self.independent.factors.copy()
+        for g, found in self.inflations.items():
+            variances, axes = np.linalg.eigh(found.matrix)
+            factor = factors[g, :, :-1] @ (axes * np.sqrt(np.maximum(variances, 0)))
+            factors[g] = np.c_[factor, np.hypot.reduce(factor, axis=1, initial=0)]
+        return self._errors(factors)
+
+    def _examine(self, rows: slice, room: Array, routine: int) -> NDArray[np.int64]:
+        """The patterns in these results' residuals. See `examine_samples`."""
+        assert self._samples
+        results, (blocks, starts) = self.results[rows], self._samples
+        patterns = np.zeros(len(results), np.int64)
+        examine_samples.run(
+            _link(self.solver), routine, results, blocks, starts[rows], room, patterns
+        )
+        return patterns & CORRELATED if self.solver.by_axis else patterns  # sigma has the rest
+
+    @cached_property
+    def inflations(self) -> dict[int, Inflation]:
+        """By row, where the residuals are not independent noise of one size."""
+        model = self._model
+        if self._samples is None or not self.solver.freedom:
+            return {}
+        room = np.empty((SIZE, model.dimension + model.geometry.rows * (model.freedom + 1)))
+        suspects = self._examine(_ALL, room, model.routine("residuals")).nonzero()[0].tolist()
+        found = {g: self._inflation(g, room) for g in suspects}
+        return {g: one for g, one in found.items() if one.patterns}
+
+    def _inflation(self, g: int, room: Array) -> Inflation:
+        assert self._samples
+        model, d, own = self._model, self._model.dimension, slice(g, g + 1)
+        patterns = self._examine(own, room, model.routine("residuals"))
+        points = self._samples.points(g, d)
+        places, rows = room[: len(points), :d], room[: len(points), d:]
+        if gather_replicates(points, places):
+            patterns = self._examine(own, room, 0)
+        rows = rows.reshape(len(points), model.geometry.rows, -1)
+        steps = np.empty((self.solver.freedom, model.freedom))
+        self._factors(own, steps)
+        count = int(self.results[g, COUNT])
+        return inflation(places, rows[..., :-1] @ steps.T, rows[..., -1], count, patterns.item())
+
+    def _suspects(self) -> Any:
+        """The rows that may be weak. The errors of a line or plane take longer than its fit."""
+        if self.solver.is_refined or "independent" in vars(self):
+            return np.arange(len(self.results))
+        is_suspect = np.zeros(len(self.results), bool)
+        screen_flat_fits.run(self._model.link(()), self.results, self._deviations, WEAK, is_suspect)
+        return is_suspect.nonzero()[0]
+
+    def weak_numbers(self) -> dict[int, list[bool]]:
+        """By row, where the points barely fix a shape: whether they do for each of its numbers."""
+        rows = self._suspects()
+        if not len(rows):
+            return {}
+        is_all = len(rows) == len(self.results)
+        errors = self.independent if is_all else self._errors(self._factors(rows), rows)
+        is_weak = errors.weak_numbers(self.spreads[rows])
+        weak = np.flatnonzero(is_weak.any(axis=1)) if is_weak.any() else ()
+        return {rows.item(i): is_weak[i].tolist() for i in weak}
+
+
+def _link(solver: BoundSolver) -> int:
+    model = solver.spec.compiled_model
+    names = ["retract", "canonicalize"]
+    names += ["normal_equations"] * (not solver.is_refined)
+    names += ["restrict"] * (solver.freedom < model.freedom)
+    return model.link(tuple(names))

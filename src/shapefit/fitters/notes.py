@@ -1,0 +1,92 @@
+"""Why to trust a least-squares fit less, in plain sentences."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..noise.patterns import ANISOTROPIC, CORRELATED, UNEVEN, chi2_deviate
+from ..solvers.fields import Kind
+from .assessment import Assessment
+from .bound_solver import RMS
+
+BARELY_FIXED = "The points barely fix"
+
+# The rms of a misfit, as a share of the shape's size. A sphere through a filled ball has 0.26.
+_GROSS = 0.2
+_GROSS_IF_FLAT = 0.4  # of the points' spread; a 2D line then leaves a correlation of under 0.7
+_RARE = 3.7  # normal deviates of χ²: a chance of 1e-4 on each side
+_SIGMA_TOO_SMALL, _SIGMA_TOO_LARGE = 1.25, 0.5  # of the noise over sigma; nobody knows it better
+
+_PATTERNS = {
+    CORRELATED: "Neighbouring residuals go together, as with form error or smoothed noise.",
+    UNEVEN: "The noise is larger in some places than in others.",
+    ANISOTROPIC: "The noise is larger in some directions than in others.",
+}
+
+
+def weaknesses(assessment: Assessment) -> dict[int, str]:
+    """By row, a note on the fields that the points barely fix."""
+    spec, notes = assessment.solver.spec, {}
+    for row, is_weak in assessment.weak_numbers().items():
+        fields = " and ".join(name for name, place in spec.places.items() if any(is_weak[place]))
+        notes[row] = (
+            f"{BARELY_FIXED} the {spec.kind.name}'s {fields}, and the true error may exceed the "
+            "stated one. Cover more of the shape, or give what you know as fixed."
+        )
+    return notes
+
+
+def _wrong_sigma(assessment: Assessment) -> str | None:
+    chi2, dof = assessment.chi2.item(), assessment.dof.item()
+    if dof < 1:
+        return None
+    whole = chi2 / float(np.ravel(assessment.kept)[0])  # with the tails that a threshold cut off
+    ratio = math.sqrt(whole / dof)
+    if _SIGMA_TOO_LARGE <= ratio <= _SIGMA_TOO_SMALL or abs(chi2_deviate(whole, dof)) < _RARE:
+        return None
+    cause = (
+        "Either sigma is too small or the shape does not suit the points, and the standard errors "
+        "are too small."
+        if ratio > 1
+        else "If sigma is too large, so are the standard errors."
+    )
+    return (
+        f"Chi-square is {chi2:.4g} for {dof:,.0f} degrees of freedom: the points scatter "
+        f"{ratio:.3g} times as far as sigma says. {cause}"
+    )
+
+
+def _gross_misfit(assessment: Assessment) -> str | None:
+    spec, result = assessment.solver.spec, assessment.results[0]
+    model, rms = spec.compiled_model, result.item(RMS)
+    if spec.kind.timed:  # a track may stand still, and is then all noise
+        return None
+    lengths = result[assessment.solver.fields][model.kinds == Kind.LENGTH].tolist()
+    size = min([assessment.spreads.item(), *lengths])
+    if (
+        assessment.dof.item() < 1
+        or not rms > size * (_GROSS_IF_FLAT if model.geometry.linear else _GROSS) > 0
+    ):
+        return None
+    return (
+        f"The points do not lie on this {spec.kind.name}: their rms distance, {rms:.3g}, is "
+        f"{rms / size:.0%} of its size, and the standard errors mean little. Try another shape, "
+        "or ransac if there are outliers."
+    )
+
+
+def _patterns(assessment: Assessment) -> str | None:
+    if not assessment.inflations:
+        return None
+    patterns = assessment.inflations[0].patterns
+    seen = " ".join(sentence for flag, sentence in _PATTERNS.items() if patterns & flag)
+    if assessment.unit_error is None:
+        return f"{seen} The standard errors allow for this."
+    return f"{seen} Standard errors from sigma do not allow for this; without sigma they do."
+
+
+def notes_on(assessment: Assessment) -> Iterator[str]:
+    """Of one fit."""
+    misfit = _gross_misfit if assessment.unit_error is None else _wrong_sigma
+    return filter(None, (weaknesses(assessment).get(0), misfit(assessment), _patterns(assessment)))

@@ -1,0 +1,231 @@
+"""Quick tests of whether residuals are independent noise of one size.
+
+The points are ordered as the leaves of a k-d tree, so that each run of 2, 4, 8, ... is a cell of
+neighbours. At each size of cell, an analysis of variance then asks:
+
+- Do the cells' mean residuals differ? That is the test for lack of fit among near neighbours
+  (Shillington, Testing lack of fit in regression without replication, 1979).
+- Do their mean absolute residuals differ (Levene, Robust tests for equality of variances, 1960)?
+
+Where a point has several residuals, Mauchly's test (1940) asks whether they are alike in size.
+Together they raise a false alarm on about 1.5% of fits, and `sandwich` dismisses most of those.
+"""
+
+import math
+
+from ..jit.compiler import compiled, inlined
+from ..jit.memory import (
+    Floats,
+    Integers,
+    Matrix,
+    clear,
+    row_of,
+    scratch,
+    scratch_integers,
+    scratch_matrix,
+)
+from ..jit.scalars import larger, smaller
+from ..solvers.linalg import dot, factorize
+
+CORRELATED, UNEVEN, ANISOTROPIC = 1, 2, 4  # they are or-ed together
+
+_LEVELS = 6  # cells of 2 to 64 points
+_FIRST_LEVENE_LEVEL = 2  # the sizes in cells of under 8 points are too far from normal
+_ALARM = 2.7  # normal deviates, or 0.35% at each size of cell; a likelihood must then confirm it
+_FINAL_ALARM = 3.2  # 0.07%, for the tests of size, which nothing confirms
+_LARGEST_SIZE = 3.0  # deviations; so that one stray point is not taken for a noisy region
+_BLUR = 7.0  # deviations: the width of the blur on places, whose own deviation is then two
+_DEPENDENT = 1e-16  # a column with less of its square left is rounding
+_LEAST_FREEDOM = 1.0  # of a sum of squares that is worth testing
+_LEAST_SPARE = 1e-3  # of a point's variance that the fit leaves; a point of leverage one has none
+
+
+@inlined
+def _widest_axis(places: Matrix, order: Integers, start: int, stop: int) -> int:
+    widest, best = 0, -1.0
+    for axis in range(places.rows):
+        low, high = math.inf, -math.inf
+        for i in range(start, stop):
+            low, high = smaller(low, places[axis, order[i]]), larger(high, places[axis, order[i]])
+        if high - low > best:
+            widest, best = axis, high - low
+    return widest
+
+
+@inlined
+def _select(keys: Floats, order: Integers, start: int, middle: int, stop: int) -> None:
+    """Put the least keys before `middle`: Hoare's quickselect, partitioned without a branch."""
+    while start < middle < stop:
+        chosen = (start + stop) // 2
+        order[chosen], order[stop - 1] = order[stop - 1], order[chosen]
+        pivot, border = keys[order[stop - 1]], start
+        for i in range(start, stop):
+            point = order[i]
+            order[i], order[border] = order[border], point
+            border += keys[point] < pivot
+        start, stop = (border + 1, stop) if border < middle else (start, border)
+
+
+@inlined
+def _order_in_cells(table: Matrix, d: int, deviation: float, order: Integers) -> None:
+    """Places are blurred by the noise first. At a finer scale the noise itself decides which
+    points are neighbours, as on a grid or among repeated readings."""
+    count, places, random = table.rows, scratch_matrix(d, table.rows), 1
+    for i in range(count):
+        order[i] = i
+        for axis in range(d):
+            random = (random * 1664525 + 1013904223) & 0xFFFFFFFF  # Numerical Recipes' generator
+            places[axis, i] = table[i, axis] + _BLUR * deviation * random / 2**32
+    half = 1
+    while 2 * half < count:
+        half *= 2
+    while half > 1:
+        start = 0
+        while start + half < count:
+            stop = smaller(start + 2 * half, count)
+            axis = _widest_axis(places, order, start, stop)
+            _select(row_of(places, axis), order, start, start + half, stop)
+            start = stop
+        half //= 2
+
+
+@inlined
+def _orthonormalize(columns: Matrix) -> int:
+    """Gram–Schmidt. Clear the columns that depend on others, and return the rank. The last, which
+    holds the residuals, keeps its length."""
+    count, rank = columns.columns, 0
+    for j in range(columns.rows):
+        column = row_of(columns, j)
+        before = dot(column, column, count)
+        for k in range(j if before > 0 else 0):
+            overlap = dot(column, row_of(columns, k), count)
+            for i in range(count):
+                column[i] -= overlap * columns[k, i]
+        if j < columns.rows - 1:
+            left = dot(column, column, count)
+            scale = 1 / math.sqrt(left) if left > _DEPENDENT * before else 0.0
+            rank += scale > 0
+            for i in range(count):
+                column[i] *= scale
+    return rank
+
+
+@compiled
+def _add_between(values: Floats, count: int, squares: Floats) -> None:
+    """For each size of cell, add Σ (a cell's sum)² / (its points). This destroys the values."""
+    cells, size = count, 1
+    for level in range(_LEVELS):
+        for cell in range(cells // 2):
+            values[cell] = values[2 * cell] + values[2 * cell + 1]
+        if cells % 2:
+            values[cells // 2] = values[cells - 1]
+        cells, size = (cells + 1) // 2, 2 * size
+        last = values[cells - 1] * values[cells - 1] / (count - (cells - 1) * size)
+        squares[level] += dot(values, values, cells - 1) / size + last
+
+
+@compiled
+def f_deviate(between: float, freedom: float, total: float, total_freedom: float) -> float:
+    """The normal deviate as rare as this share of a sum of squares is (Paulson, 1942)."""
+    rest = total_freedom - freedom
+    if freedom < _LEAST_FREEDOM or rest < _LEAST_FREEDOM:
+        return 0.0
+    share = smaller(between / total, 1 - 1e-15)
+    root = math.exp(math.log(share * rest / ((1 - share) * freedom)) / 3)
+    a, b = 2 / (9 * freedom), 2 / (9 * rest)
+    return ((1 - b) * root - (1 - a)) / math.sqrt(b * root * root + a)
+
+
+@inlined
+def chi2_deviate(chi2: float, freedom: float) -> float:
+    """The normal deviate as rare as this χ² is (Wilson and Hilferty, 1931)."""
+    variance = 2 / (9 * freedom)
+    return float(((chi2 / freedom) ** (1 / 3) - 1 + variance) / math.sqrt(variance))
+
+
+@inlined
+def _write_sizes(columns: Matrix, deviation: float, sizes: Floats) -> None:
+    """The absolute residuals, allowing for their leverage, less their mean."""
+    last, count, total = columns.rows - 1, columns.columns, 0.0
+    for i in range(count):
+        spare = 1.0
+        for j in range(last):
+            spare -= columns[j, i] * columns[j, i]
+        size = abs(columns[last, i]) / math.sqrt(larger(spare, _LEAST_SPARE))
+        sizes[i] = smaller(size, _LARGEST_SIZE * deviation)
+        total += sizes[i]
+    for i in range(count):
+        sizes[i] -= total / count
+
+
+@inlined
+def _compare_cells(columns: Matrix, rounding: float, margin: float) -> int:
+    """The patterns of one component of the residuals. `columns` is its [Jacobian | residual]ᵀ."""
+    count, residuals = columns.columns, row_of(columns, columns.rows - 1)
+    freedom = float(count - _orthonormalize(columns))
+    total = dot(residuals, residuals, count)
+    if not total > count * rounding * rounding:
+        return 0
+    sizes, sums = scratch(count), scratch_matrix(3, _LEVELS)
+    of_fit, of_residuals, of_sizes = row_of(sums, 0), row_of(sums, 1), row_of(sums, 2)
+    clear(sums.data, 3 * _LEVELS)
+    _write_sizes(columns, math.sqrt(total / freedom), sizes)
+    size_total = dot(sizes, sizes, count)
+    _add_between(sizes, count, of_sizes)
+    _add_between(residuals, count, of_residuals)
+    for j in range(columns.rows - 1):
+        _add_between(row_of(columns, j), count, of_fit)
+    found = 0
+    for level in range(_LEVELS):
+        cells = float(((count - 1) >> (level + 1)) + 1)
+        if f_deviate(of_residuals[level], cells - of_fit[level], total, freedom) > _ALARM + margin:
+            found |= CORRELATED
+        unevenness = f_deviate(of_sizes[level], cells - 1, size_total, freedom)
+        if level >= _FIRST_LEVENE_LEVEL and unevenness > _FINAL_ALARM + margin:
+            found |= UNEVEN
+    return found
+
+
+@inlined
+def _is_anisotropic(scatter: Matrix, freedom: float) -> bool:
+    """Mauchly's test on the residuals' scatter, with Bartlett's correction."""
+    k, factor = scatter.rows, scratch_matrix(scatter.rows, scatter.rows)
+    mean, statistic = 0.0, 0.0
+    factorize(scatter, 0.0, factor)
+    for i in range(k):
+        mean += scatter[i, i] / k
+    for i in range(k):
+        statistic -= math.log(factor[i, i] / mean)
+    statistic *= freedom - (2 * k * k + k + 2) / (6 * k)
+    return k > 1 and freedom >= k and chi2_deviate(statistic, k * (k + 1) / 2 - 1) > _FINAL_ALARM
+
+
+@inlined
+def find_patterns(table: Matrix, d: int, rows: int, rounding: float) -> int:
+    """The patterns in residuals above their `rounding`.
+
+    A row of the table is a point's place on the shape, in `d` numbers, and then for each of its
+    `rows` residuals the derivatives and the value.
+    """
+    count, width = table.rows, (table.columns - d) // rows
+    freedom = count - (width - 1) / rows
+    order, columns = scratch_integers(count), scratch_matrix(width, count)
+    scatter, variance = scratch_matrix(rows, rows), 0.0
+    for a in range(rows):
+        for b in range(a + 1):
+            cell = 0.0
+            for i in range(count):
+                cell += table[i, d + a * width + width - 1] * table[i, d + b * width + width - 1]
+            scatter[a, b] = cell
+        variance += scatter[a, a] / (rows * count)
+    if freedom < 2 * _LEAST_FREEDOM or not variance > rounding * rounding:
+        return 0
+    found = ANISOTROPIC if _is_anisotropic(scatter, freedom) else 0
+    _order_in_cells(table, d, math.sqrt(variance), order)
+    margin = math.log(rows) / _ALARM  # so that several components raise no more alarms than one
+    for k in range(rows):
+        for j in range(width):
+            for i in range(count):
+                columns[j, i] = table[order[i], d + k * width + j]
+        found |= _compare_cells(columns, rounding, margin)
+    return found
