@@ -83,7 +83,8 @@ class Ellipse(Quadric, Elliptic):
     @classmethod
     def from_opencv(cls, box: Any) -> Self:
         """The ellipse inside an OpenCV rotated rectangle."""
-        center, (width, height), degrees = box
+        is_object = hasattr(box, "angle")  # a cv2.RotatedRect, which does not unpack
+        center, (width, height), degrees = (box.center, box.size, box.angle) if is_object else box
         return cls(center, (width / 2, height / 2), math.radians(degrees))
 
     def _equation(self) -> tuple[Array, Array, Array, float]:
