@@ -77,6 +77,7 @@ def test_lettered_points_are_not_results(save):
         ("x,y,z\n" + ROWS + "nan,nan,nan\n" * 40, True),
         ("x,y,z\n" + ROWS + "Measured by,Jo,on Monday\n", True),
         ("x,y,z\n" + ROWS.replace("\n", "mm\n"), False),
+        (ROWS + "1,2,(3.5)\n", False),
         (ROWS.replace(",", ";") + "1,5;2;3\n", False),
     ],
 )

@@ -43,7 +43,7 @@ def binary_stl(title=b"solid, but binary"):
 
 
 def solid(triangles):
-    facet = "facet normal 0 0 1\nouter loop\n{}endloop\nendfacet\n"
+    facet = "facet normal -1.#IND 0 1\nouter loop\n{}endloop\nendfacet\n"
     facets = "".join(facet.format(rows(VERTICES[t], "vertex {}")) for t in triangles)
     return f"solid part\n{facets}endsolid part\n"
 
@@ -71,9 +71,10 @@ MESHES = {
 
 @pytest.mark.parametrize("suffix", [True, False])
 @pytest.mark.parametrize("name", MESHES)
-def test_a_mesh_gives_its_distinct_vertices(save, name, suffix):
+def test_a_mesh_gives_its_distinct_vertices(save, caplog, name, suffix):
     points = sf.read_points(save(MESHES[name], name if suffix else "mesh"))
     assert points.dtype == np.float64
+    assert not caplog.text
     assert sorted(points.tolist()) == sorted(VERTICES.tolist())
 
 

@@ -83,10 +83,11 @@ def _ears(points: NDArray[np.complex128]) -> Iterator[list[int]]:
         if _is_ear(points[triangle], points[is_left]):
             yield triangle
             is_left[ring.pop(place)] = False
-            misses = 0
-        elif (misses := misses + 1) > len(ring):
+            place, misses = place - 1, 0  # only the neighbours can have become ears
+        elif misses < len(ring):
+            place, misses = place + 1, misses + 1
+        else:
             raise FitError("a face crosses itself, so it has no inside to sample")
-        place += 1
 
 
 def _is_ear(triangle: NDArray[np.complex128], points: NDArray[np.complex128]) -> bool:

@@ -33,8 +33,10 @@ def open_table(file: io.BufferedReader, request: Request) -> Table:
 
 
 def _whole_solids(content: bytes) -> bytes:
-    """trimesh passes over a solid that does not end, and needs line feeds."""
+    """Checked, since trimesh passes over a solid that does not end, and with line feeds."""
+    # Hide the normals: it would log a traceback for one like 1.#IND, of a facet with no area.
+    content = content.lower().replace(b"normal", b"")
     content = content.replace(b"\r", b"\n").rstrip(b"\x1a \t\n")
-    if b"endsolid" not in content[content.rfind(b"\n") + 1 :].lower():
+    if b"endsolid" not in content[content.rfind(b"\n") + 1 :]:
         raise FitError("it does not end with endsolid, so it is truncated or is no STL file")
     return content

@@ -46,10 +46,6 @@ class Notation:
             return float(cell.translate(_TO_PYTHON[self.mark]))
         return math.nan
 
-    def misreads(self, cell: str) -> bool:
-        """Whether the cell is a number, but not in this notation."""
-        return is_number(cell) and math.isnan(self.value(cell))
-
     def fault(self, cell: str) -> str:
         """Why the cell has no finite value."""
         if not cell:
@@ -57,7 +53,7 @@ class Notation:
         if _EITHER_WAY.fullmatch(cell):
             name = "point" if self.mark == "." else "comma"
             return f"{quoted(cell)} is ambiguous; if it marks thousands, pass --decimal {name}"
-        if self.misreads(cell):
+        if is_number(cell) and math.isnan(self.value(cell)):
             return f"{quoted(cell)} does not use the table's decimal mark, {self.mark!r}"
         return f"{quoted(cell)} is not a finite number"
 

@@ -43,7 +43,9 @@ class RowReader:
         self._sample = [row for row in rows if row.cells not in self._summaries]
         data = [row.cells for row in self._sample if len(row.cells) > layout.numeric[-1]]
         if rows and not data:
-            raise FitError("its rows are results or statistics, not points; export the points")
+            raise FitError(
+                "its rows are results or statistics, or it is transposed; save one point in each row"
+            )
         values = np.array([self._point(cells, layout.numeric) for cells in data])
         values = values.reshape(-1, len(layout.numeric))
         is_header = False if any(layout.names) else is_pandas_header(data, values)
@@ -144,7 +146,9 @@ class RowReader:
 
     def _skipping_helps(self, bad: Row, numbers: Sequence[int], label: int | None) -> bool:
         """Whether the bad rows are gaps or slips in a sound table, and not a misread of it."""
-        if any(self.notation.misreads(_cell(bad.cells, i)) for i in numbers):
+        # Dropping the numbers in another notation, such as (1.5) for -1.5, would bias the fit.
+        cells = (_cell(bad.cells, i) for i in numbers)
+        if any(math.isnan(self.notation.value(c)) and is_number(c.strip("()-")) for c in cells):
             return False
         sound = spoiled = 0
         has_heading = False

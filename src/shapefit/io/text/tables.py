@@ -23,7 +23,7 @@ def open_table(file: io.BufferedReader, request: Request) -> Table:
     head = next(blocks, "").removeprefix("\ufeff")
     if "\0" in head:
         raise FitError(
-            "it is neither text (if it is UTF-16, it needs a byte-order mark) nor "
+            "it has NUL bytes, so it is neither text (UTF-16 needs a byte-order mark) nor "
             + ", ".join(known.name for known in FORMATS)
         )
     lines = lines_of(head)
