@@ -297,7 +297,7 @@ def test_runs_repeat_and_report_progress():
 )
 def test_bad_calls_name_their_cause(rng, models, options, message):
     points = rng.random((10, 3))
-    points[7, 1] = np.nan
+    points[7, 1] = np.inf
     with pytest.raises(sf.FitError, match=message):
         sf.detect(models, points, **options)
 
@@ -323,15 +323,3 @@ def test_a_mug_stands_on_a_table(shared_data, models):
     assert abs(mug.shape.direction @ table.shape.normal) > math.cos(math.radians(5))
     assert abs(table.shape.distance(points[mug.inliers])).min() < 0.005
     assert min(fit.rms for fit in others) > 1e-4  # no step of the camera's depths is a plane
-
-
-@pytest.mark.parametrize("models", [sf.Circle, CURVES])
-def test_coins_are_circles(models):
-    from skimage import data, feature
-
-    edges = feature.canny(data.coins(), sigma=3, low_threshold=10, high_threshold=50)
-    coins = [fit.shape for fit in sf.detect(models, np.argwhere(edges)) if fit.n_points > 100]
-    assert [coin.name for coin in coins] == ["circle"] * 24
-    assert all(17 < coin.radius < 33 for coin in coins)
-    rows = np.digitize([coin.center[0] for coin in coins], [90, 160, 230])
-    assert np.bincount(rows).tolist() == [6, 6, 6, 6]

@@ -1,59 +1,51 @@
 """The verb `detect`."""
 
-import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from ..data.arrays import Array, as_doubles
 from ..data.checks import check_values
 from ..data.inputs import array_source
 from ..data.sources import ArraySource
-from ..errors import FitError
 from ..fitters import fitter_for
+from ..fitters.base import Fitter
 from ..results.fit import Fit
 from ..robust.normals import check_normals, take_normals
 from ..robust.options import Options
-from ..robust.settling import settle
-from .choice import Chooser
-from .claims import Claims, grouped
-from .cloud import distinct, is_tame, scales
-from .found import labelled
-from .graph import Graph, Rows
-from .growth import Grower
-from .models import Limits, resolve_all, rivals_of
-from .patches import Patch, dimension_of
-from .search import Progress, Search, part_of
+from .found import Rows, labelled
+from .models import Limits, resolve_all
 
 
-def _share_out(
-    source: ArraySource,
-    choosers: list[Chooser],
-    units: Array,
-    normals: Any,
-    seed: int,
-    progress: Progress,
-) -> list[Patch]:
-    """The patches, each with the rows of the source that fall to it."""
-    points = as_doubles(source.points)
-    rows, places = distinct(points)
-    usable = rows[is_tame(points, units)[rows]]
-    if len(usable) < 3:
-        return []
-    graph = Graph(points, usable, units, dimension_of(choosers[0].fitters[0]) == 1)
-    del points, usable
-    claims, rng, share = Claims(graph), np.random.default_rng(seed), 0.7 / len(choosers)
-    normals_of = None if normals is None else lambda own: take_normals(normals, graph.rows[own])
-    for i, chooser in enumerate(choosers):
-        search = Search(Grower(graph, chooser, claims.is_free, normals_of), claims)
-        search.run(rng, part_of(progress, 0.25 + i * share, share))
-    owners = np.full(source.count, -1, np.int32)
-    owners[graph.rows] = claims.owners
-    for number, own in enumerate(grouped(owners[rows][places], len(claims.patches))):
-        claims.patches[number].rows = own
-    return claims.patches
+def _present(source: ArraySource) -> tuple[NDArray[Any], Rows | None]:
+    """The points without those that hold a NaN, and their rows if any were left out."""
+    points = source.points
+    if (
+        points.dtype.kind != "f"
+        or not len(points)
+        or np.isfinite([points.min(), points.max()]).all()
+    ):
+        return points, None
+    is_present = ~np.isnan(points).any(1)
+    check_values(ArraySource(np.where(is_present[:, None], points, 0)))
+    return points[is_present], np.flatnonzero(is_present)
+
+
+def _search(
+    fitters: list[Fitter], points: NDArray[Any], is_timed: bool, limits: Limits, **options: Any
+) -> list[tuple[Fit[Any], Rows]]:
+    """Lines, circles and ellipses in the plane have a search of their own, along contours."""
+    if points.shape[1] == 2:
+        from .contours.kinds import serves
+
+        if serves(fitters):
+            from .contours.search import detect_curves
+
+            return detect_curves(fitters, points, **options)
+    from .regions import detect_regions
+
+    return detect_regions(fitters, points, is_timed=is_timed, limits=limits, **options)
 
 
 def detect(
@@ -87,24 +79,26 @@ def detect(
     bounds = Limits(fitters, limits or {})
     if normals is not None:
         normals = check_normals(normals, source.count, source.dimension)
-    check_values(source)
+    points, present = _present(source)
+    if normals is not None:
+        normals = take_normals(normals, np.arange(source.count) if present is None else present)
 
     report(0.0)
-    fits: list[tuple[Fit[Any], Rows]] = []
-    if source.count:
-        units, finest = scales(source, fitters[0], models[0].timed)
-        choosers = [
-            Chooser(group, threshold and float(threshold), finest) for group in rivals_of(fitters)
-        ]
-        for patch in _share_out(source, choosers, units, normals, options.seed(), report):
-            if patch.fitter not in fitters:
-                continue
-            with contextlib.suppress(FitError):  # its points went to other shapes
-                own = ArraySource(source.points.take(patch.rows, 0))
-                fit = settle(patch.fitter, own, patch.shape, float(patch.band))
-                least = max(min_inliers or 0, 2 * patch.fitter.min_points)
-                if fit.n_points >= least and bounds.allow(fit.shape):
-                    fits.append((fit, patch.rows[fit.inliers]))
+    fits = _search(
+        fitters,
+        points,
+        models[0].timed,
+        bounds,
+        threshold=threshold and float(threshold),
+        normals=normals,
+        seed=options.seed(),
+        progress=report,
+    )
+    fits = [
+        (fit, rows if present is None else present[rows])
+        for fit, rows in fits
+        if fit.n_points >= (min_inliers or 0) and bounds.allow(fit.shape)
+    ]
     fits.sort(key=lambda pair: -pair[0].n_points)
     report(1.0)
     return labelled(fits, source.count)

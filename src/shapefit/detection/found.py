@@ -6,20 +6,32 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..results.fit import Fit
-from .graph import Mask, Rows
+
+Rows = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 
 class Found(Fit[Any]):
-    """A fit whose errors are still worked out only when read."""
+    """A fit whose members are still worked out only when read."""
 
-    stderr, covariance, notes = (
-        property(operator.attrgetter(f"_fit.{name}")) for name in ("stderr", "covariance", "notes")
+    shape, rms, n_points, threshold, stderr, covariance, dof, notes = (
+        property(operator.attrgetter(f"_fit.{name}"))
+        for name in (
+            "shape",
+            "rms",
+            "n_points",
+            "threshold",
+            "stderr",
+            "covariance",
+            "dof",
+            "notes",
+        )
     )
 
     def __init__(self, fit: Fit[Any], number: int, mask_of: Callable[[int], Mask]) -> None:
-        super().__init__(fit.shape, fit.rms, fit.n_points, threshold=fit.threshold)
         self._fit, self._number, self._mask_of = fit, number, mask_of
 
     @property

@@ -1,125 +1,75 @@
 """Points linked to their nearest neighbours. The links set the scale, so no spacing is given."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..data.arrays import Array
+from ..data.arrays import Array, slices
 from ..data.threads import run_tasks
-from .graph_kernels import label_pieces, walk
+from .found import Mask, Rows
+from .graph_kernels import link_both_ways
+from .point_kernels import principal_axes
+from .points import PointSet, Space
 
-Rows = NDArray[np.int64]
-Mask = NDArray[np.bool_]
-
-# Which neighbours to link to. Points strewn along a curve leave wider gaps than on a surface.
-_RANKS, _RANKS_FOR_CURVES = range(1, 13), (*range(1, 11), 14, 20)
-_BLOCK = 2048
-_UNSEEN, _SEEN, _ALLOWED = range(3)
-
-
-def by_blocks(rows: Rows, function: Callable[[Rows], Array], size: int = _BLOCK) -> Array:
-    """`function(rows)`, with temporary arrays that stay small."""
-    out = np.empty(len(rows))
-    for start in range(0, len(rows), size):
-        out[start : start + size] = function(rows[start : start + size])
-    return out
+# Enough to connect a random sample. Points strewn along a curve leave wider gaps.
+_LINKS_ON_SURFACES, _LINKS_ON_CURVES = 12, 20
+_FAR_RANKS = (24, 36, 48, 64)
+_BLOCK = 4096  # points that a thread takes at once
+_SLENDER = 0.04  # a ratio of variances, below which a neighbourhood does not span that axis
+_ROUGH = 0.2  # another, above which it is no thinner across a shape than along it
 
 
-def _covariance(offsets: Array) -> Array:
-    count = offsets.shape[-2]
-    sums = np.ones((1, count)) @ offsets
-    covariance: Array = (offsets.mT @ offsets - sums.mT * sums / count) / count
-    return covariance
+def tree_of(places: Array) -> Any:
+    """A k-d tree that is quick to build."""
+    from scipy.spatial import KDTree
+
+    return KDTree(places, 16, compact_nodes=False, balanced_tree=False)
 
 
-class Graph:
-    """Over some rows of a cloud. Its own points are numbered so that neighbours are close."""
+class Graph(PointSet):
+    """Over distinct rows of a space. Its own points are numbered so that neighbours are close."""
 
-    def __init__(self, cloud: Array, rows: Rows, units: Array, for_curves: bool) -> None:
-        """`units` holds a length for each column, in which nearness is judged."""
-        from scipy.spatial import KDTree
+    def __init__(self, space: Space, codimension: int, rows: Rows) -> None:
+        tree = self.tree = tree_of(space.places.take(rows, 0))
+        self.rows = rows[tree.indices]
+        super().__init__(space, codimension, self.rows)
+        self.numbers = np.empty(len(rows), np.int64)  # of the rows as they were given
+        self.numbers[tree.indices] = np.arange(len(rows))
+        wanted = _LINKS_ON_CURVES if self.dimension == 1 else _LINKS_ON_SURFACES
+        self.degree = min(wanted, len(rows) - 1)
+        self.nearest = np.empty((len(rows), self.degree + 1), np.int64)  # the point itself first
+        self.reaches, self._variances = np.empty(len(rows)), np.empty(self.places.shape)
 
-        scaled = cloud.take(rows, 0)
-        scaled /= units
-        tree = KDTree(scaled, 16, compact_nodes=False, balanced_tree=False)
-        order, count = tree.indices, len(rows)
-        places = np.empty(count, np.int32)
-        places[order] = np.arange(count, dtype=np.int32)
-        ranks = [k + 1 for k in (_RANKS_FOR_CURVES if for_curves else _RANKS) if k < count]
-        self.links = np.empty((count, len(ranks)), np.int32)
+        def survey(block: slice) -> None:
+            gaps, nearest = tree.query(self.places[block], self.degree + 1)
+            self.nearest[block], self.reaches[block] = self.numbers[nearest], gaps[:, -1]
+            outputs = self._variances[block].ravel(), self.normals[block].ravel()
+            principal_axes.run(self.address, self.nearest[block].ravel(), self.degree + 1, *outputs)
 
-        def link(i: int) -> None:
-            block = slice(i * _BLOCK, (i + 1) * _BLOCK)
-            nearest = tree.query(scaled.take(order[block], 0), ranks)[1]
-            self.links[block] = places.take(nearest, mode="clip")
+        blocks = slices(len(rows), _BLOCK)
+        run_tasks(lambda i: survey(blocks[i]), len(blocks))
+        self.rounding = space.rounding(self.places, self.normals)
+        last, least = self._variances[:, self.dimension - 1], np.finfo(float).tiny
+        self.roughness = self._variances[:, self.dimension] / (last + least)
+        self.is_rough: Mask = self.roughness > _ROUGH
+        self.is_slender: Mask = last < _SLENDER * self._variances[:, 0]
+        """As a wire or a lone scan line is, where surfaces are sought."""
 
-        run_tasks(link, -(-count // _BLOCK))
-        self.rows, self.units = rows[order], units
-        self.points = cloud.take(self.rows, 0, scaled, "clip")
-        self._marks, self._parents = np.zeros(count, np.int8), places
-        self._parents[:] = -1
+    @property
+    def typical_reach(self) -> float:
+        """The distance to the last neighbour, on the shapes and not in the clutter."""
+        return float(np.median(self.reaches[self.roughness <= np.median(self.roughness)]))
 
-    def __len__(self) -> int:
-        return len(self.points)
+    def stretch(self, rows: Rows) -> None:
+        """Make the last links of these points long, to reach across the gaps between scan lines."""
+        ranks = [rank for rank in _FAR_RANKS if rank <= len(self)]
+        self.nearest[rows, -len(ranks) :] = self.numbers[
+            self.tree.query(self.places[rows], ranks)[1]
+        ]
 
-    def _walk(self, sources: Rows, passable: int, quorum: int, most: int) -> Rows:
-        out = np.empty(min(most, len(self)), np.int64)
-        return out[: walk.run(self.links, self._marks, sources, passable, quorum, out)]
-
-    def around(self, sources: Rows, count: int) -> Rows:
-        """The sources, and then the points fewest links away, up to `count` in all."""
-        found = self._walk(sources, _UNSEEN, 0, count)
-        self._marks[found] = _UNSEEN
-        return found
-
-    def flood(self, sources: Rows, allowed: Rows, share: float) -> Rows:
-        """The allowed points that the sources reach through points with this share of allowed
-        neighbours. So it follows neither clutter nor the thin trace of a crossing surface."""
-        self._marks[allowed] = _ALLOWED
-        found = self._walk(sources, _ALLOWED, round(share * self.links.shape[1]), len(allowed))
-        self._marks[allowed] = _UNSEEN
-        return found
-
-    def pieces(self, members: Rows) -> Rows:
-        """For each member, a number that stands for its connected piece."""
-        numbers = np.empty(len(members), np.int64)
-        label_pieces.run(self.links, members, self._parents, numbers)
-        return numbers
-
-    def farthest(self, rows: Rows) -> Rows:
-        """Of the neighbours of each."""
-        return np.asarray(self.links[rows, -1], np.int64)
-
-    def gaps(self, rows: Rows, others: Rows) -> Array:
-        """The distances between pairs of points."""
-        offsets = (self.points.take(rows, 0) - self.points.take(others, 0)) / self.units
-        gaps: Array = np.sqrt(np.einsum("ij,ij->i", offsets, offsets)) * self.units[0]
-        return gaps
-
-    def variances(self, rows: Rows) -> Array:
-        """Along the principal axes of these points, falling, in `units`."""
-        offsets = (self.points.take(rows, 0) - self.points[rows[0]]) / self.units
-        return np.asarray(abs(np.linalg.eigvalsh(_covariance(offsets)))[::-1], np.float64)
-
-    def scatters(self, rows: Rows, nearest: int | None = None) -> Array:
-        """The covariance of each of these points with its neighbours, in `units`."""
-        neighbours = self.points.take(np.c_[rows, self.links[rows, :nearest]], 0)
-        return _covariance((neighbours - self.points[rows, None]) / self.units)
-
-    def thickness(self, rows: Rows, codimension: int) -> Array:
-        """The rms distance of each neighbourhood from the flat that fits it."""
-        across = np.linalg.eigvalsh(self.scatters(rows))[:, :codimension]
-        thickness: Array = np.sqrt(abs(across.sum(1))) * self.units[0]
-        return thickness
-
-    def roughness(self, rows: Rows, dimension: int, nearest: int | None = None) -> Array:
-        """Near 0 where the neighbourhood is flat and spans `dimension`; near 1 in clutter."""
-
-        def measure(block: Rows) -> Array:
-            variances = np.linalg.eigvalsh(self.scatters(block, nearest))[:, ::-1]
-            across = variances[:, dimension] + 0.01 * variances[:, 0]
-            ratio: Array = across / np.maximum(variances[:, dimension - 1], across + 1e-300)
-            return ratio
-
-        return by_blocks(rows, measure)
+    def links(self) -> tuple[Rows, Rows]:
+        """Where each point's links begin, and all the links."""
+        first, room = np.zeros(len(self) + 1, np.int64), np.empty(len(self), np.int64)
+        links = np.empty(2 * self.degree * len(self), np.int64)
+        link_both_ways.run(self.nearest, first, room, links)
+        return first, links[: first[-1]].copy()

@@ -1,97 +1,128 @@
-"""Grow a patch from a seed, with a rising order of model (Besl and Jain, 1988)."""
+"""Grow regions from seeds, with a rising order of model (Besl and Jain, 1988)."""
 
-import dataclasses
+import collections
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..data.arrays import Array
-from .choice import Chooser
-from .graph import Graph, Mask, Rows, by_blocks
-from .patches import Patch, dimension_of
+from .families import Family, Hypothesis
+from .found import Rows
+from .graph_kernels import CLUTTER
+from .labelling import Labelling
+from .point_kernels import SAMPLE
+from .points import sampled
 
-_ROUNDS = 200
-_TILT = math.cos(math.radians(35))  # the most by which a given normal may differ
+SEED = 28  # points, enough to fix a noisy face
+_NARROW_SEED = 12  # for a face that is only a few points wide
+_POINTS_A_PARAMETER = 3  # in a seed, at least
+_SEED_SLACK = 1.5  # caps; the noise of so few points is itself uncertain
+_HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # caps, or reaches: a fit this poor is not finished
+_SPURT, _FIRST_SPURT = 4, 20  # a flood may reach four times the points, and twenty more
+_HEADWAY, _PATIENCE = 0.02, 2  # growth ends after two floods that save under 2% more
+_LOOK_AHEAD = 2.5  # bands
+_SWALLOWED = 0.8  # a region that loses this share of its points gives its price back
+_TWO_SHEETS = 0.86  # the mean distance over the rms: 0.80 for normal noise, 1 for two sheets
+_BLOCK = 256  # seeds that are screened at once
 
 
-@dataclasses.dataclass(slots=True)
-class Grower:
-    """Works on the graph of all the points, or on that of a sample."""
+class Growth:
+    """One sweep over the seeds. No region gets more than `cap` times the cloud's noise."""
 
-    graph: Graph
-    chooser: Chooser
-    is_free: Callable[[Rows], Mask]
-    normals: Callable[[Rows], Array] | None
-    sparseness: float = 1  # how many points each of the graph's stands for
+    def __init__(self, labelling: Labelling, families: Sequence[Family], cap: float) -> None:
+        self._labelling, self._families, self._cap = labelling, families, cap
+        self._objective, self._graph = labelling.objective, labelling.graph
+        self._sizes: list[int] = labelling.sizes().tolist()
 
-    def on_sample(self, rows: Rows, count: int, rng: np.random.Generator) -> "Grower":
-        chosen = rng.choice(rows, count, replace=False)
-        sample, normals = (
-            Graph(self.graph.points, chosen, self.graph.units, self.dimension == 1),
-            self.normals,
-        )
-        return Grower(
-            sample,
-            self.chooser,
-            lambda own: self.is_free(sample.rows[own]),
-            None if normals is None else lambda own: normals(sample.rows[own]),
-            len(rows) / count,
-        )
+    def sweep(self, seeds: Rows) -> None:
+        """Try each seed that is still clutter, unless a neighbour was tried."""
+        label, is_tried = self._labelling.label, np.zeros(len(self._graph), bool)
+        for start in range(0, len(seeds), _BLOCK):
+            block = seeds[start : start + _BLOCK]
+            for seed in block[(label[block] == CLUTTER) & ~is_tried[block]].tolist():
+                if label[seed] == CLUTTER and not is_tried[seed]:
+                    is_tried[self._graph.nearest[seed]] = True
+                    self._try_seed(seed)
+        self._part_sheets()
 
-    @property
-    def dimension(self) -> int:
-        return dimension_of(self.chooser.fitters[0])
+    def _most_noise(self, floor: float) -> float:
+        return self._cap * max(self._objective.noise, floor)
 
-    @property
-    def seed_size(self) -> int:
-        return max(16 * self.dimension, 3 * self.chooser.fitters[-1].min_points)
+    def _try_seed(self, seed: int) -> None:
+        objective, flat = self._objective, self._families[0]
+        wide = self._labelling.around(seed, seed_size(self._families))
+        floor = objective.floor_of(wide)
+        most = self._most_noise(floor)
+        hopeless = max(_HOPELESS * most, _HOPELESS_REACHES * objective.reach)
+        for rows in (wide, wide[:_NARROW_SEED]) if len(wide) > _NARROW_SEED else (wide,):
+            start = objective.choose(rows, (), self._families, hopeless=hopeless)
+            if start and start.misfit < _SEED_SLACK * most and self._grow(start, rows):
+                return
+        # Beside an edge, even the narrow seed lies on two faces.
+        if flat.is_flat and len(wide) > flat.fitter.min_points:
+            start = Hypothesis(flat, *flat.fit_sharpest(self._graph, seed), floor)
+            if start.misfit < most:
+                self._grow(start, self._graph.nearest[seed])
 
-    def agreeing(self, patch: Patch, rows: Rows, widening: float = 1) -> Rows:
-        """The rows in the band whose normals, if there are any, suit the shape."""
-        rows, normals = (
-            rows[patch.distances(self.graph, rows) <= widening * patch.band],
-            self.normals,
-        )
-        if normals is None or patch.fitter.codimension > 1:
+    def _part_sheets(self) -> None:
+        """The two sides of a thin plate pass for one thick face, so grow from each."""
+        for label, rows in self._labelling.regions().items():
+            both, sample = self._labelling.hypotheses[label], sampled(rows)
+            if both.misfit <= 2 * both.floor or self._graph.codimension > 1:
+                continue
+            distances = self._graph.distances(both.values, sample)
+            if abs(distances).sum() > _TWO_SHEETS * math.sqrt(len(sample) * distances @ distances):
+                for side in (sample[distances > 0], sample[distances < 0]):
+                    if start := self._objective.choose(side, [both], self._families):
+                        self._grow(start, side)
+
+    def _grow(self, start: Hypothesis, rows: Rows) -> bool:
+        """Flood and refit in turn. Then take the points, free or not, if that saves nats."""
+        objective, chosen_at, stalls = self._objective, len(rows), 0
+        hypothesis: Hypothesis | None = start
+        best, best_rows, most_saved = start, rows, -math.inf
+        while hypothesis:
+            hypothesis.limit_noise(self._most_noise(hypothesis.floor))
+            rows, saved = self._labelling.flood(hypothesis, rows, _SPURT * len(rows) + _FIRST_SPURT)
+            if len(rows) <= hypothesis.family.fewest:
+                break
+            saved -= objective.price(hypothesis.family, hypothesis.noise, len(rows))
+            is_exact = objective.is_exact and hypothesis.noise <= objective.floor  # no refit helps
+            stalls = 0 if saved > most_saved + _HEADWAY * abs(saved) + 1 else stalls + 1 + is_exact
+            if saved > most_saved:
+                best, best_rows, most_saved = hypothesis, rows, saved
+            if stalls >= _PATIENCE:
+                break
+            families = [hypothesis.family]
+            if stalls or len(rows) > 2 * chosen_at:
+                families, chosen_at = list(self._families), len(rows)
+            fitted = self._look_ahead(hypothesis, rows) if stalls else rows
+            hypothesis = objective.choose(fitted, [hypothesis], families)
+        if most_saved <= 0 and most_saved + self._refund(best_rows) <= 0:
+            return False
+        self._labelling.assign(best, best_rows)
+        self._sizes.append(len(best_rows))
+        return True
+
+    def _look_ahead(self, hypothesis: Hypothesis, rows: Rows) -> Rows:
+        """With the points just beyond the band: part of a cone is a cylinder within the noise."""
+        if len(rows) > SAMPLE or len(self._families) == 1:
             return rows
-        cosines = by_blocks(
-            rows, lambda part: patch.cosines(self.graph.points[part], normals(part))
+        wider = Hypothesis(
+            hypothesis.family, hypothesis.values.copy(), _LOOK_AHEAD * hypothesis.noise, 0
         )
-        return rows[~(cosines < _TILT)]
+        beyond = self._labelling.flood(wider, rows, 2 * len(rows))[0]
+        return np.union1d(rows, beyond[self._labelling.label[beyond] == CLUTTER])
 
-    def flood(self, patch: Patch, most: int, widening: float = 1) -> Rows:
-        """The connected points in the band, free or not, among the `most` around the patch."""
-        near = self.agreeing(patch, self.graph.around(patch.rows, most), widening)
-        # Where two curves cross, half of the neighbours are the other's.
-        return self.graph.flood(patch.rows, near, 0.55 if self.dimension > 1 else 0.33)
+    def _refund(self, rows: Rows) -> float:
+        """The prices of the regions that these rows swallow."""
+        refund = 0.0
+        for label, count in collections.Counter(self._labelling.label[rows].tolist()).items():
+            if label != CLUTTER and count > _SWALLOWED * self._sizes[label]:
+                old = self._labelling.hypotheses[label]
+                refund += self._objective.price(old.family, old.noise, count)
+        return refund
 
-    def grow(
-        self,
-        rows: Rows,
-        patch: Patch | None = None,
-        *,
-        expected: int = 0,
-        thorough: bool = False,
-        noisiest: float = math.inf,
-    ) -> Patch | None:
-        """Refit and flood in turn. The model is chosen anew when the patch doubles or stalls."""
-        graph, chosen_at, largest, is_stalled = self.graph, 0, 0, False
-        for _ in range(_ROUNDS):
-            is_due = is_stalled or len(rows) > 2 * chosen_at
-            following = self.chooser.refit(patch, graph, rows) if patch and not is_due else None
-            if following is None:
-                following, chosen_at = self.chooser.choose(graph, rows, patch, thorough), len(rows)
-            if following is None or following.noise > noisiest:
-                return None
-            patch = following
-            if patch.slimness(graph) < (3 if len(rows) > 64 else 2):  # it is swallowing clutter
-                break
-            rows = self.flood(patch, max(3 * len(rows), 2 * expected))
-            patch.rows = rows = rows[self.is_free(rows)]
-            if len(rows) < 2 * patch.fitter.min_points:
-                return None
-            is_stalled, largest = len(rows) <= 1.01 * largest, max(largest, len(rows))
-            if is_stalled and (is_due or abs(len(rows) - chosen_at) < 0.05 * len(rows)):
-                break
-        return patch
+
+def seed_size(families: Sequence[Family]) -> int:
+    return max(SEED, _POINTS_A_PARAMETER * families[-1].fitter.min_points)

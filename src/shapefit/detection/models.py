@@ -4,15 +4,14 @@ import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..catalog import shape_class, shape_names
 from ..data.arrays import Array
 from ..errors import FitError
 from ..fitters import fitter_for, resolve
 from ..fitters.base import Fitter
-from ..fitters.compiled import CompiledFitter
 from ..robust.consensus import respects_limits
 from ..robust.limits import limitable, parse_limits
-from .patches import freedom_of
+
+SURFACES = ("plane", "sphere", "cylinder", "cone", "torus")
 
 
 def resolve_all(models: Any) -> list[Any]:
@@ -26,31 +25,31 @@ def resolve_all(models: Any) -> list[Any]:
     return resolved
 
 
-def _flats(columns: int, codimension: int) -> list[Fitter]:
-    kinds = [kind for kind in map(shape_class, shape_names()) if not kind.timed]
-    fitters = [fitter_for(kind, columns) for kind in kinds if kind.dimension in (None, columns)]
-    return [
-        fitter
-        for fitter in fitters
-        if isinstance(fitter, CompiledFitter)
-        and fitter.compiled_model.geometry.linear
-        and fitter.codimension == codimension
-    ]
+def freedom_of(fitter: Fitter) -> int:
+    return getattr(fitter, "freedom", fitter.min_points * fitter.codimension)
 
 
-def rivals_of(fitters: list[Fitter]) -> list[list[Fitter]]:
-    """The fitters in groups that compete, each from the simplest to the richest.
+def _rivals(asked: list[Fitter], is_timed: bool) -> list[Fitter]:
+    """The kinds that compete although they were not asked for.
 
-    Curves come before surfaces, since a curve lies in many. A flat shape competes even unasked,
-    or a wall would pass for a huge cylinder.
+    Without the flat one, a wall would pass for a huge cylinder. Without the other usual surfaces,
+    a cone would pass for a stack of cylinders, and a cylinder for a fan of planes.
     """
-    groups = []
-    for codimension in sorted({fitter.codimension for fitter in fitters}, reverse=True):
-        group = [fitter for fitter in fitters if fitter.codimension == codimension]
-        group.sort(key=lambda fitter: (freedom_of(fitter), fitter.name))
-        flats = _flats(group[0].columns, codimension)
-        groups.append([flat for flat in flats if freedom_of(flat) < freedom_of(group[0])] + group)
-    return groups
+    names, columns = {fitter.name for fitter in asked}, asked[0].columns
+    if is_timed:
+        return []
+    if columns - asked[0].codimension == 1:
+        rivals: Iterable[str] = ["line"]
+    else:
+        rivals = [] if columns != 3 else SURFACES if names <= set(SURFACES) else ["plane"]
+    return [fitter_for(resolve(name), columns) for name in rivals if name not in names]
+
+
+def competitions(fitters: list[Fitter], is_timed: bool) -> list[list[Fitter]]:
+    """The fitters in groups that compete. Curves come before surfaces, since one lies in many."""
+    codimensions = sorted({fitter.codimension for fitter in fitters}, reverse=True)
+    groups = [[fitter for fitter in fitters if fitter.codimension == c] for c in codimensions]
+    return [_rivals(group, is_timed) + group for group in groups]
 
 
 class Limits:
@@ -59,7 +58,7 @@ class Limits:
     def __init__(self, fitters: list[Fitter], limits: Mapping[str, Any]) -> None:
         self._bounds: dict[Any, Array] = {}
         known: set[str] = set()
-        for model in (fitter.spec for fitter in fitters if isinstance(fitter, CompiledFitter)):
+        for model in (fitter.spec for fitter in fitters if fitter.spec):
             known.update(fields := limitable(model))
             if own := {name: pair for name, pair in limits.items() if name in fields}:
                 self._bounds[model] = parse_limits(model, own)
@@ -67,6 +66,9 @@ class Limits:
             if name not in known:
                 fields_there = ", ".join(sorted(known)) or "none"
                 raise FitError(f"no model has a limit {name!r}; they have {fields_there}")
+
+    def binds(self, fitter: Fitter) -> bool:
+        return fitter.spec in self._bounds
 
     def allow(self, shape: Any) -> bool:
         model: Any = getattr(shape, "_spec", None)

@@ -1,0 +1,141 @@
+"""The kinds of shape that compete in a search, each with a quick way to fit a few rows."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..data.arrays import Array
+from ..errors import FitError
+from ..fitters.base import Fitter
+from ..shapes._shape import ShapeSpec
+from . import point_kernels
+from .found import Rows
+from .graph import Graph
+from .models import Limits, freedom_of
+from .point_kernels import FIELDS, NOISE, ROUTINE
+from .points import Space, sampled
+
+_ROUTINES = ("refine", "normal_equations", "retract", "solve_minimal", "distances")
+_TRIES, _TRIES_WITH_NORMALS = 2, 6  # minimal samples; estimated normals spoil many
+# A narrow ring fits a sphere too, but is more often a cylinder or a cone.
+_CHARGED = {"sphere": 6.2}
+_FOR_FOLDS = 64  # points
+_MOST_BEND = 0.7  # curvature times three noises
+
+
+class Hypothesis:
+    """A shape, and the noise of the points that it claims."""
+
+    __slots__ = ("chosen_at", "family", "floor", "misfit", "noise", "values")
+
+    def __init__(self, family: "Family", values: Array, misfit: float, floor: float) -> None:
+        self.family, self.values, self.floor = family, values, floor
+        self.misfit = max(misfit, floor)
+        """The deviation that the fit left in each direction, or that rounding makes."""
+        self.chosen_at = 0
+        """How many points it had when all the families last competed for them."""
+        self.limit_noise(math.inf)
+
+    def limit_noise(self, most: float) -> None:
+        self.values[NOISE] = self.noise = min(self.misfit, most)
+
+    def widen(self, noise: float) -> None:
+        self.values[NOISE] = self.noise = noise
+
+
+class Family:
+    """One kind of shape, fitted through its `Fitter`. That serves any model."""
+
+    is_flat = False
+
+    def __init__(self, fitter: Fitter, space: Space, limits: Limits | None) -> None:
+        """Without `limits`, it was not asked for, and only keeps others off its points."""
+        self.fitter, self.space, self.limits = fitter, space, limits
+        self.freedom = freedom_of(fitter)
+        self.charged = _CHARGED.get(fitter.name, self.freedom)
+        """The parameters that it pays for."""
+        self.fewest = fitter.min_points + 3
+        """Points, so that their residuals tell the noise."""
+
+    def fit(
+        self, graph: Graph, rows: Rows, start: Array | None, hopeless: float, effort: int
+    ) -> tuple[Array, float]:
+        """The values of a hypothesis, and its misfit, which is infinite if there is no fit."""
+        points, values = self.space.points[graph.rows[sampled(rows)]], np.zeros(FIELDS + 1)
+        try:
+            shape = self.fitter.fit_sample(points, None if start is None else self.shape(start))
+        except FitError:
+            return values, math.inf
+        values[FIELDS] = self.space.register(self.fitter, shape)
+        residuals = len(points) * graph.codimension
+        variance = graph.variance(values, rows) * residuals / (residuals - self.freedom)
+        return values, math.sqrt(variance)
+
+    def fit_sharpest(self, graph: Graph, row: int) -> tuple[Array, float]:
+        """If it `is_flat`: the shape through a point that half of its neighbours hug best."""
+        raise NotImplementedError
+
+    def shape(self, values: Array) -> Any:
+        """In the user's coordinates."""
+        return self.space.registered(int(values[FIELDS]))
+
+    def is_wanted(self, values: Array) -> bool:
+        if self.limits is None:
+            return False
+        return not self.limits.binds(self.fitter) or self.limits.allow(self.shape(values))
+
+    def is_folded(self, graph: Graph, rows: Rows, hypothesis: Hypothesis) -> bool:
+        """Whether it bends within its own noise, as a thin ellipse does around a line, and so
+        gains by soaking that up. The Laplacian of the distance is the sum of the curvatures."""
+        if graph.codimension > 1:
+            return False
+        points = self.space.points[graph.rows[sampled(rows, _FOR_FOLDS)]]
+        step, shape = 3 * hypothesis.misfit * self.space.unit, self.shape(hypothesis.values)
+        moves = step * np.concatenate([np.eye(graph.columns), -np.eye(graph.columns)])
+        moved = self.fitter.distance(shape, (points[:, None] + moves).reshape(-1, graph.columns))
+        bend = (moved.mean() - self.fitter.distance(shape, points).mean()) * len(moves) / step
+        return not abs(bend) < _MOST_BEND
+
+
+class CompiledFamily(Family):
+    """A kind with compiled formulas, whose fits take microseconds."""
+
+    def __init__(
+        self, fitter: Fitter, space: Space, limits: Limits | None, spec: ShapeSpec
+    ) -> None:
+        super().__init__(fitter, space, limits)
+        model, self._spec = spec.compiled_model, spec
+        self._table, self._geometry = model.link(_ROUTINES), model.geometry
+        self._tries = _TRIES_WITH_NORMALS if model.geometry.needs_normals else _TRIES
+        self._blank = np.zeros(FIELDS + spec.size)
+        self._blank[ROUTINE] = model.routine("distances", False)
+        self.is_flat = model.geometry.linear
+
+    def fit(
+        self, graph: Graph, rows: Rows, start: Array | None, hopeless: float, effort: int
+    ) -> tuple[Array, float]:
+        values = (self._blank if start is None else start).copy()
+        options = self._geometry.sample_size, effort * self._tries * (start is None), hopeless
+        return values, point_kernels.fit_sample.run(
+            graph.address, self._table, rows, *options, values
+        )
+
+    def fit_sharpest(self, graph: Graph, row: int) -> tuple[Array, float]:
+        values, nearest = self._blank.copy(), graph.nearest[row]
+        median = point_kernels.fit_sharpest.run(graph.address, self._table, nearest, values)
+        return values, 2 * median  # above the usual 1.48, since it was picked for being least
+
+    def shape(self, values: Array) -> Any:
+        fields = np.empty(self._spec.size)
+        point_kernels.write_fields.run(self._table, self.space.frame, values, fields)
+        return self._spec.build(fields)
+
+    def is_folded(self, graph: Graph, rows: Rows, hypothesis: Hypothesis) -> bool:
+        return self._geometry.folds and super().is_folded(graph, rows, hypothesis)
+
+
+def family_of(fitter: Fitter, space: Space, limits: Limits | None) -> Family:
+    if fitter.spec and fitter.spec.compiled_model.geometry.retract:
+        return CompiledFamily(fitter, space, limits, fitter.spec)
+    return Family(fitter, space, limits)

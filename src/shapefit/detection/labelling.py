@@ -1,0 +1,143 @@
+"""Which region each point of a graph belongs to, and the moves that tidy the regions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..data.arrays import Array
+from . import graph_kernels
+from .families import Hypothesis
+from .found import Rows
+from .graph_kernels import CLUTTER, NOBODY
+from .objective import CUT, Objective
+from .points import grouped, record_of
+
+_SAME_SIZE = 0.05  # a region that changed by less than this share keeps its kind
+_SLENDER, _LINE_NOISES = 0.15, 4  # the most width of one line: in its length, and in noises
+_SURELY_PAYS = 1024  # points
+
+
+class Labelling:
+    """A label is `CLUTTER`, or the place of a region's shape in `hypotheses`."""
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective, self.graph = objective, objective.graph
+        count, (first, links) = len(self.graph), self.graph.links()
+        self.hypotheses: list[Hypothesis] = []
+        self.label, self.clutter = np.full(count, CLUTTER), objective.clutter_costs()
+        self.cost = self.clutter.copy()
+        self._queue, self._marks = np.empty(count, np.int64), np.zeros(count, np.int64)
+        self._arrays = {
+            "first": first,
+            "links": links,
+            "label": self.label,
+            "cost": self.cost,
+            "clutter": self.clutter,
+            "marks": self._marks,
+            "queue": self._queue,
+            "fresh": np.empty(count, np.int64),
+            "fresh_costs": np.empty(count),
+            "offered": np.empty(count),
+        }
+        numbers = {"points": self.graph.address, "cut": CUT, "degree": self.graph.degree}
+        self._record = record_of(graph_kernels.LABELS.dtype, **numbers, **self._arrays)
+        self._address, self._saved = self._record.ctypes.data, self._record["saved"]
+
+    def regions(self) -> dict[int, Rows]:
+        """The rows of each label that has any."""
+        groups = enumerate(grouped(self.label, len(self.hypotheses)))
+        return {label: rows for label, rows in groups if len(rows)}
+
+    def sizes(self) -> Rows:
+        """Of each label's region."""
+        return np.bincount(self.label + 1, minlength=len(self.hypotheses) + 1)[1:]
+
+    def assign(self, hypothesis: Hypothesis, rows: Rows) -> int:
+        """Make a new region of the rows, and return its label."""
+        self.label[rows] = len(self.hypotheses)
+        # A row outside the band stays only until the borders next move.
+        most = self.clutter[rows] + 2 * CUT * self.graph.degree
+        self.cost[rows] = np.minimum(self.graph.costs(hypothesis.values, rows), most)
+        self.hypotheses.append(hypothesis)
+        return len(self.hypotheses) - 1
+
+    def around(self, seed: int, most: int) -> Rows:
+        """The nearest rows, by links, that have the seed's label."""
+        return self._queue[: graph_kernels.walk.run(self._address, seed, most)].copy()
+
+    def flood(self, hypothesis: Hypothesis, sources: Rows, most: int) -> tuple[Rows, float]:
+        """The rows, reached from the sources, that would gain by joining; and what they save."""
+        count = graph_kernels.flood.run(self._address, hypothesis.values, sources, most)
+        return self._queue[:count].copy(), self._saved.item()
+
+    def neighbours(self) -> list[tuple[int, int]]:
+        """The pairs of regions that touch."""
+        theirs, own = self.label[self.graph.nearest], self.label[:, None]
+        rows, ranks = np.nonzero((theirs != own) & (theirs != CLUTTER) & (own != CLUTTER))
+        ends, count = np.sort([self.label[rows], theirs[rows, ranks]], 0), len(self.hypotheses)
+        return [divmod(pair, count) for pair in np.unique(ends[0] * count + ends[1]).tolist()]
+
+    def tidy(self, cap: float) -> None:
+        """Move the borders, refit each connected piece, and drop those that do not pay.
+
+        No region keeps more than `cap` times the cloud's noise.
+        """
+        self._relabel(self._table(), np.arange(len(self.graph)))
+        pieces = [piece for piece in self._pieces() if not self._has_wrong_dimension(piece[1])]
+        pieces.sort(key=lambda piece: len(piece[1]))
+        self.label[:], self.cost[:], self.hypotheses = CLUTTER, self.clutter, []
+        for old, rows in pieces:
+            is_same = abs(old.chosen_at - len(rows)) < _SAME_SIZE * len(rows)
+            if new := self.objective.choose(rows, [old], [old.family] if is_same else None):
+                new.chosen_at = new.chosen_at or old.chosen_at
+                new.limit_noise(cap * max(self.objective.noise, new.floor))
+                self.assign(new, rows)
+        self._drop_losers()
+        self._relabel(self._table(), np.flatnonzero(self.label == CLUTTER))
+
+    def _table(self) -> Array:
+        width = max((len(hypothesis.values) for hypothesis in self.hypotheses), default=0)
+        table = np.zeros((len(self.hypotheses), width))
+        for row, hypothesis in zip(table, self.hypotheses, strict=True):
+            row[: len(hypothesis.values)] = hypothesis.values
+        return table
+
+    def _relabel(self, table: Array, rows: Rows, banned: int = NOBODY) -> float:
+        change: float = graph_kernels.relabel.run(self._address, table, rows, banned)
+        return change
+
+    def _pieces(self) -> Iterator[tuple[Hypothesis, Rows]]:
+        for label, rows in self.regions().items():
+            while len(rows):
+                self.around(rows[0], len(rows))
+                is_reached = self._marks[rows] == self._marks[rows[0]]
+                yield self.hypotheses[label], rows[is_reached]
+                rows = rows[~is_reached]
+
+    def _has_wrong_dimension(self, rows: Rows) -> bool:
+        """A strip of a surface is no curve. Nor is a scan line a surface, although it lies in the
+        sheet of its rays more sharply than in what it falls on."""
+        graph, slender = self.graph, 0
+        if graph.dimension == 1:
+            return graph.codimension > 1 and bool(graph.is_rough[rows].mean() > 1 / 2)
+        if self.objective.is_exact:  # one row may be all that its neighbours leave of a face
+            return False
+        for row in rows[len(rows) // 6 :: len(rows) // 3 + 1].tolist():
+            sides = graph.half_sides(self.around(row, graph.degree))
+            width = sides[graph.dimension - 1]
+            slender += width <= min(_SLENDER * sides[0], _LINE_NOISES * self.objective.noise)
+        return slender >= 2
+
+    def _drop_losers(self) -> None:
+        """Give each region's points to its neighbours, if that costs less than its price."""
+        table, regions = self._table(), self.regions()
+        for label, rows in regions.items():
+            if len(rows) > _SURELY_PAYS:
+                continue
+            hypothesis, costs = self.hypotheses[label], self.cost[rows]
+            price = self.objective.price(hypothesis.family, hypothesis.noise, len(rows))
+            if self._relabel(table, rows, label) > price:
+                self.label[rows], self.cost[rows] = label, costs
+                continue
+            for heir in set(self.label[rows].tolist()) - {CLUTTER}:
+                regions[heir] = np.r_[regions[heir], rows[self.label[rows] == heir]]

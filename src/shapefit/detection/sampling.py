@@ -1,0 +1,199 @@
+"""Choose the points to search on, and estimate their noise.
+
+The search needs neighbourhoods that look like the shapes sought: wider than the noise is thick,
+and across scan lines, not along one. It gains nothing from points that lie closer than that.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.arrays import Array
+from ..data.duplicates import distinct
+from .families import Family
+from .found import Rows
+from .graph import Graph, tree_of
+from .growth import seed_size
+from .objective import FINEST, Objective
+from .points import Space, sampled
+
+USUAL_SIZE = 32_000  # points; more add time, and on most scenes nothing else
+THICKEST = 0.18  # noise over reach; beyond it a surface looks like clutter
+
+THICK, _THINNER = 0.12, 0.85  # beyond the first, halve the points if that gives the second
+_FEWEST, _PLENTY = 200, 1500  # points to which a cloud may be thinned: if it must, and if it helps
+_RESOLVED = 0.04  # noise over reach; below it, no detail finer than the sample hides in the noise
+_DENSER, _SHARPER = 4, 0.4  # a sample this much denser is used if the noise falls to this share
+_CANDIDATES = 2  # times the size wanted, from which an even sample is drawn
+_CELL_BITS = 20  # of a cell's hash, beyond those of the count; few cells then collide
+_PROBES = 128  # neighbourhoods
+_QUIETEST, _TO_NOISE = 0.25, 1.15  # probes on edges read high; this quantile of the rest reads low
+_PROBE_STRIDE = 9  # a few points of each are tried for exact flats
+_EXACT_SHARE = 0.08  # of the points lie on exact flats in an exact cloud; scan lines give fewer
+_FINE_ROUNDING = 0.01  # reaches; coarser steps make exact flats of their own
+_CURVE_PROBES = 4  # so many slender probes show that there are curves among the surfaces
+_TRIMS, _STRAY = 2, 5.0  # medians of the distance, which is 3.4 deviations
+_BROAD, _SCANNED_SHARE = 0.3, 0.1  # width over length; and the share of probes that fall short
+_SLENDER_SHARE, _MOST_HALVINGS = 0.03, 6  # for thinning scan lines
+
+
+class Scale(NamedTuple):
+    """What small neighbourhoods of a sample show."""
+
+    noise: float
+    reach: float
+    is_exact: bool
+    is_scanned: bool  # in lines, too far apart for the neighbourhoods to span
+
+    @property
+    def thickness(self) -> float:
+        return self.noise / self.reach
+
+
+class Sampler:
+    """Samples of some rows of a space, each part of the larger ones."""
+
+    def __init__(self, space: Space, families: Sequence[Family], rows: Rows, seed: int) -> None:
+        self._space, self._families, self._rows = space, families, rows
+        self._codimension = families[0].fitter.codimension
+        self._shuffled = np.random.default_rng(seed).permutation(rows)
+
+    def _random(self, size: int) -> Rows:
+        """Without repeats, which would fill each other's neighbourhoods."""
+        rows = self._shuffled[:size]
+        return rows[distinct(self._space.places.take(rows, 0))[0]]
+
+    def even(self, size: int) -> Rows:
+        """About `size` rows, one to a cell, so that dense parts are thinned first."""
+        rows = self._random(_CANDIDATES * size)
+        if len(rows) <= size:
+            return rows
+        places = self._space.places.take(rows, 0)
+        dimension = places.shape[1] - self._codimension
+        cell, kept = (1 / size) ** (1 / dimension), rows
+        while len(kept) > size:
+            kept = rows[_one_a_cell(places / cell)]
+            cell *= max(1.05, (len(kept) / size) ** (1.2 / dimension))
+        return kept
+
+    def scale_of(self, rows: Rows) -> Scale:
+        places, size = self._space.places.take(rows, 0), min(seed_size(self._families), len(rows))
+        nearest = tree_of(places).query(places[sampled(np.arange(len(rows)), _PROBES)], size)[1]
+        members, probes = np.unique(nearest, return_inverse=True)
+        graph = Graph(self._space, self._codimension, rows[members])
+        return _scale_at(graph, graph.numbers[probes.reshape(nearest.shape)], self._families)
+
+    def first(self, largest: int) -> tuple[Rows, Scale]:
+        """The sample on which the shapes stand out best, of at most `largest` rows."""
+        size, rows = USUAL_SIZE, self.even(USUAL_SIZE)
+        scale = self.scale_of(rows)
+        finer, best = scale, (rows, scale)
+        while finer.noise > _RESOLVED * finer.reach and size < min(len(self._rows), largest):
+            size, coarser = min(_DENSER * size, largest), finer
+            denser = self._random(size)
+            finer = self.scale_of(denser)
+            if finer.is_scanned or finer.noise > (1 + _SHARPER) / 2 * coarser.noise:
+                break
+            if finer.noise < _SHARPER * scale.noise and finer.thickness < min(
+                best[1].thickness, THICK
+            ):
+                best = denser, finer
+        return self.thinned(*best)
+
+    def thinned(self, rows: Rows, scale: Scale) -> tuple[Rows, Scale]:
+        """Halve a thick sample until it is thin; at random, since cells favour foliage."""
+        size = len(rows)
+        while scale.thickness > THICK and (size := size // 2) >= _FEWEST:
+            sparser = self._random(size)
+            if len(sparser) < (_FEWEST / 2 if scale.thickness > THICKEST else _PLENTY):
+                break
+            coarser = self.scale_of(sparser)
+            # If it hardly helps, then the thickness is that of small features, and not noise.
+            if coarser.thickness < min(_THINNER * scale.thickness, THICKEST):
+                rows, scale = sparser, coarser
+            elif scale.thickness <= THICKEST:
+                break
+        return rows, scale
+
+    def graph_of(self, rows: Rows) -> Graph:
+        """Scan lines are thinned until their points link to the next line."""
+        graph = Graph(self._space, self._codimension, rows)
+        on_lines = graph.rows[graph.is_slender]
+        for _ in range(_MOST_HALVINGS):
+            slender = np.flatnonzero(graph.is_slender)
+            if len(slender) <= _SLENDER_SHARE * len(graph) or len(graph) < _FEWEST:
+                break
+            graph = Graph(self._space, self._codimension, np.delete(graph.rows, slender[::2]))
+        if len(graph) < len(rows):
+            graph.stretch(np.flatnonzero(np.isin(graph.rows, on_lines)))
+        return graph
+
+
+def _one_a_cell(places: Array) -> Rows:
+    """One row from each unit cell that holds any, by a hash of the cell."""
+    bits = max(_CELL_BITS, len(places).bit_length() + 2)
+    weights = np.sqrt([2.0, *range(3, 2 * places.shape[1], 2)]) * math.pi
+    keys = (np.floor(places) @ weights).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    keys >>= np.uint64(64 - bits)
+    table, rows = np.empty(2**bits, np.int32), np.arange(len(places))
+    table[keys] = rows
+    return np.flatnonzero(table[keys] == rows)
+
+
+def _is_broad(graph: Graph, rows: Rows) -> bool:
+    """One line of a scanner lies in an exact plane, whatever it falls on."""
+    sides = graph.half_sides(rows)
+    return sides[graph.dimension - 1] > _BROAD * sides[0]
+
+
+def _is_on_exact_flat(graph: Graph, flat: Family, row: int, floor: float) -> bool:
+    values, misfit = flat.fit_sharpest(graph, row)
+    nearest = graph.nearest[row]
+    return misfit <= floor and _is_broad(
+        graph, nearest[abs(graph.distances(values, nearest)) <= floor]
+    )
+
+
+def _trimmed_misfit(objective: Objective, rows: Rows) -> float:
+    """Of the best shape, without the few points that stray far from it."""
+    fit = objective.choose(rows)
+    for _ in range(_TRIMS):
+        if fit is None or fit.misfit <= fit.floor:
+            break
+        distances = abs(objective.graph.distances(fit.values, rows))
+        is_near = distances <= _STRAY * np.sort(distances)[len(rows) // 2]
+        if is_near.all():
+            break
+        rows = rows[is_near]
+        fit = objective.choose(rows)
+    return fit.misfit if fit else math.inf
+
+
+def _scale_at(graph: Graph, probes: Rows, families: Sequence[Family]) -> Scale:
+    """Each row of `probes` holds a point and its nearest neighbours."""
+    if graph.dimension == 1:
+        is_curve = graph.roughness[probes[:, 0]] < THICKEST**2
+        probes = probes[is_curve] if is_curve.sum() >= _CURVE_PROBES else probes
+    is_broad = np.array([_is_broad(graph, rows) for rows in probes])
+    is_scanned = bool(is_broad.mean() < 1 - _SCANNED_SHARE)
+    probes = probes[is_broad] if is_broad.any() else probes
+    reach, rounding = (
+        float(np.median(each[probes[:, 0]])) for each in (graph.reaches, graph.rounding)
+    )
+    floor, may_be_exact = max(FINEST * reach, rounding), rounding < _FINE_ROUNDING * reach
+    # Close to a scanner its lines are broad, so a dense spot counts by its small area.
+    areas = np.minimum(graph.reaches[probes[:, 0]] / reach, 1) ** graph.dimension
+    exact = Scale(floor, reach, True, is_scanned)
+    if may_be_exact and families[0].is_flat:  # this holds even where no face is as wide as a probe
+        rows = probes[:, ::_PROBE_STRIDE].tolist()
+        are_on = [[_is_on_exact_flat(graph, families[0], i, floor) for i in own] for own in rows]
+        if np.average(np.mean(are_on, 1), weights=areas) > _EXACT_SHARE:
+            return exact
+    objective = Objective(graph, families, reach, 0.0, False)
+    misfits = np.array([_trimmed_misfit(objective, rows) for rows in probes])
+    if may_be_exact and np.average(misfits <= floor, weights=areas) > _EXACT_SHARE:
+        return exact
+    noise = np.quantile(misfits, _QUIETEST, weights=areas, method="inverted_cdf")
+    return Scale(_TO_NOISE * float(noise), reach, False, is_scanned)

@@ -1,0 +1,85 @@
+"""Carry the labels of a sample over to the points that were not searched."""
+
+import numpy as np
+
+from ..data.arrays import Array, slices
+from ..data.threads import run_tasks
+from .found import Mask, Rows
+from .graph_kernels import CLUTTER
+from .labelling import Labelling
+from .point_kernels import NOISE, OUT_OF_BAND
+from .points import PointSet, grouped
+
+_BESIDE = 8  # a point is on a border if so many of its nearest have more than one label
+_VOTERS = 4  # searched points, the nearest, whose labels compete for a point on a border
+_VOTE, _BENEFIT = 0.75, 1.0  # nats: about the links that each stands for; and that of the doubt
+_HALO = 2  # bands: the tails of a shape's noise, which must not pass for shapes of their own
+_QUERY, _BATCH = 2**13, 2**20  # points that a thread takes at once, and that are held at once
+
+
+class _Spreader:
+    def __init__(self, labelling: Labelling) -> None:
+        graph, label = labelling.graph, labelling.label
+        self._hypotheses, self._tree = labelling.hypotheses, graph.tree
+        self._everything = PointSet(graph.space, graph.codimension)
+        self._farthest = float(graph.reaches[label != CLUTTER].max())
+        # One more of each stands for "nothing near".
+        self._numbers, self._labels = np.r_[graph.numbers, -1], np.r_[label, CLUTTER]
+        self._reaches, self._clutter = np.r_[graph.reaches, 0], np.r_[labelling.clutter, 0]
+        self._is_border = np.r_[(label[graph.nearest[:, :_BESIDE]] != label[:, None]).any(1), False]
+
+    def _voters(self, rows: Rows, count: int) -> Rows:
+        """For each row, the nearest searched points that would have linked to it."""
+        voters, blocks = np.empty((len(rows), count), np.int64), slices(len(rows), _QUERY)
+
+        def query(block: slice) -> None:
+            places = self._everything.places.take(rows[block], 0)
+            gaps, nearest = self._tree.query(places, range(1, count + 1), 0.5, 2, self._farthest)
+            nearest = self._numbers[nearest]
+            voters[block] = np.where(gaps <= self._reaches[nearest], nearest, -1)
+
+        run_tasks(lambda i: query(blocks[i]), len(blocks))
+        return voters
+
+    def _costs(self, rows: Rows, labels: Rows, widening: float = 1) -> Array:
+        costs = np.full(len(rows), OUT_OF_BAND)
+        for label, own in enumerate(grouped(labels, len(self._hypotheses))):
+            if len(own):
+                values = self._hypotheses[label].values.copy()
+                values[NOISE] *= widening
+                costs[own] = self._everything.costs(values, rows[own])
+        return costs
+
+    def _elected(self, rows: Rows) -> tuple[Rows, Mask]:
+        """The likeliest region among each row's voters, and whether clutter is likelier still."""
+        voters = self._voters(rows, _VOTERS)
+        candidates = self._labels[voters.T]
+        lengths = [
+            self._costs(rows, own) - _VOTE * (candidates == own).sum(0) for own in candidates
+        ]
+        as_clutter = self._clutter[voters[:, 0]] + _BENEFIT - _VOTE * (candidates == CLUTTER).sum(0)
+        best = np.argmin(np.where(candidates == CLUTTER, np.inf, lengths), 0), np.arange(len(rows))
+        return candidates[best], as_clutter < np.array(lengths)[best]
+
+    def spread(self, rows: Rows) -> tuple[Rows, Mask]:
+        nearest = self._voters(rows, 1)[:, 0]
+        labels, border = self._labels[nearest], np.flatnonzero(self._is_border[nearest])
+        labels[border], is_outvoted = self._elected(rows[border])
+        strays = np.flatnonzero(self._costs(rows, labels) >= OUT_OF_BAND)
+        is_far = np.zeros(len(rows), bool)
+        is_far[strays] = self._costs(rows[strays], labels[strays], _HALO) >= OUT_OF_BAND
+        labels[strays] = labels[border[is_outvoted]] = CLUTTER
+        return labels, is_far
+
+
+def spread(labelling: Labelling, rows: Rows) -> tuple[Rows, Mask]:
+    """For these rows of the space: each one's label, and whether it is far from every region."""
+    graph, labels, is_far = labelling.graph, np.full(len(rows), CLUTTER), np.ones(len(rows), bool)
+    if (labelling.label != CLUTTER).any() and len(rows) > len(graph):
+        spreader = _Spreader(labelling)
+        for batch in slices(len(rows), _BATCH):
+            labels[batch], is_far[batch] = spreader.spread(rows[batch])
+    searched = np.searchsorted(rows, graph.rows)
+    labels[searched] = labelling.label
+    is_far[searched] &= labelling.label == CLUTTER
+    return labels, is_far
