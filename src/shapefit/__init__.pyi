@@ -1,4 +1,5 @@
 from .detection import detect as detect
+from .detection.contours.segment import segment as segment
 from .errors import FitError as FitError
 from .fitting.fit import fit as fit
 from .fitting.fits import Fits as Fits
