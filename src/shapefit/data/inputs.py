@@ -19,6 +19,10 @@ def source_of(points: Any, model: Any, weights: Any = None, sigma: Any = None) -
         from .dask_source import dask_source
 
         return dask_source(points, model, weights, sigma)
+    if is_dask(weights) or is_dask(sigma):
+        from .dask_order import computed
+
+        points, weights, sigma = computed(points, weights=weights, sigma=sigma)
     return array_source(points, model, weights, sigma)
 
 

@@ -90,6 +90,10 @@ class Source:
         """These points, but with no weight where `gate(points)` is False; and that mask."""
         raise NotImplementedError
 
+    def for_caller(self, mask: Any) -> Any:
+        """A mask from `select` as the user gets it, to pair with their own rows."""
+        return mask
+
 
 @dataclasses.dataclass
 class ArraySource(Source):
