@@ -137,6 +137,7 @@ def test_opencv_boxes(seed):
     box, ellipse = cv2.fitEllipse(case.points.astype(np.float32)), sf.Ellipse(**case.fields)
     assert_allclose(np.hstack(ellipse.to_opencv()), np.hstack(box), 0, 1e-3)
     assert_same_shape(sf.Ellipse.from_opencv(box), case.fields, 1e-5, 100)
+    assert sf.Ellipse.from_opencv(cv2.RotatedRect(*box)) == sf.Ellipse.from_opencv(box)
     assert_same_shape(sf.Ellipse.from_opencv(ellipse.to_opencv()), case.fields, 1e-14)
 
 
