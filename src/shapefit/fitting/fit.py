@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from ..data.arrays import is_dask, real_array
 from ..data.inputs import source_of
-from ..fitters import fitter_for, resolve
+from ..fitters import resolve
 from ..models.implicit import ImplicitModel
 from ..models.implicit_shape import ImplicitShape
 from ..results.fit import Fit
 from ..shapes._shape import Shape
+from .methods import fitter_with
 from .repeats import NOT_PLAIN, kind_of_call, remember, repeats
 
 Built = TypeVar("Built", bound=Shape)
@@ -47,6 +48,7 @@ def fit(  # type: ignore[misc]
 
     `model` is a shape class, its name or an `ImplicitModel`; `points` has one point a row.
     `method` is "geometric" (orthogonal distances, the default), "direct", "taubin" or "hyper".
+    For inspection it is "minimum-zone", "inscribed" or "circumscribed".
     `weights` are relative, one a point; `sigma` gives absolute standard deviations.
     `fixed` holds fields at known values, and `start` is a shape to refine.
 
@@ -67,7 +69,7 @@ def fit(  # type: ignore[misc]
 
     resolved = resolve(model)
     source = source_of(points, resolved, weights, sigma)
-    fitter = fitter_for(resolved, source.dimension, method, fixed)
+    fitter = fitter_with(resolved, source.dimension, method, fixed)
     if start is not None:
         return fitter.fit(source, fitter.check_start(start))
     found = fitter.fit(source)

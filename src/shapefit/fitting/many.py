@@ -19,6 +19,7 @@ from ..robust.search import robust_fit
 from ..shapes._shape import Shape
 from .fits import Fits, Run
 from .groups import Groups, groups_of
+from .methods import fitter_with
 from .runs import cut_runs, fit_run
 
 Built = TypeVar("Built", bound=Shape)
@@ -72,7 +73,7 @@ def fit_many(
         raise TypeError(f"fit_many with robust={robust} takes no {misplaced[0]!r}")
     model, search = resolve(model, custom=robust), Options(**options)
     parts = groups_of(groups, by, model, weights=weights, sigma=sigma, normals=normals)
-    fitter = fitter_for(model, _columns(model, parts), method, fixed)
+    fitter = (fitter_for if robust else fitter_with)(model, _columns(model, parts), method, fixed)
     # A mistake in the call is no group's fault.
     if fitter.spec and search.limits:
         parse_limits(fitter.spec, search.limits)
