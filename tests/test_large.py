@@ -158,8 +158,8 @@ def peak_bytes(call):
 @pytest.mark.parametrize("name", MAKERS)
 def test_contiguous_doubles_are_never_copied(name):
     large = small_and_large(name)[1]
-    assert peak_bytes(lambda: sf.fit(name, large[:CHUNK]).stderr) < 100_000
-    assert peak_bytes(lambda: sf.fit(name, large).stderr) < 200_000
+    assert peak_bytes(lambda: sf.fit(name, large[:CHUNK]).shape) < 100_000
+    assert peak_bytes(lambda: sf.fit(name, large).shape) < 200_000
 
 
 @pytest.mark.parametrize(

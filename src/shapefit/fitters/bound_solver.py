@@ -38,6 +38,11 @@ class BoundSolver:
         return "weighted_equations" in self.routines or "shared_equations" in self.routines
 
     @property
+    def keeps_sample(self) -> bool:
+        """To test the residuals with. Errors by point and axis say all about the noise."""
+        return self.is_geometric and "weighted_equations" not in self.routines
+
+    @property
     def freedom(self) -> int:
         return int(self.options[_FREEDOM])
 

@@ -10,6 +10,7 @@ from ..data.checks import check_values
 from ..data.sampling import ends_of
 from ..data.sources import NO_ERRORS, NO_WEIGHTS, ArraySource, Source
 from ..errors import FitError
+from ..noise.sample import HEAD, SIZE, Piece, join_pieces, room_for, solve_and_sample
 from ..results.fit import Fit
 from ..shapes._shape import ShapeSpec
 from ..solvers import state, status
@@ -123,10 +124,15 @@ class CompiledFitter(Fitter):
     def shortcut_for(self, source: Source) -> Shortcut:
         solver, empty = self.solver_for(source), np.empty
         table, options, size = solver.function_table, solver.options, solver.size
+        solve, sample_at, head, width = solve_one, 0, size, 0
+        if solver.keeps_sample:
+            solve, sample_at = solve_and_sample, size
+            head, width = size + HEAD, self.columns + source.weighted
 
         def fit(points: Array, weights: Array, unit_error: float | None) -> LazyFit | None:
-            result = empty(size)
-            if solve_one.run(table, points, weights, NO_ERRORS, 0, options, result):
+            count = len(points)
+            result = empty(head + width * (count if count < SIZE else SIZE))
+            if solve.run(table, points, weights, NO_ERRORS, sample_at, options, result):
                 return None
             return LazyFit(solver, result, unit_error)
 
@@ -136,12 +142,17 @@ class CompiledFitter(Fitter):
         return self.fit(ArraySource(points), start if self.takes_start else None, True).shape
 
     def _solve(self, solver: BoundSolver, source: Source) -> Array:
-        result = np.zeros(solver.size)
-        with present(self.spec, solver.routines, source) as (points, weights, errors, remote):
-            solve_one.run(
-                solver.function_table, points, weights, errors, remote, solver.options, result
-            )
-        return result
+        """The result, followed by a sample of the points if the solver keeps one."""
+        table, size, options = solver.function_table, solver.size, solver.options
+        pieces: list[Piece] | None = [] if solver.keeps_sample else None
+        with present(self.spec, solver.routines, source, pieces) as (*cloud, remote):
+            if solver.keeps_sample and not remote:
+                result = np.zeros(size + room_for(source.count, self.columns, source.weighted))
+                solve_and_sample.run(table, *cloud, size, options, result)
+            else:
+                result = np.zeros(size)
+                solve_one.run(table, *cloud, remote, options, result)
+        return np.concatenate([result, join_pieces(pieces)]) if pieces else result
 
     def distance(self, shape: Any, points: Array) -> Array:
         out = np.empty(len(points))

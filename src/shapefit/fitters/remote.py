@@ -11,6 +11,7 @@ from ..data.arrays import Array
 from ..data.sampling import sample_of
 from ..data.sources import CHUNK, ArraySource, Chunk, Source
 from ..jit.callback import Callback, view
+from ..noise.sample import Piece, piece_of, pieces_at_hand
 from ..shapes._shape import ShapeSpec
 from ..solvers.evaluate import run_pass
 
@@ -19,15 +20,20 @@ _SAMPLE = 1024  # points to choose a start from: a few times what the search tak
 _FRAME_SAMPLE = 32  # where only a frame is guessed from them
 
 
-def _sum_chunk(spec: ShapeSpec, name: str, frame: Array, state: Array, chunk: Chunk) -> Array:
+def _sum_chunk(
+    spec: ShapeSpec, name: str, frame: Array, state: Array, total: int | None, chunk: Chunk
+) -> tuple[Array, Piece | None]:
+    """With the `total` number of points, also the chunk's piece of their sample."""
     compiled_model = spec.compiled_model
     sums = np.empty(compiled_model.pass_sizes(name)[1])
     routine = compiled_model.routine(name, len(chunk.weights) > 0)
     run_pass.run(routine, chunk.points, chunk.weights, chunk.errors, frame, state, sums)
-    return sums
+    return sums, piece_of(chunk, int(sums[-1]), total) if total and sums[-1] > 0 else None
 
 
-def _serve_passes(spec: ShapeSpec, routines: tuple[str, ...], source: Source) -> Callback:
+def _serve_passes(
+    spec: ShapeSpec, routines: tuple[str, ...], source: Source, pieces: list[Piece] | None
+) -> Callback:
     """Gram matrices add, so a pass over all points is the sum of those over the chunks."""
     compiled_model = spec.compiled_model
     names = {
@@ -39,21 +45,29 @@ def _serve_passes(spec: ShapeSpec, routines: tuple[str, ...], source: Source) ->
         state_size, out_size = compiled_model.pass_sizes(name)
         frame = view(message[1], 2 * spec.columns + 1).copy()
         state = view(message[2], state_size).copy()
-        parts = source.map(functools.partial(_sum_chunk, spec, name, frame, state))
+        total = source.count if pieces == [] else None
+        parts = source.map(functools.partial(_sum_chunk, spec, name, frame, state, total))
+        if pieces is not None:
+            pieces.extend(piece for _, piece in parts if piece)
         with np.errstate(all="ignore"):  # the solver looks for sums that are not finite
-            np.sum(parts, axis=0, out=view(message[3], out_size))
+            np.sum([sums for sums, _ in parts], axis=0, out=view(message[3], out_size))
 
     return Callback(handle)
 
 
 @contextlib.contextmanager
 def present(
-    spec: ShapeSpec, routines: tuple[str, ...], source: Source
+    spec: ShapeSpec, routines: tuple[str, ...], source: Source, pieces: list[Piece] | None = None
 ) -> Iterator[tuple[Array, Array, Array, int]]:
-    """The points, weights, errors and `remote` of a `Cloud`."""
+    """The points, weights, errors and `remote` of a `Cloud`.
+
+    If they are remote, `pieces` gets those of a sample, at the latest during the first pass.
+    """
     if isinstance(source, ArraySource) and source.count <= CHUNK:
         yield *source.chunk(0, CHUNK)[:3], 0
     else:
         wanted = _SAMPLE if "search" in routines else _FRAME_SAMPLE
-        with _serve_passes(spec, routines, source) as remote:
+        if pieces is not None:
+            pieces += pieces_at_hand(source)
+        with _serve_passes(spec, routines, source, pieces) as remote:
             yield *sample_of(source, wanted)[0][:3], remote

@@ -7,7 +7,8 @@ import numpy as np
 from ..data.inputs import array_source
 from ..data.sources import CHUNK
 from ..fitters.base import Fitter
-from ..fitters.bound_solver import STATUS
+from ..fitters.bound_solver import COUNT, STATUS
+from ..noise.sample import sample_groups
 from ..solvers import status
 from ..solvers.solve import solve_groups
 from .fits import Run
@@ -40,7 +41,7 @@ def fit_run(
         return None, range(first, stop)
     if solver is None or source.points.shape != (bounds[-1], fitter.columns):
         return None, range(first, stop)
-    points, weights, errors, _ = source.chunk(0, CHUNK)
+    points, weights, errors, _ = chunk = source.chunk(0, CHUNK)
     results = np.empty((stop - first, solver.size))
     solve_groups.run(
         solver.function_table, points, weights, errors, bounds, solver.options, results
@@ -51,4 +52,8 @@ def fit_run(
     if start is not None:
         is_open = outcomes != status.OK
     unexplained = first + np.flatnonzero(is_open)
-    return Run(first, solver, results, source.unit_error), unexplained.tolist()
+    samples = None
+    if solver.keeps_sample:
+        present = np.where(outcomes == status.OK, results[:, COUNT], 0).astype(np.int64)
+        samples = sample_groups(chunk, bounds, present)
+    return Run(first, solver, results, source.unit_error, samples), unexplained.tolist()

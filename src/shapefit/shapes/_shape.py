@@ -151,10 +151,12 @@ class Shape:
         """Whether the shape has two sides, so that its distances have a sign."""
         return self._spec.columns <= MOST_COLUMNS and self._spec.compiled_model.geometry.rows == 1
 
-    def _unfixed(self, factor: Array) -> dict[str, ArrayLike]:
+    @staticmethod
+    def _unfixed(values: Array, factors: Array) -> dict[str, ArrayLike]:
         """Least errors for fields that the shape's symmetry leaves free, which derivatives miss.
 
-        `factor` times its transpose is the covariance of the fields.
+        Each shape has a row of `values`, and a factor that times its transpose is their
+        covariance. It gets a row of bounds, which are zero where the derivatives will do.
         """
         return {}
 

@@ -83,6 +83,8 @@ class CompiledModel:
             again = name == "rescatter"
             loop = passes.scatter_pass(geometry, d, self.features, weighted=weighted, again=again)
             return address_of(loop, state.PASS, vectorize=True)
+        if name == "residuals":
+            return address_of(passes.residual_pass(geometry, d, self.freedom + 1), state.PASS)
         if name in ("distances", "nearest"):
             loop = passes.measure_pass(geometry, d, name)
             weighted = False

@@ -208,3 +208,29 @@ def measure_pass(geometry: Geometry, dimension: int, output: str) -> Routine:
                     out[i] = distance * scale
 
     return distances
+
+
+def residual_pass(geometry: Geometry, dimension: int, width: int) -> Routine:
+    """For each point write its local foot on the shape, and then each of its rows."""
+    read = _reader(dimension, False)
+    pose_of, measure, rows = geometry.pose, geometry.measure, geometry.rows
+    row: Any = geometry.row
+    find_roots, has_roots = _root_finder(read, geometry.root_step), geometry.root_step is not None
+    block, stride = _ROOT_BLOCK if has_roots else _WHOLE_CLOUD, dimension + rows * width
+
+    def residuals(cloud: Cloud, frame: Floats, state: Floats, out: Floats) -> None:
+        origin, inverse = load(frame, 0, dimension), 1.0 / load(frame, dimension, dimension)
+        pose, roots = pose_of(state), scratch(_ROOT_BLOCK)
+        for start in range(0, cloud.length, block):
+            stop = smaller(start + block, cloud.length)
+            if has_roots:
+                find_roots(cloud, start, stop, origin, inverse, pose, roots)
+            for i in range(start, stop):
+                p = read(cloud, i, origin, inverse)
+                rooted = join(p, roots[i - start]) if has_roots else p
+                distance, normal = measure(rooted, pose)
+                store(out, i * stride, p - distance * normal)
+                for k in range(rows):
+                    store(out, i * stride + dimension + k * width, row(rooted, pose, k))
+
+    return residuals
