@@ -89,11 +89,11 @@ def _raised(damping: _Damping, least: float) -> _Damping:
 
 
 @inlined
-def _adapted(damping: _Damping, gain_ratio: float) -> _Damping:
+def _adapted(damping: _Damping, gain_ratio: float, after_poor_step: float) -> _Damping:
     """Nielsen's rule. The gain ratio is the actual decrease over the predicted one."""
     quality = 2 * gain_ratio - 1
     factor = larger(1 - quality * quality * quality, _FASTEST_RELEASE)
-    least = _DAMPING_AFTER_POOR_STEP if factor > _POOR_STEP else 0.0
+    least = after_poor_step if factor > _POOR_STEP else 0.0
     return _Damping(larger(damping.value, least) * factor, 2.0)
 
 
@@ -130,8 +130,15 @@ def levenberg_marquardt(
     evaluate: Callable[..., float],
     linearize: Callable[..., Linearization],
     retract: Callable[..., None],
+    gentleness: float = 1.0,
 ) -> Callable[[Any, Floats, int, Matrix, int, float], tuple[int, float]]:
-    """The solver for one kind of problem, as a helper for compiled code."""
+    """The solver for one kind of problem, as a helper for compiled code.
+
+    `gentleness` scales the least dampings, which would freeze the weak directions of a problem
+    whose parameters nobody chose for their conditioning.
+    """
+    after_rejection = gentleness * _DAMPING_AFTER_REJECTION
+    after_poor_step = gentleness * _DAMPING_AFTER_POOR_STEP
 
     @inlined
     def minimize(
@@ -163,16 +170,16 @@ def levenberg_marquardt(
                     new_decrease, slowest, new_cost, linear.rounding, tolerance
                 )
                 if predicted > _MEASURABLE * cost_error:
-                    damping = _adapted(damping, (cost - new_cost) / predicted)
+                    damping = _adapted(damping, (cost - new_cost) / predicted, after_poor_step)
                 elif rate == 1 and cost < math.inf:
-                    damping = _raised(damping, _DAMPING_AFTER_POOR_STEP)
+                    damping = _raised(damping, after_poor_step)
                     clear(curvature.data, cells)
                 cost, decrease = new_cost, new_decrease
                 copy(row_of(system, free), gradient, free)
             elif cost == math.inf:
                 return status.NOT_CONVERGED, cost
             else:
-                damping = _raised(damping, _DAMPING_AFTER_REJECTION)
+                damping = _raised(damping, after_rejection)
                 clear(curvature.data, cells)
             if damping.value > _HOPELESS_DAMPING:
                 break
