@@ -35,6 +35,8 @@ _GROUPS_AT_ONCE, _SEARCHED_GROUPS_AT_ONCE = 1024, 64  # a search costs a hundred
 class CompiledFitter(Fitter):
     spec: ShapeSpec
     is_thread_safe = True
+    _solver_class = BoundSolver
+    _drops_bad_start = True  # and tries its own
 
     def __init__(self, spec: ShapeSpec, method: str | None, fixed: Mapping[str, Any]) -> None:
         self.spec, self.compiled_model, self.fixed = spec, spec.compiled_model, fixed
@@ -54,7 +56,7 @@ class CompiledFitter(Fitter):
         self._function_tables: dict[tuple[Any, ...], tuple[int, tuple[str, ...]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CompiledFitter, (self.spec, self.method, self.fixed)
+        return type(self), (self.spec, self.method, self.fixed)
 
     def routines(
         self, equations: str = "", started: bool = False, thorough: bool = False
@@ -93,7 +95,7 @@ class CompiledFitter(Fitter):
         if key not in self._function_tables:
             routines = self.routines(*needs)
             self._function_tables[key] = self.link(routines, weighted), routines
-        return BoundSolver(self.spec, *self._function_tables[key], self.is_geometric, options)
+        return self._solver_class(self.spec, *self._function_tables[key], self.is_geometric, options)
 
     def solver_for(self, source: Source, start: Any = None, thorough: bool = False) -> BoundSolver:
         equations, shared = "", source.shared_errors
@@ -112,13 +114,13 @@ class CompiledFitter(Fitter):
     def fit(self, source: Source, start: Any = None, rough: bool = False) -> Fit[Any]:
         solver = self.solver_for(source, start)
         result = self._solve(solver, source)
-        if result[STATUS] and start is not None:  # the start may be at fault, and not the points
+        if result[STATUS] and start is not None and self._drops_bad_start:
             return self.fit(source, None, rough)
         if result[STATUS] == status.DOUBTFUL and not rough:
             solver = self.solver_for(source, thorough=True)
             result = self._solve(solver, source)
         if result[STATUS] not in (status.OK, status.DOUBTFUL):
-            raise _explain(solver, result, source)
+            raise self._explain(solver, result, source)
         return LazyFit(solver, result, source.unit_error)
 
     def shortcut_for(self, source: Source) -> Shortcut:
@@ -172,7 +174,7 @@ class CompiledFitter(Fitter):
         if result[STATUS] == status.TOO_FEW:
             return None
         if result[STATUS] != status.OK:
-            raise _explain(solver, result, source)
+            raise self._explain(solver, result, source)
         factor = result[model.layout["factor"]].reshape(model.features, -1)
         forms = model.forms.reshape(model.features, -1)
         frame, count = result[model.layout["frame"]], int(result[COUNT])
@@ -193,12 +195,11 @@ class CompiledFitter(Fitter):
             raise solver.explain(result)
         return LazyFit(solver, result, unit_error)
 
-
-def _explain(solver: BoundSolver, result: Array, source: Source) -> FitError:
-    """The solver knows only that a sum is not finite; the points can tell in which row."""
-    if result[STATUS] == status.NOT_FINITE:
-        try:
-            check_values(source)
-        except FitError as error:
-            return error
-    return solver.explain(result)
+    def _explain(self, solver: BoundSolver, result: Array, source: Source) -> FitError:
+        """The solver knows only that a sum is not finite; the points can tell in which row."""
+        if result[STATUS] == status.NOT_FINITE:
+            try:
+                check_values(source)
+            except FitError as error:
+                return error
+        return solver.explain(result)

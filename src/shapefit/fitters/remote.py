@@ -15,7 +15,7 @@ from ..noise.sample import Piece, piece_of, pieces_at_hand
 from ..shapes._shape import ShapeSpec
 from ..solvers.evaluate import run_pass
 
-_PASSES = ("scatter", "rescatter", "normal_equations", "weighted_equations")
+_PASSES = ("scatter", "rescatter", "normal_equations", "weighted_equations", "formula_equations")
 _SAMPLE = 1024  # points to choose a start from: a few times what the search takes
 _FRAME_SAMPLE = 32  # where only a frame is guessed from them
 
@@ -37,7 +37,7 @@ def _serve_passes(
     """Gram matrices add, so a pass over all points is the sum of those over the chunks."""
     compiled_model = spec.compiled_model
     names = {
-        compiled_model.routine(name, source.weighted): name for name in _PASSES if name in routines
+        compiled_model.routine(name, source.weighted): name for name in routines if name.endswith(_PASSES)
     }
 
     def handle(message: Any) -> None:

@@ -67,6 +67,15 @@ class CompiledModel:
             return self.features**2, self.features**2 + 1
         return self.size, (self.freedom + 1) ** 2 + 1
 
+    def error_width(self, routines: tuple[str, ...]) -> int:
+        """The numbers in a row of the errors that these routines read."""
+        d = self.dimension
+        return d * (d + 1) // 2 if any("correlated" in name for name in routines) else d
+
+    def _own_members(self) -> dict[str, Any]:
+        """Of the `FunctionTable`, for a subclass to set."""
+        return {}
+
     def _compile(self, name: str, weighted: bool = False) -> int:
         """The address of the `FunctionTable`'s routine of this name; zero if there is none."""
         geometry, d = self.geometry, self.dimension
@@ -138,10 +147,13 @@ class CompiledModel:
             "finalists": geometry.finalists,
             "lost_pivot": lost_pivot,
             "weak_pivot": weak_pivot if geometry.rows == 1 else 0.0,
+            "error_width": self.error_width(routines),
+            **self._own_members(),
             **addresses,
         }
         function_table = np.zeros(1, _FUNCTION_TABLE)
         for name, value in members.items():
-            function_table["weighted_equations" if name == "shared_equations" else name] = value
+            slot = name.rpartition(" ")[2]  # words before it name a variant
+            function_table["weighted_equations" if slot == "shared_equations" else slot] = value
         self._function_tables.append(function_table)
         return int(function_table.ctypes.data)

@@ -108,21 +108,15 @@ def _compose(lower: Matrix, update: Matrix) -> None:
 
 @compiled
 def factor_scatter(model: FunctionTable, cloud: Cloud, fixed: Floats, result: ResultBuffer) -> int:
-    """Fill in the frame, the count and the factor R of the scatter.
-
-    A Gram matrix squares the condition number. Where that loses digits, the features are
-    summed again after the elimination found so far, which makes R as accurate as QR would
-    (CholeskyQR2: Yamamoto, Nakatsukasa, Yanagisawa and Fukaya, 2015).
-    """
+    """Fill in the frame, the count and the factor R of the scatter."""
     size = model.features
     sums = as_matrix(scratch(size * size + 1), size, size)
-    lower, update = scratch_matrix(size, size), scratch_matrix(size, size)
     result.stats.count = 0.0
     if cloud.length == 0:
         return status.TOO_FEW
     _guess_frame(model, cloud, fixed, result)
     for attempt in range(1, _MOST_FRAMES + 1):
-        sum_over(cloud, model.scatter, result.frame, lower.data, sums.data)
+        sum_over(cloud, model.scatter, result.frame, result.factor.data, sums.data)
         trace = 0.0
         for i in range(size):
             trace += sums[i, i]
@@ -133,7 +127,19 @@ def factor_scatter(model: FunctionTable, cloud: Cloud, fixed: Floats, result: Re
             return status.TOO_FEW
         if attempt == _MOST_FRAMES or not _improve_frame(model, sums, result.frame):
             break
+    return factor_sums(model, cloud, sums, result)
 
+
+@inlined
+def factor_sums(model: FunctionTable, cloud: Cloud, sums: Matrix, result: ResultBuffer) -> int:
+    """Fill in the factor R from the sums of a scatter pass, which are overwritten.
+
+    A Gram matrix squares the condition number. Where that loses digits, the features are
+    summed again after the elimination found so far, which makes R as accurate as QR would
+    (CholeskyQR2: Yamamoto, Nakatsukasa, Yanagisawa and Fukaya, 2015).
+    """
+    size = model.features
+    lower, update = scratch_matrix(size, size), scratch_matrix(size, size)
     factorize(sums, 0.0, lower)
     again = _lost_digits(model, sums, lower)
     for _ in range(_MOST_RESCATTERS):

@@ -121,7 +121,7 @@ def solve_groups(
         cloud = Cloud(
             after(data_of(points), start * model.dimension),
             after(data_of(weights), start if weights.size else 0),
-            after(data_of(errors), start * model.dimension if errors.size else 0),
+            after(data_of(errors), start * errors.shape[1]),
             data_of(bounds)[g + 1] - start,
             0,
         )

@@ -42,6 +42,8 @@ class FunctionTable:
     span: int  # the dimension that points must span to fix the shape
     linear: int  # whether the moments alone fix the geometric fit
     folds: int
+    is_formula: int  # a user's: its routines read the user's coordinates, and its fields have any size
+    error_width: int  # numbers in a row of a cloud's errors
     method: int
     direction_count: int
     variants: int
@@ -53,6 +55,8 @@ class FunctionTable:
     rescatter: int
     normal_equations: int
     weighted_equations: int  # with errors that differ by axis
+    formula_equations: int  # a formula's, followed by more totals
+    start_equations: int  # the same, of a cheaper cost that leads toward its fit
     distances: int
     estimate: int
     from_coefficients: int
@@ -96,7 +100,7 @@ class Cloud(NamedTuple):
 
     points: Floats
     weights: Floats  # null if there are none
-    errors: Floats  # a vector a point, or null: its errors by axis
+    errors: Floats  # null, or a row a point: its errors by axis, then any correlations between them
     length: int
     remote: int
 
