@@ -8,6 +8,8 @@ _FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d.,]+(?:[eE][-+]?\d+)?$))")
 
 def printable(text: str) -> str:
     """The text with the characters that would steer a terminal spelled out."""
+    if text.isprintable():
+        return text
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,8 @@ def _search_options(args: Namespace, model: Any) -> dict[str, Any]:
 def _group_results(
     fits: Any, loaded: Loaded, groups: NDArray[np.int64], robust: bool
 ) -> list[Result]:
-    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    order, ends = np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups)).tolist()
+    members = (order[start:stop] for start, stop in pairwise([0, *ends]))
     outcomes = zip(loaded.labels, members, fits.to_dict()["status"], strict=True)
     return [
         Result(loaded, fits[place] if fits.ok[place] else None, label, rows, status, robust)
@@ -88,7 +90,7 @@ def _write_residuals(path: str, results: Sequence[Result], loaded: Loaded, robus
     for result in results:
         if result.fit is not None:
             for rows, distances, used in result.distances():
-                residuals[rows], inliers[rows] = distances, used
+                residuals[rows], inliers[rows] = distances, True if used is None else used
     labels = np.array([inert(str(label)) for label in loaded.labels], object)
 
     def columns(rows: slice) -> dict[str, NDArray[Any]]:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -27,23 +28,24 @@ class Quantity(NamedTuple):
 
 def field_quantities(fit: Any, magnitude: float) -> Iterator[Quantity]:
     """Each number in the shape. `magnitude` is the size of the points' coordinates."""
-    for name, kind in fit.shape.field_kinds.items():
-        field = np.asarray(getattr(fit.shape, name), float)
-        values = field.ravel().tolist()
-        errors = [None] * len(values) if fit.stderr is None else np.ravel(fit.stderr[name]).tolist()
+    shape, stderr = fit.shape, fit.stderr
+    for name, kind in shape.field_kinds.items():
+        field = getattr(shape, name)
+        values = _numbers(field)
+        errors = [None] * len(values) if stderr is None else _numbers(stderr[name])
         scale = 1.0 if kind in _UNITLESS else max(map(abs, values))
         if kind == Kind.POSITION:
             scale = max(scale, magnitude)
-        names = _names(name, kind, field.shape)
+        names = _names(name, kind, getattr(field, "shape", ()))
         for (title, column), value, error in zip(names, values, errors, strict=True):
             yield Quantity(title, column, kind, value, error, scale)
 
 
 def derived_quantities(fit: Any, fields: list[Quantity]) -> Iterator[Quantity]:
     """A diameter for each radius, and the slope and intercept of a 2D line."""
-    for title, column, kind, value, error, scale in fields:
+    for _, column, kind, value, error, scale in fields:
         if column.endswith("radius"):
-            title, column = (name.replace("radius", "diameter") for name in (title, column))
+            title = column = column.replace("radius", "diameter")
             yield Quantity(title, column, kind, 2 * value, error and 2 * error, 2 * scale)
     if fit.shape.name == "line" and len(fit.shape.point) == 2:
         yield from _slope_and_intercept(fit, fields[0].scale)
@@ -51,22 +53,26 @@ def derived_quantities(fit: Any, fields: list[Quantity]) -> Iterator[Quantity]:
 
 def _slope_and_intercept(fit: Any, magnitude: float) -> Iterator[Quantity]:
     """Those of y = intercept + slope·x, with their errors to first order."""
-    x, (dx, dy) = fit.shape.point[0], fit.shape.direction
-    if abs(dx) <= np.finfo(float).eps:  # a vertical line has neither
+    x, (dx, dy) = fit.shape.point.item(0), fit.shape.direction.tolist()
+    if abs(dx) <= sys.float_info.epsilon:  # a vertical line has neither
         return
     slope, intercept = fit.shape.slope, fit.shape.intercept
     errors = [None, None]
     if fit.covariance is not None:
         # Derivatives by the point's x and y, and then the direction's.
-        of_slope = np.array([0, 0, -dy / dx**2, 1 / dx])
-        of_intercept = np.array([-slope, 1, 0, 0]) - x * of_slope
-        variances = [row @ fit.covariance @ row for row in (of_slope, of_intercept)]
+        by_dx, by_dy = -dy / dx**2, 1 / dx
+        jacobian = np.array([[0, 0, by_dx, by_dy], [-slope, 1, -x * by_dx, -x * by_dy]])
+        variances = (jacobian @ fit.covariance @ jacobian.T).diagonal()
         errors = np.sqrt(np.maximum(variances, 0)).tolist()
     steepness = max(1.0, abs(slope))
     yield Quantity("slope", "slope", Kind.NUMBERS, slope, errors[0], steepness)
     yield Quantity(
         "intercept", "intercept", Kind.POSITION, intercept, errors[1], steepness * magnitude
     )
+
+
+def _numbers(field: Any) -> list[Any]:
+    return field.ravel().tolist() if isinstance(field, np.ndarray) else [float(field)]
 
 
 @functools.cache

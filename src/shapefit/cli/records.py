@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 from .quantities import Quantity
@@ -10,21 +11,19 @@ from .writing import csv_text
 
 
 def json_record(result: Result) -> str:
-    return _json(_entry(result))
+    return json.dumps(_entry(result), indent=2, allow_nan=False) + "\n"
 
 
 def json_records(results: Sequence[Result]) -> str:
-    return _json([_entry(result) for result in results])
+    """A list with a result on each line: indenting takes longer than the fits."""
+    encode = json.JSONEncoder(allow_nan=False, default=str).encode
+    return "[" + ",".join(f"\n  {encode(_entry(result))}" for result in results) + "\n]\n"
 
 
 def csv_records(results: Sequence[Result]) -> str:
     rows = [_row(result) for result in results]
-    names = list(dict.fromkeys(name for row in rows for name in row)) or ["label", "shape"]
-    return csv_text([names, *([row.get(name) for name in names] for row in rows)])
-
-
-def _json(content: object) -> str:
-    return json.dumps(content, indent=2, allow_nan=False, default=str) + "\n"
+    names = list(dict.fromkeys(chain.from_iterable(rows))) or ["label", "shape"]
+    return csv_text([names, *(map(row.get, names) for row in rows)])
 
 
 def _entry(result: Result) -> dict[str, Any]:

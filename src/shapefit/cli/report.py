@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from ..io.loading import Loaded
 from ..io.table import counted
@@ -108,7 +109,8 @@ def _with_units(quantity: Quantity) -> str:
 
 
 def _measure(value: float, error: float | None, scale: float) -> str:
-    return " ± ".join(filter(None, with_error(value, error, scale)))
+    number, margin = with_error(value, error, scale)
+    return f"{number} ± {margin}" if margin else number
 
 
 def _summary(results: Sequence[Result]) -> list[list[str]]:
@@ -143,10 +145,7 @@ def _summary_cells(result: Result) -> dict[str, str]:
 
 def _aligned(lines: Sequence[Sequence[str]]) -> str:
     """Columns of text. The last cell of a line may be as long as it likes."""
-    lines = [[printable(cell) for cell in line] for line in lines]
-    widths: dict[int, int] = {}
-    for line in lines:
-        for i, cell in enumerate(line[:-1]):
-            widths[i] = max(widths.get(i, 0), min(len(cell), _WIDEST_COLUMN))
-    padded = ([cell.ljust(widths.get(i, 0)) for i, cell in enumerate(line)] for line in lines)
-    return "\n".join("  " + "  ".join(line).rstrip() for line in padded)
+    lines = [[*map(printable, line)] for line in lines]
+    columns = zip_longest(*(line[:-1] for line in lines), fillvalue="")
+    widths = [*(min(max(map(len, column)), _WIDEST_COLUMN) for column in columns), 0]
+    return "\n".join("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -35,25 +35,22 @@ class Result:
 
     def distances(
         self,
-    ) -> Iterator[tuple[slice | NDArray[np.intp], NDArray[Any], NDArray[np.bool]]]:
-        """In batches: rows of the file, their distances, and which of them the fit used."""
+    ) -> Iterator[tuple[slice | NDArray[np.intp], NDArray[Any], NDArray[np.bool] | None]]:
+        """In batches: rows of the file, their distances, and which the fit used, if not all."""
         points, weights = self.loaded.points, self.loaded.weights
         for start in range(0, len(points if self.rows is None else self.rows), BATCH_ROWS):
             part = slice(start, start + BATCH_ROWS)
             rows = part if self.rows is None else self.rows[part]
-            distances = self.fit.shape.distance(points[rows])
-            used = np.ones(len(distances), bool) if weights is None else weights[rows] > 0
-            yield (
-                rows,
-                distances,
-                used if self.fit.inliers is None else used & self.fit.inliers[part],
-            )
+            used = None if self.fit.inliers is None else self.fit.inliers[part]
+            if weights is not None:
+                used = weights[rows] > 0 if used is None else used & (weights[rows] > 0)
+            yield rows, self.fit.shape.distance(points[rows]), used
 
     @cached_property
     def peak_to_valley(self) -> float:
         """The width of the zone about the shape that holds the used points."""
         low, high = np.inf, -np.inf
         for _, distances, used in self.distances():
-            kept = distances if used.all() else distances[used]
+            kept = distances if used is None else distances[used]
             low, high = min(low, kept.min(initial=np.inf)), max(high, kept.max(initial=-np.inf))
         return float(high - low if self.fit.shape.signed else 2 * high)
