@@ -11,6 +11,7 @@ A step h adds noise of h / √12. Levels may also be there by design, as shelves
 at which a bore was probed; those have no step.
 """
 
+import itertools
 import math
 from typing import Any
 
@@ -27,12 +28,13 @@ _LARGEST = 1e30  # float32 holds no value much larger
 _GAPS = 24  # the smallest gaps, from which a common divisor is sought
 _BY_CHANCE = 1e-4  # the odds at which gaps are taken to have a common divisor
 _POWERS = 10.0 ** np.arange(13)  # more decimals than these are as good as exact
-_DECIMAL_ROWS = 16  # all of them end in a zero once in 10¹⁶ times
+_DECIMAL_ROWS = 16  # most of them end in a zero once in 10⁹ times
 
 _ON_LEVEL = 3  # equal values that make a level; symmetry alone makes pairs
 _LEVELLED = 0.75  # the share of values on levels; the rest may be outliers from elsewhere
 _COARSE = 0.03  # of the points' spread; depth cameras, the coarsest instruments, stay below it
 _COARSE_PAIR = 1e-3  # the same for only two levels, which are more often two faces
+_MOST_SHELVES = 12  # nobody builds, or probes, more levels than these so far apart
 _ALIKE = 4.0  # the steps of one grid, as of voxels, differ by less than this factor
 _STACKED = 0.8  # shelves each keep this share of the sideways variance, and terraces less
 
@@ -59,8 +61,8 @@ def axis_steps(points: NDArray[Any], tolerance: float = 0.0) -> Array:
     uneven = [*map(_level_spacing, columns, gaps, tolerances)]
     decimal = _decimal_steps(points[:_DECIMAL_ROWS]) * (gaps[:, -1] > 0)
     if not (any(even) or any(uneven)):
-        return decimal if decimal.all() else _without_design(points, decimal, decimal, tolerances)
-    grid = np.maximum(even, decimal)
+        return _without_design(points, decimal, decimal, tolerances)
+    grid = np.where(np.maximum(even, uneven) > 0, even, decimal)  # one level may be a round number
     # Levels on every axis that form no grid come of sampling a shape at regular angles.
     steps = grid if all(uneven) else np.maximum(grid, uneven)
     return _without_design(points, steps, grid, tolerances)
@@ -76,8 +78,10 @@ def step_vectors(points: NDArray[Any]) -> Array:
     vectors = np.diag(axis_steps(points))
     if points.shape[1] in (2, 3) and len(points) > 2 * _NEIGHBOURS:
         size = float(np.median(abs(points).max(1)))
-        roundoff = size * (_SINGLE_ROUNDOFF if _was_single(points[0]) else _SHARP * _ROUNDOFF)
-        turned = _turned_steps(points, max(roundoff, vectors.diagonal().min()))
+        for roundoff in (_SHARP * _ROUNDOFF, _SINGLE_ROUNDOFF):  # a rotation hides which it is
+            turned = _turned_steps(points, max(roundoff * size, vectors.diagonal().min()))
+            if len(turned):
+                break
         # Rotated points were often rounded again, more finely, when they were saved.
         is_new = np.linalg.norm(turned, axis=1) ** 2 > 2 * np.linalg.norm(turned @ vectors, axis=1)
         vectors = np.concatenate([vectors, turned[is_new]])
@@ -89,11 +93,12 @@ def _was_single(values: Array) -> bool:
 
 
 def _decimal_steps(points: Array) -> Array:
-    """The last decimal place that each column uses, or zero."""
+    """The last decimal place that most of each column uses, or zero."""
     with np.errstate(all="ignore"):
         scaled = points.T[:, None] * _POWERS[:, None]
         slack = _ROUNDOFF * abs(scaled)
-        is_whole: Any = ((abs(scaled - np.rint(scaled)) <= slack) & (slack < 0.01)).all(2)
+        fits = (abs(scaled - np.rint(scaled)) <= slack) & (slack < 0.01)
+    is_whole = fits.sum(2) >= _LEVELLED * len(points)
     return np.asarray(is_whole.any(1) / _POWERS[is_whole.argmax(1)])
 
 
@@ -104,7 +109,9 @@ def _common_divisor(gaps: Array, tolerance: float) -> float:
         return 0.0
     chosen = gaps[:: 1 + len(gaps) // (4 * _GAPS)][:_GAPS].tolist()
     step, error, chance = chosen[0], tolerance, 1.0
-    for gap in chosen[1:]:
+    for before, gap in itertools.pairwise(chosen):
+        if gap - before <= tolerance and gap > 2 * step:  # a repeat proves no finer divisor
+            continue
         larger, larger_error = gap, tolerance
         while True:
             times = round(larger / step)
@@ -156,7 +163,7 @@ def _without_design(points: Array, steps: Array, grid: Array, tolerances: list[f
         values = points[:, axis]
         level = np.rint((values - values[0]) / max(steps[axis], tolerances[axis]))
         _, level, counts = np.unique(level, return_inverse=True, return_counts=True)
-        is_coarse = steps[axis] > _COARSE * spread
+        is_coarse = steps[axis] > _COARSE * spread and len(counts) <= _MOST_SHELVES
         if len(counts) <= 2 or (is_coarse and _is_stacked(np.delete(points, axis, 1), level)):
             kept[axis] = steps.min() if steps.min() < steps[axis] else 0.0
     return kept

@@ -13,7 +13,7 @@ from ..models.implicit_shape import ImplicitShape
 from ..results.fit import Fit
 from ..shapes._shape import Shape
 from .options import Options
-from .search import robust_fit
+from .search import check_request, robust_fit
 
 Built = TypeVar("Built", bound=Shape)
 
@@ -35,6 +35,7 @@ def ransac(  # type: ignore[misc]
     stop_rms: float | None = None,
     limits: Mapping[str, Any] | None = None,
     normals: ArrayLike | None = None,
+    start: Any = None,
     rng: int | np.random.Generator | None = 0,
     method: str | None = None,
     weights: ArrayLike | None = None,
@@ -47,7 +48,8 @@ def ransac(  # type: ignore[misc]
     `distance(shape, points)`. `threshold` is the largest distance of an inlier; without it one is
     found, and pure clutter raises `FitError`. The search ends at `confidence`, at `max_trials`,
     or when enough inliers have an rms below `stop_rms`. `limits` bounds fields, as
-    `{"radius": (low, high)}` or `{"normal": (axis, largest_angle)}`.
+    `{"radius": (low, high)}` or `{"normal": (axis, largest_angle)}`. `start` is a shape to try
+    first, as from the previous frame.
 
     >>> import shapefit as sf
     >>> points = [(x, 2 * x) for x in range(20)] + [(3, 30), (15, 2)]
@@ -57,4 +59,6 @@ def ransac(  # type: ignore[misc]
     options = Options(threshold, confidence, max_trials, min_inliers, stop_rms, limits, rng)
     model = resolve(model, custom=True)
     source = source_of(points, model, weights, sigma)
-    return robust_fit(fitter_for(model, source.dimension, method, fixed), source, options, normals)
+    fitter = fitter_for(model, source.dimension, method, fixed)
+    check_request(fitter, options, start, normals is not None)
+    return robust_fit(fitter, source, options, normals, start)

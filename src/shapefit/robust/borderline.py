@@ -1,13 +1,18 @@
 """Find the shape that is the fit of its own inliers, from one pass over the points.
 
-Next to a good shape, only the fringe of points near the threshold can change sides. The other
-inliers add up to one Gram matrix, each point of the fringe keeps its own, and fitting and selecting
+Next to a good shape, only the borderline points near the threshold can change sides. The other
+inliers add up to one Gram matrix, each borderline point keeps its own, and fitting and selecting
 can then alternate on those matrices alone.
 """
 
+import functools
 import math
 from typing import Any
 
+import numpy as np
+
+from ..data.arrays import Array
+from ..data.sources import Chunk, Source
 from ..jit.compiler import entry, inlined
 from ..jit.memory import (
     Floats,
@@ -24,6 +29,7 @@ from ..jit.memory import (
 from ..jit.scalars import smaller
 from ..jit.types import ARRAY, FLOAT, INT, TABLE, tuple_of
 from ..jit.vectors import accumulate, choose
+from ..shapes._shape import Shape
 from ..solvers.fixed_fields import apply_fixed, widen
 from ..solvers.frames import to_local, to_world
 from ..solvers.linalg import least_squares, quadratic_form
@@ -36,15 +42,19 @@ from ..solvers.state import (
     function_table_at,
 )
 
-_BLOCK, _ROUNDS = 1024, 100
+_MARGIN = 0.08  # of the threshold, on each side of it; a subsample's fit is about that far off
+_MOST_BORDERLINE = 2**16  # the margin shrinks so that there is room for no more than these
+_BLOCK = 1024  # points; they stay in the first cache between the two passes over them
+_MOST_PASSES, _MOST_ROUNDS = 20, 100  # only bounds: two passes and ten rounds are usual
 
 
 @entry(INT(INT, TABLE, ARRAY, ARRAY, ARRAY, tuple_of(FLOAT, 2), TABLE), vectorize=True)
-def split_at_fringe(
+def _split_at_threshold(
     address: int, points: Any, weights: Any, frame: Any, fields: Any, band: Any, out: Any
 ) -> int:
-    """Write rows of a Gram matrix and its weight: first the sure inliers', then as many of the
-    fringe as there is room for. `band` is the threshold and a margin. Returns the rows written."""
+    """Write rows of a Gram matrix and its weight: first the sure inliers', then as many
+    borderline ones as there is room for. `band` is the threshold and a margin.
+    Return the rows written."""
     model, placing, (threshold, margin) = function_table_at(address), data_of(frame), band
     d, width, core, count = model.dimension, out.shape[1], data_of(out), 1
     local, sums = scratch(model.size), scratch(width)
@@ -86,10 +96,10 @@ def _gather(rows: Matrix, step: Floats, threshold: float, gram: Matrix) -> None:
 
 
 @entry(FLOAT(INT, TABLE, ARRAY, ARRAY, INT, FLOAT, ARRAY))
-def settle_fringe(
+def _refit_borderline(
     address: int, rows: Any, frame: Any, given: Any, free: int, threshold: float, fields: Any
 ) -> float:
-    """Move the fields, holding those `given`, and return the rms distance by which they moved."""
+    """Move the fields, but not those `given`, and return the rms distance by which they moved."""
     model, placing = function_table_at(address), data_of(frame)
     full, scale = model.freedom, placing[model.dimension]
     fixed, local, moved = scratch(model.size), scratch(model.size), scratch(model.size)
@@ -101,7 +111,7 @@ def settle_fringe(
     part, step, gain = scratch(full), scratch(full + 1), -1.0
     clear(step, full)
     step[full] = 1.0
-    for _ in range(_ROUNDS):
+    for _ in range(_MOST_ROUNDS):
         _gather(as_matrix(data_of(rows), *rows.shape), step, threshold / scale, gram)
         if free < full:
             call_restrict(model.restrict, problem, local, gram, system, basis)
@@ -113,3 +123,33 @@ def settle_fringe(
     apply_fixed(problem, moved)
     to_world(model, placing, moved, data_of(fields))
     return float(scale * math.sqrt(gain / gram.data[rows.shape[1] - 1]))
+
+
+def _split(shape: Shape, frame: Array, band: tuple[float, float], chunk: Chunk) -> Array:
+    compiled_model, (threshold, margin) = shape._spec.compiled_model, band
+    function_table = compiled_model.link(("distances", "normal_equations"), True)
+    room = 16 + int(len(chunk.points) * margin / threshold)
+    rows = np.empty((room, compiled_model.pass_sizes("normal_equations")[1]))
+    count = _split_at_threshold.run(
+        function_table, chunk.points, chunk.weights, frame, shape._values, band, rows
+    )
+    return rows[:count].copy()
+
+
+def approach(fitter: Any, source: Source, frame: Array, threshold: float, shape: Any) -> Any:
+    """A shape next to the nearest one that is the fit of its own inliers."""
+    function_table = fitter.compiled_model.link(("retract", *["restrict"] * bool(fitter.fixed)))
+    margin = threshold * min(_MARGIN, _MOST_BORDERLINE / source.count)
+    for _ in range(_MOST_PASSES):
+        parts = source.map(functools.partial(_split, shape, frame, (threshold, margin)))
+        core = sum(part[:1] for part in parts)
+        rows, fields = np.concatenate([core, *(part[1:] for part in parts)]), shape._values.copy()
+        moved = _refit_borderline.run(
+            function_table, rows, frame, fitter.fixed_values, fitter.freedom, threshold, fields
+        )
+        if not (moved < threshold and np.isfinite(fields).all()):  # too far for a linear model
+            break
+        shape = fitter.spec.build(fields)
+        if 3 * moved < margin:
+            break
+    return shape

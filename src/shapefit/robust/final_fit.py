@@ -1,0 +1,95 @@
+"""From the shape of a subsample to the least-squares fit of its own inliers among all points."""
+
+import dataclasses
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.arrays import Array
+from ..data.sources import Source, compacted
+from ..fitters.base import Fitter
+from ..results.fit import Fit
+from .refitting import three_sigma
+
+MOST_ROUNDS = 200  # only a bound: one or two are usual
+_FEW = 2**14  # copying so few points costs less than compiling the passes that take a mask
+_EXACT = 1e-9  # of a point's largest sigma: stands in for a sigma of zero
+
+
+@dataclasses.dataclass
+class Yardstick:
+    """How distances are judged where sigma differs: as if each point had the `usual` sigma."""
+
+    usual: float
+    shared: Array | None = None  # sigma by axis, if all the points have the same
+
+    def deviations(self, fitter: Fitter, shape: Any, points: Array, sigma: Any) -> Array:
+        """Each point's distance in its own standard deviations."""
+        sigma = np.asarray(sigma if self.shared is None else self.shared[None], np.float64)
+        if sigma.shape[1] == 1:
+            return np.asarray(abs(fitter.distance(shape, points)) / sigma[:, 0])
+        feet, sigma = shape.project(points), sigma.clip(_EXACT * sigma.max(1, keepdims=True))
+        offsets = points - feet
+        if fitter.codimension + 1 < fitter.columns:  # a surface: only its normal's error counts
+            squares = offsets * offsets
+            return np.asarray(squares.sum(1) / np.sqrt((squares * sigma**2).sum(1) + 1e-300))
+        # On a curve, the likeliest point lies along the tangent from the nearest.
+        nudge = self.usual * np.sqrt(np.arange(2, 2 + fitter.columns))
+        tangents, offsets = (shape.project(feet + nudge) - feet) / sigma, offsets / sigma
+        along = (offsets * tangents).sum(1) / ((tangents * tangents).sum(1) + 1e-300)
+        return np.asarray(np.linalg.norm(offsets - along[:, None] * tangents, axis=1))
+
+
+def band_of(deviations: Array, codimension: int, freedom: int) -> float:
+    """The three-sigma band of points that are mostly inliers, grown from the nearer half."""
+    band = 3 * float(np.median(deviations))
+    for _ in range(MOST_ROUNDS):
+        inside = deviations[deviations <= band]
+        spare = max(len(inside) * codimension - freedom, 1)
+        band, before = three_sigma(codimension, spare) * math.sqrt(inside @ inside / spare), band
+        if band == before:
+            break
+    return band
+
+
+def _within(
+    fitter: Fitter,
+    shape: Any,
+    threshold: float,
+    yardstick: Yardstick | None,
+    points: Array,
+    sigma: Any = None,
+) -> NDArray[np.bool_]:
+    if yardstick:
+        with np.errstate(all="ignore"):  # an absent point may hold anything
+            return yardstick.usual * yardstick.deviations(fitter, shape, points, sigma) <= threshold
+    distances = fitter.distance(shape, points)
+    return (distances <= threshold) & (distances >= -threshold)  # quicker than a copy for `abs`
+
+
+def refit_inliers(
+    fitter: Fitter, source: Source, shape: Any, threshold: float, yardstick: Yardstick | None = None
+) -> Fit[Any]:
+    """Refit until the inliers no longer change.
+
+    Each round of a geometric fit lowers the truncated sum of squares, so it ends. Other fits may
+    cycle, and then end on the fit of their last set.
+    """
+    selected, mask = source.select(functools.partial(_within, fitter, shape, threshold, yardstick))
+    earlier, is_masked = None, fitter.reads_once and source.count > _FEW
+    for left in range(MOST_ROUNDS, -1, -1):
+        inliers = selected if is_masked else compacted(selected)
+        fit = fitter.fit(inliers, shape if fitter.takes_start else None)
+        shape = fit.shape
+        gate = functools.partial(_within, fitter, shape, threshold, yardstick)
+        selected, following = source.select(gate)
+        if left == 0 or not (following != mask).any():
+            break
+        if not fitter.takes_start and earlier is not None and not (following != earlier).any():
+            break
+        earlier, mask = None if fitter.takes_start else mask, following
+    fit.inliers, fit.threshold = mask, threshold
+    return fit

@@ -1,0 +1,81 @@
+"""A large cylinder or circle passes for a plane or a line, so the largest flat thing would win."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.arrays import Array
+from ..fitters.base import Fitter
+from .floors import Floor
+from .significance import BY_CONTRAST
+from .workbench import Candidate, Search
+
+FLAT_PAIRS = 0.33  # an ellipse that runs along two edges has 0.45, and a noisy half circle 0.2
+_FLAT_SHARE = 0.4  # of a shape's points; under a half, for that ellipse's sake
+LEAST_LEFT = 8  # points beyond a sample; with fewer, no other shape could stand out
+_NEARLY_AS_GOOD = 2.0  # times the shape's rms; a real table or edge is a little warped
+_TAILS = 1.5  # bands; of a million points, seven lie farther
+_TRIALS = 24  # among points that are largely its own
+
+
+class FlatFitter(Fitter):
+    """A line or plane in any dimension, as a point and its normals. It compiles nothing."""
+
+    is_flat = True
+
+    def __init__(self, columns: int, codimension: int) -> None:
+        self.columns, self.codimension = columns, codimension
+        self.min_points = columns - codimension + 1
+        self.name = "line" if self.min_points == 2 else "plane"
+
+    def fit_sample(self, points: Array, start: Any = None) -> tuple[Array, Array]:
+        center = points.mean(axis=0)
+        offsets = (points - center) / (abs(points - center).max() or 1)
+        return center, np.linalg.eigh(offsets.T @ offsets)[1][:, : self.codimension]
+
+    def distance(self, shape: tuple[Array, Array], points: Array) -> Array:
+        across = (points - shape[0]) @ shape[1]
+        return np.asarray(across[:, 0] if self.codimension == 1 else np.hypot.reduce(across, 1))
+
+
+@dataclasses.dataclass
+class FlatRival:
+    fitter: FlatFitter
+    found: Candidate
+    rms_ratio: float  # its rms over the shape's, on the points that they share
+
+    def misses(self, points: Array, sigma: Any = None) -> NDArray[np.bool_]:
+        """Which points lie beyond even the tails of its noise."""
+        with np.errstate(all="ignore"):  # an absent point may hold anything
+            return abs(self.fitter.distance(self.found.shape, points)) > _TAILS * self.found.band
+
+
+def flat_rival(search: Search, winner: Candidate, steps: Array, is_whole: bool) -> FlatRival | None:
+    """The line or plane that holds much of the winner's points about as well, if there is one."""
+    left = search.count - winner.count * winner.flat_pairs
+    if winner.flat_pairs < FLAT_PAIRS or (is_whole and left < search.sample_size + LEAST_LEFT):
+        return None
+    fitter = FlatFitter(search.fitter.columns, search.fitter.codimension)
+    options = dataclasses.replace(search.options, threshold=None, limits=None, stop_rms=None)
+    flats = Search(fitter, options, search.points, search.precision, int(search.state["random"]))
+    own, floor = winner.inliers[flats.order], Floor(flats, steps)
+    found = flats.run(_TRIALS, np.flatnonzero(own), ignored=~own, bands=(floor.everywhere, np.inf))
+    if found and (least := floor.under(found)) > found.band:
+        found = flats.refit(found.shape, least, least)
+    if not (found and found.stands_out == BY_CONTRAST):
+        return None
+    shared = flats.points[own & found.inliers]
+    if len(shared) < _FLAT_SHARE * own.sum():
+        return None
+    flat, curved = (
+        np.linalg.norm(distances / winner.band) + 1e-9
+        for distances in (
+            fitter.distance(found.shape, shared),
+            search.fitter.distance(winner.shape, shared),
+        )
+    )
+    return (
+        FlatRival(fitter, found, float(flat / curved)) if flat < _NEARLY_AS_GOOD * curved else None
+    )

@@ -1,0 +1,49 @@
+"""The narrowest band that rounded coordinates allow."""
+
+import math
+
+import numpy as np
+
+from ..data.arrays import Array
+from .workbench import Candidate, Search
+
+_STEPS = 1.5  # a band of so many steps ends between two levels
+_FEW_LEVELS = 4  # a shape that crosses more cannot hide in one, so its residuals show the rounding
+_WITNESSES = 16  # inliers, at which the shape's normal is taken
+
+
+class Floor:
+    """`steps` has a row for each direction in which the points are rounded."""
+
+    def __init__(self, search: Search, steps: Array) -> None:
+        self._search, self.steps = search, steps
+        self._lengths = np.sqrt(np.einsum("ij,ij->i", steps, steps))
+        # On a full grid, a shape may also run along a diagonal.
+        lengths = sorted(self._lengths.tolist(), reverse=True)
+        self.everywhere = (
+            _STEPS * lengths[search.spatial - 1] if len(steps) >= search.spatial else 0.0
+        )
+        self._most = _STEPS * math.hypot(*lengths)
+
+    def under(self, candidate: Candidate) -> float:
+        """How far a step in each direction moves a point off this shape, with a margin."""
+        if candidate.band > 2 * self._most or self._most <= 2 * self.everywhere:
+            return self.everywhere
+        inliers = self._search.points[candidate.inliers]
+        spans = np.ptp((inliers - inliers[0]) @ (self.steps.T / self._lengths), axis=0)
+        moves = self.steps[spans <= _FEW_LEVELS * self._lengths]
+        probes = inliers[:_WITNESSES] + np.vstack([0 * inliers[0], moves])[:, None]
+        distances = self._search.fitter.distance(candidate.shape, np.vstack(probes))
+        distances = distances.reshape(len(probes), -1)
+        shift = math.sqrt(((distances[1:] - distances[0]) ** 2).mean(1).sum())
+        return max(_STEPS * shift, self.everywhere)
+
+
+def hints_at_levels(search: Search, winner: Candidate) -> bool:
+    """Whether the shape is so sharp, with other points so near, that it may be one level of a
+    rounding that `axis_steps` cannot see."""
+    others = winner.residuals[~winner.inliers]
+    nearest = others.min(initial=math.inf)
+    if not 8 * winner.band < nearest < 0.2 * search.spread:
+        return False
+    return bool(nearest > 1000 * winner.band or (others < nearest + 2 * winner.band).sum() > 1)

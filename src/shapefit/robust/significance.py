@@ -1,0 +1,206 @@
+"""Whether a shape stands out from clutter, tested a contrario (Desolneux, Moisan and Morel, 2008).
+
+Each test gives a surprise, the −log of the chance that clutter does as well. It must exceed the
+log of the number of shapes that could have been tried, so that false alarms stay rare. Clutter may
+come in clumps, so points that lie together are not independent. There are three ways to pass:
+
+- **Votes.** The shape is cut into cells as wide as its band is thick, and each cell shares one
+  vote among its points: for the band, or for the flanks beside it.
+- **Evenness.** A thick shape has few cells, but unlike clumps they all show the same excess.
+- **A thin majority.** Few or noisy points have no flanks to speak of, but may lie far closer to
+  the shape than a filled region could.
+"""
+
+import math
+
+import numpy as np
+
+from ..jit.compiler import compiled, inlined
+from ..jit.memory import Floats, after, clear, scratch
+from ..jit.scalars import larger, smaller
+from .estimator import measure, measure_points, select
+from .scoring import chance_within, surprise, tally
+from .state import Search
+from .subsample import empty_table, hashed, slot_of
+
+NOT_AT_ALL, BY_MAJORITY, BY_CONTRAST = range(3)  # how a shape stands out
+
+FALSE_ALARMS = 0.01  # a call
+_CORE = 0.7  # of the band: two deviations, with 95% of the points and less clutter
+_WINDOW = 3.0  # bands; where the flanks end
+_WINDOWS = 3  # sparse points on a sharp shape show only against wider flanks, each thrice the last
+_FIRST_VOTERS = 96  # enough for a plain shape to stand out
+_THICK = 4.0  # points a cell; clumps have more
+_MOST_AXES = 16  # in more, points are not projected: one costs a pass, and noise is thin on each
+_PROBE = 1 / 64  # of the band: the step of a difference
+
+_MAJORITY = 0.5
+# The best curve through a filled region has an rms of 0.32 of its extent, and the best surface
+# 0.21; a line or plane, which cannot curl, has twice that. Shapes must be thinner by a third.
+_THIN, _THIN_FLAT = 0.44, 0.75  # over one more than the shape's own dimension
+_LUCK = 1.5  # the surprise that each parameter can wring from clutter
+_WITNESSES, _LAGS = 64, 4  # inliers, each paired with so many others, tell the extent to 5%
+_FAR_PAIR = 4.0**2  # times the mean square; a segment has few pairs farther apart
+_MIDPOINT = 0.4  # of the band; on a line or plane, nine midpoints in ten are so near
+
+
+@compiled
+def log_choose(count: float, chosen: float) -> float:
+    return math.lgamma(count + 1) - math.lgamma(chosen + 1) - math.lgamma(count - chosen + 1)
+
+
+@compiled
+def needed_surprise(count: float, free: float) -> float:
+    """There is a test for each sample of `free` points, and each number of inliers."""
+    return log_choose(count, free if free < count else count) + math.log(count / FALSE_ALARMS)
+
+
+@inlined
+def _project_gathered(search: Search, shape: Floats, count: int, band: float) -> None:
+    """Move the gathered points onto the shape by a Newton step, which needs only distances."""
+    d, spatial, points = search.estimator.dimension, search.estimator.spatial, search.work.gathered
+    axes, step = spatial * (spatial <= _MOST_AXES), larger(_PROBE * band, search.state.roundoff)
+    here, slopes = search.work.probes, after(search.work.probes, count)
+    measure_points(search, shape, points, count, here)
+    for axis in range(axes):
+        for i in range(count):
+            points[i * d + axis] += step
+        measure_points(search, shape, points, count, after(slopes, axis * count))
+        for i in range(count):
+            points[i * d + axis] -= step
+            slopes[axis * count + i] = (slopes[axis * count + i] - here[i]) / step
+    for i in range(count):
+        square = 1e-300
+        for axis in range(axes):
+            square += slopes[axis * count + i] * slopes[axis * count + i]
+        for axis in range(axes):
+            points[i * d + axis] -= here[i] * slopes[axis * count + i] / square
+
+
+@inlined
+def _count_by_cell(search: Search, count: int, band: float, side: float) -> int:
+    """For each cell write its gathered points in the band, then all; return how many cells."""
+    work, d = search.work, search.estimator.dimension
+    mask, cells, numbers = empty_table(work.slots, count), 0, after(work.cells, 2 * count)
+    clear(work.cells, 2 * count)
+    for i in range(count):
+        key = 0
+        for axis in range(d):
+            offset = (work.gathered[i * d + axis] - work.gathered[axis]) / work.frame[d + axis]
+            key = hashed(key, np.floor(offset * (work.frame[d] / side) + 0.5))
+        slot = slot_of(work.slots, mask, key)
+        if work.slots[slot] == 0:
+            work.slots[slot], numbers[slot], cells = key, cells, cells + 1
+        work.cells[2 * int(numbers[slot])] += abs(work.distances[work.rows[i]]) <= band
+        work.cells[2 * int(numbers[slot]) + 1] += 1
+    return cells
+
+
+@compiled
+def _vote(search: Search, shape: Floats, band: float, window: float, most: int) -> bool:
+    """Whether the shape passes by votes or by evenness, among at most so many points."""
+    freedom, counts = search.estimator.freedom, search.work.cells
+    free, chance = freedom / search.estimator.codimension, chance_within(search, window / _CORE)
+    count = select(search, window * band, most)
+    _project_gathered(search, shape, count, band)
+    cells = _count_by_cell(search, count, _CORE * band, 2 * _CORE * band * window / _WINDOW)
+    ayes, inside, excess, squares = 0.0, 0.0, 0.0, 1e-300
+    for k in range(cells):
+        own = counts[2 * k] - chance * counts[2 * k + 1]
+        ayes, inside = ayes + counts[2 * k] / counts[2 * k + 1], inside + counts[2 * k]
+        excess, squares = excess + own, squares + own * own
+    needed = needed_surprise(float(search.state.count), free)
+    votes = surprise(ayes - free, cells - free, chance)
+    if window == _WINDOW:
+        search.best.votes = votes / needed
+    if votes > needed or surprise(inside - free, count - free, chance) <= needed:
+        return votes > needed
+    # The points would do if they were independent. Fewer shapes than samples can be told apart at
+    # this width, so less will do from cells that are too sparse, or too even, to be clumps.
+    shapes = freedom * math.log(2 + 2 * search.state.spread / band) - math.log(FALSE_ALARMS)
+    students = -(cells - free) / 2 * math.log(1.001 - excess * abs(excess) / (cells * squares))
+    return (students if count > _THICK * cells else votes) > shapes
+
+
+@inlined
+def _extent(search: Search, count: int) -> float:
+    """The geometric mean distance between gathered points. A clump with a few far points beside
+    it has the extent of the clump."""
+    d, points, unit = search.estimator.dimension, search.work.gathered, search.work.frame
+    lags, least, mean = smaller(_LAGS, count - 1), search.best.rms / unit[d], math.inf
+    squares = scratch(_LAGS * _WITNESSES)
+    for i in range(count):
+        for lag in range(lags):
+            square, j = least * least + 1e-30, i + lag + 1 - count * (i + lag + 1 >= count)
+            for axis in range(search.estimator.spatial):
+                gap = (points[i * d + axis] - points[j * d + axis]) / unit[d]
+                square += gap * gap
+            squares[i * lags + lag] = square
+    for _ in range(2):
+        logs = 0.0
+        for i in range(count):
+            product = 1.0
+            for lag in range(lags):
+                product *= smaller(squares[i * lags + lag], _FAR_PAIR * mean)
+            logs += math.log(product)
+        mean = math.exp(logs / larger(lags * count, 1))
+    return unit[d] * math.sqrt(mean)
+
+
+@inlined
+def _is_thin_majority(search: Search, band: float) -> bool:
+    estimator, best = search.estimator, search.best
+    spare = best.inliers * estimator.codimension - estimator.freedom
+    if best.inliers < _MAJORITY * search.state.count or spare <= 0:
+        return False
+    noise = larger(best.rms * math.sqrt(best.inliers / spare), search.options.narrowest / 5)
+    limit = (_THIN_FLAT if estimator.is_flat else _THIN) * best.extent
+    noise *= math.sqrt(estimator.codimension if estimator.is_flat else 1)
+    limit /= 1 + estimator.dimension - estimator.codimension
+    # The inliers were picked from all the points around; or, by a sample, from those nearby.
+    near, inliers = _WINDOW * band, float(best.inliers)
+    picks = smaller(
+        log_choose(tally(search, larger(near, best.extent))[0], inliers),
+        log_choose(tally(search, near)[0], inliers)
+        + needed_surprise(1.0 * search.state.count, estimator.freedom / estimator.codimension),
+    )
+    luck = _LUCK * smaller(estimator.freedom, 2 * spare)
+    return spare * math.log(limit / (noise + 1e-300)) > picks + luck
+
+
+@inlined
+def _flat_pairs(search: Search, shape: Floats, count: int, reach: float) -> float:
+    """The share of pairs of gathered points whose midpoint also lies on the shape."""
+    d, points, middles = search.estimator.dimension, search.work.gathered, search.work.probes
+    distances, near = scratch(_WITNESSES), 0
+    for lag in range(1, _LAGS + 1):
+        for i in range(count * d):
+            middles[i] = (points[i] + points[(i + lag * d) % (count * d)]) / 2
+        measure_points(search, shape, middles, count, distances)
+        for i in range(count):
+            near += abs(distances[i]) <= reach
+    return near / (_LAGS * count)
+
+
+@compiled
+def assess(search: Search, shape: Floats, band: float, in_full: bool) -> None:
+    """Write the shape's `Statistics`. Unless `in_full`, its votes may be those of a few points."""
+    best, count = search.best, search.state.count
+    measure(search, shape, 0, count)
+    inside, squares, _, _ = tally(search, band)
+    best.band, best.inliers, best.votes, best.flat_pairs = band, int(inside), 0.0, 0.0
+    best.rms = band * math.sqrt(squares / larger(inside, 1.0))
+    witnesses = select(search, band, _WITNESSES)
+    best.extent = _extent(search, witnesses)
+    if search.options.threshold > 0:  # which may be generous
+        band = smaller(band, larger(3 * best.rms, band / 4))
+    if search.estimator.is_curved and witnesses > _LAGS:
+        best.flat_pairs = _flat_pairs(search, shape, witnesses, _MIDPOINT * band)
+    best.stands_out = NOT_AT_ALL
+    if not in_full and _vote(search, shape, band, _WINDOW, _FIRST_VOTERS):
+        best.stands_out = BY_CONTRAST
+    for k in range(_WINDOWS):
+        if not best.stands_out and _vote(search, shape, band, _WINDOW ** (k + 1.0), count):
+            best.stands_out = BY_CONTRAST
+    if not best.stands_out and _is_thin_majority(search, best.band):
+        best.stands_out = BY_MAJORITY

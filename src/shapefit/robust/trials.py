@@ -1,0 +1,143 @@
+"""RANSAC's loop (Fischler and Bolles, 1981), and the way in to the kernels from Python."""
+
+import math
+from typing import Any
+
+from ..jit.calls import caller
+from ..jit.compiler import compiled, entry, inlined
+from ..jit.memory import Floats, copy, data_of, scratch
+from ..jit.scalars import larger, smaller
+from ..jit.types import FLOATS, INT, TABLE, VOID
+from ..solvers.frames import to_local, to_world
+from ..solvers.state import function_table_at
+from .estimator import is_allowed, measure, propose
+from .refitting import refit_to_threshold, refit_with_band
+from .scoring import WINDOW, score
+from .significance import assess
+from .state import Search, search_at
+from .subsample import draw_subsample, random_below, weigh_by_crowding
+
+# The tasks. All but the first begin from the shape in `work.fields`, if that is not NaN.
+DRAW, RUN, REFIT, VOTE = range(4)
+_FIRST_PROMOTION = 16  # trials; a refit costs as much as a hundred
+_ROUGH = 1.5  # the most telling band holds only the core of the noise
+
+
+@inlined
+def _draw_sample(search: Search) -> None:
+    rows, taken = search.work.rows, 0
+    while taken < search.estimator.sample_size:
+        row = search.work.population[random_below(search.state, search.options.population)]
+        is_new = True
+        for i in range(taken):
+            is_new &= rows[i] != row
+        rows[taken] = row
+        taken += is_new
+
+
+@compiled
+def chance_of_clean_sample(inliers: float, population: int, size: int, usable: float) -> float:
+    chance = usable * (1 - 1e-15)
+    for i in range(size):
+        chance *= (inliers - i) / (population - i) if inliers > i else 0.0
+    return chance
+
+
+@inlined
+def _trials_needed(search: Search) -> float:
+    """To draw, with the confidence asked for, a clean sample of a shape as full as the best."""
+    options, estimator, best, work = search.options, search.estimator, search.best, search.work
+    inliers = 0.0
+    for k in range(options.population if best.stands_out or options.threshold > 0 else 0):
+        inliers += abs(work.distances[work.population[k]]) <= best.band
+    chance = chance_of_clean_sample(
+        inliers, options.population, estimator.sample_size, estimator.usable_share
+    )
+    return math.log1p(-options.confidence) / math.log1p(-larger(chance, 1e-300))
+
+
+@compiled
+def _promote(search: Search, shape: Floats, band: float, best_shape: Floats) -> int:
+    """Refit a hypothesis. Return 1 if it is now the best, 0 if not, and −1 if it is lost."""
+    options, best = search.options, search.best
+    if options.threshold > 0:
+        value, band = refit_to_threshold(search, shape), options.threshold
+    else:
+        measure(search, shape, 0, search.state.count)
+        band = refit_with_band(search, shape, band)
+        value = score(search, shape, 0.0, 0)[0] + 1e-9 if band > 0 else 0.0
+    if not value > best.score:
+        return 0 if value > 0 else -1
+    copy(shape, best_shape, search.estimator.size)
+    best.score = value
+    assess(search, shape, band, False)
+    # Any sample fits itself, so a small rms proves nothing without enough inliers.
+    enough = search.state.count * (options.least_share if options.least_share > 0 else 0.25)
+    if best.inliers >= enough and best.rms < options.stop_rms and search.state.is_stopped == 0:
+        search.state.is_stopped = 1
+    return 1
+
+
+@inlined
+def _run(search: Search, best_shape: Floats, has_start: bool) -> None:
+    """Make the trials. Of each stretch of them, twice as long as the last, refit the leader."""
+    options, state, estimator = search.options, search.state, search.estimator
+    shape, leader = scratch(estimator.size), scratch(estimator.size)
+    rival, lead, lead_band, needed = options.least_score, 0.0, 0.0, float(options.max_trials)
+    is_eager = estimator.check_limits != 0 or options.stop_rms > 0  # a leader may be rejected
+    while state.trials < needed and not state.is_stopped:
+        state.trials += 1
+        is_start = has_start and state.trials == 1
+        if is_start:
+            copy(best_shape, shape, estimator.size)
+        else:
+            _draw_sample(search)
+        if (is_start or propose(search, shape)) and is_allowed(search, shape):
+            sampled = 0 if is_start else estimator.sample_size
+            value, band = score(search, shape, larger(rival, lead), sampled)
+            if value > larger(rival, lead):
+                lead, lead_band = value, band
+                copy(shape, leader, estimator.size)
+        is_due = state.trials >= _FIRST_PROMOTION and state.trials & (state.trials - 1) == 0
+        if lead > 0 and (is_due or is_eager or is_start or state.trials >= needed):
+            outcome = _promote(search, leader, _ROUGH * lead_band, best_shape)
+            if outcome > 0:
+                needed = smaller(_trials_needed(search), float(options.max_trials))
+            rival, lead = lead if outcome >= 0 else rival, 0.0
+
+
+def perform(address: int, task: int, given: Floats, count: int) -> None:
+    """Do a task. `DRAW` takes the given points, and `REFIT` and `VOTE` the band in `best`."""
+    search = search_at(address)
+    estimator, best, work = search.estimator, search.best, search.work
+    if task == DRAW:
+        draw_subsample(search, given, count)
+        return
+    shape, model = scratch(estimator.size), function_table_at(estimator.model)
+    copy(work.fields, shape, estimator.size)
+    if estimator.model != 0:
+        to_local(model, work.frame, work.fields, shape)
+    if search.options.by_contrast:
+        weigh_by_crowding(search, WINDOW)
+    best.inliers, best.score, best.stands_out, search.state.trials = 0, 0.0, 0, 0
+    if task == RUN:
+        _run(search, shape, shape[0] == shape[0])
+    elif task == REFIT:
+        copy(shape, work.fields, estimator.size)
+        _promote(search, work.fields, best.band, shape)
+    else:
+        assess(search, shape, best.band, True)
+    if best.inliers > 0:
+        measure(search, shape, 0, search.state.count)
+    copy(shape, work.fields, estimator.size)
+    if estimator.model != 0:
+        to_world(model, work.frame, shape, work.fields)
+
+
+PERFORM = VOID(INT, INT, FLOATS, INT)
+call_perform = caller(PERFORM)
+
+
+@entry(VOID(INT, INT, INT, TABLE))
+def perform_one(routine: int, address: int, task: int, given: Any) -> None:
+    call_perform(routine, address, task, data_of(given), given.shape[0])
