@@ -7,8 +7,8 @@ Curves have an order, which surfaces lack, and every step here uses it. Each low
 |---|---|
 | Link unordered points into chains (only `detect`) | `chains` |
 | Measure each chain's noise, and set its stray points aside | `chain_noise` |
-| Cut it into pieces, place the breaks and find fillets | `splitting`, by `partition` and `breaks` |
-| Drop chance pieces, and join those of one shape (only `detect`) | `members`, `joining` |
+| Cut it into pieces, and find its fillets | `splitting`, by `partition` and `fillets` |
+| Drop chance pieces, and join those of one shape (only `detect`) | `chance`, `joining` |
 | Give each piece its kind, its points and its full fit | `kinds`, `members`, `fits` |
 
 `segment` and `search` run these steps.

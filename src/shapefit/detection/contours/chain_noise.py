@@ -8,7 +8,7 @@ from ...jit.compiler import compiled, entry, inlined
 from ...jit.memory import Floats, Integers, after, data_of, scratch
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, INTEGER_ARRAY, TABLE, VOID
-from ...jit.vectors import Vec, components, join, norm, store
+from ...jit.vectors import Vec, components, join, norm, store, unit
 from .moments import point_at, wedge
 from .pieces import Rules, rounding_of, rules_at
 
@@ -18,12 +18,13 @@ NOISE_SIZE = 4  # numbers that describe a chain's noise
 _SAMPLE = 1024  # places along a chain, which give its noise to about 4%
 _TRIM = 4.0  # times the mean size: 3.2 deviations of normal noise
 _MOST_TRIMS = 32
-_THIRD_DIFFERENCE = math.sqrt(20 * 2 / math.pi)  # its mean size, for unit normal noise
+_MEAN_SIZE = math.sqrt(2 / math.pi)  # of unit normal noise
 _ADVANCE = 3.0  # steps that a chord must span to give the chain's direction
 
 # Noise that neighbours share grows with the stride and then levels off; a shape does not level off
 # until the stride spans its features. So a level is noise only if it is low and comes early.
 _LEVEL, _LONGEST_STRIDE, _ROUGHEST = 1.4, 16, 0.5  # growth in a doubling; points; steps
+_SHAPE_GROWTH = 1.9  # corners, the slowest shape, make it grow twofold
 
 _FLOOR = 0.6  # of the variance found, which may be a fifth too high or vary along the chain
 _ROUNDED_FLOOR = 1.3  # times the rounding, since an edge detector errs a little before it rounds
@@ -57,18 +58,45 @@ def _typical_chord(path: Floats, count: int, span: int, sizes: Floats) -> float:
     return _trimmed_mean(sizes, taken)
 
 
+@inlined
+def _third_difference(places: Vec) -> Vec:
+    """Unit weights for four values at these places, under which any parabola sums to zero."""
+    a, b, c, d = components(places)
+    weights = join(
+        (b - c) * (b - d) * (c - d),
+        (c - a) * (a - d) * (c - d),
+        (a - b) * (a - d) * (b - d),
+        (b - a) * (a - c) * (b - c),
+    )
+    return unit(weights)
+
+
 @compiled
-def _deviation(path: Floats, count: int, stride: int, reach: int, sizes: Floats) -> float:
-    """From third differences across the chain, which a line or a gentle arc leaves at zero."""
-    taken = 0
+def _deviation(path: Floats, count: int, stride: int, span: int, sizes: Floats) -> float:
+    """From third differences across the chain, which a line or an arc leaves near zero.
+
+    It takes `span` steps for the chain to advance beyond its noise. Closer points give no
+    direction, and their places along the chain are noise too, so they count as evenly spaced.
+    """
+    taken, reach = 0, span // 2 - 1
     for i in range(0, count - 3 * stride, count // _SAMPLE + 1):
-        j = i + 3 * stride
-        inner = point_at(path, j - stride) - point_at(path, i + stride)
-        difference = point_at(path, j) - point_at(path, i) - 3 * inner
-        chord = point_at(path, smaller(j + reach, count - 1)) - point_at(path, larger(i - reach, 0))
-        sizes[taken] = abs(wedge(difference, chord)) / (norm(chord) + 1e-300)
-        taken += 1
-    return _trimmed_mean(sizes, taken) / _THIRD_DIFFERENCE
+        j, a = i + 3 * stride, point_at(path, i)
+        b, c, d = (
+            point_at(path, i + stride) - a,
+            point_at(path, j - stride) - a,
+            point_at(path, j) - a,
+        )
+        way = unit(
+            point_at(path, smaller(j + reach, count - 1)) - point_at(path, larger(i - reach, 0))
+        )
+        places = (
+            join(0.0, b @ way, c @ way, d @ way) if 4 * stride >= span else join(0.0, 1.0, 2.0, 3.0)
+        )
+        sizes[taken] = abs(
+            _third_difference(places) @ join(0.0, wedge(way, b), wedge(way, c), wedge(way, d))
+        )
+        taken += not math.isnan(sizes[taken])
+    return _trimmed_mean(sizes, taken) / _MEAN_SIZE
 
 
 @inlined
@@ -78,17 +106,17 @@ def _measure(rules: Rules, path: Floats, count: int) -> Vec:
     step, span = _typical_chord(path, count, 1, sizes), 4
     while 4 * span < count and _typical_chord(path, count, span, sizes) < _ADVANCE * step:
         span *= 2
-    reach, least = span // 2 - 1, math.sqrt(rules.rounding)
-    white = larger(_deviation(path, count, 1, reach, sizes), least)
+    white = larger(_deviation(path, count, 1, span, sizes), math.sqrt(rules.rounding))
+    found, slowest = join(step, white, white, 1.0), _SHAPE_GROWTH
     deviation, stride = white, 1
-    while stride <= _LONGEST_STRIDE and 16 * stride < count:
-        following = _deviation(path, count, 2 * stride, reach, sizes)
-        if following <= _LEVEL * deviation:
-            return join(step, white, deviation, float(stride))
+    while stride <= _LONGEST_STRIDE and 16 * stride < count and slowest > _LEVEL:
+        following = _deviation(path, count, 2 * stride, span, sizes)
+        if following < slowest * deviation:
+            found, slowest = join(step, white, deviation, float(stride)), following / deviation
         if following > _ROUGHEST * step:
             break
         deviation, stride = following, 2 * stride
-    return join(step, white, white, 1.0)
+    return found
 
 
 @inlined

@@ -32,6 +32,7 @@ class Graph(NamedTuple):
     neighbours: NDArray[np.int32]  # a row for each point
     reaches: Array  # the radius within which its neighbours lie
     links: NDArray[np.int32]  # pairs of points, the shortest first
+    is_of_pixels: bool
 
 
 @entry(INT(INTEGER_ARRAY, INT, NEIGHBOUR_TABLE, NEIGHBOUR_TABLE))
@@ -67,7 +68,7 @@ def pixel_graph(keys: Rows, width: int, step: float) -> Graph:
     neighbours = np.full((len(keys), NEIGHBOURS), NONE, np.int32)
     links = np.empty((NEIGHBOURS // 2 * len(keys), 2), np.int32)
     count = _touching.run(keys, width, neighbours, links)
-    return Graph(neighbours, np.full(len(keys), _PIXEL_REACH * step), links[:count])
+    return Graph(neighbours, np.full(len(keys), _PIXEL_REACH * step), links[:count], True)
 
 
 def nearest_graph(points: Array) -> Graph:
@@ -91,7 +92,7 @@ def nearest_graph(points: Array) -> Graph:
     slots = slots[lengths.take(slots).argsort()]
     links = np.empty((len(slots), 2), np.int32)
     links[:, 0], links[:, 1] = slots // NEIGHBOURS, neighbours.take(slots)
-    return Graph(neighbours, reaches, links)
+    return Graph(neighbours, reaches, links, False)
 
 
 @inlined

@@ -21,6 +21,7 @@ from .moments import (
     spread_of,
 )
 from .pieces import (
+    BREAK_PRICE,
     NOBODY,
     Rows,
     Rules,
@@ -34,7 +35,6 @@ from .pieces import (
     rules_at,
 )
 
-_GAP_PRICE = 4.0  # what is left of a break's price: where the second part starts
 _REACH = 7.0  # times a piece's rms size: from an arc of 60° to the other side of its circle
 _LOOP_REACH = 1.5  # the same for a piece that goes all round: to the ends of its long axis
 _DRIFT = 0.3  # of the distance between two pieces: how far the curve of one may miss the other
@@ -95,7 +95,7 @@ def _take_partner(rules: Rules, pieces: Matrix, layout: _Layout, rank: int) -> b
     reach = size * (_LOOP_REACH if is_whole(curve_at(pieces, a)) else _REACH)
     while start > 0 and xs[start - 1] >= xs[rank] - reach:
         start -= 1
-    best, best_kind, most, best_charged = a, 0, _GAP_PRICE, 0.0
+    best, best_kind, most, best_charged = a, 0, BREAK_PRICE, 0.0
     for other in range(start, layout.length):
         b = layout.by_x[other]
         if xs[other] > xs[rank] + reach:

@@ -60,7 +60,9 @@ def _settle(table: Any, asked: int, rounding: float, forgives_all: bool) -> None
         piece, moments = piece_at(pieces, index), moments_at(pieces, index)
         found, best = piece.kind, -1
         curve, variance = variance_of(moments, found)
-        allowance = form_allowance(piece.variance if forgives_all else piece.rough, moments, curve)
+        allowance = form_allowance(
+            piece.variance if forgives_all else piece.rough, moments, curve, found
+        )
         is_pixel_loop = found == ELLIPSE and piece.floor < 2 * rounding and is_whole(curve)
         excused = _OVALITY * (variance - rounding) if is_pixel_loop else 0.0
         excused = excused if asked >> found & 1 else math.inf

@@ -1,27 +1,24 @@
-"""Decide which points belong to which piece, and which pieces stand out from the clutter."""
+"""Decide which points belong to which piece."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...data.arrays import Array
-from ...jit.compiler import entry, inlined
-from ...jit.memory import Floats, Matrix, data_of, is_null
-from ...jit.scalars import larger, smaller
-from ...jit.types import ARRAY, INTEGER_ARRAY, TABLE, VOID
-from ...jit.vectors import join, load, store
-from .chains import NEIGHBOUR_TABLE, NEIGHBOURS, NONE, Graph
-from .moments import is_whole, level_at, moments_of, point_at, spread_of, squared_distance
+from ...jit.compiler import compiled, entry, inlined
+from ...jit.memory import Floats, Integers, Matrix, data_of, is_null
+from ...jit.scalars import larger
+from ...jit.types import ARRAY, BOOL, INTEGER_ARRAY, TABLE, VOID
+from .chains import NEIGHBOUR_TABLE, NONE
+from .moments import level_at, moments_of, point_at
 from .pieces import (
     NOBODY,
-    PARAMETERS,
-    SLIGHT,
     Rows,
+    Rules,
     cheapest,
     curve_at,
-    moments_at,
-    named_columns,
     open_table,
     piece_at,
     price_of,
@@ -32,19 +29,24 @@ from .pieces import (
 
 _NO_NORMALS = np.empty((0, 2))
 _NORMAL_COSINE = math.cos(math.radians(35))  # between a point's normal and its curve's
-_INNER_THIRD = 1 / 3  # of a neighbourhood's radius: the flanks begin no further out than this
-_TURN_COST = 0.7  # nats a pixel, for a smooth edge that is told step by step: about one bit
-_CLOSURE = 8.0  # nats: the odds against such an edge's coming back to its start
 _TRIED = NOBODY - 1  # the owner, for a while, of a free point that found no piece
 
 
+class _Cloud(NamedTuple):
+    points: Floats
+    normals: Floats  # null if none were given
+    owners: Integers
+    neighbours: Integers
+    width: int  # neighbours a point
+
+
 @inlined
-def _depth(pieces: Matrix, index: int, points: Floats, normals: Floats, row: int) -> float:
+def _depth(pieces: Matrix, index: int, cloud: _Cloud, row: int) -> float:
     """A point's squared distance as a share of the band's; over one if it cannot belong."""
-    value, gradient = level_at(curve_at(pieces, index), point_at(points, row))
+    value, gradient = level_at(curve_at(pieces, index), point_at(cloud.points, row))
     slope, band = gradient @ gradient, piece_at(pieces, index).band
-    if not is_null(normals):
-        along = gradient @ point_at(normals, row)
+    if not is_null(cloud.normals):
+        along = gradient @ point_at(cloud.normals, row)
         if along * along < _NORMAL_COSINE**2 * slope:  # never so for NaN, which means unknown
             return math.inf
     return value * value / (slope * band * band)
@@ -59,59 +61,87 @@ def _admit(pieces: Matrix, index: int, depth: float) -> int:
     return index
 
 
-@entry(VOID(ARRAY, TABLE, TABLE, TABLE, NEIGHBOUR_TABLE, INTEGER_ARRAY, INTEGER_ARRAY))
-def _claim(
-    options: Any, table: Any, cloud: Any, directions: Any, graph: Any, labels: Any, room: Any
-) -> None:
-    rules, pieces, points, normals = (
-        rules_at(data_of(options)),
-        open_table(table),
-        data_of(cloud),
-        data_of(directions),
-    )
-    neighbours, width, owners, stack = (
-        data_of(graph),
-        graph.shape[1],
-        data_of(labels),
-        data_of(room),
-    )
+@inlined
+def _set_bands(rules: Rules, pieces: Matrix) -> None:
+    """Also point each merged piece straight at the one that now holds it."""
     for index in range(pieces.rows):
         piece = piece_at(pieces, index)
         while piece_at(pieces, piece.parent).parent != piece.parent:
             piece.parent = piece_at(pieces, piece.parent).parent
         piece.band = math.sqrt(squared_band(rules, piece)) if piece.count else 0.0
         piece.outermost = 0.0
-    waiting = 0
-    for row in range(labels.size):
-        if owners[row] != NOBODY:
-            index = piece_at(pieces, owners[row]).parent
-            owners[row] = _admit(pieces, index, _depth(pieces, index, points, normals, row))
-        stack[waiting] = row
-        waiting += owners[row] == NOBODY
-    # A free point joins the neighbour's piece that suits it best. Its neighbours then try again.
+
+
+@compiled
+def _best_owner(pieces: Matrix, cloud: _Cloud, row: int, around: int) -> int:
+    """Of the pieces that own a neighbour of `around`, the one that suits a point best, if any."""
+    best, tried, least = NOBODY, NOBODY, 1.0
+    for slot in range(around * cloud.width, (around + 1) * cloud.width):
+        index = NOBODY if cloud.neighbours[slot] == NONE else cloud.owners[cloud.neighbours[slot]]
+        if index >= 0 and index != tried:
+            depth, tried = _depth(pieces, index, cloud, row), index
+            if depth <= least:
+                best, least = index, depth
+    return NOBODY if best == NOBODY else _admit(pieces, best, least)
+
+
+@inlined
+def _flood(pieces: Matrix, cloud: _Cloud, stack: Integers, waiting: int, leaps: bool) -> None:
+    """Each free point joins a neighbour's piece if it can. Its own neighbours then try again."""
+    neighbours, owners = cloud.neighbours, cloud.owners
     while waiting > 0:
         row, waiting = stack[waiting - 1], waiting - 1
-        best, least = NOBODY, 1.0
-        for slot in range(row * width, (row + 1) * width):
-            index = NOBODY if neighbours[slot] == NONE else owners[neighbours[slot]]
-            if index >= 0 and index != best:
-                depth = _depth(pieces, index, points, normals, row)
-                best, least = (index, depth) if depth <= least else (best, least)
-        owners[row] = _TRIED if best == NOBODY else _admit(pieces, best, least)
-        for slot in range(row * width, (row + 1) * width if best != NOBODY else 0):
+        first, owner = row * cloud.width, _best_owner(pieces, cloud, row, row)
+        for slot in range(first, first + cloud.width if leaps else 0):
+            if owner == NOBODY and neighbours[slot] != NONE:
+                owner = _best_owner(pieces, cloud, row, int(neighbours[slot]))
+        owners[row] = _TRIED if owner == NOBODY else owner
+        for slot in range(first, first + cloud.width if owner != NOBODY else 0):
             if neighbours[slot] != NONE and owners[neighbours[slot]] == _TRIED:
                 owners[neighbours[slot]], stack[waiting] = NOBODY, neighbours[slot]
                 waiting += 1
+
+
+@entry(VOID(ARRAY, TABLE, TABLE, TABLE, INTEGER_ARRAY, NEIGHBOUR_TABLE, BOOL, INTEGER_ARRAY))
+def _claim(
+    rules: Any,
+    table: Any,
+    points: Any,
+    normals: Any,
+    labels: Any,
+    near: Any,
+    leaps: bool,
+    room: Any,
+) -> None:
+    pieces, owners, stack, waiting = open_table(table), data_of(labels), data_of(room), 0
+    cloud = _Cloud(data_of(points), data_of(normals), owners, data_of(near), near.shape[1])
+    _set_bands(rules_at(data_of(rules)), pieces)
+    for row in range(labels.size):
+        if owners[row] != NOBODY:
+            index = piece_at(pieces, owners[row]).parent
+            owners[row] = _admit(pieces, index, _depth(pieces, index, cloud, row))
+        stack[waiting] = row
+        waiting += owners[row] == NOBODY
+    _flood(pieces, cloud, stack, waiting, leaps)
     for row in range(labels.size):
         owners[row] = larger(owners[row], NOBODY)
 
 
 def claim(
-    rules: Array, table: Array, points: Array, normals: Array | None, neighbours: Any, owners: Rows
+    rules: Array,
+    table: Array,
+    points: Array,
+    owners: Rows,
+    neighbours: NDArray[np.int32],
+    normals: Array | None = None,
+    leaps: bool = False,
 ) -> None:
-    """Let each piece give up the points outside its band, and take the free ones it reaches."""
+    """Let each piece give up the points outside its band, and take the free ones it reaches.
+
+    One that `leaps` also reaches past a point that is not its own, as where curves cross.
+    """
     normals = _NO_NORMALS if normals is None else normals
-    _claim.run(rules, table, points, normals, neighbours, owners, np.empty_like(owners))
+    _claim.run(rules, table, points, normals, owners, neighbours, leaps, np.empty_like(owners))
 
 
 @entry(VOID(INTEGER_ARRAY, INTEGER_ARRAY, INTEGER_ARRAY, INTEGER_ARRAY))
@@ -119,11 +149,11 @@ def _sort_by_place(labels: Any, numbers: Any, limits: Any, ordered: Any) -> None
     """A counting sort. `limits` starts as zeros, and has two more entries than there are places."""
     owners, places, bounds = data_of(labels), data_of(numbers), data_of(limits)
     for row in range(labels.size):
-        bounds[places[owners[row] + 1] + 2] += 1
+        bounds[places[owners[row] - NOBODY] + 2] += 1
     for place in range(1, limits.size):
         bounds[place] += bounds[place - 1]
     for row in range(labels.size):
-        place = places[owners[row] + 1] + 1
+        place = places[owners[row] - NOBODY] + 1
         data_of(ordered)[bounds[place]] = row
         bounds[place] += 1
 
@@ -131,7 +161,7 @@ def _sort_by_place(labels: Any, numbers: Any, limits: Any, ordered: Any) -> None
 def rows_by_piece(owners: Rows, chosen: Rows, count: int) -> tuple[Rows, Rows]:
     """The rows of these pieces, of `count`, one piece after another, and their bounds."""
     places, bounds = np.full(count + 1, len(chosen)), np.zeros(len(chosen) + 3, np.int64)
-    places[chosen + 1], rows = np.arange(len(chosen)), np.empty_like(owners)
+    places[chosen - NOBODY], rows = np.arange(len(chosen)), np.empty_like(owners)
     _sort_by_place.run(owners, places, bounds, rows)
     return rows[: bounds[len(chosen)]], bounds[: len(chosen) + 1]
 
@@ -142,11 +172,8 @@ def _refit(options: Any, table: Any, points: Any, limits: Any) -> None:
     for index in range(pieces.rows):
         piece = piece_at(pieces, index)
         if piece.count > 0:
-            before = piece.variance
-            moments, kind = (
-                moments_of(data_of(points), bounds[index], bounds[index + 1]),
-                piece.kind,
-            )
+            moments = moments_of(data_of(points), bounds[index], bounds[index + 1])
+            kind, before = piece.kind, piece.variance
             if piece.price != rules.fillet_price:
                 kind = cheapest(rules, moments, piece.floor, piece.weight)[0]
                 piece.price = price_of(rules, kind)
@@ -155,74 +182,6 @@ def _refit(options: Any, table: Any, points: Any, limits: Any) -> None:
 
 
 def refit(rules: Array, table: Array, points: Array, owners: Rows) -> None:
-    """Fit each piece to the points that it now owns."""
+    """Fit each piece to the points that it now owns, and choose its kind again."""
     rows, bounds = rows_by_piece(owners, np.arange(len(table)), len(table))
     _refit.run(rules, table, points.take(rows, 0), bounds)
-
-
-@entry(VOID(ARRAY, TABLE, TABLE, NEIGHBOUR_TABLE, ARRAY, INTEGER_ARRAY, TABLE))
-def _tally(
-    options: Any, table: Any, cloud: Any, graph: Any, radii: Any, labels: Any, out: Any
-) -> None:
-    """For each piece, over the neighbourhoods of its points: the neighbours that are its own and
-    the area of its band there, then the neighbours in its flanks and their area."""
-    rules, pieces, owners, neighbours = (
-        rules_at(data_of(options)),
-        open_table(table),
-        data_of(labels),
-        data_of(graph),
-    )
-    for index in range(pieces.rows):
-        piece_at(pieces, index).band = math.sqrt(squared_band(rules, piece_at(pieces, index)))
-    for row in range(labels.size):
-        index, reach = owners[row], data_of(radii)[row]
-        if index == NOBODY:
-            continue
-        band = piece_at(pieces, index).band
-        inner, own, beside = smaller(band, _INNER_THIRD * reach), 0.0, 0.0
-        for slot in range(NEIGHBOURS * row, NEIGHBOURS * (row + 1)):
-            other = int(neighbours[slot])
-            owner = index if other == NONE else owners[other]
-            own += other != NONE and owner == index
-            if owner != index:
-                beside += (
-                    squared_distance(curve_at(pieces, index), point_at(data_of(cloud), other))
-                    > inner * inner
-                )
-        terms = join(own, 4 * reach * band, beside, reach * (math.pi * reach - 4 * inner))
-        store(data_of(out), 4 * index, load(data_of(out), 4 * index, 4) + terms)
-
-
-def drop_chance_pieces(
-    rules: Array, table: Array, points: Array, graph: Graph, owners: Rows
-) -> None:
-    """Drop the pieces whose points the clutter beside them could have put there.
-
-    The evidence is the log-likelihood ratio of a Poisson count. It must pay for the piece, and for
-    the number of places at which one could have turned up.
-    """
-    tallies, columns = np.zeros((len(table), 4)), named_columns(table)
-    _tally.run(rules, table, points, graph.neighbours, graph.reaches, owners, tallies)
-    own, band_area, beside, flank_area = tallies.T
-    with np.errstate(all="ignore"):
-        unseen = own / columns["count"]  # one more point, since seeing none proves little
-        chance = np.minimum((beside + unseen) * band_area / (own * flank_area), 1)
-        evidence = (columns["count"] - np.take(PARAMETERS, columns["kind"])) * (
-            chance - 1 - np.log(chance)
-        )
-    columns["count"] *= evidence > columns["price"] + math.log(len(points)) / 2
-
-
-@entry(VOID(TABLE))
-def drop_scribbles(table: Any) -> None:
-    """Drop the pieces that describe their pixels no more briefly than a list of turns does.
-
-    Any smooth edge is an arc for a while. One that closes is far less likely to be so by chance.
-    """
-    pieces = open_table(table)
-    for index in range(pieces.rows):
-        piece = piece_at(pieces, index)
-        misfit = piece.variance - SLIGHT * spread_of(moments_at(pieces, index))
-        saving = piece.count * (_TURN_COST - math.log(larger(misfit / piece.floor, 1.0)) / 2)
-        if not saving + _CLOSURE * is_whole(curve_at(pieces, index)) > piece.price:
-            piece.count = 0

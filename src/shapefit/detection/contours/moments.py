@@ -196,11 +196,18 @@ def is_whole(curve: Vec) -> bool:
 
 
 @inlined
-def sharpest_radius(curve: Vec) -> float:
-    """The least radius of curvature of a circle or ellipse; NaN for any other conic."""
-    a, b, c, depth = curve[2], curve[3], curve[4], _depth_of(curve)
-    flattest = least_variance(a / (a + c), b / (2 * (a + c)), c / (a + c))
-    return math.sqrt(depth * flattest) / (1 - flattest) if flattest > 0 else math.nan
+def squared_aspect(curve: Vec) -> float:
+    """Of an ellipse, the minor axis over the major, squared; below zero for a hyperbola."""
+    trace = curve[2] + curve[4]
+    flattest = least_variance(curve[2] / trace, curve[3] / (2 * trace), curve[4] / trace)
+    return flattest / (1 - flattest)
+
+
+@inlined
+def _sharpest_radius(curve: Vec) -> float:
+    """The least radius of curvature, b² / a, of a circle or ellipse; zero for any other conic."""
+    aspect = squared_aspect(curve)
+    return math.sqrt(_depth_of(curve) * aspect * (1 + aspect)) if aspect > 0 else 0.0
 
 
 @compiled
@@ -211,6 +218,6 @@ def fit_curve(moments: Vec, kind: int) -> tuple[Vec, float]:
     else:
         curve, least = _fit_circle(moments) if kind == CIRCLE else _fit_conic(moments)
         # One that bends within its own noise gains by soaking that up.
-        if not sharpest_radius(curve) > _SHARPEST * math.sqrt(least):
+        if not _sharpest_radius(curve) > _SHARPEST * math.sqrt(least):
             least = math.inf
     return curve, larger(least - _LOST_SHARE * spread_of(moments), 0.0)

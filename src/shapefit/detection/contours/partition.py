@@ -15,9 +15,11 @@ from .pieces import PRICES, Rules, cheapest, piece_at
 
 _LONGEST_BLOCK = 96  # a long run may hold a slight bend that its variance does not show
 _FINE_BLOCK, _FINE_BLOCKS = 10, 128  # points and blocks, to place a break that shows no corner
-_STRAIGHT = 1.2  # times the variance of the noise
-_BEAM = 10  # starts that are kept
+_STRAIGHT = 1.2  # a block's variance, over that of the noise
+_COARSE = 2.5  # times as much, where only corners are sought
+_FINE_BEAM, _COARSE_BEAM = 8, 2  # grown starts that are kept
 _YOUNG = 8  # points: too few to show what an ellipse would cost
+_MOST_STARTS = _FINE_BEAM + _YOUNG
 _DEAREST = max(PRICES)
 # A start is a row: the moments of its points, the first of them, and the cost before and with them.
 _FIRST, _BEFORE, _TOTAL = range(MOMENTS_SIZE, MOMENTS_SIZE + 3)
@@ -48,12 +50,13 @@ def _cut_of(path: Floats, first: int, stop: int, limit: float, longest: int) -> 
 
 
 @inlined
-def _weakest(starts: Matrix, count: int) -> int:
-    weakest = 0
-    for k in range(1, count):
-        if starts[k, 0] >= _YOUNG and starts[k, _TOTAL] > starts[weakest, _TOTAL]:
-            weakest = k
-    return weakest
+def _weakest(starts: Matrix, count: int, beam: int) -> int:
+    """The dearest of the grown starts, which come first, if there are too many of them."""
+    weakest, grown = 0, 0
+    while grown < count and starts[grown, 0] >= _YOUNG:
+        weakest = grown if starts[grown, _TOTAL] > starts[weakest, _TOTAL] else weakest
+        grown += 1
+    return weakest if grown > beam or count == _MOST_STARTS else -1
 
 
 @inlined
@@ -71,8 +74,8 @@ def _extend(rules: Rules, starts: Matrix, count: int, block: Vec, cost: float) -
 
 
 @inlined
-def _prune(starts: Matrix, count: int, cost: float) -> int:
-    doomed, kept = _weakest(starts, count) if count == _BEAM else -1, 0
+def _prune(starts: Matrix, count: int, cost: float, beam: int) -> int:
+    doomed, kept = _weakest(starts, count, beam), 0
     for k in range(count):
         if k != doomed and (starts[k, 0] < _YOUNG or starts[k, _TOTAL] < cost + _DEAREST):
             copy(row_of(starts, k), row_of(starts, kept), starts.columns)
@@ -88,8 +91,9 @@ def partition(
 
     It gives up once they fill the table.
     """
-    starts, cuts = scratch_matrix(_BEAM, _TOTAL + 1), scratch_integers(_LONGEST_BLOCK + 64)
-    limit = larger(_STRAIGHT * rules.noise, rules.floor)
+    starts, cuts = scratch_matrix(_MOST_STARTS, _TOTAL + 1), scratch_integers(_LONGEST_BLOCK + 64)
+    limit = larger(_STRAIGHT * rules.noise, rules.floor) * (1.0 if is_fine else _COARSE)
+    beam = _FINE_BEAM if is_fine else _COARSE_BEAM
     first, depth, active, cost = 0, 0, 0, 0.0
     longest = (
         smaller(larger(count // _FINE_BLOCKS, _FINE_BLOCK), _LONGEST_BLOCK)
@@ -106,7 +110,7 @@ def partition(
         starts[active, _FIRST], starts[active, _BEFORE] = float(first), cost
         origin, cost = _extend(rules, starts, active + 1, moments_of(path, first, stop), cost)
         trail[stop - 1] = origin if origin != _STRAY else -1 - first
-        first, depth, active = stop, depth - 1, _prune(starts, active + 1, cost)
+        first, depth, active = stop, depth - 1, _prune(starts, active + 1, cost, beam)
     return _trace_back(trail, count, pieces)
 
 

@@ -27,6 +27,7 @@ from .moments import (
     is_whole,
     mean_square,
     spread_of,
+    squared_aspect,
 )
 
 Rows = NDArray[np.int64]
@@ -36,16 +37,18 @@ PARAMETERS = (2.0, 3.0, 5.0)  # of a line, a circle and an ellipse
 # A line's price covers a break and two parameters. Noise passes each step up, χ² = 11 for one more
 # parameter and 14 for two, once in a thousand times.
 PRICES = (10.0, 15.5, 22.5)
+BREAK_PRICE = 4.0  # the part of each that says where the piece starts
 # An arc that touches two lines has one parameter, its radius, and its ends follow from that. So it
 # is cheaper than the line that would cut the corner as closely.
 FILLET_PRICE = 3.0
 NOBODY = -1  # the owner of a point that is in no piece
 
+_SURELY_ROUGH = 1.5  # times the white variance, which is only an estimate
 _BAND = 3.0  # deviations of the noise
-# Form error is forgiven up to a multiple of the rough variance. A fit to an arc soaks up the slow
-# waves, and one to a whole loop cannot. Either way it must be slight: about 1% of a length.
-_FORM_ERROR, _LOOP_FORM_ERROR = 2.0, 5.0
-SLIGHT = 0.025**2  # of the spread
+# Form error is forgiven up to a multiple of the rough variance, and a share of the spread. A fit to
+# an arc soaks up the slow waves, and one to a whole loop cannot.
+_ARC_FORM_ERROR, _LOOP_FORM_ERROR = 3.0, 5.0
+_ARC_SLIGHT, _LOOP_SLIGHT = 0.025**2, 0.035**2  # under 1% of a line's length; 3.5% of a radius
 
 
 class Rules:
@@ -179,15 +182,30 @@ def set_fit(pieces: Matrix, index: int, moments: Vec, kind: int) -> None:
     piece.count = int(moments[0]) if variance < math.inf else 0
 
 
-@inlined
-def form_allowance(rough: float, moments: Vec, curve: Vec) -> float:
+@compiled
+def start_piece(rules: Rules, pieces: Matrix, index: int, moments: Vec, kind: int) -> None:
+    """Write a new piece, under the noise of the chain at hand."""
+    piece = piece_at(pieces, index)
+    piece.floor, piece.weight, piece.price = rules.floor, rules.weight, price_of(rules, kind)
+    set_fit(pieces, index, moments, kind)
+    piece.charged, piece.parent = piece.variance, index
+    waves = piece.variance - _SURELY_ROUGH * rules.white if rules.white > rules.rounding else 0.0
+    piece.rough = larger(waves, rules.rounding)
+
+
+@compiled
+def form_allowance(rough: float, moments: Vec, curve: Vec, kind: int) -> float:
     """The mean square that is put down to form error, and so costs nothing.
 
     Noise that neighbours share grows slowly with the length of a piece, and a wrong shape's
-    misfit grows fast. White noise is no sign of form error, and earns no allowance.
+    misfit grows fast. White noise is no sign of form error, and earns no allowance. An arc of an
+    oblong ellipse has already spent it on bending to suit its points.
     """
-    factor = _LOOP_FORM_ERROR if is_whole(curve) else _FORM_ERROR
-    return smaller(factor * rough, SLIGHT * spread_of(moments))
+    if is_whole(curve):
+        return smaller(_LOOP_FORM_ERROR * rough, _LOOP_SLIGHT * spread_of(moments))
+    roundness = squared_aspect(curve) if kind == ELLIPSE else 1.0
+    share = roundness * roundness * roundness
+    return smaller(share * _ARC_FORM_ERROR * rough, _ARC_SLIGHT * spread_of(moments))
 
 
 @inlined
@@ -219,7 +237,7 @@ def merge_gain(rules: Rules, pieces: Matrix, a: int, b: int) -> tuple[int, float
         if gain > most and gain > 0:
             curve, variance = variance_of(moments, kind)
             if variance < math.inf:
-                allowance = form_allowance(rough, moments, curve)
+                allowance = form_allowance(rough, moments, curve, kind)
                 of_first, first_rise = _recharged(pieces, a, curve, allowance)
                 of_second, second_rise = _recharged(pieces, b, curve, allowance)
                 gain -= first_rise + second_rise

@@ -10,11 +10,12 @@ from ...data.arrays import Array
 from ...fitters.base import Fitter
 from ...results.fit import Fit
 from .chains import NEIGHBOURS, NONE, Graph, chains_of, nearest_graph, pixel_graph
+from .chance import drop_clutter, drop_scribbles
 from .fits import fit_pieces
 from .frame import grid_step, scaled
 from .joining import join_pieces
 from .kinds import Kinds
-from .members import claim, drop_chance_pieces, drop_scribbles, refit
+from .members import claim, refit
 from .pieces import NOBODY, PIECE_SIZE, Rows, make_rules, named_columns
 from .splitting import EITHER, split_chains
 
@@ -38,13 +39,13 @@ class Search:
         self.rules, self.points, self.normals = rules, points, normals
         self.table, self.owners = np.empty((0, PIECE_SIZE)), np.full(len(points), NOBODY)
 
-    def add_pieces(self, graph: Graph, rows: Rows | slice, are_pixels: bool = False) -> bool:
+    def add_pieces(self, graph: Graph, rows: Rows | slice) -> bool:
         """From the chains of a graph over these rows. True if any stands out."""
         points, normals = self.points[rows], None if self.normals is None else self.normals[rows]
         table, owners = split_chains(
-            self.rules, points, chains_of(graph, normals), EITHER, are_pixels
+            self.rules, points, chains_of(graph, normals), EITHER, graph.is_of_pixels
         )
-        drop_chance_pieces(self.rules, table, points, graph, owners)
+        drop_clutter(self.rules, table, points, owners, graph, must_pay=not graph.is_of_pixels)
         has_any = bool(named_columns(table)["count"].any())
         if len(self.table):
             named_columns(table)["parent"] += len(self.table)
@@ -55,7 +56,8 @@ class Search:
         return has_any
 
     def claim(self, graph: Graph) -> None:
-        claim(self.rules, self.table, self.points, self.normals, graph.neighbours, self.owners)
+        near, leaps = graph.neighbours, not graph.is_of_pixels
+        claim(self.rules, self.table, self.points, self.owners, near, self.normals, leaps)
 
     def join(self) -> bool:
         return join_pieces(self.rules, self.table, self.points, self.owners)
@@ -87,10 +89,10 @@ class Search:
         self.dissolve_covered(graph)
         self.claim(graph)
 
-    def follow_pixels(self, graph: Graph) -> None:
-        self.add_pieces(graph, slice(None), are_pixels=True)
+    def follow_pixels(self, graph: Graph, step: float) -> None:
+        self.add_pieces(graph, slice(None))
         self.join()
-        drop_scribbles.run(self.table)
+        drop_scribbles.run(self.table, step)
 
     def follow_neighbours(self, graph: Graph, seed: int, progress: Progress) -> None:
         """On ever sparser samples of the points that are left. A curve whose noise is wider than
@@ -175,7 +177,7 @@ def detect_curves(
     search = Search(rules, doubles, normals)
     graph = pixels and pixel_graph(keys, pixels[1], step)
     if graph and _thin_share(graph) >= _IN_THIN_CHAINS:
-        search.follow_pixels(graph)
+        search.follow_pixels(graph, step)
     else:
         graph = nearest_graph(doubles)
         search.follow_neighbours(graph, seed, progress)

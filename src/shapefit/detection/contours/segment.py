@@ -93,7 +93,7 @@ def _pieces_of(
     rules = make_rules(kinds.prices(all_compete=False), (threshold or 0) / unit, step * step / 12)
     table, owners = split_chains(rules, doubles, _chains_of(doubles, bounds), closure)
     kinds.settle(rules, table, forgives_all=False)
-    claim(rules, table, doubles, None, _neighbours_of(bounds), owners)
+    claim(rules, table, doubles, owners, _neighbours_of(bounds))
     return fit_pieces(kinds, table, points, owners, unit, threshold)
 
 

@@ -10,10 +10,10 @@ from ...jit.compiler import compiled, entry, inlined
 from ...jit.memory import Floats, Matrix, after, as_matrix, copy, data_of, row_of
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE
-from ...jit.vectors import Vec, load, norm, store
-from .breaks import find_fillet, slide
+from ...jit.vectors import load, norm
 from .chain_noise import NOISE_SIZE, pixel_noise, set_noise, survey_chains
-from .moments import CIRCLE, LINE, moments_of, point_at, squared_distance
+from .fillets import round_corners
+from .moments import LINE, moments_of, point_at, squared_distance
 from .partition import partition
 from .pieces import (
     NOBODY,
@@ -30,16 +30,16 @@ from .pieces import (
     piece_at,
     price_of,
     rules_at,
-    set_fit,
     squared_band,
+    start_piece,
 )
 
 OPEN, CLOSED, EITHER = range(3)
 
 _CLOSING_STEPS = 4.0  # the widest gap between the ends of a closed chain
-_SURELY_ROUGH = 1.5  # times the white variance, which is only an estimate
+_OUTSIDE = 1.5  # of the squared band: a point beyond this is simply not on the piece
+_MARGIN = 8  # a piece's ends, of one point in so many, may belong to its neighbours
 _POINTS_A_PIECE = 16  # the table is first made for this many, and grows if need be
-_MOST_IN_CORNER = 2  # pieces that one fillet may replace
 
 
 @inlined
@@ -68,28 +68,38 @@ def _rotate(values: Any, count: int, start: int, spare: Any) -> None:
 
 
 @compiled
-def _describe(rules: Rules, pieces: Matrix, index: int, moments: Vec, kind: int) -> None:
-    piece = piece_at(pieces, index)
-    piece.floor, piece.weight, piece.price = rules.floor, rules.weight, price_of(rules, kind)
-    set_fit(pieces, index, moments, kind)
-    piece.charged, piece.parent = piece.variance, index
-    waves = piece.variance - _SURELY_ROUGH * rules.white if rules.white > rules.rounding else 0.0
-    piece.rough = larger(waves, rules.rounding)
-
-
-@compiled
-def _refit(rules: Rules, path: Floats, pieces: Matrix, count: int) -> int:
+def _refit(rules: Rules, path: Floats, pieces: Matrix, count: int, trusts_ends: bool) -> int:
     """Fit each piece to its points, and close the ranks. Returns how many are left."""
     kept = 0
     for k in range(count):
         first, stop = piece_at(pieces, k).first, piece_at(pieces, k).stop
-        moments = moments_of(path, first, stop)
-        _describe(
-            rules, pieces, kept, moments, cheapest(rules, moments, rules.floor, rules.weight)[0]
-        )
+        margin = 0 if trusts_ends else (stop - first) // _MARGIN - 1
+        moments = moments_of(path, first + larger(margin, 0), stop - larger(margin, 0))
+        kind = cheapest(rules, moments, rules.floor, rules.weight)[0]
+        start_piece(rules, pieces, kept, moments, kind)
         piece_at(pieces, kept).first, piece_at(pieces, kept).stop = first, stop
         kept += piece_at(pieces, kept).count > 0
     return kept
+
+
+@inlined
+def _slide(rules: Rules, path: Floats, pieces: Matrix, a: int, b: int) -> None:
+    """Move the end of piece a and the start of the next, b, to where the points agree best."""
+    early, late = piece_at(pieces, a), piece_at(pieces, b)
+    low, high = (early.first + early.stop + 1) // 2, (late.first + late.stop) // 2
+    early_curve, late_curve = curve_at(pieces, a), curve_at(pieces, b)
+    band = larger(squared_band(rules, early), squared_band(rules, late))
+    # The least misfit so far, if the last point is on piece a, on neither, or on piece b.
+    on_early, on_neither, on_late, stop = 0.0, 0.0, 0.0, low
+    early.stop, late.first = low, low
+    for i in range(low, high):
+        point = point_at(path, i)
+        on_early += smaller(_OUTSIDE * band, squared_distance(early_curve, point)) - band
+        on_late += smaller(_OUTSIDE * band, squared_distance(late_curve, point)) - band
+        if on_early < on_neither:
+            on_neither, stop = on_early, i + 1
+        if on_neither < on_late:
+            on_late, early.stop, late.first = on_neither, stop, i + 1
 
 
 @compiled
@@ -108,73 +118,24 @@ def _merge_neighbours(rules: Rules, pieces: Matrix, count: int) -> int:
     return kept
 
 
-@compiled
-def _trim(rules: Rules, path: Floats, pieces: Matrix, index: int, spare: Floats) -> None:
-    """Refit a piece whose ends have moved to those of its points that are in its band."""
-    piece, curve, count = piece_at(pieces, index), curve_at(pieces, index), 0
-    band = squared_band(rules, piece)
-    for i in range(piece.first, piece.stop):
-        store(spare, 2 * count, point_at(path, i))
-        count += squared_distance(curve, point_at(path, i)) <= band
-    set_fit(pieces, index, moments_of(spare, 0, count), piece.kind)
-
-
-@inlined
-def _round_corners(rules: Rules, path: Floats, pieces: Matrix, count: int, spare: Floats) -> int:
-    """Put fillets between lines. The pieces first move up the table, to make room."""
-    source, kept = count, 0
-    copy(pieces.data, row_of(pieces, source), count * PIECE_SIZE)
-    while source < 2 * count:
-        line, last = source, smaller(source + _MOST_IN_CORNER + 1, 2 * count - 1)
-        source += 1
-        is_rounded = False
-        for other in range(line + 1, last + 1 if piece_at(pieces, line).kind == LINE else 0):
-            if piece_at(pieces, other).kind == LINE and _are_longest(pieces, line, other):
-                is_rounded = find_fillet(rules, path, pieces, line, other)
-                if is_rounded:
-                    source = other
-                    break
-        copy(row_of(pieces, line), row_of(pieces, kept), PIECE_SIZE)
-        kept += 1
-        if is_rounded:
-            _trim(rules, path, pieces, kept - 1, spare)
-            _trim(rules, path, pieces, source, spare)
-            arc = piece_at(pieces, kept)
-            arc.first, arc.stop = piece_at(pieces, kept - 1).stop, piece_at(pieces, source).first
-            _describe(rules, pieces, kept, moments_of(path, arc.first, arc.stop), CIRCLE)
-            arc.price = rules.fillet_price
-            kept += 1
-    return kept
-
-
-@inlined
-def _are_longest(pieces: Matrix, a: int, c: int) -> bool:
-    """Whether no line between these two is longer than either."""
-    shorter = smaller(piece_at(pieces, a).count, piece_at(pieces, c).count)
-    for k in range(a + 1, c):
-        if piece_at(pieces, k).kind == LINE and piece_at(pieces, k).count > shorter:
-            return False
-    return True
-
-
 @inlined
 def _is_one_piece(rules: Rules, path: Floats, count: int, pieces: Matrix) -> bool:
     """Whether one curve fits so well that no break could pay for itself. If so, write it."""
     whole = moments_of(path, 0, count)
     kind, cost = cheapest(rules, whole, rules.floor, rules.weight)
     piece_at(pieces, 0).first, piece_at(pieces, 0).stop = 0, count
-    _describe(rules, pieces, 0, whole, kind)
+    start_piece(rules, pieces, 0, whole, kind)
     return cost < smaller(price_of(rules, kind) + PRICES[LINE], count * rules.stray_cost)
 
 
 @inlined
 def _polish(rules: Rules, path: Floats, pieces: Matrix, count: int, spare: Floats) -> int:
-    count = _refit(rules, path, pieces, count)
+    count = _refit(rules, path, pieces, count, False)
     for k in range(1, count):
-        slide(rules, path, pieces, k - 1, k)
-    count = _merge_neighbours(rules, pieces, _refit(rules, path, pieces, count))
+        _slide(rules, path, pieces, k - 1, k)
+    count = _merge_neighbours(rules, pieces, _refit(rules, path, pieces, count, True))
     if count > 1 and rules.fillet_price < math.inf:
-        count = _merge_neighbours(rules, pieces, _round_corners(rules, path, pieces, count, spare))
+        count = _merge_neighbours(rules, pieces, round_corners(rules, path, pieces, count, spare))
     return count
 
 

@@ -1,41 +1,42 @@
-"""Put the breaks between the pieces of a chain at the right points, and find rounded corners."""
+"""Find rounded corners: arcs that touch a line on each side.
+
+A short arc is hard to tell from the line that cuts its corner, and its ends are hard to place.
+Tangency settles both, since it leaves only the radius to be found.
+"""
 
 import math
 
 from ...jit.compiler import compiled, inlined
-from ...jit.memory import Floats, Matrix
+from ...jit.memory import Floats, Matrix, copy, row_of
 from ...jit.scalars import larger, smaller
-from ...jit.vectors import Vec, join, norm, unit
-from .moments import LINE, fit_curve, moments_of, origin_of, point_at, squared_distance, wedge
-from .pieces import Rules, curve_at, piece_at, squared_band
-
-_OUTSIDE = 1.5  # of the squared band: a point beyond this is simply not on the piece
+from ...jit.vectors import Vec, join, norm, store, unit
+from .moments import (
+    CIRCLE,
+    LINE,
+    fit_curve,
+    moments_of,
+    origin_of,
+    point_at,
+    squared_distance,
+    wedge,
+)
+from .pieces import (
+    BREAK_PRICE,
+    PIECE_SIZE,
+    Rules,
+    curve_at,
+    piece_at,
+    set_fit,
+    squared_band,
+    start_piece,
+)
 
 _OFF_BAND = 4.5  # the cost of a point that is on no piece: that of one three deviations away
-_FEWEST_IN_FILLET = 6
+_FEWEST_IN_FILLET = 6  # points, and as many in each line
+_MOST_IN_CORNER = 2  # pieces that one fillet may replace
 _FILLET_REACH = 16  # points of each line that take part, beside as many as lie between them
 _FILLET_ROUNDS = 3  # the lines are refitted in between, since they may have held part of the arc
 _GOLDEN, _GOLDEN_STEPS = (math.sqrt(5) - 1) / 2, 12  # to 0.3% of the longest radius
-
-
-@compiled
-def slide(rules: Rules, path: Floats, pieces: Matrix, a: int, b: int) -> None:
-    """Move the end of piece a and the start of the next, b, to where the points agree best."""
-    early, late = piece_at(pieces, a), piece_at(pieces, b)
-    low, high = (early.first + early.stop + 1) // 2, (late.first + late.stop) // 2
-    early_curve, late_curve = curve_at(pieces, a), curve_at(pieces, b)
-    band = larger(squared_band(rules, early), squared_band(rules, late))
-    # The least misfit so far, if the last point is on piece a, on neither, or on piece b.
-    on_early, on_neither, on_late, stop = 0.0, 0.0, 0.0, low
-    early.stop, late.first = low, low
-    for i in range(low, high):
-        point = point_at(path, i)
-        on_early += smaller(_OUTSIDE * band, squared_distance(early_curve, point)) - band
-        on_late += smaller(_OUTSIDE * band, squared_distance(late_curve, point)) - band
-        if on_early < on_neither:
-            on_neither, stop = on_early, i + 1
-        if on_neither < on_late:
-            on_late, early.stop, late.first = on_neither, stop, i + 1
 
 
 @compiled
@@ -106,8 +107,8 @@ def _present_cost(
     return cost
 
 
-@compiled
-def find_fillet(rules: Rules, path: Floats, pieces: Matrix, a: int, c: int) -> bool:
+@inlined
+def _find_fillet(rules: Rules, path: Floats, pieces: Matrix, a: int, c: int) -> bool:
     """Whether a tangent arc between the lines a and c costs less than what lies there now.
 
     If so, the lines end where it touches them.
@@ -117,6 +118,7 @@ def find_fillet(rules: Rules, path: Floats, pieces: Matrix, a: int, c: int) -> b
     low, high = larger(early.stop - reach, early.first), smaller(late.first + reach, late.stop)
     lowest, is_found = _present_cost(rules, path, pieces, a, c, low, high), False
     first, second = curve_at(pieces, a), curve_at(pieces, c)
+    price = rules.fillet_price + (BREAK_PRICE if c == a + 1 else 0.0)
     for _ in range(_FILLET_ROUNDS):
         misfit, start, stop = _best_fillet(path, low, high, first, second)
         if (
@@ -124,9 +126,60 @@ def find_fillet(rules: Rules, path: Floats, pieces: Matrix, a: int, c: int) -> b
             or smaller(start - early.first, late.stop - stop) < _FEWEST_IN_FILLET
         ):
             break
-        cost = rules.fillet_price + rules.weight * misfit / (early.variance + late.variance)
+        cost = price + rules.weight * misfit / (early.variance + late.variance)
         if cost < lowest:
             early.stop, late.first, lowest, is_found = start, stop, cost, True
         first = fit_curve(moments_of(path, early.first, start), LINE)[0]
         second = fit_curve(moments_of(path, stop, late.stop), LINE)[0]
     return is_found
+
+
+@inlined
+def _are_longest(pieces: Matrix, a: int, c: int) -> bool:
+    """Whether no line between these two is longer than either."""
+    shorter = smaller(piece_at(pieces, a).count, piece_at(pieces, c).count)
+    for k in range(a + 1, c):
+        if piece_at(pieces, k).kind == LINE and piece_at(pieces, k).count > shorter:
+            return False
+    return True
+
+
+@compiled
+def _trim(rules: Rules, path: Floats, pieces: Matrix, index: int, spare: Floats) -> None:
+    """Refit a piece whose ends have moved to those of its points that are in its band."""
+    piece, curve, count = piece_at(pieces, index), curve_at(pieces, index), 0
+    band = squared_band(rules, piece)
+    for i in range(piece.first, piece.stop):
+        store(spare, 2 * count, point_at(path, i))
+        count += squared_distance(curve, point_at(path, i)) <= band
+    set_fit(pieces, index, moments_of(spare, 0, count), piece.kind)
+
+
+@inlined
+def _line_beyond_fillet(rules: Rules, path: Floats, pieces: Matrix, line: int, stop: int) -> int:
+    """The line to which a fillet leads from this piece, or else this piece."""
+    if piece_at(pieces, line).kind == LINE:
+        for other in range(smaller(line + _MOST_IN_CORNER + 1, stop - 1), line, -1):
+            is_fit = piece_at(pieces, other).kind == LINE and _are_longest(pieces, line, other)
+            if is_fit and _find_fillet(rules, path, pieces, line, other):
+                return other
+    return line
+
+
+@inlined
+def round_corners(rules: Rules, path: Floats, pieces: Matrix, count: int, spare: Floats) -> int:
+    """Put fillets between lines, and give the new count. The table must have room for twice it."""
+    source, kept = count, 0
+    copy(pieces.data, row_of(pieces, source), count * PIECE_SIZE)
+    while source < 2 * count:
+        other = _line_beyond_fillet(rules, path, pieces, source, 2 * count)
+        copy(row_of(pieces, source), row_of(pieces, kept), PIECE_SIZE)
+        if other > source:
+            _trim(rules, path, pieces, kept, spare)
+            _trim(rules, path, pieces, other, spare)
+            arc = piece_at(pieces, kept + 1)
+            arc.first, arc.stop = piece_at(pieces, kept).stop, piece_at(pieces, other).first
+            start_piece(rules, pieces, kept + 1, moments_of(path, arc.first, arc.stop), CIRCLE)
+            arc.price, kept = rules.fillet_price, kept + 1
+        source, kept = larger(other, source + 1), kept + 1
+    return kept
