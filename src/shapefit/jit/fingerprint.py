@@ -7,6 +7,7 @@ follows the globals and closures of each function, so compiled code may live in 
 import functools
 import hashlib
 import opcode
+import sys
 import types
 import weakref
 from collections.abc import Iterator
@@ -30,9 +31,10 @@ _descriptions: "weakref.WeakKeyDictionary[Any, _Description]" = weakref.WeakKeyD
 
 @functools.cache
 def _toolchain() -> str:
-    """Of this folder's sources, the libraries and the processor."""
+    """Of this folder's sources, Python, the libraries and the processor."""
     machine = cpu_target.target_context.codegen().magic_tuple()
-    versions = numba.__version__, llvmlite.__version__, np.__version__, machine, IS_CHECKED
+    libraries = numba.__version__, llvmlite.__version__, np.__version__
+    versions = sys.implementation.cache_tag, libraries, machine, IS_CHECKED
     sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
     return hashlib.sha256(b"".join([repr(versions).encode(), *sources])).hexdigest()
 

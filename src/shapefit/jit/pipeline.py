@@ -7,14 +7,15 @@ each routine is optimised once, whole. This leans on Numba's internals, which is
 """
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite.binding import Linkage, create_pass_builder, create_pipeline_tuning_options
 from numba import types
-from numba.core import compiler, cpu, typed_passes, untyped_passes
+from numba.core import compiler, cpu, lowering, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler_machinery import PassManager
+from numba.core.compiler_machinery import PassManager, register_pass
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate
 
@@ -22,13 +23,40 @@ from .checked import IS_CHECKED
 from .mistakes import explained
 from .ranges import light_range
 
+
+class _Lower(lowering.Lower):  # type: ignore[misc]
+    def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
+        """Numba would search each operator's overloads again, and compile a loop for each square."""
+        context, builder, signature = self.context, self.builder, self.fndesc.calltypes[expression]
+        names = expression.lhs.name, expression.rhs.name
+        left, right = (
+            context.cast(builder, self.loadvar(name), self.typeof(name), kind)
+            for name, kind in zip(names, signature.args, strict=True)
+        )
+        if operation is not operator.pow:
+            function = _TYPING.resolve_value_type(operation)
+            signature = _TYPING.resolve_function_type(function, signature.args, {})
+            emit = context.get_function(function, signature)
+            return context.cast(
+                builder, emit(builder, (left, right)), signature.return_type, result
+            )
+        if signature.args[0] == types.float64 and self.typeof(names[1]) == types.literal(2):
+            return builder.fmul(left, left)
+        return super().lower_binop(result, expression, operation)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name, lowering_class = "shapefit_lowering", _Lower
+
+
 _PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
     untyped_passes.DeadBranchPrune,
     untyped_passes.GenericRewrites,
     typed_passes.NopythonTypeInference,
-    typed_passes.NativeLowering,
+    _Lowering,
     typed_passes.NoPythonBackend,
 )
 
