@@ -93,6 +93,7 @@ class Statistics:
     spread: float  # root mean square distance from the centroid
     rounding: float  # of a coordinate
     last_error: float  # standard error of the last parameter of a step; zero if any is fixed
+    rival_cost: float  # of the other shape, if the status is AMBIGUOUS
 
 
 class Cloud(NamedTuple):
