@@ -43,7 +43,7 @@ class Chunk(NamedTuple):
     start: int  # the row of its first point
 
 
-Gate = Callable[[Array], NDArray[np.bool_]]
+Gate = Callable[[Array, Any], NDArray[np.bool_]]  # of points, and their rows of `errors` or None
 
 
 class Source:
@@ -87,7 +87,7 @@ class Source:
         raise NotImplementedError
 
     def select(self, gate: Gate) -> tuple["Source", Any]:
-        """These points, but with no weight where `gate(points)` is False; and that mask."""
+        """These points, but with no weight where the gate gives False; and that mask."""
         raise NotImplementedError
 
     def for_caller(self, mask: Any) -> Any:
@@ -143,8 +143,10 @@ class ArraySource(Source):
         mask = np.empty(self.count, np.bool_)
 
         def mark(chunk: Chunk) -> None:
-            part = mask[chunk.start - self.start :][: len(chunk.points)]
-            part[:] = gate(chunk.points)
+            first = chunk.start - self.start
+            rows = slice(first, first + len(chunk.points))
+            part = mask[rows]
+            part[:] = gate(chunk.points, None if self.errors is None else self.errors[rows])
             if len(chunk.weights):
                 part &= chunk.weights > 0
 
