@@ -16,6 +16,7 @@ _LINKS_ON_SURFACES, _LINKS_ON_CURVES = 12, 20
 _FAR_RANKS = (24, 36, 48, 64)
 _BLOCK = 4096  # points that a thread takes at once
 _SLENDER = 0.04  # a ratio of variances, below which a neighbourhood does not span that axis
+_SMOOTHED = 5  # neighbourhoods
 _ROUGH = 0.2  # another, above which it is no thinner across a shape than along it
 
 
@@ -51,7 +52,8 @@ class Graph(PointSet):
         self.rounding = space.rounding(self.places, self.normals)
         last, least = self._variances[:, self.dimension - 1], np.finfo(float).tiny
         self.roughness = self._variances[:, self.dimension] / (last + least)
-        self.is_rough: Mask = self.roughness > _ROUGH
+        # By chance a few points of clutter look flat, but not with their neighbours too.
+        self.is_rough: Mask = self.roughness[self.nearest[:, :_SMOOTHED]].mean(1) > _ROUGH
         self.is_slender: Mask = last < _SLENDER * self._variances[:, 0]
         """As a wire or a lone scan line is, where surfaces are sought."""
 

@@ -23,46 +23,74 @@ _HEADWAY, _PATIENCE = 0.02, 2  # growth ends after two floods that save under 2%
 _LOOK_AHEAD = 2.5  # bands
 _SWALLOWED = 0.8  # a region that loses this share of its points gives its price back
 _TWO_SHEETS = 0.86  # the mean distance over the rms: 0.80 for normal noise, 1 for two sheets
+_SPARSE = 1.5  # reaches; a rough neighbourhood that is this wide is clutter, and no seed
 _BLOCK = 256  # seeds that are screened at once
 
 
 class Growth:
-    """One sweep over the seeds. No region gets more than `cap` times the cloud's noise."""
+    """Sweeps over the seeds of a labelling."""
 
-    def __init__(self, labelling: Labelling, families: Sequence[Family], cap: float) -> None:
-        self._labelling, self._families, self._cap = labelling, families, cap
-        self._objective, self._graph = labelling.objective, labelling.graph
-        self._sizes: list[int] = labelling.sizes().tolist()
+    def __init__(self, labelling: Labelling) -> None:
+        self._labelling, self._objective = labelling, labelling.objective
+        graph = self._graph = labelling.graph
+        self._is_clutter = graph.is_rough & (graph.reaches > _SPARSE * self._objective.reach)
+        seeds = np.argsort(graph.roughness, kind="stable")
+        self.seeds = seeds[~(self._is_clutter | graph.is_slender)[seeds]]
+        """The smoothest first."""
+        # The least misfit of any shape near each seed, and how many neighbours were free then.
+        self._misfits, self._free = np.zeros(len(graph)), np.zeros(len(graph), np.int64)
 
-    def sweep(self, seeds: Rows) -> None:
-        """Try each seed that is still clutter, unless a neighbour was tried."""
-        label, is_tried = self._labelling.label, np.zeros(len(self._graph), bool)
+    def sweep(self, families: Sequence[Family], cap: float) -> None:
+        """Try each seed that is still clutter, unless a neighbour was tried.
+
+        No region gets more than `cap` times the cloud's noise.
+        """
+        self._families, self._cap = families, cap
+        self._sizes: list[int] = self._labelling.sizes().tolist()
+        label, seeds, is_tried = self._labelling.label, self._hopeful(), np.zeros(len(self._graph), bool)
         for start in range(0, len(seeds), _BLOCK):
             block = seeds[start : start + _BLOCK]
             for seed in block[(label[block] == CLUTTER) & ~is_tried[block]].tolist():
                 if label[seed] == CLUTTER and not is_tried[seed]:
-                    is_tried[self._graph.nearest[seed]] = True
-                    self._try_seed(seed)
+                    nearest = self._graph.nearest[seed]
+                    is_tried[nearest], misfit = True, self._try_seed(seed)
+                    if len(families) == len(self._objective.families):
+                        self._misfits[nearest] = misfit
         self._part_sheets()
+
+    def _hopeful(self) -> Rows:
+        """The free seeds, but for those that failed by far and whose neighbours are as they were."""
+        is_free = self._labelling.label == CLUTTER
+        seeds = self.seeds[is_free[self.seeds]]
+        free = is_free[self._graph.nearest[seeds]].sum(1)
+        most = self._cap * np.maximum(self._objective.noise, self._graph.rounding[seeds])
+        is_hopeful = (free != self._free[seeds]) | (self._misfits[seeds] < _SEED_SLACK * most)
+        self._free[seeds] = free
+        return np.asarray(seeds[is_hopeful])
 
     def _most_noise(self, floor: float) -> float:
         return self._cap * max(self._objective.noise, floor)
 
-    def _try_seed(self, seed: int) -> None:
+    def _try_seed(self, seed: int) -> float:
+        """Returns the least misfit that it met."""
         objective, flat = self._objective, self._families[0]
         wide = self._labelling.around(seed, seed_size(self._families))
-        floor = objective.floor_of(wide)
+        if 2 * np.count_nonzero(self._is_clutter[wide]) > len(wide):
+            return math.inf
+        floor, least = objective.floor_of(wide), math.inf
         most = self._most_noise(floor)
         hopeless = max(_HOPELESS * most, _HOPELESS_REACHES * objective.reach)
         for rows in (wide, wide[:_NARROW_SEED]) if len(wide) > _NARROW_SEED else (wide,):
-            start = objective.choose(rows, (), self._families, hopeless=hopeless)
-            if start and start.misfit < _SEED_SLACK * most and self._grow(start, rows):
-                return
+            if start := objective.choose(rows, (), self._families, hopeless=hopeless):
+                least = min(least, start.misfit)
+                if start.misfit < _SEED_SLACK * most and self._grow(start, rows):
+                    return least
         # Beside an edge, even the narrow seed lies on two faces.
         if flat.is_flat and len(wide) > flat.fitter.min_points:
             start = Hypothesis(flat, *flat.fit_sharpest(self._graph, seed), floor)
             if start.misfit < most:
                 self._grow(start, self._graph.nearest[seed])
+        return least
 
     def _part_sheets(self) -> None:
         """The two sides of a thin plate pass for one thick face, so grow from each."""

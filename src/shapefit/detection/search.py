@@ -26,7 +26,6 @@ _CAPS = (1.2, 1.2, 3.0)  # the most noise of a region in each sweep, over the cl
 _ROUGHEST = 0.03  # reaches: the same in a last sweep, for rough faces among smooth ones
 _FATTEST = 0.22  # reaches: and in any sweep, or a band would fill its neighbourhoods
 _AMID_CLUTTER = 0.04  # reaches: the noise that is assumed where the probes met only clutter
-_SPARSE = 1.5  # reaches; a rough neighbourhood that is this wide is clutter, and no seed
 _WAVY_ROUNDS = 2
 _STAY = 2.0  # nats: a wavy surface may get this much thicker by merging, and not turn to clutter
 _THRESHOLD_NOISES, _THRESHOLD_FORMS = 2, 3  # how many of each a given threshold holds at least
@@ -102,18 +101,13 @@ class Search:
 
     def _find_sharp_regions(self, labelling: Labelling, progress: Progress) -> None:
         """As if the noise were white. Flat shapes go first, or a cone would cover two planes."""
-        graph, caps = labelling.graph, self._caps(labelling.objective)
-        is_clutter = graph.is_rough & (graph.reaches > _SPARSE * labelling.objective.reach)
-        seeds = np.argsort(graph.roughness, kind="stable")
-        seeds, rng = (
-            seeds[~(is_clutter | graph.is_slender)[seeds]],
-            np.random.default_rng(self.seed),
-        )
+        growth, caps = Growth(labelling), self._caps(labelling.objective)
+        rng = np.random.default_rng(self.seed)
         for turn, cap in enumerate(caps):
-            Growth(labelling, self.families if turn else self.families[:1], cap).sweep(seeds)
+            growth.sweep(self.families if turn else self.families[:1], cap)
             merge(labelling, self.families)
             labelling.tidy(cap)
-            seeds = rng.permutation(seeds)
+            rng.shuffle(growth.seeds)
             progress((turn + 1) / (len(caps) + 1))
 
     def _allow_for_form(self, labelling: Labelling) -> None:
