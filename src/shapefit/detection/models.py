@@ -8,8 +8,7 @@ from ..data.arrays import Array
 from ..errors import FitError
 from ..fitters import fitter_for, resolve
 from ..fitters.base import Fitter
-from ..robust.consensus import respects_limits
-from ..robust.limits import limitable, parse_limits
+from ..robust.limits import limitable, parse_limits, respects_limits
 
 SURFACES = ("plane", "sphere", "cylinder", "cone", "torus")
 

@@ -11,7 +11,7 @@ from ..data.sources import ArraySource
 from ..errors import FitError
 from ..fitters.base import Fitter
 from ..results.fit import Fit
-from ..robust.settling import settle
+from ..robust.final_fit import refit_inliers
 from .families import Family, Hypothesis, family_of
 from .found import Rows
 from .models import Limits, competitions
@@ -35,7 +35,7 @@ def _final_fit(
                 start = own.shape(hypothesis.values)
             else:
                 start = family.fitter.fit_sample(source.points[sampled(np.arange(source.count))])
-            fit = settle(family.fitter, source, start, threshold)
+            fit = refit_inliers(family.fitter, source, start, threshold)
             if fit.n_points >= max(family.fewest, _MOST * source.count):
                 return fit if family.limits else None
             if family is own:
