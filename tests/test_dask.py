@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import FEATURES, assert_same_shape, fields_of
 
 import shapefit as sf
+from shapefit.data.dask_order import computed, shuffles_in
 
 ROWS = (700, 0, 1, 1299, 0, 3)
 COUNT = sum(ROWS)
@@ -182,6 +183,61 @@ def test_lazy_inliers_index_points_of_unknown_size():
     assert_array_equal(frame[fit.inliers].compute(), points[fit.inliers.compute()])
 
 
+@pytest.fixture
+def frame(tmp_path):
+    """A circle whose every fourth point is far off and has no weight, in a Parquet file."""
+    rng, points = np.random.default_rng(0), points_on("circle")
+    points[::4] += 5
+    table = pd.DataFrame(points, columns=["x", "y"]).assign(
+        w=np.arange(COUNT) % 4, s=rng.uniform(0.01, 0.02, COUNT), k=rng.integers(0, 50, COUNT)
+    )
+    dd.from_pandas(table, 4).to_parquet(tmp_path)
+    return dd.read_parquet(tmp_path)
+
+
+SHUFFLES = {
+    "set_index": lambda frame: frame.set_index("k"),
+    "merge": lambda frame: frame.merge(dd.from_dict({"k": range(50)}, 3), broadcast=False),
+    "broadcast": lambda frame: frame.merge(dd.from_dict({"k": range(50)}, 2), broadcast=True),
+    "tasks": lambda frame: frame.shuffle("k", shuffle_method="tasks"),
+}
+
+
+@pytest.mark.parametrize("shuffle", SHUFFLES)
+def test_a_shuffled_frame_keeps_its_weights_with_its_points(frame, shuffle):
+    table, lazy_table = frame.compute(), SHUFFLES[shuffle](frame)
+    found, expected = (
+        sf.fit("line", t[["x", "y"]], weights=t.w, sigma=t.s) for t in (lazy_table, table)
+    )
+    assert_allclose([found.rms, found.chi2], [expected.rms, expected.chi2], 1e-9)
+    with pytest.raises(sf.FitError, match=r"weights cannot be paired.*persist"):
+        sf.fit("circle", lazy_table[["x", "y"]], weights=table.w)
+
+
+def test_what_a_shuffle_has_parted_is_refused_until_it_is_persisted(frame):
+    shuffled = frame.shuffle("k")
+    points = shuffled[["x", "y"]]
+    for given, weights in [
+        (points.to_dask_array(), shuffled.w.to_dask_array()),
+        (points, frame.shuffle("w").w),
+        (points.compute(), shuffled.w),
+    ]:
+        with pytest.raises(sf.FitError, match="persist"):
+            sf.fit("circle", given, weights=weights)
+    fit = sf.ransac("circle", points, threshold=0.1, sigma=0.01)
+    assert fit.n_points == (frame.w > 0).sum().compute()
+    kept = shuffled.persist()
+    fit = sf.ransac("circle", kept[["x", "y"]], threshold=0.1)
+    assert_array_equal(fit.inliers.compute(), kept.w.compute() > 0)
+
+
+def test_a_shuffled_frame_keeps_its_labels_with_its_points(frame):
+    shuffled = frame.assign(w=frame.w + 2**60).shuffle("k")
+    fits = sf.fit_many("circle", shuffled[["x", "y"]], by=shuffled.w)
+    assert (fits.labels - 2**60).tolist() == [0, 1, 2, 3]
+    assert max(fit.rms for fit in fits) < 0.02
+
+
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
@@ -208,6 +264,24 @@ def test_a_cluster_is_accurate_at_map_coordinates(client):
     points = on_map(make("sphere", 3, COUNT, noise=0.01)).points
     with dask.config.set(scheduler=client):
         assert_same_fit(sf.fit("sphere", lazy(points)), sf.fit("sphere", points))
+
+
+def test_a_shuffle_on_a_cluster(client, frame):
+    with dask.config.set(scheduler=client), client.as_current():
+        merged = SHUFFLES["merge"](frame)
+        assert shuffles_in(merged.x.to_dask_array())
+        points, errors = computed(merged[["x", "y"]], sigma=merged.s)
+    assert_array_equal(errors, frame.compute().set_index("x").s[points[:, 0]])
+
+
+@pytest.mark.filterwarnings("error:Sending large graph")
+def test_weights_in_memory_do_not_travel_in_the_graph(client):
+    count = 1_500_000
+    points = da.random.default_rng(0).random((count, 2), chunks=(count // 3, 2)) * [3, 1]
+    weights = np.random.default_rng(0).uniform(size=count)
+    expected = sf.fit("line", points.compute(), weights=weights)
+    with dask.config.set(scheduler=client):
+        assert_same_fit(sf.fit("line", points, weights=weights), expected)
 
 
 def test_ransac_on_a_cluster(client):
