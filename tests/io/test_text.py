@@ -263,3 +263,11 @@ def test_a_thread_may_outlive_the_main_one(tmp_path):
     (tmp_path / "a.csv").write_text("3,4\n-5,0\n4,-3\n" * 100_000)
     done = subprocess.run([sys.executable, "-c", code, tmp_path / "a.csv"], capture_output=True)
     assert done.stdout == b"5.0\n", done.stderr
+
+
+def test_a_label_whose_rows_are_all_skipped_makes_no_group(save, small_blocks):
+    _, lines = long_table()
+    lines.insert(150, "lost,nan,1\n")
+    loaded = load(save("".join(lines).strip()), Request(by="part", skip_invalid=True))
+    assert [loaded.labels[i] for i in loaded.groups] == [f"P{i % 3}" for i in range(200)]
+    assert len(loaded.labels) == 3

@@ -1,7 +1,7 @@
 """Gather a table's batches into one array, leaving out and counting the rows that are no points."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import compress, count
 
 import numpy as np
@@ -20,28 +20,29 @@ class Gatherer:
         self._table, self._columns, self._skip_invalid = table, columns, skip_invalid
         # A bytearray grows in place, where joining arrays would need twice the memory.
         self._values, self._groups = bytearray(), bytearray()
-        self._codes: dict[object, int] = defaultdict(count().__next__)
+        self._numbers: dict[object, int] = defaultdict(count().__next__)  # of the labels
         self._rows = self._dropped = 0
 
     def add(self, batch: Batch) -> None:
-        values = batch.numbers
-        labels: Iterable[object] = batch.labels
+        values, labels, codes = batch
         finite = np.isfinite(values)
         if not finite.all():
             keep = np.logical_and.reduce(list(finite.T))  # several times as fast as along the rows
             if not (self._skip_invalid or self._table.nan_is_no_return):
                 raise self._missing_value(batch, SKIP_ADVICE if self._rows or keep.any() else "")
-            values, labels = values.compress(keep, axis=0), compress(labels, keep)
+            labels = labels if codes is None else [labels[code] for code in codes.tolist()]
+            values, labels, codes = values.compress(keep, 0), [*compress(labels, keep)], None
         self._rows += len(batch.numbers)
         self._dropped += len(batch.numbers) - len(values)
         self._values += np.ascontiguousarray(values).data
-        self._groups += np.fromiter(map(self._codes.__getitem__, labels), np.int64).data
+        groups = np.fromiter(map(self._numbers.__getitem__, labels), np.int64)
+        self._groups += (groups if codes is None else groups[codes]).data
 
     def finish(self) -> tuple[Floats, NDArray[np.int64], list[object]]:
         """The rows, the number of each one's label if they have any, and the labels."""
         table = self._table
         values = np.frombuffer(self._values).reshape(-1, len(self._columns))
-        groups, labels = np.frombuffer(self._groups, np.int64), list(self._codes)
+        groups, labels = np.frombuffer(self._groups, np.int64), list(self._numbers)
         if table.may_have_totals and _ends_with_total(values):
             if not self._skip_invalid:
                 raise FitError(

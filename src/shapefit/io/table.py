@@ -44,10 +44,14 @@ class Request:
 
 
 class Batch(NamedTuple):
-    """Consecutive rows. A row that is to be skipped holds a NaN."""
+    """Consecutive rows. A row that is to be skipped holds a NaN.
+
+    There is a label for each row or, if there are `codes`, each row's code is its label's place.
+    """
 
     numbers: Floats
     labels: Sequence[object] = ()
+    codes: NDArray[Any] | None = None
 
 
 Batches: TypeAlias = Generator[Batch, None, None]

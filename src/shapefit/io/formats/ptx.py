@@ -40,7 +40,7 @@ def open_table(file: BinaryIO, request: Request) -> Table:
             if stored[-1] >= len(cells.names):
                 raise FitError(f"scan {number} has no {names[stored[-1]]}")
             with closing(cells.read(stored, None)) as batches:
-                for values, _ in batches:
+                for values, *_ in batches:
                     moved = posed(values.T[:3], rotation, translation, zero_is_no_return=True)
                     columns = dict(zip(stored, [*moved, *values.T[3:]], strict=True))
                     yield columns | {scan_column: np.full(len(values), number)}

@@ -62,7 +62,7 @@ def read_plain_block(
     names = [str(column) for column in range(width)]
     types = {names[column]: pa.float64() for column in numbers}
     if label is not None:
-        types[names[label]] = pa.string()
+        types[names[label]] = pa.dictionary(pa.int32(), pa.string())
     try:
         table = csv.read_csv(
             pa.py_buffer(data),
@@ -88,10 +88,14 @@ def read_plain_block(
             # DLPack, because Arrow's own conversion imports pandas.
             values[start : start + len(part), place] = np.from_dlpack(part[names[column]])
         start += len(part)
-    labels = [] if label is None else [cell.strip() for cell in table[names[label]].to_pylist()]
+    labels, codes = [], None
+    if label is not None and table.num_rows:
+        cells = table[names[label]].combine_chunks()
+        labels = [cell.strip() for cell in cells.dictionary.to_pylist()]
+        codes = np.from_dlpack(cells.indices)
     if not all(labels) or not (reader.skip_invalid or reader.nan_ok or np.isfinite(values).all()):
         return None
-    return Batch(values, labels), line_count
+    return Batch(values, labels, codes), line_count
 
 
 def _may_hide_other_rows(encoded: bytes) -> bool:
