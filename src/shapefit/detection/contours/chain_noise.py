@@ -8,7 +8,7 @@ from ...jit.compiler import compiled, entry, inlined
 from ...jit.memory import Floats, Integers, after, data_of, scratch
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, INTEGER_ARRAY, TABLE, VOID
-from ...jit.vectors import Vec, components, join, norm, store, unit
+from ...jit.vectors import Vec, components, cross, join, norm, store, unit
 from .moments import point_at, wedge
 from .pieces import Rules, rounding_of, rules_at
 
@@ -59,21 +59,18 @@ def _typical_chord(path: Floats, count: int, span: int, sizes: Floats) -> float:
 
 
 @inlined
-def _third_difference(places: Vec) -> Vec:
-    """Unit weights for four values at these places, under which any parabola sums to zero."""
-    a, b, c, d = components(places)
-    weights = join(
-        (b - c) * (b - d) * (c - d),
-        (c - a) * (a - d) * (c - d),
-        (a - b) * (a - d) * (b - d),
-        (b - a) * (a - c) * (b - c),
-    )
-    return unit(weights)
+def _third_difference(along: Vec, squares: Vec, across: Vec) -> float:
+    """Of three points and the origin: the sum of `across` that is zero for any line or circle.
+
+    Its weights have unit length, so that it has the variance of one point's noise.
+    """
+    weights = cross(along, squares)
+    return abs(weights @ across) / norm(join(weights, weights @ join(1.0, 1.0, 1.0)))
 
 
 @compiled
 def _deviation(path: Floats, count: int, stride: int, span: int, sizes: Floats) -> float:
-    """From third differences across the chain, which a line or an arc leaves near zero.
+    """From third differences across the chain, of points that lie a stride apart.
 
     It takes `span` steps for the chain to advance beyond its noise. Closer points give no
     direction, and their places along the chain are noise too, so they count as evenly spaced.
@@ -81,20 +78,14 @@ def _deviation(path: Floats, count: int, stride: int, span: int, sizes: Floats) 
     taken, reach = 0, span // 2 - 1
     for i in range(0, count - 3 * stride, count // _SAMPLE + 1):
         j, a = i + 3 * stride, point_at(path, i)
-        b, c, d = (
-            point_at(path, i + stride) - a,
-            point_at(path, j - stride) - a,
-            point_at(path, j) - a,
-        )
-        way = unit(
-            point_at(path, smaller(j + reach, count - 1)) - point_at(path, larger(i - reach, 0))
-        )
-        places = (
-            join(0.0, b @ way, c @ way, d @ way) if 4 * stride >= span else join(0.0, 1.0, 2.0, 3.0)
-        )
-        sizes[taken] = abs(
-            _third_difference(places) @ join(0.0, wedge(way, b), wedge(way, c), wedge(way, d))
-        )
+        b, c = point_at(path, i + stride) - a, point_at(path, j - stride) - a
+        d, beyond = point_at(path, j) - a, point_at(path, smaller(j + reach, count - 1))
+        way = unit(beyond - point_at(path, larger(i - reach, 0)))
+        along, squares = join(b @ way, c @ way, d @ way), join(b @ b, c @ c, d @ d)
+        if 4 * stride < span:
+            along, squares = join(1.0, 2.0, 3.0), join(1.0, 4.0, 9.0)
+        across = join(wedge(way, b), wedge(way, c), wedge(way, d))
+        sizes[taken] = _third_difference(along, squares, across)
         taken += not math.isnan(sizes[taken])
     return _trimmed_mean(sizes, taken) / _MEAN_SIZE
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from ...data.arrays import Array
 from ...jit.compiler import entry, inlined
-from ...jit.memory import Floats, Integers, data_of
+from ...jit.memory import Floats, Integers, Matrix, data_of
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, FLOAT, INTEGER_ARRAY, TABLE, VOID
 from ...jit.vectors import Vec, join, load, store
 from .chains import NEIGHBOUR_TABLE, NEIGHBOURS, NONE, Graph
-from .moments import is_whole, point_at, spread_of, squared_distance
+from .moments import LINE, is_whole, point_at, spread_of, squared_distance
 from .pieces import (
     BREAK_PRICE,
     NOBODY,
@@ -29,22 +29,26 @@ from .pieces import (
 )
 
 _FLANKS_FROM = 1 / 3  # of a neighbourhood's radius, if the band is wider than that
+_AREA = 6.0  # of a square that points fill evenly, over their mean squared distance from its middle
 _TURN_COST = 0.5  # nats a pixel, for a smooth edge that is told step by step
+_BLURRED_ENDS = 2.0  # times the floor: a short side shares the blur of its two corners
 _CLOSURE = 8.0  # nats: the odds against such an edge's coming back to its start
 
 
 @inlined
 def _count_neighbours(
-    points: Floats, owners: Integers, neighbours: Integers, row: int, curve: Vec, flank: float
+    pieces: Matrix, points: Floats, owners: Integers, neighbours: Integers, row: int, flank: float
 ) -> Vec:
-    """Those in the point's own piece, and the others that lie further from it than `flank`."""
-    own, beside = 0.0, 0.0
+    """Those in the point's own piece, and the clutter that lies further from it than `flank`."""
+    own, beside, curve = 0.0, 0.0, curve_at(pieces, owners[row])
     for slot in range(NEIGHBOURS * row, NEIGHBOURS * (row + 1)):
         other = int(neighbours[slot])
-        if other != NONE and owners[other] == owners[row]:
+        if other == NONE:
+            continue
+        if owners[other] == owners[row]:
             own += 1
-        elif other != NONE and squared_distance(curve, point_at(points, other)) > flank * flank:
-            beside += 1
+        elif owners[other] == NOBODY or not piece_at(pieces, owners[other]).is_likely:
+            beside += squared_distance(curve, point_at(points, other)) > flank * flank
     return join(own, beside)
 
 
@@ -60,20 +64,19 @@ def _tally(
     for row in range(labels.size):
         index, reach = owners[row], data_of(reaches)[row]
         if index != NOBODY:
-            band, curve = piece_at(pieces, index).band, curve_at(pieces, index)
+            band = piece_at(pieces, index).band
             flank = smaller(band, _FLANKS_FROM * reach)
-            counts = _count_neighbours(data_of(points), owners, data_of(near), row, curve, flank)
+            counts = _count_neighbours(pieces, data_of(points), owners, data_of(near), row, flank)
             areas = join(4 * reach * band, reach * (math.pi * reach - 4 * flank))
             store(sums, 4 * index, load(sums, 4 * index, 4) + join(counts, areas))
 
 
-def drop_clutter(
-    rules: Array, table: Array, points: Array, owners: Rows, graph: Graph, must_pay: bool
-) -> None:
-    """Drop the pieces whose points the clutter beside them could have put there.
+def _evidence(
+    rules: Array, table: Array, points: Array, owners: Rows, graph: Graph, density: float
+) -> Array:
+    """For each piece, the log-likelihood ratio of its count as against the clutter's, by Poisson.
 
-    The evidence is the log-likelihood ratio of a Poisson count. It must outweigh the number of
-    places at which a piece could have turned up and, if it `must_pay`, the piece's price.
+    Clutter is as dense as in the piece's flanks, and at least as dense as `density`.
     """
     tallies, columns = np.zeros((len(table), 4)), named_columns(table)
     _tally.run(rules, table, points, owners, graph.neighbours, graph.reaches, tallies)
@@ -81,9 +84,26 @@ def drop_clutter(
     counts = columns["count"]
     with np.errstate(all="ignore"):
         unseen = own / counts  # one more point, since seeing none proves little
-        chance = np.minimum((beside + unseen) * band_area / (own * flank_area), 1)
-        evidence = (counts - np.take(PARAMETERS, columns["kind"])) * (chance - 1 - np.log(chance))
-    counts *= evidence > must_pay * columns["price"] + math.log(len(points)) / 2
+        chance = np.minimum(np.maximum((beside + unseen) / flank_area, density) * band_area / own, 1)
+        spare = counts - np.take(PARAMETERS, columns["kind"])
+        return np.asarray(spare * (chance - 1 - np.log(chance)))
+
+
+def drop_clutter(rules: Array, table: Array, points: Array, owners: Rows, graph: Graph) -> None:
+    """Drop the pieces whose points the clutter around them could have put there.
+
+    The evidence must pay for the piece, and for the number of places at which one could have
+    turned up. Pieces of pixels pay later, in `drop_scribbles`.
+    """
+    columns, needed = named_columns(table), math.log(len(points)) / 2
+    columns["is_likely"] = False
+    if graph.is_of_pixels:
+        columns["count"] *= _evidence(rules, table, points, owners, graph, 0.0) > needed
+        return
+    density = len(points) / (_AREA * points.var(0).sum())
+    # A curve that runs close by is no clutter, so those with half the evidence are first noted.
+    columns["is_likely"] = _evidence(rules, table, points, owners, graph, density) > columns["price"] / 2
+    columns["count"] *= _evidence(rules, table, points, owners, graph, density) > needed + columns["price"]
 
 
 @entry(VOID(TABLE, FLOAT))
@@ -98,6 +118,7 @@ def drop_scribbles(table: Any, step: float) -> None:
         moments, curve = moments_at(pieces, index), curve_at(pieces, index)
         misfit = piece.variance - form_allowance(piece.rough, moments, curve, piece.kind)
         length = larger(float(piece.count), math.sqrt(12 * spread_of(moments)) / step)
-        saving = length * (_TURN_COST - math.log(larger(misfit / piece.floor, 1.0)) / 2)
+        free = piece.floor * (_BLURRED_ENDS if piece.kind == LINE else 1.0)
+        saving = length * (_TURN_COST - math.log(larger(misfit / free, 1.0)) / 2)
         if not saving + _CLOSURE * is_whole(curve) > piece.price - BREAK_PRICE:
             piece.count = 0

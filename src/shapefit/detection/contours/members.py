@@ -10,7 +10,7 @@ from ...data.arrays import Array
 from ...jit.compiler import compiled, entry, inlined
 from ...jit.memory import Floats, Integers, Matrix, data_of, is_null
 from ...jit.scalars import larger
-from ...jit.types import ARRAY, BOOL, INTEGER_ARRAY, TABLE, VOID
+from ...jit.types import ARRAY, BOOL, FLOAT, INTEGER_ARRAY, TABLE, VOID
 from .chains import NEIGHBOUR_TABLE, NONE
 from .moments import level_at, moments_of, point_at
 from .pieces import (
@@ -62,13 +62,13 @@ def _admit(pieces: Matrix, index: int, depth: float) -> int:
 
 
 @inlined
-def _set_bands(rules: Rules, pieces: Matrix) -> None:
+def _set_bands(rules: Rules, pieces: Matrix, widening: float) -> None:
     """Also point each merged piece straight at the one that now holds it."""
     for index in range(pieces.rows):
         piece = piece_at(pieces, index)
         while piece_at(pieces, piece.parent).parent != piece.parent:
             piece.parent = piece_at(pieces, piece.parent).parent
-        piece.band = math.sqrt(squared_band(rules, piece)) if piece.count else 0.0
+        piece.band = widening * math.sqrt(squared_band(rules, piece)) if piece.count else 0.0
         piece.outermost = 0.0
 
 
@@ -102,7 +102,7 @@ def _flood(pieces: Matrix, cloud: _Cloud, stack: Integers, waiting: int, leaps: 
                 waiting += 1
 
 
-@entry(VOID(ARRAY, TABLE, TABLE, TABLE, INTEGER_ARRAY, NEIGHBOUR_TABLE, BOOL, INTEGER_ARRAY))
+@entry(VOID(ARRAY, TABLE, TABLE, TABLE, INTEGER_ARRAY, NEIGHBOUR_TABLE, BOOL, FLOAT, INTEGER_ARRAY))
 def _claim(
     rules: Any,
     table: Any,
@@ -111,11 +111,12 @@ def _claim(
     labels: Any,
     near: Any,
     leaps: bool,
+    widening: float,
     room: Any,
 ) -> None:
     pieces, owners, stack, waiting = open_table(table), data_of(labels), data_of(room), 0
     cloud = _Cloud(data_of(points), data_of(normals), owners, data_of(near), near.shape[1])
-    _set_bands(rules_at(data_of(rules)), pieces)
+    _set_bands(rules_at(data_of(rules)), pieces, widening)
     for row in range(labels.size):
         if owners[row] != NOBODY:
             index = piece_at(pieces, owners[row]).parent
@@ -135,13 +136,14 @@ def claim(
     neighbours: NDArray[np.int32],
     normals: Array | None = None,
     leaps: bool = False,
+    widening: float = 1.0,
 ) -> None:
     """Let each piece give up the points outside its band, and take the free ones it reaches.
 
     One that `leaps` also reaches past a point that is not its own, as where curves cross.
     """
     normals = _NO_NORMALS if normals is None else normals
-    _claim.run(rules, table, points, normals, owners, neighbours, leaps, np.empty_like(owners))
+    _claim.run(rules, table, points, normals, owners, neighbours, leaps, widening, np.empty_like(owners))
 
 
 @entry(VOID(INTEGER_ARRAY, INTEGER_ARRAY, INTEGER_ARRAY, INTEGER_ARRAY))

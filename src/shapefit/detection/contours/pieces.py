@@ -83,7 +83,8 @@ class Piece:
     floor: float
     weight: float
     outermost: float  # the largest squared distance of an inlier, as a share of the band's
-    band: float
+    band: float  # the largest distance of an inlier
+    is_likely: int  # to be a curve, while pieces are weighed against the clutter
 
 
 rules_at, _piece_at = viewer_of(RecordType(Rules)), viewer_of(RecordType(Piece))
@@ -219,7 +220,8 @@ def _recharged(pieces: Matrix, index: int, curve: Vec, allowance: float) -> tupl
     piece = piece_at(pieces, index)
     misfit = larger(mean_square(moments_at(pieces, index), curve), piece.floor)
     charged = larger(misfit - allowance, smaller(misfit, piece.charged))
-    return charged, piece.weight * piece.count / 2 * math.log(charged / piece.charged)
+    rise = smaller(charged / piece.charged, misfit / piece.variance)
+    return charged, piece.weight * piece.count / 2 * math.log(rise)
 
 
 @compiled

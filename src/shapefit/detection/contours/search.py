@@ -26,7 +26,7 @@ _THINNING = 3  # from one sample to the next
 _SPARSEST = 64  # points in a thinned sample
 _MOST_ROUNDS = 12  # of claiming points and joining pieces
 _SETTLED = 0.002  # the share of points that may still change their piece in the last round
-_SHADOW = 3  # owned neighbours that mark a free point as the fringe of a curve already found
+_FRINGE = 2.0  # bands: a free point this near a curve is the tail of its noise, and starts no other
 _SMALL, _COVERED = 0.5, 0.85  # of the size of a point's typical piece; of a piece's points
 _MOST_PIXELS = 2.0**30  # along one axis, so that keys fit 64 bits
 _IN_THIN_CHAINS = 0.8  # the share of pixels that must be, for touching to be the only link
@@ -45,7 +45,7 @@ class Search:
         table, owners = split_chains(
             self.rules, points, chains_of(graph, normals), EITHER, graph.is_of_pixels
         )
-        drop_clutter(self.rules, table, points, owners, graph, must_pay=not graph.is_of_pixels)
+        drop_clutter(self.rules, table, points, owners, graph)
         has_any = bool(named_columns(table)["count"].any())
         if len(self.table):
             named_columns(table)["parent"] += len(self.table)
@@ -55,9 +55,14 @@ class Search:
             self.table, self.owners[rows] = table, owners
         return has_any
 
-    def claim(self, graph: Graph) -> None:
+    def claimed(self, graph: Graph, owners: Rows, widening: float = 1.0) -> Rows:
+        """These owners, changed in place by the pieces' claims."""
         near, leaps = graph.neighbours, not graph.is_of_pixels
-        claim(self.rules, self.table, self.points, self.owners, near, self.normals, leaps)
+        claim(self.rules, self.table, self.points, owners, near, self.normals, leaps, widening)
+        return owners
+
+    def claim(self, graph: Graph) -> None:
+        self.claimed(graph, self.owners)
 
     def join(self) -> bool:
         return join_pieces(self.rules, self.table, self.points, self.owners)
@@ -69,11 +74,8 @@ class Search:
         if not sizes.any():
             return
         is_small = (sizes > 0) & (sizes < _SMALL * np.median(sizes[sizes > 0]))
-        self.owners = np.where(is_small, NOBODY, owners)
-        self.claim(graph)
-        taken = np.bincount(owners[is_small & (self.owners != NOBODY)], minlength=len(counts))
-        counts[taken > _COVERED * counts] = 0
-        self.owners = owners
+        is_taken = self.claimed(graph, np.where(is_small, NOBODY, owners)) != NOBODY
+        counts[np.bincount(owners[is_small & is_taken], minlength=len(counts)) > _COVERED * counts] = 0
 
     def grow(self, graph: Graph) -> None:
         """Until the pieces hold all their points, and no two are one shape."""
@@ -98,15 +100,15 @@ class Search:
         """On ever sparser samples of the points that are left. A curve whose noise is wider than
         its points' spacing looks like clutter, until a sample is sparse enough."""
         lots, share = np.random.default_rng(seed).random(len(self.points), np.float32), 1.0
+        is_free = np.ones(len(self.points), np.bool_)
         while True:
-            is_owned = self.owners != NOBODY
-            is_free = ~is_owned & (is_owned[graph.neighbours].sum(1) < _SHADOW)
             rows = np.flatnonzero(is_free & (lots < share))
             if len(rows) < (_FEWEST if share == 1 else _SPARSEST):
                 return
             is_all = len(rows) == len(self.points)
             if self.add_pieces(graph if is_all else nearest_graph(self.points[rows]), rows):
                 self.grow(graph)
+                is_free = self.claimed(graph, self.owners.copy(), _FRINGE) == NOBODY
             share /= _THINNING
             progress(1 - share)
 

@@ -73,7 +73,7 @@ def _refit(rules: Rules, path: Floats, pieces: Matrix, count: int, trusts_ends: 
     kept = 0
     for k in range(count):
         first, stop = piece_at(pieces, k).first, piece_at(pieces, k).stop
-        margin = 0 if trusts_ends else (stop - first) // _MARGIN - 1
+        margin = 0 if trusts_ends else (stop - first - _MARGIN // 2) // _MARGIN
         moments = moments_of(path, first + larger(margin, 0), stop - larger(margin, 0))
         kind = cheapest(rules, moments, rules.floor, rules.weight)[0]
         start_piece(rules, pieces, kept, moments, kind)
