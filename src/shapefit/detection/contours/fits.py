@@ -14,7 +14,7 @@ from ...fitters.base import Fitter
 from ...fitting.groups import Groups
 from ...fitting.runs import cut_runs, fit_run
 from ...results.fit import Fit
-from ...robust.settling import settle
+from ...robust.final_fit import refit_inliers
 from .kinds import Kinds
 from .members import rows_by_piece
 from .pieces import Rows, named_columns
@@ -65,7 +65,7 @@ def _within_band(
     if threshold is None:
         fit.threshold = max(fit.threshold or 0.0, farthest)
     elif farthest > threshold:
-        fit = settle(fitter, ArraySource(own), fit.shape, threshold)
+        fit = refit_inliers(fitter, ArraySource(own), fit.shape, threshold)
         rows = rows[fit.inliers]
     return fit, rows
 
