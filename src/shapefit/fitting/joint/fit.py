@@ -1,0 +1,197 @@
+"""`fit_many` with `shared`."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ...data.arrays import Array
+from ...data.checks import check_values
+from ...data.sampling import spread_rows
+from ...errors import FitError
+from ...fitters.base import Fitter
+from ...fitters.bound_solver import COUNT, STATUS
+from ...jit.callback import Callback, view
+from ...results.fit import Fit
+from ...solvers import status
+from ...solvers.fields import Kind
+from ...solvers.linalg import EPSILON
+from ..groups import Groups
+from .elimination import Elimination, cost_factors
+from .kernels import EVALUATE, LINEARIZE, minimize_shared
+from .members import Members, Solved, members_of
+from .results import JointAssessment, JointFit
+from .sharing import Sharing, shared_names
+
+_JUDGES = 32  # groups on which the starts are compared
+_STARTS = 4  # that come from single groups
+_ITERATIONS = 200
+_TOLERANCE = 1e-16  # of the cost; the differences behind the gradient have no more digits
+_LEAST_PIVOT = 1e-13  # of the shared fields' normal equations, as a share of their rounding's scale
+_ROUNDING = 4 * EPSILON  # of a distance, relative to the coordinates
+
+
+class _Objective:
+    """The cost as a function of the shared fields, in the form that `minimize_shared` asks for."""
+
+    def __init__(self, members: Members, sharing: Sharing, centroid: Array, scale: float) -> None:
+        self.members, self.sharing, self.scale = members, sharing, scale
+        self._rounding = _ROUNDING * (1 + np.abs(centroid).max() / scale)
+        self.solved: Solved
+
+    def costs(self, values: Array) -> Array:
+        """Each group's; NaN where it has no fit."""
+        solved = self.solved = self.members.solve(self.sharing.as_fixed(values))
+        with np.errstate(all="ignore"):  # a failed fit holds anything
+            costs = solved.results[:, solved.solver.size - 1] * cost_factors(solved, self.scale)
+        return np.where(solved.ok, costs, np.nan)
+
+    def eliminate(self, values: Array) -> Elimination:
+        """At the values whose costs were asked for last."""
+        steps = self.sharing.steps(values, self.scale)
+        return Elimination(self.members, self.solved, steps, self.scale)
+
+    @property
+    def residuals(self) -> int:
+        rows = self.members.spec.compiled_model.geometry.rows
+        return int(self.solved.results[:, COUNT].sum()) * rows
+
+    def __call__(self, message: Any) -> None:
+        size = self.members.spec.size
+        values = view(message[1], size).copy()
+        if message[0] == EVALUATE:
+            view(message[3], 1)[0] = (
+                self.costs(values).sum() if np.isfinite(values).all() else np.nan
+            )
+        elif message[0] == LINEARIZE:
+            elimination = self.eliminate(values)
+            system = elimination.system()
+            view(message[2], system.size)[:] = system.ravel()
+            weight = np.trace(elimination.before.sum(axis=0))
+            view(message[3], 2)[:] = weight * self._rounding**2, self.residuals
+        else:
+            steps = self.sharing.steps(values, self.scale)
+            change = steps @ view(message[2], steps.shape[1])
+            view(message[3], size)[:] = self.sharing.moved(values, change)
+
+
+def _extent(members: Members) -> tuple[Array, Array, float]:
+    """The centroid, principal axes and size of some of the points that count."""
+    points, weights, _, _ = members.chunk
+    rows = np.flatnonzero(weights > 0) if len(weights) else np.arange(len(points))
+    some = points[rows[spread_rows(len(rows), 4096)], : members.spec.spatial]
+    some = some[np.isfinite(some).all(axis=1)]
+    centroid = some.mean(axis=0) if len(some) else np.zeros(some.shape[1])
+    scale = float(np.abs(some - centroid).max(initial=0)) or 1.0
+    offsets = (some - centroid) / scale
+    return centroid, np.linalg.eigh(offsets.T @ offsets)[1].T, scale
+
+
+def _starts(members: Members, sharing: Sharing) -> Iterator[Array]:
+    """The fields of the fullest groups' own fits. If some have none, also guesses from all."""
+    solver, results = members.solve(sharing.fixed)
+    is_fitted = np.isin(results[:, STATUS], (status.OK, status.DOUBTFUL))
+    fullest = np.argsort(-results[is_fitted, COUNT], kind="stable")[:_STARTS]
+    yield from results[is_fitted][fullest, solver.fields]
+    if len(fullest) and is_fitted.all():
+        return
+    whole = Members(members.spec, members.source, members.bounds[[0, -1]], np.arange(1))
+    pooled = whole.solve(sharing.fixed).results[0]
+    if pooled[STATUS] in (status.OK, status.DOUBTFUL):
+        yield pooled[solver.fields]
+    (centroid, axes, _), kinds = _extent(members), members.spec.compiled_model.kinds
+    if np.isin(kinds[sharing.is_shared], (Kind.POSITION, Kind.DIRECTION)).all():
+        for axis in axes:
+            values, upright = np.zeros(len(kinds)), axis * np.sign(axis[np.abs(axis).argmax()])
+            for kind, vector in ((Kind.POSITION, centroid), (Kind.DIRECTION, upright)):
+                values[kinds == kind] = np.resize(vector, np.count_nonzero(kinds == kind))
+            yield values
+
+
+def _best_start(members: Members, sharing: Sharing, centroid: Array, scale: float) -> Array:
+    """The one with which the most groups fit, and among those the cheapest."""
+    judges = members.subset(spread_rows(len(members.indices), _JUDGES))
+    objective, best, lowest = _Objective(judges, sharing, centroid, scale), None, (math.inf, 0.0)
+    for values in _starts(judges, sharing):
+        costs = objective.costs(values)
+        if (rank := (float(np.isnan(costs).sum()), float(np.nansum(costs)))) < lowest:
+            best, lowest = values, rank
+    if best is None:
+        raise FitError(
+            f"no group has a {members.spec.kind.name} of its own to start from; give one as start="
+        )
+    return best
+
+
+def _reasons(members: Members, solved: Solved) -> Iterator[tuple[int, FitError]]:
+    for place in np.flatnonzero(~solved.ok):
+        reason = solved.solver.explain(solved.results[place])
+        try:
+            check_values(members.source.rows(np.arange(*members.bounds[place : place + 2])))
+        except FitError as error:
+            reason = FitError(*error.args)
+        yield int(members.indices[place]), reason
+
+
+def _optimize(objective: _Objective, values: Array, centroid: Array) -> Array:
+    sharing = objective.sharing
+    free = sharing.steps(values, 1.0).shape[1]
+    with Callback(objective) as callback:
+        outcome = minimize_shared.run(callback, values, free, _ITERATIONS, _TOLERANCE)
+    if outcome != status.OK:
+        raise FitError(
+            f"the joint fit of the shared {' and '.join(sharing.names)} did not converge"
+        )
+    return sharing.anchored(values, centroid)
+
+
+def _conclude(objective: _Objective, values: Array) -> dict[int, Fit[Any]]:
+    members, sharing, scale = objective.members, objective.sharing, objective.scale
+    cost, steps = float(objective.costs(values).sum()), sharing.steps(values, scale)
+    solved, elimination = objective.solved, objective.eliminate(values)
+    sizes = np.sqrt(np.diag(elimination.before.sum(axis=0))) + np.finfo(float).tiny ** 0.25
+    normal = elimination.normal.sum(axis=0) / np.outer(sizes, sizes)
+    if not (cost >= 0 and np.linalg.eigvalsh(normal)[0] > _LEAST_PIVOT):
+        raise FitError(f"the groups fix no unique shared {' and '.join(sharing.names)}")
+    dof = objective.residuals - len(members.indices) * solved.solver.freedom - steps.shape[1]
+    known = members.source.unit_error
+    if known is None:
+        deviation, chi2 = math.sqrt(cost / dof) if dof > 0 else None, None
+    else:
+        deviation = 1.0 if solved.solver.by_axis else known / scale
+        chi2 = cost / deviation**2
+    alone = members.assess_alone(sharing.fixed) if known is None else None
+    errors = None if deviation is None else JointAssessment(solved, elimination, deviation, alone)
+    return {
+        index: JointFit(solved, row, errors, dof=dof, chi2=chi2)
+        for row, index in enumerate(members.indices.tolist())
+    }
+
+
+def fit_jointly(
+    fitter: Fitter, groups: Groups, shared: Any, fixed: Mapping[str, Any], start: Any
+) -> dict[int, Fit[Any] | FitError]:
+    """Each group's outcome. One that cannot be fitted keeps its reason, and the rest go on."""
+    spec = fitter.spec
+    if spec is None or fitter.method != "geometric" or "geometric" not in spec.kind._methods:
+        raise FitError(
+            f"only geometric fits of built-in shapes can share fields, not this {fitter.method} "
+            f"fit of {fitter.name}"
+        )
+    sharing = Sharing(spec, shared_names(spec, shared, fixed), fixed)
+    members, failures = members_of(spec, groups) if len(groups) else (None, {})
+    if members is None:
+        return {**failures}
+    centroid, _, scale = _extent(members)
+    values = _best_start(members, sharing, centroid, scale) if start is None else start._values
+    values = sharing.anchored(values, centroid)
+    solved = members.solve(sharing.as_fixed(values))
+    if not solved.ok.all():
+        failures.update(_reasons(members, solved))
+        if not solved.ok.any():
+            return {**failures}
+        members = members.subset(np.flatnonzero(solved.ok))
+        centroid, _, scale = _extent(members)
+    objective = _Objective(members, sharing, centroid, scale)
+    return {**failures, **_conclude(objective, _optimize(objective, values, centroid))}
