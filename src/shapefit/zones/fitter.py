@@ -9,19 +9,18 @@ import numpy as np
 
 from ..data.arrays import Array
 from ..data.checks import check_values
-from ..data.sources import CHUNK, NO_WEIGHTS, ArraySource, Source
+from ..data.sources import CHUNK, NO_WEIGHTS, ArraySource, Chunk, Source
 from ..errors import FitError
 from ..fitters.base import Fitter, Shortcut, refuse_other_shapes
 from ..fitters.compiled import CompiledFitter
 from ..fitters.diagnosis import failure
 from ..results.fit import Fit
-from ..shapes._shape import ShapeSpec, spec_of
-from ..shapes.circle3d import Circle3D
-from ..shapes.cylinder import Cylinder
+from ..shapes._shape import ShapeSpec
 from ..solvers import status
 from ..solvers.fields import Kind
 from .ball import find_ball
 from .exchange import NOT_ENCLOSED, find_zone
+from .gauge import gauge_spec
 from .pool import Rows, solve_by_pool
 from .survey import scan_address
 from .workspace import FIELDS, LEVEL, SCALE, SQUARES, TOUCHING, Memory
@@ -71,8 +70,7 @@ class ZoneFitter(Fitter):
         is_closed = "taubin" in spec.kind._methods and not fixed
         self._least_squares = CompiledFitter(spec, "taubin" if is_closed else "geometric", fixed)
         self.min_points = self._least_squares.min_points
-        # The roundness of a circle in space is radial: that of a cylinder across its plane.
-        self._gauge = spec_of(Cylinder, 3) if spec.kind is Circle3D else spec
+        self._gauge = gauge_spec(spec)
         self._idle: list[Memory] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -97,9 +95,14 @@ class ZoneFitter(Fitter):
         self._idle.append(memory)
         if outcome != status.OK:
             raise self._explain(outcome, source)
+        if self._gauge is not self.spec:  # the rms is of the distances from the shape itself
+            squares = functools.partial(_squares, self.spec.build(answer[FIELDS:]), answer[SCALE])
+            answer[SQUARES] = sum(source.map(squares))
         return ZoneFit(self, answer, source.count, contacts)
 
     def shortcut_for(self, source: Source) -> Shortcut | None:
+        if self._gauge is not self.spec:
+            return None
         begin = self._quick_beginning(source)
 
         def fit(points: Array, weights: Array, unit_error: float | None) -> ZoneFit | None:
@@ -190,6 +193,10 @@ class BallFitter(ZoneFitter):
         model = self.spec.compiled_model
         routines = {"table": model.link(("distances",)), "scan": scan_address()}
         return Memory(model, full=self.columns, free=self.columns, upper=1.0, lower=1.0, **routines)
+
+
+def _squares(shape: Any, unit: float, chunk: Chunk) -> float:
+    return float(np.square(shape.distance(chunk.points) / unit).sum())
 
 
 def _result_of(fit: Any) -> tuple[int, Array]:
