@@ -3,6 +3,7 @@
 import sys
 
 from . import peers
+from .formats import formats
 from .reading import compare_reading
 from .startup import startup
 from .timing import header, report
@@ -27,6 +28,7 @@ SECTIONS = (
     peers.threads,
     peers.detection,
     reading,
+    formats,
     startup,
 )
 
