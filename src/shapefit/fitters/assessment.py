@@ -7,15 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
-from ..noise.patterns import CORRELATED
+from ..noise.patterns import CORRELATED, chi2_deviate
 from ..noise.residuals import examine_samples, gather_replicates
 from ..noise.sample import SIZE, Samples
 from ..noise.sandwich import Inflation, inflation
 from ..results.sensitivity import factor_covariances, screen_flat_fits
 from ..results.uncertainty import WEAK, Errors, roll_error, truncation_share
 from ..solvers.fields import Kind
+from ..solvers.state import Statistics
 from .bound_solver import COST, COUNT, RMS, SPREAD, STATUS, BoundSolver
 
+RARE = 3.7  # normal deviates of χ²: a chance of 1e-4 on each side
+
+_RIVAL_COST = list(Statistics.__annotations__).index("rival_cost")
 _NO_STEPS = np.empty((0, 0))
 _ALL = slice(None)
 
@@ -51,7 +55,7 @@ class Assessment:
         """The root mean square distance of the points from their centroid."""
         return self.results[:, SPREAD] * self.scales
 
-    def _known_deviations(self) -> Array:
+    def known_deviations(self) -> Array:
         """Of a residual with weight one, as the solver sees it."""
         assert self.unit_error is not None
         error = 1.0 if self.solver.by_axis else self.unit_error / self.scales
@@ -63,7 +67,7 @@ class Assessment:
         """Only where `unit_error` is known."""
         costs = self.results[:, self.solver.size - 1 if self.solver.by_axis else COST]
         with np.errstate(all="ignore"):  # a sigma may be absurd, and a failed fit holds anything
-            return np.square(np.sqrt(costs) / self._known_deviations())
+            return np.square(np.sqrt(costs) / self.known_deviations())
 
     @cached_property
     def _deviations(self) -> Array:
@@ -73,7 +77,7 @@ class Assessment:
                 deviations = np.sqrt(self.results[:, COST] / self.dof) / self.kept
                 deviations[self.dof <= 0] = np.nan
             else:
-                deviations = self._known_deviations() / np.sqrt(self.kept)
+                deviations = self.known_deviations() / np.sqrt(self.kept)
         deviations[self.results[:, STATUS] != 0] = np.nan
         return np.asarray(deviations)
 
@@ -178,6 +182,17 @@ class Assessment:
         is_weak = errors.weak_numbers(self.spreads[rows])
         weak = np.flatnonzero(is_weak.any(axis=1)) if is_weak.any() else ()
         return {rows.item(i): is_weak[i].tolist() for i in weak}
+
+
+def sigma_excludes_rival(solver: BoundSolver, result: Array, unit_error: float | None) -> bool:
+    """Whether known noise decides an AMBIGUOUS fit, which its few residuals could not."""
+    if unit_error is None:
+        return False
+    assessment = Assessment(solver, result[None], None, unit_error)
+    dof, rival = assessment.dof.item(), result[_RIVAL_COST] / assessment.known_deviations() ** 2
+    if dof < 1:
+        return False
+    return chi2_deviate(assessment.chi2.item(), dof) < RARE < chi2_deviate(rival.item(), dof)
 
 
 def _link(solver: BoundSolver) -> int:

@@ -16,8 +16,10 @@ _CAUSES = {
     status.OTHER_KIND: "the equation that fits best is not that of {a_name}",
     status.NOT_CONVERGED: "the fit of {a_name} did not converge",
     status.SIMPLER_SHAPE: "within their noise, the points fix no unique {name}",
-    status.FIXED_CONFLICT: "the best {name} with these held values has its axes in another order; "
-    "hold the longest first, with its own direction",
+    status.FIXED_CONFLICT: "the best {name} with these fixed values has its axes in another order; "
+    "give the longest first, with its own direction",
+    status.AMBIGUOUS: "the points fix no unique {name}: distinct ones fit equally well, within the "
+    "noise. Say which you mean with start or fixed, or measure more places",
 }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..noise.patterns import ANISOTROPIC, CORRELATED, UNEVEN, chi2_deviate
 from ..solvers.fields import Kind
-from .assessment import Assessment
+from .assessment import RARE, Assessment
 from .bound_solver import RMS
 
 BARELY_FIXED = "The points barely fix"
@@ -15,7 +15,6 @@ BARELY_FIXED = "The points barely fix"
 # The rms of a misfit, as a share of the shape's size. A sphere through a filled ball has 0.26.
 _GROSS = 0.2
 _GROSS_IF_FLAT = 0.4  # of the points' spread; a 2D line then leaves a correlation of under 0.7
-_RARE = 3.7  # normal deviates of χ²: a chance of 1e-4 on each side
 _SIGMA_TOO_SMALL, _SIGMA_TOO_LARGE = 1.25, 0.5  # of the noise over sigma; nobody knows it better
 
 _PATTERNS = {
@@ -43,7 +42,7 @@ def _wrong_sigma(assessment: Assessment) -> str | None:
         return None
     whole = chi2 / float(np.ravel(assessment.kept)[0])  # with the tails that a threshold cut off
     ratio = math.sqrt(whole / dof)
-    if _SIGMA_TOO_LARGE <= ratio <= _SIGMA_TOO_SMALL or abs(chi2_deviate(whole, dof)) < _RARE:
+    if _SIGMA_TOO_LARGE <= ratio <= _SIGMA_TOO_SMALL or abs(chi2_deviate(whole, dof)) < RARE:
         return None
     cause = (
         "Either sigma is too small or the shape does not suit the points, and the standard errors "

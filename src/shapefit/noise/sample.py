@@ -17,6 +17,7 @@ from ..jit.compiler import compiled, entry, inlined
 from ..jit.memory import Floats, after, copy, data_of, no_floats
 from ..jit.scalars import smaller
 from ..jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE, VOID
+from ..solvers import status
 from ..solvers.state import Cloud, call_solve, function_table_at, has_weights, statistics_of
 
 SIZE = 256  # points: they show a correlation of 0.2, and are copied in a fifth of a microsecond
@@ -107,7 +108,7 @@ def solve_and_sample(
     model, result = function_table_at(address), data_of(memory)
     cloud = Cloud(data_of(points), data_of(weights), data_of(errors), points.shape[0], 0)
     outcome = call_solve(model.solve, model, cloud, data_of(options), result)
-    if outcome == 0:
+    if outcome != status.NOT_FINITE:  # a doubt may yet be settled
         _keep(cloud, model.dimension, int(statistics_of(result).count), after(result, size))
     return outcome
 

@@ -75,7 +75,7 @@ def _change(
 
 
 @inlined
-def _differentiate(
+def differentiate_fields(
     model: FunctionTable, result: ResultBuffer, basis: Matrix, jacobian: Matrix
 ) -> None:
     """The fields' derivatives by the free steps."""
@@ -87,6 +87,14 @@ def _differentiate(
         _fields_after(model, result, basis, k, -step, behind)
         for i in range(model.size):
             jacobian[i, k] = _change(model, behind, here, ahead, i, step) / step
+
+
+@inlined
+def _copy_steps(basis: Matrix, jacobian: Matrix) -> None:
+    """A step is added to a formula's parameters, whose sizes no one difference would suit."""
+    for i in range(jacobian.rows):
+        for k in range(basis.rows):
+            jacobian[i, k] = basis[k, i] if basis.rows < basis.columns else 1.0 if i == k else 0.0
 
 
 @inlined
@@ -170,7 +178,10 @@ def _factor_covariance(
     normal, lower = scratch_matrix(free + 1, free + 1), scratch_matrix(free + 1, free + 1)
     system, x = scratch_matrix(free + 1, free + 1), scratch(free)
     _normal_equations(model, result, options, is_refined, basis, normal)
-    _differentiate(model, result, basis, jacobian)
+    if model.is_formula:
+        _copy_steps(basis, jacobian)
+    else:
+        differentiate_fields(model, result, basis, jacobian)
     _hessian(model, normal, jacobian, scatter, system)
     factorize(normal, _DAMPING, lower)
     for i in range(model.size):

@@ -40,6 +40,11 @@ from ..solvers.state import ResultBuffer
 
 Pose = tuple[Vec, Vec, Vec, float, Vec]  # centre, semi-axes, axes, b, a² − b²
 
+_OFF_AXIS = 1e-30  # of the shortest semi-axis: below any rounding, yet its square is no zero
+_LONG = 20  # in local units; the ends of a shorter shape are near the points, which see them
+_ROUNDINGS = 64  # by which a sum of the equation's terms may be off
+_FAR = 100  # spreads of the points; a shape of a more ordinary size gets a note instead
+_UNSEEN = 100  # the other fields absorb 95% of that difference, and the rest is under five errors
 _DISTINCT = 4  # standard errors; noise alone splits equal axes by more in 0.03% of fits
 _AXIS_ROUNDING = 1e-9  # of the longest, as exact points leave it
 
@@ -48,7 +53,7 @@ _AXIS_ROUNDING = 1e-9  # of the longest, as exact points leave it
 def _own_coordinates(p: Vec, pose: Pose) -> Vec:
     """Just off the axes, where the root would vanish."""
     center, _, axes, shortest, _ = pose
-    return into_axes(axes, p - center) + 1e-30 * shortest
+    return into_axes(axes, p - center) + _OFF_AXIS * shortest
 
 
 @inlined
@@ -98,10 +103,14 @@ def principal_form(square: Matrix, linear: Vec, constant: float, turn: Matrix) -
 
 @inlined
 def check_bounded(semi_axes: Vec, result: ResultBuffer) -> int:
-    """Refuse a shape whose far end owes its curvature to rounding alone."""
-    longest, shortest = largest(semi_axes), -largest(-semi_axes)
-    is_open = longest > 20 and (shortest / longest) ** 2 < 64 * result.stats.rounding
-    return status.AT_INFINITY if is_open else status.OK
+    """Refuse a shape whose far end owes its curvature to rounding or to noise alone."""
+    stats, longest, shortest = result.stats, largest(semi_axes), -largest(-semi_axes)
+    is_rounding = longest > _LONG and (shortest / longest) ** 2 < _ROUNDINGS * stats.rounding
+    # Near the points, it differs from an open shape by at most their spread² over its length.
+    mean_error = math.sqrt(stats.cost / (stats.weight * stats.count))
+    is_noise = _FAR * stats.spread < longest and stats.spread**2 < _UNSEEN * mean_error * longest
+    is_free_optimum = stats.last_error > 0
+    return status.AT_INFINITY if is_rounding or (is_noise and is_free_optimum) else status.OK
 
 
 def near_equal_axes(semi_axes: Array, factors: Array) -> NDArray[np.bool_]:

@@ -48,8 +48,9 @@ class AlignedEllipse(Quadric, Elliptic):
     center = Position()
     semi_axes = Lengths()
 
+    _outline_method = "direct"
     _advice = dict.fromkeys(
-        (status.AT_INFINITY, status.NOT_CONVERGED, status.OTHER_KIND),
+        status.UNBOUNDED,
         "a tilted ellipse or another conic may fit better",
     ) | {status.COLLINEAR: "fit a line"}
 

@@ -18,6 +18,8 @@ from ._fields import Angle, Lengths, Position
 from ._quadric import Quadric
 from ._sizes import Elliptic
 
+_ANGLE_ROUNDING = 1e-14  # an angle this close below π is a zero that was rounded down
+
 
 @inlined
 def conic_terms(x: float, y: float) -> tuple[float, float, float]:
@@ -41,7 +43,7 @@ def _major_first(first: float, second: float, angle: float) -> tuple[float, floa
     if first < second:
         first, second, angle = second, first, angle + math.pi / 2
     angle -= math.pi * math.floor(angle / math.pi)
-    return first, second, angle if 0 < angle < math.pi - 1e-14 else 0.0
+    return first, second, angle if 0 < angle < math.pi - _ANGLE_ROUNDING else 0.0
 
 
 def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
@@ -60,8 +62,9 @@ class Ellipse(Quadric, Elliptic):
     semi_axes = Lengths()
     angle = Angle()
 
+    _outline_method = "direct"
     _advice = dict.fromkeys(
-        (status.AT_INFINITY, status.NOT_CONVERGED, status.OTHER_KIND),
+        status.UNBOUNDED,
         "a parabola, a hyperbola or two lines may fit better: fit a conic, cover more of the "
         'ellipse, or use method="direct"',
     ) | {status.COLLINEAR: "fit a line"}

@@ -60,7 +60,7 @@ class Ellipsoid(Quadric):
     axes = Axes()
 
     _advice = dict.fromkeys(
-        (status.AT_INFINITY, status.NOT_CONVERGED, status.OTHER_KIND),
+        status.UNBOUNDED,
         "an open surface fits better: try a cylinder or a sphere, or cover more of the ellipsoid",
     ) | {
         status.COPLANAR: "fit a plane, or a circle3d if they form a ring",

@@ -12,10 +12,10 @@ from ..jit.memory import (
 )
 from . import status
 from .frames import magnitude, to_local
-from .linalg import factorize
+from .linalg import EPSILON, factorize, least_squares
 from .refine import EXACT, FARTHEST
-from .scatter import covariance_of, sigma_points
-from .starts import SAMPLE
+from .scatter import sigma_points
+from .starts import AGREEMENT, LOOSE, SAMPLE, is_thin
 from .state import (
     FALLBACK,
     TAUBIN,
@@ -34,29 +34,53 @@ from .state import (
     sum_over,
 )
 
-_SEARCH = FALLBACK + 1
-_LOOSE = 0.32  # below this share of the points' breadth, no noise was seen to make false minima
+_SEARCH = FALLBACK + 1  # the last of the starts
+_CLOSE = 0.1  # of the spread; with a smaller rms, closed forms start in the right basin
+_AGREEMENT_IF_LINEAR = 30  # as `AGREEMENT`; a line or plane has saddles, but no false minimum
+_SAME_COST = 1e-9  # relative; of two such fits, one that converged wins
+_LOST_PIVOT = 1e-14  # of its diagonal cell: the rounding of a long sum
+_FAR = 100  # in local units; a shape so large must prove to be an optimum
+_STILL_FALLING = 1e-6  # of a residual's variance, as the next step's decrease; an optimum has 1e-18
+_DISTANCE_ROUNDING = 16 * EPSILON  # of the shape's size
 
 
 @compiled
-def _is_loose(model: FunctionTable, result: ResultBuffer, cost: float) -> bool:
-    """Whether so few points lie so far from the shape that there may be several minima."""
-    stats, d = result.stats, model.dimension
-    if not model.freedom < stats.count <= SAMPLE:
+def _is_loose(problem: Problem, result: ResultBuffer, cost: float) -> bool:
+    """Whether the points lie so far from the shape, for their number, that there may be several
+    minima. If they are thin, a shape may fold into them, or one of a fixed size lie to either side.
+    """
+    model, stats = problem.model, result.stats
+    if stats.count <= model.freedom:
         return False
-    noise = cost / (stats.weight * (1 - model.freedom / stats.count))
-    if not model.folds:
-        return noise > (_LOOSE * stats.spread) ** 2
-    # Their least variance counts. It is below a value if Σ less that value is not positive.
-    covariance, factor = scratch_matrix(d, d), scratch_matrix(d, d)
-    covariance_of(result, covariance)
-    for i in range(d):
-        covariance[i, i] -= noise / (_LOOSE * _LOOSE)
-    factorize(covariance, 0.0, factor)
-    is_thin = False
-    for i in range(d):
-        is_thin |= factor[i, i] == 0
-    return is_thin
+    variance = cost / (stats.weight * (1 - model.freedom / stats.count))
+    if problem.freedom < model.freedom and not model.linear and is_thin(model, result, variance):
+        return True
+    if stats.count > SAMPLE:
+        return False
+    return (
+        is_thin(model, result, variance) if model.folds else variance > (LOOSE * stats.spread) ** 2
+    )
+
+
+@inlined
+def _leaves_no_doubt(problem: Problem, result: ResultBuffer, cost: float) -> bool:
+    """Whether a minimum of this cost, reached from the closed form in `result`, is the lowest."""
+    model, stats = problem.model, result.stats
+    scatter = stats.cost if has_errors(problem.cloud) else cost  # of plain distances
+    if problem.freedom < model.freedom:
+        agreement = _AGREEMENT_IF_LINEAR if model.linear else AGREEMENT
+        allowed = agreement * stats.cost + stats.weight * stats.rounding**2
+        if not (cost < allowed and stats.count > 2 * model.freedom):
+            return False
+    is_close = scatter < stats.weight * (_CLOSE * stats.spread) ** 2
+    return is_close and not _is_loose(problem, result, scatter)
+
+
+@inlined
+def _is_flat(model: FunctionTable, result: ResultBuffer, found: int) -> bool:
+    """Whether a closed form gave a curved shape that is too large to be refined."""
+    is_huge = found == status.OK and magnitude(result.local, model.size) > FARTHEST
+    return (is_huge or found == status.AT_INFINITY) and not model.linear
 
 
 @inlined
@@ -64,52 +88,51 @@ def _best_of_starts(problem: Problem, result: ResultBuffer, iterations: int) -> 
     """Refine each start in turn, until one leaves no doubt."""
     model, stats, full = problem.model, result.stats, problem.model.freedom
     best, gram = scratch(model.size), scratch_matrix(full + 1, full + 1)
-    has_fixed, by_axis = problem.freedom < full, has_errors(problem.cloud)
-    outcome, lowest = status.NOT_UNIQUE, math.inf
+    has_fixed, outcome, lowest = problem.freedom < full, status.NOT_UNIQUE, math.inf
+    best[0] = math.nan
     for start in (TAUBIN, FALLBACK, _SEARCH):
         stats.cost = math.inf
-        if start == _SEARCH:
-            if model.search == 0:
-                break
+        if start == _SEARCH and model.search != 0:
             found = call_search(model.search, problem, result, result.local, stats.rounding)
-        elif model.estimate != 0 and (start == TAUBIN or not model.linear):
+        elif model.estimate != 0 and (start == TAUBIN or (start == FALLBACK and not model.linear)):
             found = call_estimate(model.estimate, model, result, start)
         else:
             continue
-        is_flat = found == status.AT_INFINITY or (
-            found == status.OK and magnitude(result.local, model.size) > FARTHEST
-        )
-        if is_flat and start == TAUBIN and not has_fixed and not model.linear:
-            # It cannot be refined, but a shape from a later start must fit better than it does.
-            outcome, lowest, best[0] = status.AT_INFINITY, stats.cost, math.nan
+        if start == TAUBIN and not has_fixed and _is_flat(model, result, found):
+            outcome, lowest = status.AT_INFINITY, stats.cost  # a later start must fit better
             continue
-        if found != status.OK:
-            if found == status.NOT_UNIQUE and (start == _SEARCH or not has_fixed):
-                return status.NOT_UNIQUE
+        if found == status.NOT_UNIQUE and not has_fixed:
+            return found
+        if found != status.OK and found != status.AMBIGUOUS:
             outcome = found if lowest == math.inf else outcome
             continue
-        found = call_refine(model.refine, problem, result.local, gram, iterations, EXACT)
-        cost = gram[full, full]
-        margin = 1 + 1e-9 if found == status.OK and outcome != status.OK else 1 - 1e-9
-        if cost < lowest * margin:
-            outcome, lowest = found, cost
+        refined = call_refine(model.refine, problem, result.local, gram, iterations, EXACT)
+        cost, is_tied = gram[full, full], found == status.AMBIGUOUS
+        wins_ties = refined == status.OK and (outcome != status.OK or is_tied)
+        floor = stats.weight * stats.rounding**2 if is_tied else 0.0
+        if cost < lowest * (1 + _SAME_COST if wins_ties else 1 - _SAME_COST) + floor:
+            outcome, lowest = found if refined == status.OK else refined, cost
             copy(result.local, best, model.size)
             copy(gram.data, result.gram.data, (full + 1) * (full + 1))
         elif lowest == math.inf:
-            outcome = found
-        # Closed forms start in the right basin when the points lie close to the shape.
-        scatter = stats.cost if by_axis else cost
-        is_close = scatter < stats.weight * (0.1 * stats.spread) ** 2
-        floor = stats.weight * stats.rounding**2
-        slack = 30 if model.linear else 3  # a linear shape has saddles, but no false minimum
-        agrees = not has_fixed or (cost < slack * stats.cost + floor and stats.count > 2 * full)
-        if outcome == status.OK and is_close and agrees and not _is_loose(model, result, scatter):
+            outcome = refined
+        if outcome == status.OK and _leaves_no_doubt(problem, result, cost):
             break
-    if lowest < math.inf:
-        copy(best, result.local, model.size)
-    else:
-        result.local[0] = math.nan
+    copy(best, result.local, model.size)
     return outcome
+
+
+@inlined
+def _has_run_away(problem: Problem, result: ResultBuffer, size: float, is_converged: bool) -> bool:
+    """Whether a shape grew until rounding stopped it, while its cost was still falling."""
+    if size <= _FAR:
+        return False
+    if size > FARTHEST or not is_converged:
+        return True
+    stats, full = result.stats, problem.model.freedom
+    decrease = least_squares(result.gram, 0.0, scratch(full)) if problem.freedom == full else 0.0
+    floor = stats.weight * (_DISTANCE_ROUNDING * size) ** 2
+    return decrease > _STILL_FALLING * result.gram[full, full] / stats.count + floor
 
 
 @inlined
@@ -123,7 +146,7 @@ def _check_rank(problem: Problem, result: ResultBuffer) -> int:
     factorize(system, 0.0, factor)
     floor = (result.gram[0, 0] + result.gram[1, 1]) * stats.rounding**2
     for i in range(free):
-        if factor[i, i] <= 1e-14 * system[i, i] + (floor if free < full else 0.0):
+        if factor[i, i] <= _LOST_PIVOT * system[i, i] + (floor if free < full else 0.0):
             return status.NOT_UNIQUE
     spare = stats.count * model.rows - free
     if free == full and spare > 0:
@@ -153,18 +176,20 @@ def optimize(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     else:
         outcome = _best_of_starts(solved, result, iterations)
     size = magnitude(result.local, model.size)
-    if size != size:
+    if math.isnan(size):
         return outcome
     result.stats.cost = result.gram[full, full]
     if by_axis:  # the cost is χ², but the rms is of plain distances
         sum_over(reduced.cloud, model.normal_equations, reduced.frame, result.local, plain)
         result.stats.cost = as_matrix(plain, full + 1, full + 1)[full, full]
-    if size > (FARTHEST if outcome == status.OK else 100):
+    if _has_run_away(solved, result, size, outcome == status.OK or outcome == status.AMBIGUOUS):
         return status.AT_INFINITY
     rank = _check_rank(solved, result)
     if rank != status.OK:
         return rank
     is_unchecked = outcome == status.OK and model.search == 0 and not settings.has_start
     return (
-        status.DOUBTFUL if is_unchecked and _is_loose(model, result, result.stats.cost) else outcome
+        status.DOUBTFUL
+        if is_unchecked and _is_loose(problem, result, result.stats.cost)
+        else outcome
     )

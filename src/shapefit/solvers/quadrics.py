@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..jit.compiler import inlined
+from ..jit.compiler import compiled, inlined
 from ..jit.memory import (
     Floats,
     Integers,
@@ -30,9 +30,16 @@ from .direct import solve_direct
 from .geometry import Geometry, Routine
 from .linalg import null_vector, triangulate
 from .passes import feature_row
-from .state import DIRECT, HYPER, TAUBIN, FunctionTable, ResultBuffer, call_convert
+from .state import DIRECT, FALLBACK, HYPER, TAUBIN, FunctionTable, ResultBuffer, call_convert
 
 Array = NDArray[np.float64]
+
+# When a second surface rivals the best, by the ratio of their mean square distances.
+_UNEVEN_NOISE = 2.5  # the two see the noise along different axes, where it may differ
+_LUCK = 6  # three deviations of that ratio's logarithm, each 2 / √(spare points)
+_FEWEST_SPARE = 3.0  # with fewer, luck would make a rival of any surface
+_CLOSE = 0.03  # of the spread; farther surfaces are no fit at all, so no rivals
+_LOST_PIVOT = 1e-13  # of the first; the points of a minimal sample then fix no one equation
 
 
 def forms_of(quadratics: Callable[..., Any] | None, dimension: int) -> Array:
@@ -120,13 +127,12 @@ def _has_rival(result: ResultBuffer, r: Matrix, order: Integers, gradients: Matr
     uv = _product(gradients, best, second) * p * q
     nearer = (uu + vv) / 2 + math.sqrt((uu - vv) ** 2 / 4 + uv * uv)
     farther = (uu * vv - uv * uv) / nearer
-    # Noise may differ by axis, and few points measure it poorly.
-    luck = 2.5 * math.exp(6 / math.sqrt(larger(stats.count - last, 3.0)))
-    return nearer < luck * farther and farther * (0.03 * stats.spread) ** 2 > 1
+    luck = _UNEVEN_NOISE * math.exp(_LUCK / math.sqrt(larger(stats.count - last, _FEWEST_SPARE)))
+    return nearer < luck * farther and farther * (_CLOSE * stats.spread) ** 2 > 1
 
 
-def estimate(model: FunctionTable, result: ResultBuffer, method: int) -> int:
-    """Write the algebraic fit, and its cost in first-order distances."""
+@compiled
+def _fit_equation(model: FunctionTable, result: ResultBuffer, method: int) -> int:
     d, size, stats = model.dimension, model.features, result.stats
     a, r = scratch(size), scratch_matrix(size, size)
     gradients, constraint = scratch_matrix(d * (d + 1), size), scratch_matrix(size, size)
@@ -147,6 +153,17 @@ def estimate(model: FunctionTable, result: ResultBuffer, method: int) -> int:
     return call_convert(model.from_coefficients, a, result.local)
 
 
+def estimate(model: FunctionTable, result: ResultBuffer, method: int) -> int:
+    """Write the algebraic fit, and its cost in first-order distances.
+
+    Where the direct method's constraint admits another kind of shape, the stricter one takes over.
+    """
+    outcome = _fit_equation(model, result, method)
+    if outcome == status.OTHER_KIND and method == DIRECT:
+        return _fit_equation(model, result, FALLBACK)
+    return outcome
+
+
 def minimal_solver(geometry: Geometry, dimension: int, size: int) -> Routine:
     """The shape whose equation holds at `size` - 1 points."""
     features: Any = feature_row(geometry.quadratics)
@@ -159,7 +176,7 @@ def minimal_solver(geometry: Geometry, dimension: int, size: int) -> Routine:
             store(design.data, i * size, features(load(points, i * dimension, dimension)))
         triangulate(design, order)
         null_vector(design, order, size - 1, size - 1, a)
-        is_unique = abs(design[size - 2, size - 2]) > 1e-13 * abs(design[0, 0])
+        is_unique = abs(design[size - 2, size - 2]) > _LOST_PIVOT * abs(design[0, 0])
         return bool(is_unique and from_coefficients(a, out) == status.OK)
 
     return solve_minimal

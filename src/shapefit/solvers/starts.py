@@ -1,13 +1,16 @@
 """The search for the right basin, where a shape has false minima or no closed form.
 
-Many cheap guesses are scored on a small sample of the points, and the best few refined.
+Many cheap guesses are scored on a small sample of the points, and the best few refined. The
+runner-up is kept too: if it is another shape and fits as well, the points have not chosen.
 """
 
 import math
+from typing import NamedTuple
 
 from ..jit.compiler import compiled, inlined
 from ..jit.memory import (
     Floats,
+    Integers,
     Matrix,
     after,
     clear,
@@ -15,13 +18,14 @@ from ..jit.memory import (
     is_null,
     no_floats,
     scratch,
+    scratch_integers,
     scratch_matrix,
 )
 from ..jit.scalars import larger, smaller
 from . import status
 from .fixed_fields import apply_fixed
 from .frames import ANGLE, AXES, DIRECTION, LENGTH, POSITION, magnitude
-from .linalg import diagonalize
+from .linalg import diagonalize, factorize
 from .scatter import covariance_of, set_identity
 from .state import (
     Cloud,
@@ -37,10 +41,43 @@ from .state import (
 )
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
-SAMPLE, _GLANCE = 320, 64  # the points that refine the guesses, and that score them
-_BLIND_DIRECTIONS = 12
-_PROBES = 4
-_ITERATIONS = 60
+SAMPLE = 320  # points that refine the guesses; their minima lie close to those of all the points
+_SUBSET = 64  # of those, the points that score the guesses, which need only be ranked
+_SAME_AXIS = 0.95  # a cosine; guesses within 18° of each other end in the same minimum
+_WILD_GUESS = 1e9  # in local units; such a shape is flat, and rounding scores it
+
+_BLIND_DIRECTIONS = 12  # beside the principal axes: about 40° apart on a hemisphere
+_SIDES = 3  # a blind guess lies to either side of the points, or amid them
+_BLIND_OFFSET = 0.9  # of its size, so that it crosses the points
+_BLIND_TAPER = 0.7  # from one length to the next, as equal ones are a saddle
+_BLIND_ANGLE = 0.5  # radians: a cone that is neither a cylinder nor a plane
+_LEAST_REACH = 0.1  # in local units, for a single point, which has no spread
+
+_ITERATIONS, _TOLERANCE = 60, 1e-13  # a right start takes ten; the costs must be fit to compare
+_ROUGH_ITERATIONS, _ROUGH_TOLERANCE = 15, 1e-6  # for a result that is itself only a start
+AGREEMENT = 3  # fixed values that raise the cost by a smaller factor suit the free optimum
+LOOSE = 0.32  # below this share of the points' breadth, no noise was seen to make false minima
+
+_PROBES, _PROBE_REACH = 4, 1.5  # arbitrary places, in local units, from which to compare shapes
+_SAME_SHAPE = 1e-3  # in local units; two runs to one minimum end closer than this
+_DISTINCT = 10  # deviations of the noise; shapes closer than this are versions of one answer
+_LARGE = 5  # in local units; the probes near the points see little of a larger shape
+_DISTINCT_WHOLES = 0.5  # of their size
+_SAME_COST = 1e-10  # relative, for minima that are converged to `_TOLERANCE`
+_ROUNDING_MARGIN = 10  # residuals within this many roundings are zero
+_ODDS = 2 * math.log(30)  # in χ²; a rival that is under 30 times less likely ties
+_FALSE_RMS = 0.05  # of the spread: about as close as a false minimum comes to many points
+_ACCIDENT = 0.1  # the chance that it comes closer by a factor f is f to the power of the dof
+_LUCK = 7  # noise alone parts two right shapes by up to 3.5 deviations of χ², each 2·√dof
+
+
+class _Contest(NamedTuple):
+    """The best shape so far, and the best that is distinct from it."""
+
+    best: Floats
+    rival: Floats
+    costs: Floats  # of those two
+    has_converged: Integers  # one flag, for the best; only a minimum can be a rival
 
 
 @inlined
@@ -52,7 +89,7 @@ def _share_a_factor(a: int, b: int) -> bool:
 
 
 @compiled
-def _take_sample(model: FunctionTable, cloud: Cloud, frame: Floats, sample: Cloud) -> int:
+def take_sample(model: FunctionTable, cloud: Cloud, frame: Floats, sample: Cloud) -> int:
     """Copy points into the local frame, so that any leading part is spread over them all."""
     d, weighted = model.dimension, has_weights(cloud)
     stride = int(_GOLDEN * cloud.length)
@@ -67,8 +104,9 @@ def _take_sample(model: FunctionTable, cloud: Cloud, frame: Floats, sample: Clou
         for axis in range(d):
             scale = frame[d + axis]
             sample.points[taken * d + axis] = (cloud.points[i * d + axis] - frame[axis]) / scale
-            if has_errors(cloud):
-                sample.errors[taken * d + axis] = cloud.errors[i * d + axis] / scale
+        for j in range(model.error_width if has_errors(cloud) else 0):
+            error = cloud.errors[i * model.error_width + j]
+            sample.errors[taken * model.error_width + j] = error / frame[d + j] if j < d else error
         taken += 1
         if taken == SAMPLE:
             break
@@ -101,7 +139,7 @@ def _blind_guess(
     problem: Problem, result: ResultBuffer, direction: Floats, side: int, out: Floats
 ) -> None:
     """A shape made from the kinds of its fields alone, on one side of the points or amid them."""
-    model, reach = problem.model, larger(result.stats.spread, 0.1)
+    model, reach = problem.model, larger(result.stats.spread, _LEAST_REACH)
     kinds, axes = model.kinds, model.axes
     for i in range(model.size):
         if kinds[i] == LENGTH and problem.fixed[i] > reach:
@@ -109,39 +147,49 @@ def _blind_guess(
     for i in range(model.size):
         out[i] = 0.0
         if kinds[i] == POSITION:
-            out[i] = result.anchor[axes[i]] + 0.9 * side * reach * direction[axes[i]]
+            out[i] = result.anchor[axes[i]] + _BLIND_OFFSET * side * reach * direction[axes[i]]
         elif kinds[i] == DIRECTION:
             out[i] = direction[axes[i]] * (-1 if side > 0 else 1)
         elif kinds[i] == LENGTH:
-            out[i] = 0.7 * out[i - 1] if kinds[i - 1] == LENGTH else reach
+            out[i] = _BLIND_TAPER * out[i - 1] if kinds[i - 1] == LENGTH else reach
         elif kinds[i] == ANGLE:
-            out[i] = math.acos(direction[0]) if model.dimension == 2 else 0.5
+            out[i] = math.acos(direction[0]) if model.dimension == 2 else _BLIND_ANGLE
         elif kinds[i] == AXES:  # a reflection
             row, column = divmod(axes[i], model.dimension)
             out[i] = (row == column) - 2 * direction[row] * direction[column]
 
 
 @compiled
-def _differ(model: FunctionTable, frame: Floats, first: Floats, second: Floats) -> bool:
-    """Whether two shapes differ, as seen from a few arbitrary points."""
+def _gap(local: Problem, first: Floats, second: Floats, scale: float) -> float:
+    """How far two shapes lie apart, on this scale, as seen from a few arbitrary points."""
+    model, frame = local.model, local.frame
     probes, seen = scratch(_PROBES * model.dimension), scratch(2 * _PROBES)
     for i in range(_PROBES * model.dimension):
-        probes[i] = 3 * ((i * i + 1) * _GOLDEN % 1) - 1.5
+        probes[i] = scale * _PROBE_REACH * (2 * ((i * i + 1) * _GOLDEN % 1) - 1)
     cloud = Cloud(probes, no_floats(), no_floats(), _PROBES, 0)
     call_pass(model.distances, cloud, frame, first, seen)
     call_pass(model.distances, cloud, frame, second, after(seen, _PROBES))
     gap = 0.0
     for i in range(_PROBES):
         gap = larger(gap, abs(abs(seen[i]) - abs(seen[_PROBES + i])))
-    return gap > 1e-3
+    return gap / scale
+
+
+@compiled
+def _are_distinct(local: Problem, first: Floats, second: Floats, variance: float) -> bool:
+    """Near the points, by more than their noise; or as wholes, like the two sides of a flat arc."""
+    size = smaller(magnitude(first, local.model.size), magnitude(second, local.model.size))
+    if size > _LARGE and _gap(local, first, second, size) > _DISTINCT_WHOLES:
+        return True
+    return _gap(local, first, second, 1.0) > larger(_SAME_SHAPE, _DISTINCT * math.sqrt(variance))
 
 
 @inlined
 def _guess_all(local: Problem, axes: Matrix, known: Floats, guesses: Matrix) -> None:
     """Fill each row with a guess, its axis and its cost."""
     model, sample, d = local.model, local.cloud, local.model.dimension
-    glance = Cloud(sample.points, sample.weights, sample.errors, smaller(sample.length, _GLANCE), 0)
-    distances = scratch(_GLANCE)
+    subset = Cloud(sample.points, sample.weights, sample.errors, smaller(sample.length, _SUBSET), 0)
+    distances = scratch(_SUBSET)
     for k in range(guesses.rows):
         guess = after(guesses.data, k * guesses.columns)
         axis = after(guess, model.size)
@@ -149,12 +197,12 @@ def _guess_all(local: Problem, axes: Matrix, known: Floats, guesses: Matrix) -> 
             copy(known, axis, d)
         else:
             _direction(axes, k // model.variants, model.direction_count, axis)
-        call_guess(model.guess, glance, axis, k % model.variants, guess)
-        call_pass(model.distances, glance, local.frame, guess, distances)
+        call_guess(model.guess, subset, axis, k % model.variants, guess)
+        call_pass(model.distances, subset, local.frame, guess, distances)
         cost = 0.0
-        for i in range(glance.length):
-            cost += glance.weights[i] * distances[i] * distances[i]
-        axis[d] = cost if magnitude(guess, model.size) < 1e9 and cost == cost else math.inf
+        for i in range(subset.length):
+            cost += subset.weights[i] * distances[i] * distances[i]
+        axis[d] = cost if magnitude(guess, model.size) < _WILD_GUESS and cost >= 0 else math.inf
 
 
 @inlined
@@ -170,64 +218,191 @@ def _next_finalist(model: FunctionTable, guesses: Matrix, out: Floats) -> bool:
         cosine = 0.0
         for i in range(model.size, cost):
             cosine += guesses[k, i] * guesses[best, i]
-        if abs(cosine) > 0.95:
+        if abs(cosine) > _SAME_AXIS:
             guesses[k, cost] = math.inf
     return True
 
 
+@compiled
+def is_thin(model: FunctionTable, result: ResultBuffer, variance: float) -> bool:
+    """Whether noise of this variance is `LOOSE` beside the points' least deviation.
+
+    Their least variance is below a value if Σ less that value is not positive.
+    """
+    d = model.dimension
+    covariance, factor = scratch_matrix(d, d), scratch_matrix(d, d)
+    covariance_of(result, covariance)
+    for i in range(d):
+        covariance[i, i] -= variance / (LOOSE * LOOSE)
+    factorize(covariance, 0.0, factor)
+    is_lost = False
+    for i in range(d):
+        is_lost |= factor[i, i] == 0
+    return is_lost
+
+
+@inlined
+def _known_direction(problem: Problem) -> Floats:
+    """The first direction that is fixed, or null."""
+    known: Floats = no_floats()
+    for i in range(problem.model.size - 1, -1, -1):
+        if problem.model.kinds[i] == DIRECTION and is_fixed(problem.fixed[i]):
+            known = after(problem.fixed, i)
+    return known
+
+
+@inlined
+def _weight_of(sample: Cloud) -> float:
+    total = 0.0
+    for i in range(sample.length):
+        total += sample.weights[i]
+    return total
+
+
+@compiled
+def _enter(local: Problem, trial: Floats, floor: float, contest: _Contest) -> None:
+    """Refine a start, and let it take the place that its cost earns. Costs within `floor` tie."""
+    model, costs, full = local.model, contest.costs, local.model.freedom
+    gram = scratch_matrix(full + 1, full + 1)
+    apply_fixed(local, trial)
+    outcome = call_refine(model.refine, local, trial, gram, _ITERATIONS, _TOLERANCE)
+    cost, is_distinct = gram[full, full], False
+    if larger(cost, costs[0]) < math.inf:
+        variance = smaller(cost, costs[0]) / _weight_of(local.cloud)
+        is_distinct = _are_distinct(local, contest.best, trial, variance)
+    if cost < costs[0] * (1 - _SAME_COST) - floor:
+        if is_distinct:
+            copy(contest.best, contest.rival, model.size)
+            costs[1] = costs[0] if contest.has_converged[0] else math.inf
+        copy(trial, contest.best, model.size)
+        costs[0], contest.has_converged[0] = cost, outcome == status.OK
+    elif is_distinct and outcome == status.OK and cost < costs[1]:
+        copy(trial, contest.rival, model.size)
+        costs[1] = cost
+
+
+@inlined
+def _try_guesses(
+    local: Problem, axes: Matrix, trial: Floats, floor: float, contest: _Contest
+) -> float:
+    """Enter the best of the shape's own guesses. Returns the lowest cost with nothing fixed."""
+    model, d, full = local.model, local.model.dimension, local.model.freedom
+    known, gram = _known_direction(local), scratch_matrix(full + 1, full + 1)
+    tried = (d + model.direction_count if is_null(known) else 1) * model.variants
+    guesses = scratch_matrix(tried if model.guess != 0 else 0, model.size + d + 1)
+    unfixed, lowest = Problem(model, local.cloud, local.frame, no_floats(), full), math.inf
+    _guess_all(local, axes, known, guesses)
+    for _ in range(model.finalists):
+        if not _next_finalist(model, guesses, trial):
+            break
+        if local.freedom < full and local.cloud.length > 2 * full:
+            # The free optimum is the best start for the fixed one, and a bound on its cost.
+            call_refine(model.refine, unfixed, trial, gram, _ROUGH_ITERATIONS, _ROUGH_TOLERANCE)
+            lowest = smaller(lowest, gram[full, full])
+            if gram[full, full] > contest.costs[0]:
+                continue
+        _enter(local, trial, floor, contest)
+    return lowest
+
+
+@inlined
+def _needs_blind_guesses(
+    local: Problem, result: ResultBuffer, lowest: float, lowest_unfixed: float, floor: float
+) -> bool:
+    """With fixed values, the free optimum is a poor guide if it fits far better, or if the points
+    are so flat that the shape may lie on either side of them."""
+    if local.freedom == local.model.freedom:
+        return lowest == math.inf
+    if not lowest < AGREEMENT * lowest_unfixed + floor < math.inf:
+        return True
+    return local.model.rows == 1 and is_thin(local.model, result, lowest / _weight_of(local.cloud))
+
+
+@inlined
+def _unshared_noise(local: Problem, contest: _Contest) -> float:
+    """The share of the best shape's noise that the rival does not see, as its normals differ."""
+    sample, own, other = local.cloud, scratch(SAMPLE), scratch(SAMPLE)
+    call_pass(local.model.distances, sample, local.frame, contest.best, own)
+    call_pass(local.model.distances, sample, local.frame, contest.rival, other)
+    overlap, square = 0.0, 0.0
+    for i in range(sample.length):
+        overlap += sample.weights[i] * own[i] * other[i]
+        square += sample.weights[i] * own[i] * own[i]
+    return larger(0.0, 1 - (overlap / square) ** 2)
+
+
+@compiled
+def _is_tie(costs: Floats, dof: float, false_cost: float, unshared: float, floor: float) -> bool:
+    """A test of the likelihood ratio, with the size of the noise unknown.
+
+    Two right shapes that cross at the points see different parts of the noise, so luck may favour
+    one by far more than that ratio allows (Vuong, Likelihood ratio tests for model selection and
+    non-nested hypotheses, 1989).
+    """
+    if costs[1] < costs[0] * (1 + _SAME_COST) + floor:
+        return True
+    may_be_right = dof * math.log(costs[1] / false_cost) < 2 * math.log(_ACCIDENT)
+    luck = _LUCK * math.sqrt(1 + dof * unshared) if may_be_right else 0.0
+    return dof > 0 and dof * math.log(costs[1] / costs[0]) < _ODDS + luck
+
+
+@inlined
+def _replay_on_all(problem: Problem, contest: _Contest) -> None:
+    """A tie on the sample may be none on all the points."""
+    model, costs, full = problem.model, contest.costs, problem.model.freedom
+    gram = scratch_matrix(full + 1, full + 1)
+    for k in range(2):
+        shape = contest.rival if k else contest.best
+        call_refine(model.refine, problem, shape, gram, _ITERATIONS, _TOLERANCE)
+        costs[k] = gram[full, full]
+    if costs[1] < costs[0]:
+        costs[0], costs[1] = costs[1], costs[0]
+        for i in range(model.size):
+            contest.best[i], contest.rival[i] = contest.rival[i], contest.best[i]
+
+
+@inlined
+def _has_rival(
+    problem: Problem, local: Problem, result: ResultBuffer, floor: float, contest: _Contest
+) -> bool:
+    model, stats, costs, count = local.model, result.stats, contest.costs, local.cloud.length
+    if costs[1] == math.inf:
+        return False
+    false_variance, unshared = (_FALSE_RMS * stats.spread) ** 2, _unshared_noise(local, contest)
+    dof = float(count * model.rows - local.freedom)
+    if not _is_tie(costs, dof, false_variance * _weight_of(local.cloud), unshared, floor):
+        return False
+    if count < stats.count:
+        _replay_on_all(problem, contest)
+        dof = stats.count * model.rows - local.freedom
+    is_distinct = _are_distinct(local, contest.best, contest.rival, costs[0] / stats.weight)
+    return is_distinct and _is_tie(costs, dof, false_variance * stats.weight, unshared, floor)
+
+
 def search(problem: Problem, result: ResultBuffer, out: Floats, rounding: float) -> int:
-    """Write the best start. Two different shapes that fit equally well are an error."""
-    model, d, full = problem.model, problem.model.dimension, problem.model.freedom
+    """Write the best start. It is AMBIGUOUS if a distinct shape fits as well."""
+    model, d = problem.model, problem.model.dimension
     frame, direction, trial = scratch(2 * d + 1), scratch(d), scratch(model.size)
     covariance, axes = scratch_matrix(d, d), scratch_matrix(d, d)
-    gram = scratch_matrix(full + 1, full + 1)
-    errors = scratch(SAMPLE * d) if has_errors(problem.cloud) else no_floats()
+    errors = scratch(SAMPLE * model.error_width) if has_errors(problem.cloud) else no_floats()
     sample = Cloud(scratch(SAMPLE * d), scratch(SAMPLE), errors, 0, 0)
-    count = _take_sample(model, problem.cloud, problem.frame, sample)
+    count = take_sample(model, problem.cloud, problem.frame, sample)
     sample = Cloud(sample.points, sample.weights, errors, count, 0)
     set_identity(frame, d)
     local = Problem(model, sample, frame, problem.fixed, problem.freedom)
-    unfixed = Problem(model, sample, frame, no_floats(), full)
     covariance_of(result, covariance)
     diagonalize(covariance, axes)
 
-    known = no_floats()
-    for i in range(model.size - 1, -1, -1):
-        if model.kinds[i] == DIRECTION and is_fixed(problem.fixed[i]):
-            known = after(problem.fixed, i)
-    tried = (1 if not is_null(known) else d + model.direction_count) * model.variants
-    guesses = scratch_matrix(tried if model.guess != 0 else 0, model.size + d + 1)
-    _guess_all(local, axes, known, guesses)
-
-    has_fixed, lowest, lowest_unfixed, tied = problem.freedom < full, math.inf, math.inf, False
-    floor = result.stats.weight * (10 * rounding) ** 2
-    for k in range(model.finalists + 3 * (d + _BLIND_DIRECTIONS)):
-        blind = k - model.finalists
-        if blind < 0:
-            if not _next_finalist(model, guesses, trial):
-                continue
-            if has_fixed and count > 2 * full:  # the free optimum is the best start for the held
-                call_refine(model.refine, unfixed, trial, gram, _ITERATIONS // 4, 1e-6)
-                lowest_unfixed = smaller(lowest_unfixed, gram[full, full])
-                if gram[full, full] > lowest:
-                    continue
-        elif (
-            blind == 0
-            and lowest < (3 * lowest_unfixed + floor if has_fixed else math.inf)
-            and (not has_fixed or lowest_unfixed < math.inf)
-        ):
-            break
-        else:
-            _direction(axes, blind // 3, _BLIND_DIRECTIONS, direction)
-            _blind_guess(problem, result, direction, blind % 3 - 1, trial)
-        apply_fixed(local, trial)
-        converged = call_refine(model.refine, local, trial, gram, _ITERATIONS, 1e-13) == status.OK
-        cost = gram[full, full]
-        if cost < lowest * (1 - 1e-10) - floor:
-            lowest, tied = cost, False
-            copy(trial, out, model.size)
-        elif converged and cost < lowest * (1 + 1e-10) + floor and count < SAMPLE:
-            tied = tied or _differ(model, frame, out, trial)
-    if tied:
-        return status.NOT_UNIQUE
-    return status.OK if lowest < math.inf else status.NOT_CONVERGED
+    contest = _Contest(out, scratch(model.size), scratch(2), scratch_integers(1))
+    contest.costs[0] = contest.costs[1] = math.inf
+    floor = result.stats.weight * (_ROUNDING_MARGIN * rounding) ** 2
+    lowest_unfixed = _try_guesses(local, axes, trial, floor, contest)
+    if _needs_blind_guesses(local, result, contest.costs[0], lowest_unfixed, floor):
+        for k in range(_SIDES * (d + _BLIND_DIRECTIONS)):
+            _direction(axes, k // _SIDES, _BLIND_DIRECTIONS, direction)
+            _blind_guess(problem, result, direction, k % _SIDES - 1, trial)
+            _enter(local, trial, floor, contest)
+    if _has_rival(problem, local, result, floor, contest):
+        result.stats.rival_cost = contest.costs[1]
+        return status.AMBIGUOUS
+    return status.OK if contest.costs[0] < math.inf else status.NOT_CONVERGED
