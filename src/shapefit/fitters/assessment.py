@@ -50,7 +50,7 @@ class Assessment:
         if thresholds is not None:
             self.kept = truncation_share(results[:, RMS] / thresholds, rows)
 
-    @property
+    @cached_property
     def spreads(self) -> Array:
         """The root mean square distance of the points from their centroid."""
         return self.results[:, SPREAD] * self.scales
@@ -62,7 +62,7 @@ class Assessment:
         deviations: Array = error / np.sqrt(self._frames[:, -1])
         return deviations
 
-    @property
+    @cached_property
     def chi2(self) -> Array:
         """Only where `unit_error` is known."""
         costs = self.results[:, self.solver.size - 1 if self.solver.by_axis else COST]

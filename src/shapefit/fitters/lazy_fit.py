@@ -81,7 +81,7 @@ class LazyFit(Fit[Any]):
 
     @cached_property
     def _own_notes(self) -> tuple[str, ...]:
-        return tuple(notes_on(self._assessment)) if self._solver.is_geometric else ()
+        return next(notes_on(self._assessment, [0])) if self._solver.is_geometric else ()
 
     @property
     def notes(self) -> tuple[str, ...]:

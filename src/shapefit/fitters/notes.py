@@ -1,7 +1,7 @@
 """Why to trust a least-squares fit less, in plain sentences."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -36,11 +36,12 @@ def weaknesses(assessment: Assessment) -> dict[int, str]:
     return notes
 
 
-def _wrong_sigma(assessment: Assessment) -> str | None:
-    chi2, dof = assessment.chi2.item(), assessment.dof.item()
+def _wrong_sigma(assessment: Assessment, row: int) -> str | None:
+    chi2, dof = assessment.chi2.item(row), assessment.dof.item(row)
     if dof < 1:
         return None
-    whole = chi2 / float(np.ravel(assessment.kept)[0])  # with the tails that a threshold cut off
+    kept = assessment.kept[row] if np.ndim(assessment.kept) else assessment.kept
+    whole = chi2 / float(kept)  # with the tails that a threshold cut off
     ratio = math.sqrt(whole / dof)
     if _SIGMA_TOO_LARGE <= ratio <= _SIGMA_TOO_SMALL or abs(chi2_deviate(whole, dof)) < RARE:
         return None
@@ -56,15 +57,15 @@ def _wrong_sigma(assessment: Assessment) -> str | None:
     )
 
 
-def _gross_misfit(assessment: Assessment) -> str | None:
-    spec, result = assessment.solver.spec, assessment.results[0]
+def _gross_misfit(assessment: Assessment, row: int) -> str | None:
+    spec, result = assessment.solver.spec, assessment.results[row]
     model, rms = spec.compiled_model, result.item(RMS)
     if spec.kind.timed:  # a track may stand still, and is then all noise
         return None
     lengths = result[assessment.solver.fields][model.kinds == Kind.LENGTH].tolist()
-    size = min([assessment.spreads.item(), *lengths])
+    size = min([assessment.spreads.item(row), *lengths])
     if (
-        assessment.dof.item() < 1
+        assessment.dof.item(row) < 1
         or not rms > size * (_GROSS_IF_FLAT if model.geometry.linear else _GROSS) > 0
     ):
         return None
@@ -75,17 +76,21 @@ def _gross_misfit(assessment: Assessment) -> str | None:
     )
 
 
-def _patterns(assessment: Assessment) -> str | None:
-    if not assessment.inflations:
+def _patterns(assessment: Assessment, row: int) -> str | None:
+    if row not in assessment.inflations:
         return None
-    patterns = assessment.inflations[0].patterns
+    patterns = assessment.inflations[row].patterns
     seen = " ".join(sentence for flag, sentence in _PATTERNS.items() if patterns & flag)
     if assessment.unit_error is None:
         return f"{seen} The standard errors allow for this."
     return f"{seen} Standard errors from sigma do not allow for this; without sigma they do."
 
 
-def notes_on(assessment: Assessment) -> Iterator[str]:
-    """Of one fit."""
+def notes_on(assessment: Assessment, rows: Iterable[int]) -> Iterator[tuple[str, ...]]:
+    """Of the fit in each of these rows."""
     misfit = _gross_misfit if assessment.unit_error is None else _wrong_sigma
-    return filter(None, (weaknesses(assessment).get(0), misfit(assessment), _patterns(assessment)))
+    weak = weaknesses(assessment)
+    for row in rows:
+        yield tuple(
+            filter(None, (weak.get(row), misfit(assessment, row), _patterns(assessment, row)))
+        )

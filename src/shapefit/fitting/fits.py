@@ -15,7 +15,7 @@ from ..errors import FitError
 from ..fitters.assessment import Assessment
 from ..fitters.bound_solver import COUNT, RMS, STATUS, BoundSolver
 from ..fitters.lazy_fit import LazyFit
-from ..fitters.notes import BARELY_FIXED, weaknesses
+from ..fitters.notes import BARELY_FIXED, notes_on, weaknesses
 from ..noise.sample import Samples
 from ..results.fit import Fit, ShapeType
 from ..solvers.fields import Kind
@@ -49,6 +49,21 @@ class Run:
             return self.solver.explain(result)
         sample = self.samples.block(row) if self.samples else ()
         return LazyFit(self.solver, np.concatenate([result, sample]), self.unit_error)
+
+    def evaluated(self) -> Iterator[tuple[int, Fit[Any]]]:
+        """The index of each good group, and a fit that holds what its `LazyFit` would work out."""
+        assessment, has_sigma = self.assessment, self.unit_error is not None
+        errors, covariances = assessment.errors, assessment.errors.covariances()
+        rows = np.flatnonzero(self.results[:, STATUS] == 0).tolist()
+        for row, notes in zip(rows, notes_on(assessment, rows), strict=True):
+            result, dof = self.results[row], int(assessment.dof[row])
+            shape = self.solver.spec.build(result[self.solver.fields].copy())
+            fit = Fit(shape, result.item(RMS), int(result[COUNT]), dof=dof, notes=notes)
+            if has_sigma:
+                fit.chi2 = assessment.chi2.item(row)
+            if has_sigma or dof > 0:
+                fit.stderr, fit.covariance = errors.by_field(row), covariances[row]
+            yield self.start + row, fit
 
 
 class _Table:
@@ -161,18 +176,16 @@ class Fits(Generic[ShapeType]):
         is_left[list(self._singles)] = self.ok[list(self._singles)]
         return runs, is_left.nonzero()[0].tolist()
 
-    def _covariances(self) -> Array:
-        """Each group's `covariance`, or NaN."""
-        size = sum(size for _, size in self._layout.values())
-        covariances, (runs, left) = np.full((len(self), size, size), np.nan), self._plain_runs()
-        for run in runs:
+    def _evaluated(self) -> list[Fit[Any] | None]:
+        """Every fit or None, for a reader of all their errors: a run's are found at once."""
+        fits: dict[int, Fit[Any]] = {}
+        for run in self._plain_runs()[0]:
             if run.solver.is_geometric:
-                covariances[run.rows] = run.assessment.errors.covariances()
-        covariances[list(self._singles)] = np.nan
-        for index in left:
-            if (covariance := self[index].covariance) is not None:
-                covariances[index] = covariance
-        return covariances
+                fits.update(run.evaluated())
+        return [
+            None if not ok else fits[i] if i in fits and i not in self._singles else self[i]
+            for i, ok in enumerate(self.ok.tolist())
+        ]
 
     def to_dict(self, stderr: bool = False) -> dict[str, Any]:
         """Flat columns for a data frame. With `stderr`, also `dof` and each value's standard error.

@@ -44,7 +44,7 @@ class Errors:
         return self._linear[..., -1] + self._bounds
 
     def by_field(self, row: int) -> dict[str, Any]:
-        errors, places = self.by_number()[row], self._spec.places
+        errors, places = self._linear[row, :, -1] + self._bounds[row], self._spec.places
         fields = self._spec.kind._fields.items()
         return {name: field.unflatten(errors[places[name]]) for name, field in fields}
 
