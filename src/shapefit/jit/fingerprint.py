@@ -24,9 +24,16 @@ from .checked import IS_CHECKED
 
 _LOAD_GLOBAL, _EXTENDED_ARG = opcode.opmap["LOAD_GLOBAL"], opcode.opmap["EXTENDED_ARG"]
 _LIBRARIES = ("llvmlite", "numba", "numpy")  # their versions stand for their code
+_ATOMS = frozenset({bool, float, int, str, type(None)})
 
-_Description = tuple[str, list[types.FunctionType]]  # a function's own text, and its callees
+_Description = tuple[
+    str, list[types.FunctionType]
+]  # the digest of a function alone, and its callees
 _descriptions: "weakref.WeakKeyDictionary[Any, _Description]" = weakref.WeakKeyDictionary()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 @functools.cache
@@ -36,20 +43,21 @@ def _toolchain() -> str:
     libraries = numba.__version__, llvmlite.__version__, np.__version__
     versions = sys.implementation.cache_tag, libraries, machine, IS_CHECKED
     sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    return hashlib.sha256(b"".join([repr(versions).encode(), *sources])).hexdigest()
+    return _digest(b"".join([repr(versions).encode(), *sources]))
 
 
 def _global_names(code: types.CodeType) -> Iterator[str]:
     """`co_names` would include attributes, and `dis` would be most of a warm start."""
-    extended = 0
-    for operation, argument in zip(code.co_code[::2], code.co_code[1::2], strict=True):
-        if operation == _LOAD_GLOBAL:
-            yield code.co_names[(extended | argument) >> 1]
-        extended = (extended | argument) << 8 if operation == _EXTENDED_ARG else 0
+    operations, arguments, i = code.co_code[::2], code.co_code[1::2], -1
+    while (i := operations.find(_LOAD_GLOBAL, i + 1)) >= 0:
+        high = arguments[i - 1] if operations[i - 1] == _EXTENDED_ARG else 0
+        yield code.co_names[(high << 8 | arguments[i]) >> 1]
 
 
 def _describe_value(value: Any, attributes: tuple[str, ...], callees: list[Any]) -> Any:
     """Something whose `repr` is the same in each process. Functions are put among the callees."""
+    if type(value) in _ATOMS:
+        return value
     if isinstance(value, _Intrinsic):
         value = value._defn
     if isinstance(value, types.FunctionType | type):
@@ -62,14 +70,18 @@ def _describe_value(value: Any, attributes: tuple[str, ...], callees: list[Any])
         others = tuple(name for name in attributes if name not in used)
         return value.__name__, _describe_value(used, others, callees)
     if isinstance(value, dict):
-        return _describe_value(list(value.items()), attributes, callees)
+        return [(key, _describe_value(item, attributes, callees)) for key, item in value.items()]
     if isinstance(value, tuple | list):
         members = [_describe_value(member, attributes, callees) for member in value]
         return getattr(value, "_fields", None), members
     if isinstance(value, np.ndarray):
         return value.dtype.descr, value.shape, value.tobytes()
     if isinstance(value, numba.types.BaseTuple):
-        return getattr(value, "fields", None), _describe_value(value.types, (), callees)
+        return getattr(value, "fields", None), [
+            _describe_value(t, (), callees) for t in value.types
+        ]
+    if isinstance(value, numba.types.Type):
+        return value.name
     if isinstance(value, numba.core.typing.Signature):
         return _describe_value([value.return_type, *value.args], (), callees)
     return sorted(map(repr, value)) if isinstance(value, frozenset) else value
@@ -86,7 +98,7 @@ def _describe_code(code: types.CodeType, scope: dict[str, Any], callees: list[An
     # The checked mode's messages name lines.
     place = IS_CHECKED and (code.co_filename, code.co_firstlineno, code.co_linetable)
     values = _describe_value(read, code.co_names, callees)
-    return code.co_code, code.co_argcount, code.co_names, constants, values, place
+    return _digest(code.co_code), code.co_argcount, code.co_names, constants, values, place
 
 
 def _describe_function(function: types.FunctionType) -> _Description:
@@ -96,7 +108,7 @@ def _describe_function(function: types.FunctionType) -> _Description:
         body = _describe_code(code, {} if is_in_toolchain else function.__globals__, callees)
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         bound = _describe_value([cells, function.__defaults__], code.co_names, callees)
-        _descriptions[function] = repr((body, bound)), callees
+        _descriptions[function] = _digest(repr((body, bound)).encode()), callees
     return _descriptions[function]
 
 

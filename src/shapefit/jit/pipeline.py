@@ -11,7 +11,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite.binding import Linkage, create_pass_builder, create_pipeline_tuning_options
+from llvmlite.binding import (
+    Linkage,
+    create_pass_builder,
+    create_pipeline_tuning_options,
+    parse_assembly,
+)
 from numba import types
 from numba.core import compiler, cpu, lowering, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
@@ -120,6 +125,13 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         builder.getModulePassManager().run(self._final_module, builder)
 
 
+class _RoutineLibrary(_Library):
+    def _get_module_for_linking(self) -> Any:
+        """A routine is called by address, so the cache needs its symbols but not its LLVM code."""
+        names = [f.name for f in self.get_defined_functions() if f.linkage == Linkage.external]
+        return parse_assembly("".join(f'define void @"{n}"() {{ unreachable }}\n' for n in names))
+
+
 class _HelperLibrary(_Library):
     def _optimize_final_module(self) -> None:
         pass
@@ -145,7 +157,7 @@ def _compile(function: Any, arguments: Any, result: Any, library: Any, **options
 
 def compile_routine(function: Any, signature: Any, *, for_python: bool, vectorize: bool) -> Any:
     """Compile to machine code, and return Numba's result."""
-    library = _Library(cpu_target.target_context.codegen(), function.__qualname__)
+    library = _RoutineLibrary(cpu_target.target_context.codegen(), function.__qualname__)
     library.vectorize = vectorize
     library.enable_object_caching()
     options = {"no_cpython_wrapper": not for_python, "release_gil": for_python}
