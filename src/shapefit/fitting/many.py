@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, overload
 
 from numpy.typing import ArrayLike
@@ -45,6 +45,7 @@ def fit_many(
     groups: Any,
     *,
     by: ArrayLike | None = None,
+    shared: str | Iterable[str] | None = None,
     robust: bool = False,
     method: str | None = None,
     weights: Any = None,
@@ -58,7 +59,8 @@ def fit_many(
 
     `groups` is a sequence of point arrays, a (groups, n, d) array, or one table whose rows `by`
     labels. `weights`, `sigma` and `normals` are laid out as the points are. A group that fails
-    keeps its reason, and the rest go on.
+    keeps its reason, and the rest go on. With `shared`, it is one joint fit in which the groups
+    have these fields in common; "axis" is a point and a direction together.
 
     >>> import shapefit as sf
     >>> sf.fit_many(sf.Circle, [[(1, 0), (0, 1), (-1, 0)], [(0, 0), (1, 1)]]).ok.tolist()
@@ -79,6 +81,13 @@ def fit_many(
         parse_limits(fitter.spec, search.limits)
     if start is not None:
         start = fitter.check_start(start)
+    if shared is not None and not (isinstance(shared, list | tuple) and len(shared) == 0):
+        from .joint.fit import fit_jointly  # separate fits do not pay for this import
+
+        if robust:
+            raise FitError("a joint fit is not robust; give the outliers a weight of zero")
+        joint = fit_jointly(fitter, parts, shared, fixed or {}, start)
+        return Fits(parts.labels, [], joint, fitter.public_fields())
     # A generator is drawn from in the groups' order, whichever thread fits them.
     seeds = None if isinstance(search.rng, int) else [search.seed() for _ in parts.labels]
 
