@@ -117,6 +117,7 @@ class Shape:
     _fields: ClassVar[dict[str, Field[Any]]]
     _methods: ClassVar[tuple[str, ...]] = ("geometric",)  # the first is the default
     _advice: ClassVar[dict[int, str]] = {}  # what to try, by the status of a failed fit
+    _grows: ClassVar[str | None] = None  # the length to which an offset is added
     _distance: ClassVar[Callable[..., Any]]  # of a point and the fields, in plain NumPy
     _spec: ShapeSpec
     _values: Array
@@ -207,6 +208,32 @@ class Shape:
         motion, shape = motion_of(matrix, self._spec.spatial), object.__new__(type(self))
         shape._assign(*(f.moved(getattr(self, name), motion) for name, f in self._fields.items()))
         return shape
+
+    def offset(self, distance: float) -> Self:
+        """The parallel shape at this distance: outward, or on the positive side, if it is positive.
+
+        >>> import shapefit as sf
+        >>> sf.Circle((1, 0), 3).offset(-0.5)
+        Circle(center=[1.0, 0.0], radius=2.5)
+        """
+        number = real_array(distance, "distance")
+        if number.shape or not np.isfinite(number):
+            raise FitError(f"distance must be one finite number, not {distance!r:.60}")
+        fields = {name: getattr(self, name) for name in self._fields}
+        shape = object.__new__(type(self))
+        shape._assign(*(fields | self._offset_fields(float(number))).values())
+        return shape
+
+    def _offset_fields(self, distance: float) -> dict[str, Any]:
+        """Those that `offset` changes."""
+        if self._grows is None:
+            raise FitError(f"a shape parallel to this {self.name} is no {self.name}")
+        size = getattr(self, self._grows)
+        if size + distance <= 0:
+            raise FitError(
+                f"an offset of {distance:g} leaves nothing of a {self._grows} of {size:g}"
+            )
+        return {self._grows: size + distance}
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Shape):

@@ -25,6 +25,7 @@ class Circle(Quadric, Circular):
     center = Position()
     radius = Length()
 
+    _grows = "radius"
     _advice = {
         status.COLLINEAR: "fit a line",
         status.AT_INFINITY: "the points lie on a line; fit that",

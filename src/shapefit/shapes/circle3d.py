@@ -76,6 +76,7 @@ class Circle3D(Shape, Circular):
     normal = Direction()
     radius = Length()
 
+    _grows = "radius"
     _advice = dict.fromkeys((status.COLLINEAR, status.AT_INFINITY), "fit a line")
 
     def __init__(self, center: ArrayLike, normal: ArrayLike, radius: float) -> None:

@@ -1,6 +1,7 @@
 """The cone."""
 
 import math
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -149,6 +150,9 @@ class Cone(Shape):
 
     def __init__(self, apex: ArrayLike, direction: ArrayLike, half_angle: float) -> None:
         self._assign(apex, direction, half_angle)
+
+    def _offset_fields(self, distance: float) -> dict[str, Any]:
+        return {"apex": self.apex - distance / math.sin(self.half_angle) * self.direction}
 
     @staticmethod
     def _geometry(columns: int) -> Geometry:

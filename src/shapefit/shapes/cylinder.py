@@ -106,6 +106,7 @@ class Cylinder(Shape, Round):
     direction = Direction()
     radius = Length()
 
+    _grows = "radius"
     _advice = {
         status.COLLINEAR: "fit a line",
         status.COPLANAR: "fit a plane, or a circle3d if they form one ring",

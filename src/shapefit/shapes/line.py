@@ -1,7 +1,7 @@
 """The line, in any dimension."""
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -145,6 +145,10 @@ class Line(Shape):
 
     def __init__(self, point: ArrayLike, direction: ArrayLike) -> None:
         self._assign(point, direction)
+
+    def _offset_fields(self, distance: float) -> dict[str, Any]:
+        x, y, dx, dy = self._planar("sides to offset it to")
+        return {"point": (x - distance * dy, y + distance * dx)}
 
     @staticmethod
     def _geometry(columns: int) -> Geometry:

@@ -1,5 +1,7 @@
 """The plane."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -75,6 +77,9 @@ class Plane(Quadric):
 
     def __init__(self, point: ArrayLike, normal: ArrayLike) -> None:
         self._assign(point, normal)
+
+    def _offset_fields(self, distance: float) -> dict[str, Any]:
+        return {"point": self.point + distance * self.normal}
 
     @staticmethod
     def _geometry(columns: int) -> Geometry:

@@ -27,6 +27,7 @@ class Sphere(Quadric, Round):
     center = Position()
     radius = Length()
 
+    _grows = "radius"
     _advice = {
         status.COPLANAR: "fit a plane, or a circle3d if they form a ring",
         status.NOT_UNIQUE: "one ring fixes only a circle3d; measure points off its plane",

@@ -193,6 +193,7 @@ class Torus(Shape):
     major_radius = Length()
     minor_radius = Length()
 
+    _grows = "minor_radius"
     _advice = {
         status.COLLINEAR: "fit a line",
         status.COPLANAR: "fit a plane, or a circle3d if they form one ring",
