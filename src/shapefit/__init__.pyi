@@ -9,6 +9,7 @@ from .fitting.streaming import Accumulator as Accumulator
 from .io import read_points as read_points
 from .models.implicit import ImplicitModel as ImplicitModel
 from .plotting import plot as plot
+from .plotting import plot_form as plot_form
 from .results.extents import extent as extent
 from .results.fit import Fit as Fit
 from .robust.ransac import ransac as ransac

@@ -41,7 +41,8 @@ def plot(
     `fit_or_fits` is a `Fit`, a shape, `Fits`, a list such as `detect` gives, or a dict of
     fits by name.
     `points` and `by` are what was fitted, as it was given to the fit.
-    Without `ax` this makes a figure, whose other axes show the residuals.
+    Without `ax` this makes a figure, whose other axes show the residuals or, for a fit with
+    `contacts`, its form as `plot_form` does.
     """
     require_matplotlib()
     scene = scene_of(fit_or_fits, points, by)
@@ -54,6 +55,30 @@ def plot(
         raise FitError(f"this plot needs axes {wanted}; pass such axes, or leave out ax")
     draw_scene(ax, scene)
     return ax
+
+
+def plot_form(fit: Any, points: Any, *, magnification: float | None = None) -> "Axes":
+    """Draw the points' deviations from a fitted shape, magnified, with the zone and its contacts.
+
+    A ring gets a polar plot, a cylinder also its surface unrolled, and a plane a map. The title
+    states the `magnification`, which is chosen if left out. Returns the magnified plot's axes.
+
+    >>> import shapefit as sf
+    >>> ring = [(5.01, 0), (0, 4.99), (-5.01, 0), (0, -4.99), (3, 4)]
+    >>> sf.plot_form(sf.fit(sf.Circle, ring, method="minimum-zone"), ring).name
+    'polar'
+    """
+    require_matplotlib()
+    from matplotlib import pyplot
+
+    from .form import draw_form
+
+    figure = pyplot.figure(figsize=(10, 5.2), layout="constrained")
+    try:
+        return draw_form(figure, fit, points, magnification)
+    except (TypeError, FitError):
+        pyplot.close(figure)
+        raise
 
 
 def save_plot(
@@ -84,14 +109,32 @@ def save_plot(
 
 def _fill(figure: "Figure", scene: Scene, labels: Sequence[str] | None = None) -> "Axes":
     figure.set_layout_engine("constrained")
+    if len(scene.parts) == 1 and scene.parts[0].fit.contacts is not None:
+        from .form import draw_form, has_form
+
+        fit = scene.parts[0].fit
+        if has_form(fit) and len(scene.points) == fit.n_points:
+            figure.set_size_inches(12, 7)
+            halves = figure.add_gridspec(1, 2, width_ratios=(6, 5))
+            whole, form = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
+            draw_form(form, fit, scene.points)
+            return _show(figure, whole.add_subplot(projection=_projection(scene)), scene, labels)
     figure.set_size_inches(10.5 if scene.has_residuals else 7, 6)
     grid = figure.add_gridspec(2, 2, width_ratios=(7, 3.5))
     place = grid[:, 0] if scene.has_residuals else grid[:, :]
-    ax: Axes = figure.add_subplot(place, projection="3d" if scene.is_3d else None)
+    ax = figure.add_subplot(place, projection=_projection(scene))
+    if scene.has_residuals:
+        draw_residuals(figure.add_subplot(grid[0, 1]), figure.add_subplot(grid[1, 1]), scene)
+    return _show(figure, ax, scene, labels)
+
+
+def _projection(scene: Scene) -> str | None:
+    return "3d" if scene.is_3d else None
+
+
+def _show(figure: "Figure", ax: "Axes", scene: Scene, labels: Sequence[str] | None) -> "Axes":
     draw_scene(ax, scene, labels)
     if scene.is_3d:
         face_points(ax)
-    if scene.has_residuals:
-        draw_residuals(figure.add_subplot(grid[0, 1]), figure.add_subplot(grid[1, 1]), scene)
     figure.sca(ax)
     return ax
