@@ -16,9 +16,11 @@ from ..shapes._shape import ShapeSpec
 from ..solvers import state, status
 from ..solvers.compiled_model import LOST_PIVOT
 from ..solvers.solve import solve_one
+from .assessment import sigma_excludes_rival
 from .base import Fitter, Shortcut, choose_method, refuse_axis_errors, refuse_other_shapes
 from .bound_solver import COUNT, STATUS, BoundSolver
 from .lazy_fit import LazyFit
+from .outlines import fit_outline, is_closed_outline
 from .remote import present
 from .scatter import Scatter
 
@@ -42,6 +44,7 @@ class CompiledFitter(Fitter):
         self.spec, self.compiled_model, self.fixed = spec, spec.compiled_model, fixed
         self.name, self.columns = spec.kind.name, spec.columns
         self.method = choose_method(self.name, method, spec.kind._methods)
+        self._named_method = method
         self.is_geometric = self.method == "geometric" or self.compiled_model.geometry.linear
         if fixed and not self.is_geometric:
             raise FitError(f"only a geometric fit can hold fields, not the {self.method} method")
@@ -56,7 +59,7 @@ class CompiledFitter(Fitter):
         self._function_tables: dict[tuple[Any, ...], tuple[int, tuple[str, ...]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.spec, self.method, self.fixed)
+        return type(self), (self.spec, self._named_method, self.fixed)
 
     def routines(
         self, equations: str = "", started: bool = False, thorough: bool = False
@@ -95,7 +98,9 @@ class CompiledFitter(Fitter):
         if key not in self._function_tables:
             routines = self.routines(*needs)
             self._function_tables[key] = self.link(routines, weighted), routines
-        return self._solver_class(self.spec, *self._function_tables[key], self.is_geometric, options)
+        return self._solver_class(
+            self.spec, *self._function_tables[key], self.is_geometric, options
+        )
 
     def solver_for(self, source: Source, start: Any = None, thorough: bool = False) -> BoundSolver:
         equations, shared = "", source.shared_errors
@@ -119,9 +124,18 @@ class CompiledFitter(Fitter):
         if result[STATUS] == status.DOUBTFUL and not rough:
             solver = self.solver_for(source, thorough=True)
             result = self._solve(solver, source)
-        if result[STATUS] not in (status.OK, status.DOUBTFUL):
-            raise self._explain(solver, result, source)
-        return LazyFit(solver, result, source.unit_error)
+        if result[STATUS] in (status.DOUBTFUL, status.AMBIGUOUS) and (
+            rough or sigma_excludes_rival(solver, result, source.unit_error)
+        ):
+            result[STATUS] = status.OK
+        if result[STATUS] == status.OK:
+            return LazyFit(solver, result, source.unit_error)
+        method = (
+            None if rough or self.fixed or self._named_method else self.spec.kind._outline_method
+        )
+        if method and result[STATUS] in status.UNBOUNDED and is_closed_outline(source):
+            return fit_outline(CompiledFitter(self.spec, method, {}), source)
+        raise self._explain(solver, result, source)
 
     def shortcut_for(self, source: Source) -> Shortcut:
         solver, empty = self.solver_for(source), np.empty

@@ -46,9 +46,9 @@ def fit_run(
     solve_groups.run(
         solver.function_table, points, weights, errors, bounds, solver.options, results
     )
-    # A single fit finds the row that is not finite, settles a doubt, and drops a hopeless start.
+    # A single fit finds the row that is not finite, settles a doubt, and tries other ways.
     outcomes = results[:, STATUS]
-    is_open = (outcomes == status.NOT_FINITE) | (outcomes == status.DOUBTFUL)
+    is_open = (outcomes == status.NOT_FINITE) | (outcomes >= status.AT_INFINITY)
     if start is not None:
         is_open = outcomes != status.OK
     unexplained = first + np.flatnonzero(is_open)

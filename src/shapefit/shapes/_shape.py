@@ -116,6 +116,7 @@ class Shape:
 
     _fields: ClassVar[dict[str, Field[Any]]]
     _methods: ClassVar[tuple[str, ...]] = ("geometric",)  # the first is the default
+    _outline_method: ClassVar[str | None] = None  # for a closed outline that has no optimum
     _advice: ClassVar[dict[int, str]] = {}  # what to try, by the status of a failed fit
     _grows: ClassVar[str | None] = None  # the length to which an offset is added
     _distance: ClassVar[Callable[..., Any]]  # of a point and the fields, in plain NumPy
