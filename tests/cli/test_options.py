@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pye57
 import pytest
 
 
@@ -84,7 +85,7 @@ def test_every_format_counts_the_points_left_out(shapefit, two_rings):
     assert row.startswith("a 100 50 ")
 
 
-@pytest.mark.parametrize("name", ["binary.ply", "ascii.ply", "line.npy"])
+@pytest.mark.parametrize("name", ["binary.ply", "ascii.ply", "line.npy", "line.e57"])
 def test_the_rounding_of_float32_is_known(shapefit, name):
     line = np.linspace([10, 20, 5], [13, 21.7, 5.3], 200, dtype="<f4")
     axes = "".join(f"property float {axis}\n" for axis in "xyz")
@@ -92,6 +93,8 @@ def test_the_rounding_of_float32_is_known(shapefit, name):
     Path("binary.ply").write_bytes(header.format("binary_little_endian").encode() + line.tobytes())
     np.savetxt("ascii.ply", line, "%.9g", header=header.format("ascii"), comments="")
     np.save("line.npy", line)
+    with pye57.E57("line.e57", "w") as file:
+        file.write_scan_raw({f"cartesian{axis}": x for axis, x in zip("XYZ", line.T, strict=True)})
     status, _, err = shapefit(f"fit plane {name}")
     assert status == 1
     assert "collinear" in err

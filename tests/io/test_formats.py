@@ -61,12 +61,16 @@ def write_workbook(path, **sheets):
 
 FACES = "element loop 2\nproperty list uchar int vertex_indices\n"
 TRIANGLE_AND_QUAD = struct.pack(">B3iB4i", 3, 0, 1, 2, 4, 0, 1, 2, 3)
+VIEWS = "property list ushort uchar views\nproperty float quality\n"
+WITH_VIEWS = [struct.pack(f"<3dH{i % 5}xf", *point, i % 5, 0.5) for i, point in enumerate(POINTS)]
 CONTENTS = {
     "ascii.ply": ply("ascii", ASCII + b"3 0 1 2\n3 1 2 3\n", "float", after=FACES),
     "little.ply": ply("binary_little_endian", POINTS.astype("<f8").tobytes()),
     "big.ply": ply(
         "binary_big_endian", TRIANGLE_AND_QUAD + POINTS.astype(">f8").tobytes(), before=FACES
     ),
+    "views.ply": ply("binary_little_endian", b"".join(WITH_VIEWS), after=VIEWS),
+    "ascii_views.ply": ply("ascii", ASCII.replace(b"\n", b" 2 7 8 0.5\n"), after=VIEWS),
     "ascii.pcd": pcd("ascii", ASCII),
     "binary.pcd": pcd("binary", POINTS.tobytes()),
     "compressed.pcd": pcd("binary_compressed", compressed(POINTS)),
@@ -179,7 +183,7 @@ def test_an_npy_file_must_hold_points(tmp_path, refusal, array, message):
 def test_pcd_cells_with_no_return_are_dropped_and_counted(save, encoding):
     cells = np.array([[np.nan] * 3, [1, 2, 3], [np.nan] * 3, [4, 5, 7]])
     body = {
-        "ascii": b"nan nan nan\n1 2 3\nnan nan nan\n4 5 7\n",
+        "ascii": b"nan nan nan\n1 2 3\n1.#QNAN -nan(ind) nan\n4 5 7\n",
         "binary": cells.tobytes(),
         "binary_compressed": compressed(cells),
     }[encoding]

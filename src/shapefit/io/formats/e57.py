@@ -25,6 +25,7 @@ def open_table(file: BinaryIO, request: Request) -> Table:
         scans = [source.get_header(i) for i in range(source.scan_count)]
         fields = [scan.point_fields for scan in scans if scan.point_count]
         count = sum(scan.point_count for scan in scans)
+        is_single = all(map(_is_single, scans))
     if not count:
         raise FitError("it holds no points")
     # A field that never changes takes no bits at all, so a small file can claim any count.
@@ -51,7 +52,15 @@ def open_table(file: BinaryIO, request: Request) -> Table:
 
     table = array_table(names, read, dict.fromkeys(range(len(names)), np.zeros(0)))
     table.nan_is_no_return = True
+    table.single_columns = range(len(_CARTESIAN)) if is_single else ()
     return table
+
+
+def _is_single(header: Any) -> bool:
+    if _CARTESIAN[0] not in header.point_fields:
+        return False
+    x = libe57.StructureNode(header.points.prototype())[_CARTESIAN[0]]
+    return isinstance(x, libe57.FloatNode) and bool(x.precision() == libe57.E57_SINGLE)
 
 
 def _scan(source: Any, number: int, extras: Sequence[str]) -> Generator[dict[str, Any], None, None]:

@@ -44,7 +44,7 @@ class RowReader:
         data = [row.cells for row in self._sample if len(row.cells) > layout.numeric[-1]]
         if rows and not data:
             raise FitError(
-                "its rows are results or statistics, or it is transposed; save one point in each row"
+                "its rows are results or statistics, or it is transposed; save a point a row"
             )
         values = np.array([self._point(cells, layout.numeric) for cells in data])
         values = values.reshape(-1, len(layout.numeric))
@@ -178,7 +178,8 @@ def _is_all_words(cells: Sequence[str]) -> bool:
 
 
 def _is_nan(cell: str) -> bool:
-    return cell.lower().lstrip("+-") == "nan"
+    """As C libraries print it, that of Windows included."""
+    return cell.lower().lstrip("+-").startswith(("nan", "1.#qnan", "1.#ind"))
 
 
 def _cell(cells: Sequence[str], column: int) -> str:
