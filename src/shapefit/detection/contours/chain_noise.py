@@ -24,7 +24,11 @@ _ADVANCE = 3.0  # steps that a chord must span to give the chain's direction
 # Noise that neighbours share grows with the stride and then levels off; a shape does not level off
 # until the stride spans its features. So a level is noise only if it is low and comes early.
 _LEVEL, _LONGEST_STRIDE, _ROUGHEST = 1.4, 16, 0.5  # growth in a doubling; points; steps
-_SHAPE_GROWTH = 1.9  # corners, the slowest shape, make it grow twofold
+_CORNER_GROWTH = 1.9  # corners make it grow twofold
+_SHAPE_GROWTH, _FAINT = (
+    2.7,
+    0.12,
+)  # curves eightfold, so what is this faint, in steps, may grow more
 
 _FLOOR = 0.6  # of the variance found, which may be a fifth too high or vary along the chain
 _ROUNDED_FLOOR = 1.3  # times the rounding, since an edge detector errs a little before it rounds
@@ -102,7 +106,8 @@ def _measure(rules: Rules, path: Floats, count: int) -> Vec:
     deviation, stride = white, 1
     while stride <= _LONGEST_STRIDE and 16 * stride < count and slowest > _LEVEL:
         following = _deviation(path, count, 2 * stride, span, sizes)
-        if following < slowest * deviation:
+        is_noise = following < _CORNER_GROWTH * deviation or deviation < _FAINT * step
+        if is_noise and following < slowest * deviation:
             found, slowest = join(step, white, deviation, float(stride)), following / deviation
         if following > _ROUGHEST * step:
             break

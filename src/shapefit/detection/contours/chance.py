@@ -9,9 +9,10 @@ from ...data.arrays import Array
 from ...jit.compiler import entry, inlined
 from ...jit.memory import Floats, Integers, Matrix, data_of
 from ...jit.scalars import larger, smaller
-from ...jit.types import ARRAY, FLOAT, INTEGER_ARRAY, TABLE, VOID
+from ...jit.types import ARRAY, BOOL, FLOAT, INTEGER_ARRAY, TABLE, VOID
 from ...jit.vectors import Vec, join, load, store
 from .chains import NEIGHBOUR_TABLE, NEIGHBOURS, NONE, Graph
+from .joining import join_pieces
 from .moments import LINE, is_whole, point_at, spread_of, squared_distance
 from .pieces import (
     BREAK_PRICE,
@@ -30,6 +31,7 @@ from .pieces import (
 
 _FLANKS_FROM = 1 / 3  # of a neighbourhood's radius, if the band is wider than that
 _AREA = 6.0  # of a square that points fill evenly, over their mean squared distance from its middle
+_SOME = 0.25  # of its price: the evidence with which a piece may still join others
 _TURN_COST = 0.5  # nats a pixel, for a smooth edge that is told step by step
 _BLURRED_ENDS = 2.0  # times the floor: a short side shares the blur of its two corners
 _CLOSURE = 8.0  # nats: the odds against such an edge's coming back to its start
@@ -37,7 +39,13 @@ _CLOSURE = 8.0  # nats: the odds against such an edge's coming back to its start
 
 @inlined
 def _count_neighbours(
-    pieces: Matrix, points: Floats, owners: Integers, neighbours: Integers, row: int, flank: float
+    pieces: Matrix,
+    points: Floats,
+    owners: Integers,
+    neighbours: Integers,
+    row: int,
+    flank: float,
+    trusts: bool,
 ) -> Vec:
     """Those in the point's own piece, and the clutter that lies further from it than `flank`."""
     own, beside, curve = 0.0, 0.0, curve_at(pieces, owners[row])
@@ -47,14 +55,21 @@ def _count_neighbours(
             continue
         if owners[other] == owners[row]:
             own += 1
-        elif owners[other] == NOBODY or not piece_at(pieces, owners[other]).is_likely:
+        elif owners[other] == NOBODY or not (trusts and piece_at(pieces, owners[other]).count):
             beside += squared_distance(curve, point_at(points, other)) > flank * flank
     return join(own, beside)
 
 
-@entry(VOID(ARRAY, TABLE, TABLE, INTEGER_ARRAY, NEIGHBOUR_TABLE, ARRAY, TABLE))
+@entry(VOID(ARRAY, TABLE, TABLE, INTEGER_ARRAY, NEIGHBOUR_TABLE, ARRAY, BOOL, TABLE))
 def _tally(
-    rules: Any, table: Any, points: Any, labels: Any, near: Any, reaches: Any, out: Any
+    rules: Any,
+    table: Any,
+    points: Any,
+    labels: Any,
+    near: Any,
+    reaches: Any,
+    trusts: bool,
+    out: Any,
 ) -> None:
     """Sum over each piece's neighbourhoods the points in its band and flanks, and their areas."""
     pieces, owners, sums = open_table(table), data_of(labels), data_of(out)
@@ -66,25 +81,36 @@ def _tally(
         if index != NOBODY:
             band = piece_at(pieces, index).band
             flank = smaller(band, _FLANKS_FROM * reach)
-            counts = _count_neighbours(pieces, data_of(points), owners, data_of(near), row, flank)
+            counts = _count_neighbours(
+                pieces, data_of(points), owners, data_of(near), row, flank, trusts
+            )
             areas = join(4 * reach * band, reach * (math.pi * reach - 4 * flank))
             store(sums, 4 * index, load(sums, 4 * index, 4) + join(counts, areas))
 
 
 def _evidence(
-    rules: Array, table: Array, points: Array, owners: Rows, graph: Graph, density: float
+    rules: Array,
+    table: Array,
+    points: Array,
+    owners: Rows,
+    graph: Graph,
+    density: float,
+    trusts: bool,
 ) -> Array:
     """For each piece, the log-likelihood ratio of its count as against the clutter's, by Poisson.
 
-    Clutter is as dense as in the piece's flanks, and at least as dense as `density`.
+    Clutter is as dense as in the piece's flanks, and at least as dense as `density`. If it
+    `trusts` the other pieces, their points are no clutter.
     """
     tallies, columns = np.zeros((len(table), 4)), named_columns(table)
-    _tally.run(rules, table, points, owners, graph.neighbours, graph.reaches, tallies)
+    _tally.run(rules, table, points, owners, graph.neighbours, graph.reaches, trusts, tallies)
     own, beside, band_area, flank_area = tallies.T
     counts = columns["count"]
     with np.errstate(all="ignore"):
         unseen = own / counts  # one more point, since seeing none proves little
-        chance = np.minimum(np.maximum((beside + unseen) / flank_area, density) * band_area / own, 1)
+        chance = np.minimum(
+            np.maximum((beside + unseen) / flank_area, density) * band_area / own, 1
+        )
         spare = counts - np.take(PARAMETERS, columns["kind"])
         return np.asarray(spare * (chance - 1 - np.log(chance)))
 
@@ -96,14 +122,18 @@ def drop_clutter(rules: Array, table: Array, points: Array, owners: Rows, graph:
     turned up. Pieces of pixels pay later, in `drop_scribbles`.
     """
     columns, needed = named_columns(table), math.log(len(points)) / 2
-    columns["is_likely"] = False
+    counts, prices = columns["count"], columns["price"]
     if graph.is_of_pixels:
-        columns["count"] *= _evidence(rules, table, points, owners, graph, 0.0) > needed
+        counts *= _evidence(rules, table, points, owners, graph, 0.0, False) > needed
         return
+    # Chains hop between curves that run close, and each curve looks like the other's clutter. So
+    # the pieces with some evidence are first joined, and then trusted as neighbours.
     density = len(points) / (_AREA * points.var(0).sum())
-    # A curve that runs close by is no clutter, so those with half the evidence are first noted.
-    columns["is_likely"] = _evidence(rules, table, points, owners, graph, density) > columns["price"] / 2
-    columns["count"] *= _evidence(rules, table, points, owners, graph, density) > needed + columns["price"]
+    counts *= (
+        _evidence(rules, table, points, owners, graph, density, False) > needed + _SOME * prices
+    )
+    join_pieces(rules, table, points, owners)
+    counts *= _evidence(rules, table, points, owners, graph, density, True) > needed + prices
 
 
 @entry(VOID(TABLE, FLOAT))

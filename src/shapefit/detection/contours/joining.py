@@ -130,6 +130,11 @@ def _sweep(
             rules, pieces, layout, rank
         ):
             has_merged = True
+    for row in range(owners.size if has_merged else 0):
+        index = data_of(owners)[row]
+        while index != NOBODY and piece_at(pieces, index).parent != index:
+            index = piece_at(pieces, index).parent
+        data_of(owners)[row] = index
     return has_merged
 
 

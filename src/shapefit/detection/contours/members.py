@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ...data.arrays import Array
 from ...jit.compiler import compiled, entry, inlined
 from ...jit.memory import Floats, Integers, Matrix, data_of, is_null
-from ...jit.scalars import larger
-from ...jit.types import ARRAY, BOOL, FLOAT, INTEGER_ARRAY, TABLE, VOID
+from ...jit.scalars import larger, smaller
+from ...jit.types import ARRAY, FLOAT, INTEGER_ARRAY, TABLE, VOID
 from .chains import NEIGHBOUR_TABLE, NONE
 from .moments import level_at, moments_of, point_at
 from .pieces import (
@@ -27,8 +27,12 @@ from .pieces import (
     squared_band,
 )
 
-_NO_NORMALS = np.empty((0, 2))
+_NO_NORMALS, _NO_REACHES = np.empty((0, 2)), np.empty(0)
+_FARTHEST = 2.5  # radii of a member's neighbourhood, or about ten point spacings
 _NORMAL_COSINE = math.cos(math.radians(35))  # between a point's normal and its curve's
+# Pieces that share a stretch of a thick curve each take the points that suit them, and so seem
+# sharper than they are. Counted as this many points, they still merge.
+_MOST_INDEPENDENT = 60
 _TRIED = NOBODY - 1  # the owner, for a while, of a free point that found no piece
 
 
@@ -38,6 +42,7 @@ class _Cloud(NamedTuple):
     owners: Integers
     neighbours: Integers
     width: int  # neighbours a point
+    reaches: Floats  # the radius of each point's neighbourhood; null if neighbours touch
 
 
 @inlined
@@ -63,13 +68,19 @@ def _admit(pieces: Matrix, index: int, depth: float) -> int:
 
 @inlined
 def _set_bands(rules: Rules, pieces: Matrix, widening: float) -> None:
-    """Also point each merged piece straight at the one that now holds it."""
     for index in range(pieces.rows):
         piece = piece_at(pieces, index)
-        while piece_at(pieces, piece.parent).parent != piece.parent:
-            piece.parent = piece_at(pieces, piece.parent).parent
         piece.band = widening * math.sqrt(squared_band(rules, piece)) if piece.count else 0.0
         piece.outermost = 0.0
+
+
+@inlined
+def _is_within_reach(cloud: _Cloud, row: int, member: int) -> bool:
+    """The end of a curve is a neighbour of clutter far beyond it, but not the other way round."""
+    if is_null(cloud.reaches):
+        return True
+    offset = point_at(cloud.points, row) - point_at(cloud.points, member)
+    return offset @ offset <= (_FARTHEST * cloud.reaches[member]) ** 2
 
 
 @compiled
@@ -78,7 +89,11 @@ def _best_owner(pieces: Matrix, cloud: _Cloud, row: int, around: int) -> int:
     best, tried, least = NOBODY, NOBODY, 1.0
     for slot in range(around * cloud.width, (around + 1) * cloud.width):
         index = NOBODY if cloud.neighbours[slot] == NONE else cloud.owners[cloud.neighbours[slot]]
-        if index >= 0 and index != tried:
+        if (
+            index >= 0
+            and index != tried
+            and _is_within_reach(cloud, row, int(cloud.neighbours[slot]))
+        ):
             depth, tried = _depth(pieces, index, cloud, row), index
             if depth <= least:
                 best, least = index, depth
@@ -86,9 +101,12 @@ def _best_owner(pieces: Matrix, cloud: _Cloud, row: int, around: int) -> int:
 
 
 @inlined
-def _flood(pieces: Matrix, cloud: _Cloud, stack: Integers, waiting: int, leaps: bool) -> None:
-    """Each free point joins a neighbour's piece if it can. Its own neighbours then try again."""
-    neighbours, owners = cloud.neighbours, cloud.owners
+def _flood(pieces: Matrix, cloud: _Cloud, stack: Integers, waiting: int) -> None:
+    """Each free point joins a neighbour's piece if it can. Its own neighbours then try again.
+
+    Among scattered points a piece also leaps one that is not its own, as where curves cross.
+    """
+    neighbours, owners, leaps = cloud.neighbours, cloud.owners, not is_null(cloud.reaches)
     while waiting > 0:
         row, waiting = stack[waiting - 1], waiting - 1
         first, owner = row * cloud.width, _best_owner(pieces, cloud, row, row)
@@ -102,7 +120,9 @@ def _flood(pieces: Matrix, cloud: _Cloud, stack: Integers, waiting: int, leaps: 
                 waiting += 1
 
 
-@entry(VOID(ARRAY, TABLE, TABLE, TABLE, INTEGER_ARRAY, NEIGHBOUR_TABLE, BOOL, FLOAT, INTEGER_ARRAY))
+@entry(
+    VOID(ARRAY, TABLE, TABLE, TABLE, INTEGER_ARRAY, NEIGHBOUR_TABLE, ARRAY, FLOAT, INTEGER_ARRAY)
+)
 def _claim(
     rules: Any,
     table: Any,
@@ -110,20 +130,22 @@ def _claim(
     normals: Any,
     labels: Any,
     near: Any,
-    leaps: bool,
+    reaches: Any,
     widening: float,
     room: Any,
 ) -> None:
     pieces, owners, stack, waiting = open_table(table), data_of(labels), data_of(room), 0
-    cloud = _Cloud(data_of(points), data_of(normals), owners, data_of(near), near.shape[1])
+    cloud = _Cloud(
+        data_of(points), data_of(normals), owners, data_of(near), near.shape[1], data_of(reaches)
+    )
     _set_bands(rules_at(data_of(rules)), pieces, widening)
     for row in range(labels.size):
         if owners[row] != NOBODY:
-            index = piece_at(pieces, owners[row]).parent
+            index = owners[row]
             owners[row] = _admit(pieces, index, _depth(pieces, index, cloud, row))
         stack[waiting] = row
         waiting += owners[row] == NOBODY
-    _flood(pieces, cloud, stack, waiting, leaps)
+    _flood(pieces, cloud, stack, waiting)
     for row in range(labels.size):
         owners[row] = larger(owners[row], NOBODY)
 
@@ -135,15 +157,15 @@ def claim(
     owners: Rows,
     neighbours: NDArray[np.int32],
     normals: Array | None = None,
-    leaps: bool = False,
+    reaches: Array | None = None,
     widening: float = 1.0,
 ) -> None:
-    """Let each piece give up the points outside its band, and take the free ones it reaches.
-
-    One that `leaps` also reaches past a point that is not its own, as where curves cross.
-    """
+    """Let each piece give up the points outside its band, and take the free ones it reaches."""
+    reaches = _NO_REACHES if reaches is None else reaches
     normals = _NO_NORMALS if normals is None else normals
-    _claim.run(rules, table, points, normals, owners, neighbours, leaps, widening, np.empty_like(owners))
+    _claim.run(
+        rules, table, points, normals, owners, neighbours, reaches, widening, np.empty_like(owners)
+    )
 
 
 @entry(VOID(INTEGER_ARRAY, INTEGER_ARRAY, INTEGER_ARRAY, INTEGER_ARRAY))
@@ -176,6 +198,7 @@ def _refit(options: Any, table: Any, points: Any, limits: Any) -> None:
         if piece.count > 0:
             moments = moments_of(data_of(points), bounds[index], bounds[index + 1])
             kind, before = piece.kind, piece.variance
+            piece.weight = smaller(piece.weight, _MOST_INDEPENDENT / moments[0])
             if piece.price != rules.fillet_price:
                 kind = cheapest(rules, moments, piece.floor, piece.weight)[0]
                 piece.price = price_of(rules, kind)

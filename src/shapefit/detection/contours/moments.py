@@ -23,7 +23,7 @@ LINE, CIRCLE, ELLIPSE = range(3)
 _NEWTON_STEPS = 3  # from zero to the least root, which lies far below the others in a good fit
 _SHARPEST = 2.0  # radius of curvature, in deviations of the noise
 _WHOLE = 0.95  # one less the centroid's squared offset in radii: a gap of under 70°
-_LOST_SHARE = 1e-14  # of the spread: the rounding error of a mean square
+LOST_SHARE = 1e-14  # of the spread: the rounding error of a mean square
 
 centroid_of: Callable[[Vec], Vec] = picker((1, 2))
 _sums_of: Callable[[Vec], Vec] = picker(range(3, MOMENTS_SIZE))
@@ -220,4 +220,4 @@ def fit_curve(moments: Vec, kind: int) -> tuple[Vec, float]:
         # One that bends within its own noise gains by soaking that up.
         if not _sharpest_radius(curve) > _SHARPEST * math.sqrt(least):
             least = math.inf
-    return curve, larger(least - _LOST_SHARE * spread_of(moments), 0.0)
+    return curve, larger(least - LOST_SHARE * spread_of(moments), 0.0)

@@ -21,6 +21,7 @@ from .moments import (
     CURVE_SIZE,
     ELLIPSE,
     LINE,
+    LOST_SHARE,
     MOMENTS_SIZE,
     combined,
     fit_curve,
@@ -84,7 +85,6 @@ class Piece:
     weight: float
     outermost: float  # the largest squared distance of an inlier, as a share of the band's
     band: float  # the largest distance of an inlier
-    is_likely: int  # to be a curve, while pieces are weighed against the clutter
 
 
 rules_at, _piece_at = viewer_of(RecordType(Rules)), viewer_of(RecordType(Piece))
@@ -179,7 +179,10 @@ def set_fit(pieces: Matrix, index: int, moments: Vec, kind: int) -> None:
     piece = piece_at(pieces, index)
     curve, variance = variance_of(moments, kind)
     store(row_of(pieces, index), _MOMENTS_AT, join(moments, curve))
-    piece.kind, piece.variance = kind, larger(variance, piece.floor)
+    piece.kind, piece.variance = (
+        kind,
+        larger(variance, larger(piece.floor, LOST_SHARE * spread_of(moments))),
+    )
     piece.count = int(moments[0]) if variance < math.inf else 0
 
 
@@ -232,6 +235,7 @@ def merge_gain(rules: Rules, pieces: Matrix, a: int, b: int) -> tuple[int, float
     """
     first, second = piece_at(pieces, a), piece_at(pieces, b)
     moments = combined(moments_at(pieces, a), moments_at(pieces, b))
+    lost = LOST_SHARE * spread_of(moments)
     rough = _pooled(first, second, first.rough, second.rough)
     best, most, charged = LINE, -math.inf, 0.0
     for kind in range(ELLIPSE + 1):
@@ -239,7 +243,7 @@ def merge_gain(rules: Rules, pieces: Matrix, a: int, b: int) -> tuple[int, float
         if gain > most and gain > 0:
             curve, variance = variance_of(moments, kind)
             if variance < math.inf:
-                allowance = form_allowance(rough, moments, curve, kind)
+                allowance = form_allowance(rough, moments, curve, kind) + lost
                 of_first, first_rise = _recharged(pieces, a, curve, allowance)
                 of_second, second_rise = _recharged(pieces, b, curve, allowance)
                 gain -= first_rise + second_rise

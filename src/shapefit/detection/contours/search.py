@@ -23,11 +23,13 @@ Progress = Callable[[float], object]
 
 _FEWEST = 8  # points in which a curve could stand out
 _THINNING = 3  # from one sample to the next
+_WORTH_REPEATING = 0.8  # a sample is searched again if less than this share of it is left
 _SPARSEST = 64  # points in a thinned sample
 _MOST_ROUNDS = 12  # of claiming points and joining pieces
 _SETTLED = 0.002  # the share of points that may still change their piece in the last round
 _FRINGE = 2.0  # bands: a free point this near a curve is the tail of its noise, and starts no other
 _SMALL, _COVERED = 0.5, 0.85  # of the size of a point's typical piece; of a piece's points
+_CLOSE = 5.0  # radii of a neighbourhood, or about twenty point spacings
 _MOST_PIXELS = 2.0**30  # along one axis, so that keys fit 64 bits
 _IN_THIN_CHAINS = 0.8  # the share of pixels that must be, for touching to be the only link
 
@@ -57,8 +59,8 @@ class Search:
 
     def claimed(self, graph: Graph, owners: Rows, widening: float = 1.0) -> Rows:
         """These owners, changed in place by the pieces' claims."""
-        near, leaps = graph.neighbours, not graph.is_of_pixels
-        claim(self.rules, self.table, self.points, owners, near, self.normals, leaps, widening)
+        near, reaches = graph.neighbours, None if graph.is_of_pixels else graph.reaches
+        claim(self.rules, self.table, self.points, owners, near, self.normals, reaches, widening)
         return owners
 
     def claim(self, graph: Graph) -> None:
@@ -68,14 +70,29 @@ class Search:
         return join_pieces(self.rules, self.table, self.points, self.owners)
 
     def dissolve_covered(self, graph: Graph) -> None:
-        """Drop the small pieces, as where curves cross, whose points the large ones can take."""
+        """Give the points of small pieces, as where curves cross, to large ones that hold them.
+
+        Merging cannot, if a small piece has bent to take in one stray point.
+        """
+        from scipy.spatial import KDTree
+
         counts, owners = named_columns(self.table)["count"], self.owners
         sizes = np.append(counts, 0)[owners]
-        if not sizes.any():
+        least = _SMALL * np.median(sizes[sizes > 0]) if sizes.any() else 1
+        small, large = np.flatnonzero((sizes > 0) & (sizes < least)), np.flatnonzero(sizes >= least)
+        if not len(small):
             return
-        is_small = (sizes > 0) & (sizes < _SMALL * np.median(sizes[sizes > 0]))
-        is_taken = self.claimed(graph, np.where(is_small, NOBODY, owners)) != NOBODY
-        counts[np.bincount(owners[is_small & is_taken], minlength=len(counts)) > _COVERED * counts] = 0
+        tree = KDTree(self.points[large], balanced_tree=False, compact_nodes=False)
+        gaps, nearest = tree.query(self.points[small])
+        is_close = gaps < _CLOSE * graph.reaches[large[nearest]]
+        offered = owners.copy()
+        offered[small] = owners[large[nearest]]
+        is_taken = self.claimed(graph, offered)[small] != NOBODY
+        taken, close = (np.bincount(owners[small], x, len(counts)) for x in (is_taken, is_close))
+        is_dissolved = (taken > _COVERED * counts) & (close > 0)
+        counts[is_dissolved] = 0
+        moved = small[is_dissolved[owners[small]]]
+        owners[moved] = offered[moved]
 
     def grow(self, graph: Graph) -> None:
         """Until the pieces hold all their points, and no two are one shape."""
@@ -90,6 +107,8 @@ class Search:
         self.claim(graph)
         self.dissolve_covered(graph)
         self.claim(graph)
+        refit(self.rules, self.table, self.points, self.owners)
+        self.join()
 
     def follow_pixels(self, graph: Graph, step: float) -> None:
         self.add_pieces(graph, slice(None))
@@ -109,7 +128,8 @@ class Search:
             if self.add_pieces(graph if is_all else nearest_graph(self.points[rows]), rows):
                 self.grow(graph)
                 is_free = self.claimed(graph, self.owners.copy(), _FRINGE) == NOBODY
-            share /= _THINNING
+            if np.count_nonzero(is_free[rows]) > _WORTH_REPEATING * len(rows):
+                share /= _THINNING
             progress(1 - share)
 
 
