@@ -109,6 +109,12 @@ def _circle3d(rng, count, partial):
     return fields, revolved(_turns(rng, count, partial, 2 * pi / 3), radius, 0)
 
 
+def _ellipse3d(rng, count, partial):
+    fields, points = _ellipse(rng, count, partial)
+    frame = {"center": np.zeros(3), "normal": np.eye(3)[2], "direction": np.eye(3)[0]}
+    return frame | {"semi_axes": fields["semi_axes"]}, np.c_[points, np.zeros(count)]
+
+
 def _cylinder(rng, count, partial):
     radius = rng.uniform(1, 2)
     height = _spread(rng, count, 0, radius * rng.uniform(1.5, 4))
@@ -156,6 +162,7 @@ MAKERS = {
     "conic": _conic,
     "cylinder": _cylinder,
     "ellipse": _ellipse,
+    "ellipse3d": _ellipse3d,
     "ellipsoid": _ellipsoid,
     "line": _line,
     "plane": _plane,

@@ -89,6 +89,9 @@ def residuals(name, fields, points):
         case "aligned-ellipse" | "ellipse":
             cosine, sine = np.cos(f.get("angle", 0)), np.sin(f.get("angle", 0))
             rows = _ellipsoid_distance(offsets @ [[cosine, -sine], [sine, cosine]], f["semi_axes"])
+        case "ellipse3d":
+            own = offsets @ np.c_[f["direction"], np.cross(f["normal"], f["direction"])]
+            rows = np.c_[_ellipsoid_distance(own, f["semi_axes"]), offsets @ f["normal"]]
         case "ellipsoid":
             rows = _ellipsoid_distance(offsets @ f["axes"].T, f["semi_axes"])
     return rows.reshape(len(points), -1)
@@ -136,7 +139,11 @@ def chart(name, fields, held=()):
     for field, value in fields.items():
         if field in held or field == "time":
             continue
-        if field in ("direction", "normal") or (field == "point" and "direction" in fields):
+        if field == "direction" and "normal" in fields:
+            bases[field] = null_space([value, fields["normal"]])
+        elif field == "normal":
+            bases[field] = null_space([value])
+        elif field == "direction" or (field == "point" and "direction" in fields):
             bases[field] = null_space([fields.get("direction", value)])
         elif field == "point" and name == "plane":
             bases[field] = fields["normal"][:, None]
@@ -154,6 +161,9 @@ def chart(name, fields, held=()):
                 shape[field] = fields[field] + step.reshape(np.shape(fields[field]))
             if field in ("direction", "normal"):
                 shape[field] /= norm(shape[field])
+        if name == "ellipse3d":
+            major = _split(shape["direction"][None], shape["normal"])[0][0]
+            shape["direction"] = major / norm(major)
         return shape
 
     return bounds[-1], shape_at

@@ -2,17 +2,32 @@
 
 import numpy as np
 import pytest
+from makers import make, moved
 
 import shapefit as sf
 from shapefit.catalog import shape_class, shape_names
-from shapefit.solvers.fields import Kind
+from shapefit.plotting import view
 
 MAP = np.array([512_345.0, 5_412_345.0, 300.0])
 
 
-def drawn(*arguments):
-    (line,) = (line for line in sf.plot(*arguments).lines if line.get_gid() == "shape")
-    vertices = np.transpose(getattr(line, "get_data_3d", line.get_data)())
+@pytest.fixture(autouse=True)
+def faces_are_kept(monkeypatch):
+    """Matplotlib does not give back the corners of a surface."""
+    draw = view._draw_faces
+
+    def keep(ax, faces, color):
+        ax.faces = faces
+        draw(ax, faces, color)
+
+    monkeypatch.setattr(view, "_draw_faces", keep)
+
+
+def drawn(*arguments, gids=("shape", "rest")):
+    ax = sf.plot(*arguments)
+    lines = (line for line in ax.lines if line.get_gid() in gids)
+    pieces = [np.transpose(getattr(line, "get_data_3d", line.get_data)()) for line in lines]
+    vertices = np.vstack(pieces + [ax.faces.reshape(-1, 3) for _ in ax.collections])
     return vertices[np.isfinite(vertices[:, 0])]
 
 
@@ -26,44 +41,33 @@ def ring(start=0.0, stop=2 * np.pi, count=60):
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def example(name, origin):
-    """Any shape, new ones too, made from the kinds of its fields."""
-    kind = shape_class(name)
-    d = kind.dimension or 3
-    if Kind.NUMBERS in kind.field_kinds.values():
-        return sf.fit(kind, origin[:2] + ring() * (3, 1)).shape
-    lengths = iter([3.0, 1.0])
-    values = {
-        Kind.POSITION: lambda _: origin[:d],
-        Kind.DIRECTION: lambda _: [1, 2, 2][:d],
-        Kind.VELOCITY: lambda _: [1, 2, 2],
-        Kind.LENGTH: lambda field: [3, 2, 1][:d] if field.rank else next(lengths),
-        Kind.ANGLE: lambda _: 0.5,
-        Kind.TIME: lambda _: 1.7e9,
-        Kind.AXES: lambda _: np.eye(d),
-    }
-    return kind(*(values[field.kind](field) for field in kind._fields.values()))
-
-
 @pytest.mark.parametrize("origin", [np.zeros(3), MAP], ids=["origin", "map"])
 @pytest.mark.parametrize("name", shape_names())
 def test_every_shape_is_drawn_on_itself_with_and_without_points(name, origin):
-    shape = example(name, origin)
-    d = shape.dimension or 3
-    center = np.append(origin[:d], [1.7e9] * shape.timed)
-    points = shape.project(center + np.random.default_rng(0).uniform(-3, 3, (200, len(center))))
-    for vertices in (drawn(shape, points), drawn(shape)):
+    case = make(name, 0, 400)
+    d = case.spatial
+    points = moved(case, shift=origin[:d], delay=1.7e9).points
+    shape = sf.fit(name, points).shape
+    for vertices in (drawn(shape), with_points := drawn(shape, points)):
+        assert np.ptp(vertices, axis=0).max() > 0.5
+        assert np.abs(vertices - origin[:d]).max() < 30
         if shape.timed:
             vertices = np.column_stack([vertices, shape.time_at(vertices)])
         assert np.abs(shape.distance(vertices)).max() < 0.01
-        assert np.ptp(vertices, axis=0).max() > 0.5
-        assert np.abs(vertices - center).max() < 30
-    vertices = drawn(shape, points)
-    assert np.all(vertices.min(axis=0) < points.min(axis=0)[:d] + 0.2)
-    assert np.all(vertices.max(axis=0) > points.max(axis=0)[:d] - 0.2)
+    assert np.all(with_points.min(axis=0) < points.min(axis=0)[:d] + 0.2)
+    assert np.all(with_points.max(axis=0) > points.max(axis=0)[:d] - 0.2)
 
 
-def test_a_closed_shape_is_drawn_whole_from_a_part():
+@pytest.mark.parametrize("name", ["sphere", "ellipsoid", "torus"])
+def test_without_points_a_closed_surface_is_drawn_whole(name):
+    shape = shape_class(name)(**make(name).fields)
+    a, b, c = sf.plot(shape).faces.swapaxes(0, 1)
+    area = np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
+    assert area == pytest.approx(shape.area, rel=0.01)
+
+
+def test_the_rest_of_a_closed_shape_is_drawn_apart_from_what_is_covered():
+    assert drawn(sf.Circle((0, 0), 2), 2 * ring(0, 1.5), gids=["shape"]).min() > -1e-9
     vertices = drawn(sf.Circle((0, 0), 2), 2 * ring(0, 1.5))
     assert np.hypot(*vertices.T) == pytest.approx(2, abs=1e-3)
     assert gap(2 * ring(), vertices) < 0.03
@@ -165,13 +169,11 @@ def test_an_implicit_surface_follows_its_equation():
 
 def test_a_line_of_many_dimensions_shows_its_first_three():
     points = np.outer(np.linspace(0, 1, 9), np.arange(1, 21))
-    assert drawn(sf.fit("line", points), points) == pytest.approx(
-        np.outer([-0.03, 1.03], [1, 2, 3])
-    )
+    assert drawn(sf.fit("line", points), points) == pytest.approx(np.outer([0, 1], [1, 2, 3]))
 
 
 def test_a_track_along_one_axis_is_drawn_against_time():
     points = np.array([(5.0, 0), (5, 1e-9), (5, 2e-9)])
     vertices = drawn(sf.Track([5], 0, [0]), points)
     vertices = np.sort(vertices, axis=0)
-    assert vertices == pytest.approx(np.array([(-0.06e-9, 5), (2.06e-9, 5)]), rel=1e-6, abs=0)
+    assert vertices == pytest.approx(np.array([(0, 5), (2e-9, 5)]), rel=1e-6, abs=1e-20)

@@ -1,95 +1,74 @@
-"""Choose the part of a shape to show, as a cloud of points that lie on it."""
+"""Stand-in points for a shape that is plotted without its own, to give it an extent."""
 
-import functools
 from typing import Any
 
 import numpy as np
 
 from ..data.arrays import Array
-from ..errors import FitError
+from ..results.extents import columns_of
+from ..results.extents.base import frame_about
+from ..results.extents.equations import feet_of
 from ..results.fit import Fit
 from ..solvers.fields import Kind
-from .scene import Drawable, columns_of, fields_of, thinned
 
-LARGEST_WHOLE = 3.0  # a shape is shown whole up to this many times the size of its points
-_FAR = 1e3
-
-
-def size_of(points: Array) -> float:
-    return float(np.linalg.norm(np.ptp(points, axis=0)))
+_LATTICE = {2: 64, 3: 26}  # points each way; even, so that none lies on a centre or an axis
+_FAR = 1e3  # sizes away, from where the nearest points of a closed shape are its extremes
+_LEAST_REACH = 1e-9  # of the coordinates, which keeps seven digits of the drawing
 
 
-@functools.cache
-def directions(columns: int) -> Array:
-    """Unit vectors in opposite pairs, with the coordinate axes among them."""
-    half = np.vstack([np.eye(columns), np.random.default_rng(0).normal(size=(40, columns))])
-    half /= np.linalg.norm(half, axis=1, keepdims=True)
-    return np.vstack([half, -half])
+def _fields_of(shape: Any, *kinds: Kind) -> dict[str, Array]:
+    """The fields of these kinds, with any in which the shape keeps a frame of its own."""
+    fields = getattr(shape, "_fields", {})
+    names = (name for name, declared in fields.items() if declared.kind in kinds)
+    return {name: np.asarray(getattr(shape, name)) for name in names}
 
 
-def feet_of(shape: Drawable, points: Array) -> Array:
-    """The points' nearest points on the shape. An equation's search for them can fail."""
-    try:
-        feet = shape.project(points)
-    except FitError:
-        return points
-    return np.where(np.isfinite(feet).all(axis=1, keepdims=True), feet, points)
+def _cube(columns: int) -> Array:
+    """A lattice from −1 to 1; in many dimensions, only the ends of the axes."""
+    if columns not in _LATTICE:
+        return np.vstack([np.eye(columns), -np.eye(columns)])
+    lines = [np.linspace(-1, 1, _LATTICE[columns])] * columns
+    return np.reshape(np.meshgrid(*lines), (columns, -1)).T
 
 
-def covered(fit: Fit[Any], points: Array) -> Array:
-    """Points of the shape that span what the fitted points cover, or a guess at that."""
-    if len(points) > 1:
-        feet = feet_of(fit.shape, thinned(points, 1000))
-        if size_of(feet) > 0:
-            return feet
-    return _guessed(fit)
-
-
-def whole(shape: Drawable, feet: Array) -> Array | None:
-    """Points all over the shape, if it is closed and not much larger than these `feet`."""
-    center, size, outward = feet.mean(axis=0), size_of(feet), directions(feet.shape[1])
-    hull = feet_of(shape, center + _FAR * size * outward)
-    if not size_of(np.vstack([hull, feet])) < LARGEST_WHOLE * size * feet.shape[1] ** 0.5:
-        return None
-    middle = (hull.min(axis=0) + hull.max(axis=0)) / 2
-    inside = feet_of(shape, middle + 0.01 * size * outward)  # the rim of a hole
-    return np.vstack([feet, hull, inside])
-
-
-def _guessed(fit: Fit[Any]) -> Array:
+def stand_ins(fit: Fit[Any]) -> Array:
+    """Points all over a closed shape, or over a part of an endless one around its position."""
     shape = fit.shape
-    center, outward = np.zeros(columns_of(shape)), directions(columns_of(shape))
-    place = fields_of(shape, Kind.POSITION, Kind.TIME).values()
-    if place:
+    cube, center = _cube(columns_of(shape)), np.zeros(columns_of(shape))
+    if place := _fields_of(shape, Kind.POSITION, Kind.TIME).values():
         center = np.hstack([*place])[: len(center)]
-    reach = max([_spread(fit), *(2 * n.max() for n in fields_of(shape, Kind.LENGTH).values())])
-    if Kind.NUMBERS in shape.field_kinds.values():  # an equation does not say how large it is
-        foot = feet_of(shape, center[None])[0]
-        reach = max(reach, 3 * _bend_radius(shape, foot, reach or max(1.0, np.abs(foot).max())))
-        hull = feet_of(shape, foot + _FAR * reach * outward)
-        if 0 < size_of(hull) < _FAR * reach / 2:
-            return hull
-        if np.linalg.norm(foot - center) > reach:
-            center = foot
-    return feet_of(shape, center + (reach or max(1.0, 1e-9 * np.abs(center).max())) * outward)
+    lengths = _fields_of(shape, Kind.LENGTH).values()
+    reach = max([_spread(fit), *(2 * length.max() for length in lengths)])
+    if Kind.NUMBERS in shape.field_kinds.values():
+        center, reach = _bearings_of_equation(shape, center, reach)
+    for heading in list(_fields_of(shape, Kind.DIRECTION).values())[:1]:
+        if shape.name == "line":
+            cube = np.array([-heading, heading])
+        elif len(heading) == 3:
+            cube = cube @ frame_about(heading)
+    feet = feet_of(shape, center + (reach or max(1.0, _LEAST_REACH * abs(center).max())) * cube)
+    return feet[np.isfinite(feet).all(axis=1)]
 
 
 def _spread(fit: Fit[Any]) -> float:
     """How far the points reached: a position's error is a direction's, times their spread."""
     errors = fit.stderr or {}
     shift, tilt = (
-        sum(float(np.linalg.norm(errors.get(name, 0))) for name in fields_of(fit.shape, *kinds))
+        sum(float(np.linalg.norm(errors.get(name, 0))) for name in _fields_of(fit.shape, *kinds))
         for kinds in ([Kind.POSITION], [Kind.DIRECTION, Kind.VELOCITY])
     )
     spread = 3**0.5 * shift / tilt if tilt > 0 else 0.0  # half the range of an even spread
     return spread if np.isfinite(spread) else 0.0
 
 
-def _bend_radius(shape: Drawable, point: Array, scale: float) -> float:
-    """The least distance from a point of the shape over which it is plainly curved; else 0."""
-    outward = directions(len(point))
-    for reach in np.geomspace(1e-9, 1e6, 76) * scale:
-        ahead, behind = np.split(shape.distance(point + reach * outward), 2)
-        if np.median(np.abs(ahead + behind)) > 0.2 * reach:
-            return float(reach)
-    return 0.0
+def _bearings_of_equation(shape: Any, origin: Array, reach: float) -> tuple[Array, float]:
+    """An equation does not say where it is or how large: a middle and a reach, by probing it."""
+    foot = feet_of(shape, origin[None])[0]
+    foot = foot if np.isfinite(foot).all() else origin
+    reach = reach or max(1.0, float(abs(foot).max()))
+    probes = np.vstack([np.eye(len(foot)), -np.eye(len(foot))])
+    hull = feet_of(shape, foot + _FAR * reach * probes)
+    size = float(np.ptp(hull, axis=0).max())
+    if 0 < size < _FAR * reach / 2:
+        return hull.mean(axis=0), size
+    return (origin if abs(foot - origin).max() <= reach else foot), 2 * reach

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..data.arrays import Array
-from .outline import outline
+from .outline import drawing_of, end_to_end
 from .scene import Scene, thinned
 from .style import INLIER, NEUTRAL, OUTLIER, PALETTE, SHAPE, dots, plain_text, tidy_ticks
 
@@ -14,7 +14,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_DOTS = {2: 1_000_000, 3: 100_000}  # beyond them the picture gains nothing
-_MOST_NAMED = 18
+_LEAST_DOTS = 2000  # of any one colour, so that a few outliers are all seen
+_MOST_NAMED = 18  # shapes; a longer legend would crowd the plot
+_DARKER = 0.75  # a shape against its own points
+_OPACITY = 0.3  # of a surface, so that the points behind it show
+_LIGHT = np.array([0.36, -0.48, 0.8])  # from above the usual eye
+_THINNEST = 0.4  # side of the 3D box, as a share of the longest: less leaves no room for ticks
+_POOR_VIEW = 0.7  # of the best view's area; the usual one is kept unless it shows less
 _FARTHEST = 20  # times the size of the inliers
 
 
@@ -61,7 +67,7 @@ def _draw_points(ax: "Axes", scene: Scene) -> dict[Any, str]:
     # Large shapes go behind small ones, and points of no shape behind all.
     for layer in [-1, *np.argsort(-counts[1:], kind="stable")]:
         if count := counts[layer + 1]:
-            most = max(count * shown // len(points), 2000)
+            most = max(count * shown // len(points), _LEAST_DOTS)
             chosen = points[layers == layer]
             if layer < 0 < owned:
                 chosen = _within_sight(chosen, points[layers >= 0])
@@ -90,29 +96,45 @@ def _draw_shapes(ax: "Axes", scene: Scene) -> dict[Any, str]:
     from matplotlib.colors import to_rgb
 
     parts, entries = scene.parts, {}
-    detail = min(1.0, (2 if scene.is_3d else 30) / max(len(parts), 1)) ** 0.5
     artists = len(parts) if len(parts) <= _MOST_NAMED else len(PALETTE)
     for i in range(artists):
-        lines = [
-            outline(part.fit, scene.points[part.nearby], detail)
-            for part in parts[i::artists]
-            if part.is_drawable
-        ]
-        if not sum(map(len, lines)):
+        drawings = [drawing_of(p, scene.points) for p in parts[i::artists] if p.is_drawable]
+        darker = tuple(_DARKER * np.array(to_rgb(PALETTE[i % len(PALETTE)])))
+        color = SHAPE if len(parts) == 1 else darker
+        faces = [d.faces for d in drawings if len(d.faces)]
+        lines = [line for drawing in drawings for line in drawing.lines]
+        if not (faces or lines):
             continue
-        vertices = np.vstack(lines)[:, scene.shown_columns]
-        is_net = scene.is_3d and np.isnan(vertices[:, 0]).sum() > len(lines)
-        darker = tuple(0.75 * np.array(to_rgb(PALETTE[i % len(PALETTE)])))
-        (line,) = ax.plot(
-            *vertices.T,
-            color=SHAPE if len(parts) == 1 else darker,
-            linewidth=0.7 if is_net or artists < len(parts) else 1.5,
-            alpha=0.8 if is_net else 1,
-            gid="shape",
-        )
+        if faces:
+            _draw_faces(ax, np.vstack(faces), color)
+        vertices = end_to_end(lines, scene.points.shape[1])[:, scene.shown_columns]
+        width = 0.7 if faces or artists < len(parts) else 1.5
+        (line,) = ax.plot(*vertices.T, color=color, linewidth=width, gid="shape")
+        if rest := [line for drawing in drawings for line in drawing.rest]:
+            vertices = end_to_end(rest, scene.points.shape[1])[:, scene.shown_columns]
+            ax.plot(*vertices.T, color=color, linewidth=0.7, linestyle=(0, (4, 3)), gid="rest")
         if artists == len(parts):
             entries[line] = parts[i].label
     return entries
+
+
+def _draw_faces(ax: Any, faces: Array, color: Any) -> None:
+    from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-untyped]
+
+    style = {"alpha": _OPACITY, "linewidth": 0, "rasterized": True}
+    surface = Poly3DCollection(faces, facecolors=_shaded(faces, color), gid="shape", **style)
+    ax.add_collection3d(surface)
+    ax.auto_scale_xyz(*faces.reshape(-1, 3).T, had_data=True)
+
+
+def _shaded(faces: Array, color: Any) -> Array:
+    """The colour of each triangle, lit from either side."""
+    from matplotlib.colors import to_rgb
+
+    sides = (faces[:, 1:] - faces[:, :1]) / np.ptp(faces, axis=(0, 1)).max()
+    normals = np.cross(sides[:, 0], sides[:, 1])
+    light = abs(normals @ _LIGHT) / (np.linalg.norm(normals, axis=1) + np.finfo(float).tiny)
+    return np.outer(1 + light, to_rgb(color)) / 2
 
 
 def _name_axes(ax: "Axes", scene: Scene, labels: Sequence[str] | None) -> None:
@@ -130,7 +152,7 @@ def _equalize_3d(ax: Any) -> None:
     if not np.isfinite(limits).all():
         return
     middles, sides = limits.mean(axis=1), np.ptp(limits, axis=1)
-    sides = 1.06 * np.maximum(sides, 0.4 * sides.max() or 1)
+    sides = 1.06 * np.maximum(sides, _THINNEST * sides.max() or 1)
     for name, middle, side in zip("xyz", middles, sides, strict=True):
         getattr(ax, f"set_{name}lim")(middle - side / 2, middle + side / 2)
     ax.set_box_aspect(sides, zoom=0.92)
@@ -143,7 +165,7 @@ def face_points(ax: Any) -> None:
     points = points[np.isfinite(points).all(axis=1)]
     if len(points) < 3:
         return
-    covariance = np.cov(thinned(points, 2000).T)
+    covariance = np.cov(thinned(points, _LEAST_DOTS).T)
     covariance += 1e-3 * np.trace(covariance) * np.eye(3)
 
     def area_seen(azimuth: float) -> float:
@@ -152,5 +174,5 @@ def face_points(ax: Any) -> None:
         return float(np.sqrt(eye @ np.linalg.pinv(covariance) @ eye))  # of the points' ellipsoid
 
     best = max((-60, -30, 30, 60, 120, 150, -150, -120), key=area_seen)
-    if area_seen(ax.azim) < 0.7 * area_seen(best):
+    if area_seen(ax.azim) < _POOR_VIEW * area_seen(best):
         ax.view_init(ax.elev, best)

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 
-_UNIT_ROUNDING = 1e-15  # a vector this near unit length keeps its bits, so that copies are equal
+UNIT_ROUNDING = 1e-15  # a vector this near unit length keeps its bits, so that copies are equal
 _AXES_ROUNDING = 1e-14  # the same for a matrix, whose singular values round more
-_MOST_SKEW = 1e-3  # axes that were printed with four decimals are nearer to perpendicular
+MOST_SKEW = 1e-3  # axes that were printed with four decimals are nearer to perpendicular
 
 
 class Field(Generic[Value]):
@@ -26,6 +26,7 @@ class Field(Generic[Value]):
 
     kind: Kind
     rank = 0  # a number, a vector or a matrix
+    fixed_with: str | None = None  # another field, without which this one cannot be fixed
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -107,7 +108,7 @@ class Direction(Field[Array]):
         length = math.hypot(*numbers.tolist())
         if length == 0:
             raise FitError(f"{self.name} must not be zero")
-        return numbers if abs(length - 1) < _UNIT_ROUNDING else numbers / length
+        return numbers if abs(length - 1) < UNIT_ROUNDING else numbers / length
 
     def moved(self, value: Array, motion: Motion) -> Array:
         return motion.turn @ value
@@ -130,9 +131,18 @@ class Length(_Positive[float]):
 
 
 class Lengths(_Positive[Array]):
-    """A positive length for each axis."""
+    """A positive length for each axis of space, or for each of the `count` that the shape has."""
 
     rank = 1
+
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count
+
+    def size(self, dimension: int) -> int:
+        return self.count or dimension
+
+    def parse(self, value: Any, dimension: int) -> Array:
+        return super().parse(value, self.size(dimension))
 
 
 class Angle(Field[float]):
@@ -170,7 +180,7 @@ class Axes(Field[Array]):
     def normalize(self, numbers: Array) -> Array:
         left, lengths, right = np.linalg.svd(self.unflatten(numbers))
         error = np.abs(lengths - 1).max()
-        if error > _MOST_SKEW:
+        if error > MOST_SKEW:
             raise FitError(f"the rows of {self.name} must be perpendicular unit vectors")
         return numbers if error < _AXES_ROUNDING else np.ravel(left @ right)
 

@@ -5,6 +5,7 @@
 where they do in two.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ from numpy.typing import ArrayLike
 from ...data.arrays import Array, as_points, take_rows
 from ...errors import FitError
 from ..fit import Fit
-from .base import Extent
-from .borders import Spill
+from .base import Extent as Extent
+from .borders import Spill as Spill
 from .curves import Arcs, Journey, Segment, Sides
 from .equations import extent_of_equation
+from .meshes import Indices
 from .patches import Faces, Patch
 from .revolved import Bend, Funnel, Pipe, Shell
 
@@ -54,7 +56,7 @@ def extent(fit: Any, points: ArrayLike) -> Extent:
     (10.0, None)
     """
     shape = fit.shape if isinstance(fit, Fit) else fit
-    if not hasattr(shape, "project"):
+    if not is_shape(shape):
         raise FitError(f"extent takes one fit or shape, not {type(shape).__name__}")
     table = as_points(points, columns_of(shape), shape.name)
     if not isinstance(fit, Fit):
@@ -83,19 +85,29 @@ def coverage(shape: Any, points: Array) -> float | None:
     return extent_of(shape, points).coverage
 
 
+def is_shape(thing: Any) -> bool:
+    """Whether it is a built-in shape or that of a model, and no other object of a user's."""
+    return hasattr(thing, "field_kinds") and not isinstance(thing, type)
+
+
 def columns_of(shape: Any) -> int:
     """The columns that the shape's points have."""
     return int(shape.dimension or shape._spec.columns)
 
 
-def clutter_of(fit: Fit[Any], points: Array) -> float:
-    """The most inliers that may be in the band by chance, judged by the points beside it."""
-    if fit.threshold is None:
+def clutter_of(fit: Fit[Any], points: Array, rows: Indices | None = None) -> float:
+    """The most inliers that may be in the band by chance, judged by the points beside it.
+
+    The fit was made from these `rows` of the points, or from all.
+    """
+    if not fit.threshold:
         return 0.0
-    stride = 1 + len(points) // _SAMPLE
-    distances = abs(fit.shape.distance(points[::stride])) / fit.threshold
+    stride = 1 + len(points if rows is None else rows) // _SAMPLE
+    sample = points[::stride] if rows is None else take_rows(points, rows[::stride])
+    distances = abs(fit.shape.distance(sample)) / fit.threshold
     beside = np.count_nonzero((_FLANK[0] < distances) & (distances < _FLANK[1]))
-    return _CLUTTER_MARGIN * (stride * beside / (_FLANK[1] - _FLANK[0]) + (beside * stride) ** 0.5)
+    expected = float(stride * beside / (_FLANK[1] - _FLANK[0]))
+    return _CLUTTER_MARGIN * (expected + 2 * math.sqrt(expected))
 
 
 def _finite(points: Array) -> Array:

@@ -53,6 +53,14 @@ class Extent:
         vertices = np.vstack([self._points[:0], *(self.paths or ())])
         return Mesh(vertices, np.empty((0, 3), np.intp))
 
+    def _filled(self) -> Mesh:
+        """The mesh all the way round, for a plot that has no points."""
+        return self.mesh()
+
+    def _skeleton(self) -> list[Array]:
+        """A few curves that show how the shape goes on beyond the points, for plots."""
+        return []
+
     def __repr__(self) -> str:
         sizes = ((name, getattr(self, name)) for name in ("length", "coverage", "area"))
         shown = (f"{name}={size:.6g}" for name, size in sizes if size is not None)

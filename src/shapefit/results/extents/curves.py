@@ -11,7 +11,7 @@ from .base import Extent, frame_about, length_of
 from .borders import TURN, Spill, arcs_of, share_of_turn, span_of
 
 _DRAWN_STEP = TURN / 360  # a chord then strays by 4·10⁻⁵ of the radius
-_FEWEST_STEPS = 32  # so that a shallow arc still shows its bend
+_FEWEST_STEPS = 64  # so that a shallow arc still shows its bend
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)  # for the length of each step
 
 
@@ -80,6 +80,12 @@ class Loop(Extent):
     @property
     def paths(self) -> list[Array]:
         return [self.path(*arc) for arc in self._pieces]
+
+    def _skeleton(self) -> list[Array]:
+        if self.arcs is None:
+            return []
+        gaps = np.append(self.arcs.flat[1:], self.arcs[0, 0] + TURN).reshape(-1, 2)
+        return [self.path(*gap) for gap in gaps]
 
     def path(self, start: float, end: float) -> Array:
         """Points along the curve from one angle to another."""

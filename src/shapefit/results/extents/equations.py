@@ -4,6 +4,7 @@ Their points are projected onto the shape. On a curve, neighbours are then linke
 seen from one side or from within, and the region that the points cover there is lifted onto it.
 """
 
+import contextlib
 import itertools
 import math
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ from .region import region_of
 from .revolved import Shell
 
 _SAMPLE = 8192  # points to project, which is slow for an equation
+_RETRIES = 16  # parts in which points are projected again, since one failure spoils a call
 _MOST_LINKS, _VERTICES = 256, 1024  # of a curve, before and after its links are bent onto it
 _JUMP = 0.6  # a link is off the curve if, once bent, it has a step of this share of its length
 _CLOSING = 3.0  # two ends meet if they are within this many of the longest link
@@ -38,16 +40,17 @@ def extent_of_equation(shape: Any, points: Array, spill: Spill) -> Extent:
     return (Sheet if points.shape[1] == 3 else Extent)(shape, points, spill)
 
 
-def feet_of(shape: Any, points: Array, splits: int = 2) -> Array:
+def feet_of(shape: Any, points: Array) -> Array:
     """The nearest points of the shape, or NaN about where an equation's search for them fails."""
-    try:
-        with np.errstate(all="ignore"):  # a user's equation may not be defined everywhere
-            feet: Array = shape.project(points)
-    except FitError:
-        if not splits or len(points) == 1:
-            return np.full(points.shape, np.nan)
-        parts = np.array_split(points, min(len(points), 16))
-        return np.vstack([feet_of(shape, part, splits - 1) for part in parts])
+    feet = np.full(points.shape, np.nan)
+    with np.errstate(all="ignore"):  # a user's equation may not be defined everywhere
+        rows = np.flatnonzero(np.isfinite(shape.distance(points)))
+        for parts in (1, _RETRIES):
+            for part in np.array_split(rows, parts):
+                with contextlib.suppress(FitError):
+                    feet[part] = shape.project(points[part])
+            if not np.isnan(feet[rows]).all():
+                break
     return feet
 
 

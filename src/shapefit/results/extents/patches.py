@@ -79,3 +79,8 @@ class Faces(Extent):
 
     def mesh(self) -> Mesh:
         return joined(patch.mesh() for patch in self._patches)
+
+    def _skeleton(self) -> list[Array]:
+        """The edges, each between corners whose numbers differ in one bit."""
+        corners = self.shape.corners
+        return [corners[[i, i | bit]] for i in range(8) for bit in (1, 2, 4) if not i & bit]

@@ -6,6 +6,7 @@ which are even on the surface are even in the chart.
 """
 
 import math
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +25,7 @@ _SAG = 0.004  # of the radius: how far a mesh's edge may cut through its surface
 _COLUMNS = 48  # of the mesh, in a full turn
 _LONGEST = 8.0  # a chart that is longer than this for its width is squeezed, to resolve both ways
 _POLE_GAP = 9.0  # a cap with room for this many points is empty by chance once in 10⁴ times
+_SEAM_REACH = 4.0  # in spacings: far enough to find points where they are sparse
 _STEP = 1e-6  # of the differences that give the area of a chart's unit square
 
 
@@ -41,14 +43,15 @@ def _lattice(us: Array, vs: Array) -> Array:
 
 
 def _seam_pins(chart: Array, spans: Array, spacing: float, axis: int) -> Array:
-    """Points on both lips of a cut, wherever there are points near it, so that the mesh closes."""
-    across, along, (low, high) = chart[:, axis], chart[:, 1 - axis], spans[1 - axis]
+    """Points on both lips of a cut, as far as there are points near it, so that the mesh closes."""
+    across, along = chart[:, axis], chart[:, 1 - axis]
     sample = np.sort(across[:: 1 + len(across) // MOST_CELLS])
-    reach = max(2 * spacing, np.diff(sample).max(initial=0))
+    reach = max(_SEAM_REACH * spacing, np.diff(sample).max(initial=0))
     near = along[(across < spans[axis, 0] + reach) | (across > spans[axis, 1] - reach)]
-    levels = np.linspace(low, high, int((high - low) / spacing) + 2)
-    used = levels[np.unique(np.rint((near - low) / (levels[1] - low)).astype(np.intp))]
-    return _lattice(used, spans[1]) if axis else _lattice(spans[0], used)
+    if not len(near):
+        return chart[:0]
+    levels = np.linspace(near.min(), near.max(), int(np.ptp(near) / spacing) + 2)
+    return _lattice(levels, spans[1]) if axis else _lattice(spans[0], levels)
 
 
 def _pins(chart: Array, spans: Array, poles: list[float], has_seams: tuple[bool, bool]) -> Array:
@@ -68,6 +71,7 @@ class Revolved(Extent):
     _origin: Array
     _frame: Array  # its rows are the own axes, at their length in the world
     _poles: tuple[float, ...] = ()  # the v at which the meridian meets the axis
+    _whole: Span | None = None  # the range of v, if the surface is closed
     _rows = _COLUMNS // 2  # of the mesh, along the meridian
     _thickness = 1.0  # the surface's least radius, in the frame
 
@@ -151,9 +155,22 @@ class Revolved(Extent):
         stretch = np.linalg.norm(np.cross(along_u, along_v), axis=1) / _STEP**2
         return float(signed_areas(self._region) @ stretch) * self._unit * self._unit
 
-    def mesh(self) -> Mesh:
-        vertices, triangles = welded(Mesh(self._place(self._region[0]), self._region[1]))
+    def _in_space(self, chart: Mesh) -> Mesh:
+        vertices, triangles = welded(Mesh(self._place(chart.vertices), chart.triangles))
         return Mesh(self._origin + vertices @ self._frame, triangles)
+
+    def mesh(self) -> Mesh:
+        return self._in_space(self._region)
+
+    def _filled(self) -> Mesh:
+        us, vs = np.linspace(0, TURN, _COLUMNS + 1), self._levels(*(self._whole or self._span))
+        squares = (np.arange(len(vs) - 1)[:, None] * len(us) + np.arange(_COLUMNS)).reshape(-1, 1)
+        triangles = squares + np.array([0, 1, len(us) + 1, 0, len(us) + 1, len(us)])
+        return self._in_space(Mesh(_lattice(us, vs), triangles.reshape(-1, 3)))
+
+    def _circles(self, levels: Iterable[float]) -> list[Array]:
+        charts = (_lattice(np.linspace(0, TURN, 2 * _COLUMNS + 1), np.array([v])) for v in levels)
+        return [self._origin + self._place(chart) @ self._frame for chart in charts]
 
 
 class Pipe(Revolved):
@@ -184,6 +201,9 @@ class Pipe(Revolved):
     def coverage(self) -> float:
         return share_of_turn(self._arcs)
 
+    def _skeleton(self) -> list[Array]:
+        return self._circles(self._span)
+
 
 class Funnel(Pipe):
     """Part of a cone."""
@@ -208,7 +228,7 @@ class Funnel(Pipe):
 class Shell(Revolved):
     """Part of a sphere or an ellipsoid. The axis is put through the middle of a cap or a band."""
 
-    _poles = (-1.0, 1.0)
+    _poles = _whole = (-1.0, 1.0)
 
     def __init__(self, shape: Any, points: Array, spill: Spill) -> None:
         is_sphere = hasattr(shape, "radius")
@@ -230,11 +250,15 @@ class Shell(Revolved):
     def _levels(self, low: float, high: float) -> Array:
         return np.sin(super()._levels(math.asin(low), math.asin(high)))
 
+    def _skeleton(self) -> list[Array]:
+        own = self._place(_lattice(np.linspace(0, TURN, 2 * _COLUMNS + 1), np.zeros(1)))
+        return [self._origin + np.roll(own, k, axis=1) @ self._frame for k in range(3)]
+
 
 class Bend(Revolved):
     """Part of a torus. Its ends and its length are those of the tube's spine."""
 
-    _rows = _COLUMNS
+    _whole, _rows = (0.0, TURN), _COLUMNS
 
     def __init__(self, shape: Any, points: Array, spill: Spill) -> None:
         super().__init__(shape, points, spill)
@@ -269,3 +293,6 @@ class Bend(Revolved):
     @property
     def coverage(self) -> float:
         return share_of_turn(self._arcs)
+
+    def _skeleton(self) -> list[Array]:
+        return self._circles(np.arange(4) * TURN / 4)

@@ -24,7 +24,7 @@ class Thinned(NamedTuple):
 
     rows: Indices
     points: Array
-    counts: Array  # how many each stands for
+    counts: Array  # how many each stands for; none, if it is pinned
     cell: float
     points_a_cell: float
 
@@ -97,5 +97,5 @@ def thin(points: Array, sides: Array, pinned: int) -> Thinned:
     rows = rows[sweep_order(snapped(points[rows]))]
     kept = points[rows]
     cells = ((kept * grid.scale).astype(np.intp) + 1) @ (grid.height, 1)
-    counts = grid.counts[cells] / np.bincount(cells)[cells]
+    counts = (rows >= pinned) * grid.counts[cells] / np.bincount(cells)[cells]
     return Thinned(rows, kept, counts, grid.cell, len(points) / len(grid.occupied))

@@ -57,12 +57,14 @@ def _smooth(pairs: Floats, corners: Integers, count: int, sums: Floats, points: 
         store(pairs, 2 * t, load(sums, 2 * a, 2) + load(sums, 2 * b, 2) + load(sums, 2 * c, 2))
 
 
-@entry(VOID(TABLE, INDEX_TABLE, FLOAT, TABLE, TABLE, ARRAY))
-def _measure(points: Any, triangles: Any, cell: float, sides: Any, pairs: Any, room: Any) -> None:
+@entry(VOID(TABLE, ARRAY, INDEX_TABLE, FLOAT, TABLE, TABLE, ARRAY))
+def _measure(
+    points: Any, counts: Any, triangles: Any, cell: float, sides: Any, pairs: Any, room: Any
+) -> None:
     """The sides, and a pair whose ratio is the local harmonic mean of the longest.
 
     Voids hardly raise that mean. Triangles far smaller than a cell hardly count in it, as they lie
-    within a clump or along a scan line.
+    within a clump or along a scan line, and nor do those at a pin.
     """
     xy, corners, count = data_of(points), data_of(triangles), triangles.shape[0]
     for t in range(count):
@@ -70,6 +72,8 @@ def _measure(points: Any, triangles: Any, cell: float, sides: Any, pairs: Any, r
         b, c = load(xy, 2 * corners[3 * t + 1], 2), load(xy, 2 * corners[3 * t + 2], 2)
         lengths = join(norm(b - a), norm(c - b), norm(a - c))
         weight = smaller(turn_of(a, b, c) / (cell * cell), 1.0) ** 2 + _LEAST_WEIGHT
+        for k in range(3 * t, 3 * t + 3):
+            weight = weight if data_of(counts)[corners[k]] > 0 else _LEAST_WEIGHT
         store(data_of(sides), 3 * t, lengths)
         store(data_of(pairs), 2 * t, join(weight, weight / largest(lengths)))
     for _ in range(_SMOOTHINGS):
@@ -140,10 +144,11 @@ def covered_triangles(thinned: Thinned, mesh: Triangulation, clutter: float) -> 
     """`clutter` is the most points that may not belong to the surface."""
     points, count = thinned.points, len(mesh.triangles)
     sides, pairs = np.empty((count, 3)), np.empty((count, 2))
-    _measure.run(points, mesh.triangles, thinned.cell, sides, pairs, np.empty(2 * len(points)))
+    room = np.empty(2 * len(points))
+    _measure.run(points, thinned.counts, mesh.triangles, thinned.cell, sides, pairs, room)
     usual, around = pairs[:, 0] / pairs[:, 1], np.zeros(len(points))
     around[mesh.triangles] = usual[:, None]
-    middle = math.exp(np.average(np.log(around), weights=thinned.counts))
+    middle = math.exp(np.average(np.log(around), weights=thinned.counts + _LEAST_WEIGHT))
     if thinned.counts[around > _SPARSE * middle].sum() <= clutter:
         usual[usual > _SPARSE * middle] = middle
     # Dense clumps must open no holes among the other points.
