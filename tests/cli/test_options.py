@@ -8,6 +8,8 @@ import numpy as np
 import pye57
 import pytest
 
+import shapefit as sf
+
 
 def row_of(outcome):
     (row,) = csv.DictReader(outcome.out.splitlines())
@@ -98,3 +100,40 @@ def test_the_rounding_of_float32_is_known(shapefit, name):
     status, _, err = shapefit(f"fit plane {name}")
     assert status == 1
     assert "collinear" in err
+
+
+@pytest.mark.parametrize("sigma", [None, 0.002])
+def test_each_group_gets_the_result_of_its_own_fit(shapefit, table, sigma):
+    rng, turn = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 60, endpoint=False)
+    groups = {
+        "plain": 5 * np.exp(1j * turn),
+        "oval": (5 + 0.1 * np.cos(2 * turn)) * np.exp(1j * turn),
+        "short": 5 * np.exp(1j * turn / 90),
+        "filled": np.sqrt(rng.uniform(size=60)) * np.exp(1j * turn),
+        "three": 5 * np.exp(1j * turn[::20]),
+        "five": 5 * np.exp(1j * turn[::12]),
+    }
+    groups = {
+        k: np.c_[z.real, z.imag] + rng.normal(0, 0.01, (len(z), 2)) for k, z in groups.items()
+    }
+    table([[name, *point] for name, points in groups.items() for point in points], "part,x,y")
+    command = "fit circle points.csv --by part" + (f" --sigma {sigma}" if sigma else "")
+    entries = json.loads(shapefit(f"{command} --format json").out)
+    for entry, points in zip(entries, groups.values(), strict=True):
+        expected = sf.fit("circle", points, sigma=sigma).to_dict()
+        assert (entry["notes"], entry["dof"]) == (expected["notes"], expected["dof"])
+        for key in ("chi2", "covariance"):
+            np.testing.assert_allclose(entry[key] or 0, expected[key] or 0, 1e-6, 1e-15)
+    if sigma is None:
+        outcome = shapefit(command)
+        assert "barely fix" in entries[2]["status"]
+        assert "barely fix" in lines_of(outcome)[4]
+        assert "five: The fit has only 2 degrees of freedom" in outcome.err
+
+
+def test_a_report_with_few_degrees_of_freedom_says_so(shapefit, table, ring):
+    table(ring[::15])
+    assert "4 (a 95% interval is ± 2.8 errors" in shapefit("fit circle points.csv").out
+    assert "4 degrees of freedom" in shapefit("fit circle points.csv --format csv").err
+    table(ring[::13])
+    assert "freedom" not in shapefit("fit circle points.csv").out

@@ -77,11 +77,8 @@ def _group_results(
 ) -> list[Result]:
     order, ends = np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups)).tolist()
     members = (order[start:stop] for start, stop in pairwise([0, *ends]))
-    outcomes = zip(loaded.labels, members, fits.to_dict()["status"], strict=True)
-    return [
-        Result(loaded, fits[place] if fits.ok[place] else None, label, rows, status, robust)
-        for place, (label, rows, status) in enumerate(outcomes)
-    ]
+    outcomes = zip(fits._evaluated(), loaded.labels, members, fits.to_dict()["status"], strict=True)
+    return [Result(loaded, *outcome, robust) for outcome in outcomes]
 
 
 def _write_residuals(path: str, results: Sequence[Result], loaded: Loaded, robust: bool) -> None:
