@@ -20,7 +20,7 @@ from ...jit.memory import (
     scratch_matrix,
 )
 from ...jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, TABLE, VOID, array_of
-from ...results.sensitivity import _differentiate
+from ...results.sensitivity import differentiate_fields
 from ...solvers.frames import magnitude
 from ...solvers.levenberg_marquardt import Linearization, levenberg_marquardt
 from ...solvers.scatter import sigma_points
@@ -101,7 +101,7 @@ def differentiate_groups(address: int, results: Any, out: Any) -> None:
     for g in range(memory.rows):
         own = after(data_of(out), g * model.size * model.freedom)
         result = open_result(model, row_of(memory, g))
-        _differentiate(model, result, whole, as_matrix(own, model.size, model.freedom))
+        differentiate_fields(model, result, whole, as_matrix(own, model.size, model.freedom))
 
 
 @inlined
