@@ -42,7 +42,7 @@ def fit_run(
     if solver is None or source.points.shape != (bounds[-1], fitter.columns):
         return None, range(first, stop)
     points, weights, errors, _ = chunk = source.chunk(0, CHUNK)
-    results = np.empty((stop - first, solver.size))
+    results = np.zeros((stop - first, solver.size))  # a failed fit leaves part of its row as it is
     solve_groups.run(
         solver.function_table, points, weights, errors, bounds, solver.options, results
     )
