@@ -12,11 +12,12 @@ from ...errors import FitError
 from ..compression import check_expansion
 from ..table import Columns, Floats, Request, Table, array_table, truncated
 from .records import bytes_left
-from .scans import SCAN_ROWS, posed
+from .scans import posed
 
 _CARTESIAN = ["cartesianX", "cartesianY", "cartesianZ"]
 _SPHERICAL = ["sphericalRange", "sphericalAzimuth", "sphericalElevation"]
 _POSITION_NAMES = ["x", "y", "z", "scan"]
+_ROWS = 1 << 14  # read at a time, so that the arrays stay in the cache
 
 
 def open_table(file: BinaryIO, request: Request) -> Table:
@@ -86,11 +87,9 @@ def _records(source: Any, header: Any, names: Sequence[str]) -> Iterator[Mapping
     """The fields as doubles, in arrays that are used again for each batch."""
     if not header.point_count:
         return
-    arrays, buffers = np.empty((len(names), SCAN_ROWS)), libe57.VectorSourceDestBuffer()
+    arrays, buffers = np.empty((len(names), _ROWS)), libe57.VectorSourceDestBuffer()
     for name, array in zip(names, arrays, strict=True):
-        buffers.append(
-            libe57.SourceDestBuffer(source.image_file, name, array, SCAN_ROWS, True, True)
-        )
+        buffers.append(libe57.SourceDestBuffer(source.image_file, name, array, _ROWS, True, True))
     with closing(header.points.reader(buffers)) as reader:
         while count := reader.read():
             yield dict(zip(names, arrays[:, :count], strict=True))

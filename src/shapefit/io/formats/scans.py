@@ -4,17 +4,14 @@ import numpy as np
 
 from ..table import Floats
 
-SCAN_ROWS = 1 << 15  # moved at a time, so that the arrays stay in the cache
-
 
 def posed(
     local: Floats, rotation: Floats, translation: Floats, *, zero_is_no_return: bool
 ) -> Floats:
     """The rows x, y and z in the common frame, with NaN for a cell that has no return."""
-    # Not a matrix product, for which the BLAS would start threads.
-    moved = np.einsum("ij,jk->ik", rotation, local, order="C")
+    moved = rotation @ local
     moved += translation[:, None]
     if zero_is_no_return:
         x, y, z = local
         moved[:, (x == 0) & (y == 0) & (z == 0)] = np.nan
-    return moved  # type: ignore[no-any-return]
+    return moved
