@@ -13,12 +13,13 @@ from .moments import point_at, wedge
 from .pieces import Rules, rounding_of, rules_at
 
 _PIXEL_STEP = 1.1  # along a chain of pixels, some of which touch only at their corners
-NOISE_SIZE = 4  # numbers that describe a chain's noise
+NOISE_SIZE = 5  # numbers that describe a chain's noise
 
 _SAMPLE = 1024  # places along a chain, which give its noise to about 4%
 _TRIM = 4.0  # times the mean size: 3.2 deviations of normal noise
 _MOST_TRIMS = 32
 _MEAN_SIZE = math.sqrt(2 / math.pi)  # of unit normal noise
+_LEAST_SPAN = 4
 _ADVANCE = 3.0  # steps that a chord must span to give the chain's direction
 
 # Noise that neighbours share grows with the stride and then levels off; a shape does not level off
@@ -96,9 +97,9 @@ def _deviation(path: Floats, count: int, stride: int, span: int, sizes: Floats) 
 
 @inlined
 def _measure(rules: Rules, path: Floats, count: int) -> Vec:
-    """The typical step, the white and the whole deviation, and the points that share noise."""
+    """The step, the white and the whole deviation, the points that share noise, and the span."""
     sizes = scratch(_SAMPLE)
-    step, span = _typical_chord(path, count, 1, sizes), 4
+    span, step = _LEAST_SPAN, _typical_chord(path, count, 1, sizes)
     while 4 * span < count and _typical_chord(path, count, span, sizes) < _ADVANCE * step:
         span *= 2
     white = larger(_deviation(path, count, 1, span, sizes), math.sqrt(rules.rounding))
@@ -109,10 +110,10 @@ def _measure(rules: Rules, path: Floats, count: int) -> Vec:
         is_noise = following < _CORNER_GROWTH * deviation or deviation < _FAINT * step
         if is_noise and following < slowest * deviation:
             found, slowest = join(step, white, deviation, float(stride)), following / deviation
-        if following > _ROUGHEST * step:
+        if following > _ROUGHEST * step or 0 < rules.threshold < 3 * following:
             break
         deviation, stride = following, 2 * stride
-    return found
+    return join(found, float(span))
 
 
 @inlined
@@ -171,12 +172,13 @@ def survey_chains(options: Any, path: Any, rows: Any, spans: Any, noises: Any) -
 
 def pixel_noise(rules: Array) -> tuple[float, ...]:
     """What `survey_chains` would find of touching pixels, whose noise is their rounding."""
-    return _PIXEL_STEP * math.sqrt(12 * rounding_of(rules)), 0.0, 0.0, 1.0
+    return _PIXEL_STEP * math.sqrt(12 * rounding_of(rules)), 0.0, 0.0, 1.0, _LEAST_SPAN
 
 
 @inlined
 def set_noise(rules: Rules, found: Vec, count: int) -> None:
-    step, white, deviation, sharing = components(found)
+    step, white, deviation, sharing, span = components(found)
+    rules.span = int(span)
     finest = larger(_FINEST * step * count, rules.threshold / 3)
     rules.white, rules.noise, rules.weight = white * white, deviation * deviation, 1 / sharing
     rules.floor = larger(

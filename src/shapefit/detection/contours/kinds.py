@@ -6,27 +6,31 @@ from typing import Any
 
 from ...data.arrays import Array
 from ...fitters.base import Fitter
-from ...jit.compiler import entry
+from ...jit.compiler import entry, inlined
+from ...jit.memory import Matrix, data_of
 from ...jit.scalars import larger, smaller
-from ...jit.types import BOOL, FLOAT, INT, TABLE, VOID
+from ...jit.types import ARRAY, BOOL, INT, TABLE, VOID
 from .moments import CIRCLE, ELLIPSE, LINE, is_whole, spread_of
 from .pieces import (
     FILLET_PRICE,
     PRICES,
+    Rules,
     form_allowance,
     moments_at,
     open_table,
     piece_at,
-    rounding_of,
+    rules_at,
     set_fit,
     variance_of,
 )
 
 NAMES = ("line", "circle", "ellipse")
 
+_UNASKED = -1  # the kind of a piece that is not returned
+_THINNEST = 9.0  # a curve's spread over its variance; with less it is a blob
 _PASSES_FOR = 0.065**2  # of the spread: the most misfit with which a piece is of a simpler kind
-# Form error falls with its frequency. So a wavy circle is oval too, by up to this many times the
-# variance of its finer waves.
+# Form error falls with its frequency. So a wavy ring of pixels is oval too, by up to this many
+# times the variance of its finer waves.
 _OVALITY = 16.0
 
 
@@ -36,44 +40,63 @@ def serves(fitters: Sequence[Fitter]) -> bool:
 
 
 class Kinds:
-    def __init__(self, fitters: Sequence[Fitter]) -> None:
-        self.fitters = {NAMES.index(fitter.name): fitter for fitter in fitters}
+    """`detect` looks for objects, so all kinds compete, and a slight misfit changes no kind.
 
-    def prices(self, all_compete: bool) -> list[float]:
-        """Of each kind, and of a fillet. Lines always compete, or a wall would be a huge circle."""
-        richest = ELLIPSE if all_compete else max(self.fitters)
+    `segment` describes a contour with the kinds asked for, as closely as its noise allows. There
+    only lines compete unasked, or a wall would be a huge circle.
+    """
+
+    def __init__(self, fitters: Sequence[Fitter], seeks_objects: bool) -> None:
+        self.fitters = {NAMES.index(fitter.name): fitter for fitter in fitters}
+        self._seeks_objects = seeks_objects
+
+    def prices(self) -> list[float]:
+        """Of each kind, and of a fillet."""
+        richest = ELLIPSE if self._seeks_objects else max(self.fitters)
         prices = [price if kind <= richest else math.inf for kind, price in enumerate(PRICES)]
-        has_fillets = LINE in self.fitters and CIRCLE in self.fitters
+        has_fillets = CIRCLE in self.fitters and (LINE in self.fitters or not self._seeks_objects)
         return [*prices, FILLET_PRICE if has_fillets else math.inf]
 
-    def settle(self, rules: Array, table: Array, forgives_all: bool) -> None:
-        """Give each piece the simplest kind asked for that fits it, or drop it."""
-        _settle.run(
-            table, sum(1 << kind for kind in self.fitters), rounding_of(rules), forgives_all
-        )
+    def settle(self, rules: Array, table: Array) -> None:
+        """Give each piece the simplest kind asked for that fits it, if any does."""
+        _settle.run(rules, table, sum(1 << kind for kind in self.fitters), self._seeks_objects)
 
 
-@entry(VOID(TABLE, INT, FLOAT, BOOL))
-def _settle(table: Any, asked: int, rounding: float, forgives_all: bool) -> None:
-    pieces = open_table(table)
+@inlined
+def _allowance(rules: Rules, pieces: Matrix, index: int, is_asked: bool, is_object: bool) -> float:
+    """How much worse a simpler kind may fit."""
+    piece, moments = piece_at(pieces, index), moments_at(pieces, index)
+    curve, variance = variance_of(moments, piece.kind)
+    is_pixel_ring = piece.kind == ELLIPSE and piece.floor < 2 * rules.rounding and is_whole(curve)
+    ovality = _OVALITY * (variance - rules.rounding) if is_pixel_ring else 0.0
+    excused = smaller(ovality if is_asked else math.inf, _PASSES_FOR * spread_of(moments))
+    rough = piece.variance if is_object else piece.rough
+    return larger(excused, form_allowance(rough, moments, curve, piece.kind))
+
+
+@inlined
+def _simplest(rules: Rules, pieces: Matrix, index: int, asked: int, is_object: bool) -> int:
+    piece, moments = piece_at(pieces, index), moments_at(pieces, index)
+    limit = piece.variance + _allowance(
+        rules, pieces, index, asked >> piece.kind & 1 > 0, is_object
+    )
+    for kind in range(LINE + 1 if piece.kind == LINE else ELLIPSE + 1):
+        if asked >> kind & 1 and (kind >= piece.kind or variance_of(moments, kind)[1] <= limit):
+            return kind
+    return _UNASKED
+
+
+@entry(VOID(ARRAY, TABLE, INT, BOOL))
+def _settle(options: Any, table: Any, asked: int, seeks_objects: bool) -> None:
+    rules, pieces = rules_at(data_of(options)), open_table(table)
     for index in range(pieces.rows):
         piece, moments = piece_at(pieces, index), moments_at(pieces, index)
-        found, best = piece.kind, -1
-        curve, variance = variance_of(moments, found)
-        allowance = form_allowance(
-            piece.variance if forgives_all else piece.rough, moments, curve, found
-        )
-        is_pixel_loop = found == ELLIPSE and piece.floor < 2 * rounding and is_whole(curve)
-        excused = _OVALITY * (variance - rounding) if is_pixel_loop else 0.0
-        excused = excused if asked >> found & 1 else math.inf
-        allowance = larger(allowance, smaller(excused, _PASSES_FOR * spread_of(moments)))
-        for kind in range(ELLIPSE + 1 if piece.count > 0 else 0):
-            if best < 0 and asked >> kind & 1:
-                is_close = (
-                    kind < found and variance_of(moments, kind)[1] <= piece.variance + allowance
-                )
-                best = kind if is_close or kind == found or kind > found > LINE else best
-        if best < 0:
+        is_too_noisy = 0 < rules.threshold**2 < variance_of(moments, piece.kind)[1]
+        if piece.count == 0 or is_too_noisy or spread_of(moments) < _THINNEST * piece.variance:
             piece.count = 0
-        elif best != found:
-            set_fit(pieces, index, moments, best)
+            continue
+        kind = _simplest(rules, pieces, index, asked, seeks_objects)
+        if kind == _UNASKED:  # an object may then claim its points; a stretch of contour keeps them
+            piece.kind, piece.count = kind, 0 if seeks_objects else piece.count
+        elif kind != piece.kind:
+            set_fit(pieces, index, moments, kind)

@@ -27,11 +27,11 @@ _STRAY = -1
 
 
 @inlined
-def _cut_of(path: Floats, first: int, stop: int, limit: float, longest: int) -> int:
+def _cut_of(path: Floats, first: int, stop: int, limit: float, shortest: int, longest: int) -> int:
     """Where to cut a run of points, or `stop` if it is a block."""
     count = stop - first
-    if count > longest or count <= 2:
-        return stop if count <= 2 else first + count // 2
+    if count > longest or count <= shortest:
+        return stop if count <= shortest else first + count // 2
     start = point_at(path, first)
     chord = point_at(path, stop - 1) - start
     sums, farthest, most = join(0.0, 0.0, 0.0, 0.0, 0.0), first + count // 2, 0.0
@@ -100,9 +100,9 @@ def partition(
         if is_fine
         else _LONGEST_BLOCK
     )
-    cuts[0] = count
+    cuts[0], longest = count, larger(longest, rules.span // 2)
     while first < count:
-        stop = _cut_of(path, first, cuts[depth], limit, longest)
+        stop = _cut_of(path, first, cuts[depth], limit, rules.span // 2, longest)
         if stop < cuts[depth]:
             depth += 1
             cuts[depth] = stop

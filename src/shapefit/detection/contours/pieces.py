@@ -45,6 +45,8 @@ FILLET_PRICE = 3.0
 NOBODY = -1  # the owner of a point that is in no piece
 
 _SURELY_ROUGH = 1.5  # times the white variance, which is only an estimate
+_BLOB = 16.0  # times the floor: the spread of a run about ten deviations long
+_BLOB_COST = 0.35  # nats a point: a little more than the noise costs above its floor
 _BAND = 3.0  # deviations of the noise
 # Form error is forgiven up to a multiple of the rough variance, and a share of the spread. A fit to
 # an arc soaks up the slow waves, and one to a whole loop cannot.
@@ -62,6 +64,7 @@ class Rules:
     threshold: float  # zero if each piece gets its own
     rounding: float  # the variance that the coordinates' grid adds
     # Of one chain.
+    span: int  # the steps in which it advances well beyond its noise
     white: float  # the variance that neighbours do not share
     noise: float  # the whole variance
     floor: float
@@ -162,6 +165,8 @@ def variance_of(moments: Vec, kind: int) -> tuple[Vec, float]:
 @compiled
 def cheapest(rules: Rules, moments: Vec, floor: float, weight: float) -> tuple[int, float]:
     """The kind that describes the points at the least cost, and that cost above the floor."""
+    if spread_of(moments) < _BLOB * floor:  # any curve would only trace the noise
+        return LINE, rules.line_price + weight * moments[0] * _BLOB_COST
     best, lowest = LINE, math.inf
     for kind in range(ELLIPSE + 1):
         price = price_of(rules, kind)

@@ -186,8 +186,8 @@ def detect_curves(
         )
         return [(fit, rows[own]) for fit, own in found]
 
-    kinds, step = Kinds(fitters), grid_step(points) / unit
-    rules = make_rules(kinds.prices(True), (threshold or 0) / unit, step * step / 12)
+    kinds, step = Kinds(fitters, seeks_objects=True), grid_step(points) / unit
+    rules = make_rules(kinds.prices(), (threshold or 0) / unit, step * step / 12)
     pixels, places = _pixel_keys(doubles, step), None
     keys = doubles.view(complex)[:, 0] if pixels is None else pixels[0]
     if pixels is None or not (keys[1:] > keys[:-1]).all():
@@ -203,7 +203,7 @@ def detect_curves(
     else:
         graph = nearest_graph(doubles)
         search.follow_neighbours(graph, seed, progress)
-    kinds.settle(rules, search.table, forgives_all=True)
+    kinds.settle(rules, search.table)
     search.claim(graph)
     owners = search.owners if places is None else search.owners[places]
     return fit_pieces(kinds, search.table, points, owners, unit, threshold)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.arrays import Array, as_points
+from ...data.sampling import spread_rows
 from ...errors import FitError
 from ...fitters import fitter_for
 from ...results.fit import Fit
@@ -24,6 +25,7 @@ from .pieces import Chains, Rows, make_rules
 from .splitting import CLOSED, EITHER, OPEN, split_chains
 
 _FEWEST = 3  # points of a contour; two are always a line
+_ENOUGH_FOR_ORDER, _JUMBLED = 64, 0.5  # points; a typical step, over the distance of any two
 _MOST_TRACED = 10**7  # pixels of one outline; more than this is a polygon in whole numbers
 
 
@@ -34,7 +36,7 @@ def _kinds_of(models: Any) -> Kinds:
             raise FitError(
                 f"segment splits a contour into lines, circles and ellipses, not {model.name}"
             )
-    return Kinds([fitter_for(model, 2) for model in resolved])
+    return Kinds([fitter_for(model, 2) for model in resolved], seeks_objects=False)
 
 
 def _is_several(points: Any) -> bool:
@@ -57,6 +59,22 @@ def _traced(contour: Any) -> tuple[NDArray[Any], Rows | None]:
         return points, None
     steps = np.sign(moves).repeat(lengths, axis=0)
     return points[0] + steps.cumsum(0) - steps, lengths.cumsum() - lengths
+
+
+def _check_order(points: NDArray[Any]) -> None:
+    """Refuse points that are, as a rule, as far from the next as from any other."""
+    if len(points) < _ENOUGH_FOR_ORDER:
+        return
+    rows = spread_rows(len(points) - 1, _ENOUGH_FOR_ORDER)
+    here = points[rows].astype(np.float64)
+    with np.errstate(all="ignore"):
+        sizes = abs(np.array([points[rows + 1], np.roll(here, len(rows) // 3, 0)]) - here).sum(2)
+    step, apart = np.sort(sizes)[:, len(rows) // 2]
+    if step > _JUMBLED * apart > 0:
+        raise FitError(
+            "these points do not follow one another along a contour; use detect for points in no "
+            "order"
+        )
 
 
 def _chains_of(points: Array, bounds: Rows) -> Chains:
@@ -90,9 +108,9 @@ def _pieces_of(
         found = _pieces_of(kinds, points[usable], usable.searchsorted(bounds), closure, threshold)
         return [(fit, usable[rows]) for fit, rows in found]
     step = grid_step(points, is_ordered=True) / unit
-    rules = make_rules(kinds.prices(all_compete=False), (threshold or 0) / unit, step * step / 12)
+    rules = make_rules(kinds.prices(), (threshold or 0) / unit, step * step / 12)
     table, owners = split_chains(rules, doubles, _chains_of(doubles, bounds), closure)
-    kinds.settle(rules, table, forgives_all=False)
+    kinds.settle(rules, table)
     claim(rules, table, doubles, owners, _neighbours_of(bounds))
     return fit_pieces(kinds, table, points, owners, unit, threshold)
 
@@ -103,6 +121,8 @@ def _segment_all(
     parts, places = zip(*map(_traced, contours), strict=True)
     ends = [0, *itertools.accumulate(map(len, parts))]
     points = np.concatenate(parts) if len(parts) > 1 else parts[0]
+    if len(parts) == 1:  # of many contours, one speck of noise must not refuse the rest
+        _check_order(points)
     shares: list[list[tuple[Fit[Any], Rows]]] = [[] for _ in parts]
     pieces = _pieces_of(kinds, points, np.array(ends), closure, threshold)
     for fit, rows in sorted(pieces, key=lambda piece: piece[1][0]):
