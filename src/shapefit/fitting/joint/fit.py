@@ -12,6 +12,7 @@ from ...data.sampling import spread_rows
 from ...errors import FitError
 from ...fitters.base import Fitter
 from ...fitters.bound_solver import COUNT, STATUS
+from ...fitters.diagnosis import failure
 from ...jit.callback import Callback, view
 from ...results.fit import Fit
 from ...solvers import status
@@ -90,7 +91,7 @@ def _extent(members: Members) -> tuple[Array, Array, float]:
 
 def _starts(members: Members, sharing: Sharing) -> Iterator[Array]:
     """The fields of the fullest groups' own fits. If some have none, also guesses from all."""
-    solver, results = members.solve(sharing.fixed)
+    solver, results, _ = members.solve(sharing.fixed)
     is_fitted = np.isin(results[:, STATUS], (status.OK, status.DOUBTFUL))
     fullest = np.argsort(-results[is_fitted, COUNT], kind="stable")[:_STARTS]
     yield from results[is_fitted][fullest, solver.fields]
@@ -146,7 +147,7 @@ def _optimize(objective: _Objective, values: Array, centroid: Array) -> Array:
     return sharing.anchored(values, centroid)
 
 
-def _conclude(objective: _Objective, values: Array) -> dict[int, Fit[Any]]:
+def _conclude(objective: _Objective, values: Array) -> dict[int, Fit[Any] | FitError]:
     members, sharing, scale = objective.members, objective.sharing, objective.scale
     cost, steps = float(objective.costs(values).sum()), sharing.steps(values, scale)
     solved, elimination = objective.solved, objective.eliminate(values)
@@ -164,7 +165,9 @@ def _conclude(objective: _Objective, values: Array) -> dict[int, Fit[Any]]:
     alone = members.assess_alone(sharing.fixed) if known is None else None
     errors = None if deviation is None else JointAssessment(solved, elimination, deviation, alone)
     return {
-        index: JointFit(solved, row, errors, dof=dof, chi2=chi2)
+        index: failure(status.AMBIGUOUS, members.spec.kind.name)
+        if solved.is_ambiguous[row]
+        else JointFit(solved, row, errors, dof=dof, chi2=chi2)
         for row, index in enumerate(members.indices.tolist())
     }
 

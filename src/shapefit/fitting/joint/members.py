@@ -17,6 +17,7 @@ from ...fitters.bound_solver import COUNT, STATUS, BoundSolver
 from ...fitters.compiled import CompiledFitter
 from ...noise.sample import sample_groups
 from ...shapes._shape import ShapeSpec
+from ...solvers import status
 from ...solvers.solve import solve_groups
 from ..groups import Groups, Listed
 from .kernels import linearize_groups
@@ -27,6 +28,7 @@ _POINTS_A_TASK, _GROUPS_A_TASK = 2**15, 256  # enough to outweigh a thread's han
 class Solved(NamedTuple):
     solver: BoundSolver
     results: Array  # a row for each group
+    is_ambiguous: NDArray[np.bool_]  # a rival fits as well; on the way, either of them will do
 
     @property
     def ok(self) -> NDArray[np.bool_]:
@@ -63,13 +65,15 @@ class Members:
             solve_groups.run(solver.function_table, *cloud, solver.options, results[rows])
 
         run_tasks(solve_some, len(self._tasks))
-        return Solved(solver, results)
+        is_ambiguous = results[:, STATUS] == status.AMBIGUOUS
+        results[is_ambiguous, STATUS] = status.OK
+        return Solved(solver, results, is_ambiguous)
 
     def assess_alone(self, fixed: Mapping[str, Any]) -> Assessment:
         """The groups' separate fits, whose residuals show what kind of noise they have."""
         solved = self.solve(fixed)
         present = np.where(solved.ok, solved.results[:, COUNT], 0).astype(np.int64)
-        return Assessment(*solved, sample_groups(self.chunk, self.bounds, present), None)
+        return Assessment(*solved[:2], sample_groups(self.chunk, self.bounds, present), None)
 
     def linearize(self, solved: Solved) -> tuple[Array, Array]:
         """See `linearize_groups`."""

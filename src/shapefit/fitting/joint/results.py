@@ -29,7 +29,7 @@ class JointAssessment(Assessment):
     ) -> None:
         """`deviation` is that of a residual with weight one, in the unit of the cost. `alone` is of
         the groups' separate fits, unless `sigma` has said all about the noise."""
-        super().__init__(*solved, None, None)
+        super().__init__(solved.solver, solved.results, None, None)
         self._solved, self._elimination = solved, elimination
         self._deviation, self._alone, self.key = deviation, alone, uuid.uuid4().hex
 
@@ -110,7 +110,7 @@ class JointFit(Fit[Any]):
 
     @cached_property
     def shape(self) -> Any:
-        solver, results = self._solved
+        solver, results, _ = self._solved
         return solver.spec.build(results[self._row, solver.fields].copy())
 
     @cached_property
