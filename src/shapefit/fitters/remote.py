@@ -37,7 +37,9 @@ def _serve_passes(
     """Gram matrices add, so a pass over all points is the sum of those over the chunks."""
     compiled_model = spec.compiled_model
     names = {
-        compiled_model.routine(name, source.weighted): name for name in routines if name.endswith(_PASSES)
+        compiled_model.routine(name, source.weighted): name
+        for name in routines
+        if name.endswith(_PASSES)
     }
 
     def handle(message: Any) -> None:

@@ -1,6 +1,7 @@
 """`Scatter`: all that a closed-form fit needs of its points, in a size that does not grow."""
 
 import functools
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -9,6 +10,10 @@ import numpy as np
 from ..data.arrays import Array, slices
 from ..data.checks import check_values
 from ..data.sources import Chunk, Source
+from ..jit.compiler import entry
+from ..jit.memory import as_matrix, data_of, row_of
+from ..jit.types import ARRAY, TABLE, VOID
+from ..solvers.linalg import dot
 from ..solvers.merging import stack_in_joint_frame
 
 NO_FORMS = np.empty((0, 0))
@@ -55,23 +60,38 @@ class Scatter(NamedTuple):
             farthest=max(self.farthest, later.farthest),
         )
 
-    def moments(self) -> tuple[float, Array, Array]:
-        """The total weight, the centroid, and rows with the scatter of the centred points."""
+    @property
+    def weight(self) -> float:
+        """Of all the points together."""
         assert self.frame is not None
-        d, r = len(self.frame) // 2, self.factor
-        origin, scale, unit_weight = self.frame[:d], self.frame[d:-1], self.frame[-1]
-        centroid = origin + r[0, 1 : d + 1] * (scale / r[0, 0])
-        return r[0, 0] ** 2 * unit_weight, centroid, r[1:, 1 : d + 1] * (scale * unit_weight**0.5)
+        return float(self.factor[0, 0] ** 2 * self.frame[-1])
 
-    def principal_axes(self) -> tuple[Array, Array]:
-        """Singular values and axes. Each axis has its largest component positive, except that the
-        first runs from the first point toward the last."""
-        _, values, axes = np.linalg.svd(self.moments()[2], full_matrices=False)
-        leading = (sizes := abs(axes)) > sizes.max(axis=1, keepdims=True) - _TIE
-        signs = np.sign(axes[range(len(axes)), leading.argmax(axis=1)])
-        signs[0] = np.sign(axes[0] @ (self.ends[1] - self.ends[0])) or signs[0]
-        axes *= signs[:, None]
-        return values[: self.n_points], axes[: self.n_points] + 0.0
+    def principal_axes(self) -> tuple[Array, Array, Array]:
+        """The centroid, and the axes and singular values of the centred points.
+
+        Each axis has its largest component positive, except that the first runs from the first
+        point toward the last.
+        """
+        assert self.frame is not None
+        d, frame = self.columns, self.frame
+        rows = self.factor[:, 1 : d + 1] * frame[d:-1]
+        _, values, axes = np.linalg.svd(rows[1:], full_matrices=False)
+        _orient.run(axes, self.ends[1] - self.ends[0])
+        centroid, n = frame[:d] + rows[0] / self.factor.item(0), self.n_points
+        return centroid, axes[:n], values[:n] * frame.item(-1) ** 0.5
+
+
+@entry(VOID(TABLE, ARRAY))
+def _orient(table: Any, travel: Any) -> None:
+    axes = as_matrix(data_of(table), table.shape[0], table.shape[1])
+    for k in range(axes.rows):
+        axis, leading = row_of(axes, k), 0.0
+        for i in range(axes.columns):
+            leading = axis[i] if abs(axis[i]) > abs(leading) + _TIE else leading
+        along = dot(axis, data_of(travel), axes.columns) if k == 0 else 0.0
+        sign = math.copysign(1.0, along if along != 0 else leading)
+        for i in range(axes.columns):
+            axis[i] = sign * axis[i] + 0.0
 
 
 def merge_all(parts: Iterable[Scatter | None]) -> Scatter | None:
@@ -107,6 +127,6 @@ def _linear_scatter(precision: float, chunk: Chunk) -> Scatter | None:
 
 
 def linear_scatter(source: Source) -> Scatter | None:
-    """Of the features (1, x, y, ...) in any dimension, by chunked QR and with nothing compiled."""
+    """Of the features (1, x, y, ...) in any dimension, by chunked QR."""
     check_values(source)
     return merge_all(source.map(functools.partial(_linear_scatter, source.precision)))

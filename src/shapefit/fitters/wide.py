@@ -36,8 +36,8 @@ class WideLineFitter(Fitter):
     def fit_scatter(self, scatter: Scatter, unit_error: float | None = None) -> Fit[Any]:
         if scatter.n_points < self.min_points:
             raise failure(status.TOO_FEW, self.name, scatter.n_points, self.min_points)
-        weight, centroid, _ = scatter.moments()
-        (first, *others), (direction, *_) = scatter.principal_axes()
+        centroid, (direction, *_), (first, *others) = scatter.principal_axes()
+        weight = scatter.weight
         rounding = scatter.precision * (abs(centroid).max() * weight**0.5 + first)
         if first - others[0] <= rounding:
             raise failure(status.IDENTICAL if first <= rounding else status.NOT_UNIQUE, self.name)

@@ -47,5 +47,4 @@ def principal_axes(points: ArrayLike, *, weights: ArrayLike | None = None) -> Pr
         scatter = fitter_for(shape_class("line"), source.dimension).scatter_of(source)
     if scatter is None:
         raise FitError("too few points: principal_axes needs at least 1, but got 0")
-    singular_values, axes = scatter.principal_axes()
-    return PrincipalAxes(scatter.moments()[1], axes, singular_values)
+    return PrincipalAxes(*scatter.principal_axes())
