@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-checked lint bench
+.PHONY: demo test test-checked lint bench reference
 
 demo: .venv/installed
 	$(BIN)/shapefit fit cylinder examples/bore.csv
@@ -24,6 +24,9 @@ lint: .venv/installed-test .venv/installed-lint
 # The peers get the BLAS kernels of this processor, whatever the environment says.
 bench: .venv/installed-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks
+
+reference: .venv/installed
+	$(BIN)/python docs/build_reference.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

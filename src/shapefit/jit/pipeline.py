@@ -31,7 +31,7 @@ from .ranges import light_range
 
 class _Lower(lowering.Lower):  # type: ignore[misc]
     def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
-        """Numba would search each operator's overloads again, and compile a loop for each square."""
+        """Numba would search each operator's overloads again, and compile a loop for a square."""
         context, builder, signature = self.context, self.builder, self.fndesc.calltypes[expression]
         names = expression.lhs.name, expression.rhs.name
         left, right = (

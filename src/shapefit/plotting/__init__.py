@@ -43,6 +43,11 @@ def plot(
     `points` and `by` are what was fitted, as it was given to the fit.
     Without `ax` this makes a figure, whose other axes show the residuals or, for a fit with
     `contacts`, its form as `plot_form` does.
+
+    >>> import shapefit as sf
+    >>> ring = [(5, 0), (3, 4), (0, 5.1), (-4, 3), (0, -5)]
+    >>> ax = sf.plot(sf.fit(sf.Circle, ring), ring)
+    >>> title = ax.set_title("Bore 3")
     """
     require_matplotlib()
     scene = scene_of(fit_or_fits, points, by)

@@ -105,15 +105,18 @@ def _restore(kind: "type[Shape]", columns: int, values: list[float]) -> Any:
 
 
 class Shape:
-    """A frozen value. Subclasses declare their fields, and give a `_distance` or a `_geometry`."""
+    """A shape is a frozen value: it compares, hashes and pickles by its fields."""
 
     name: ClassVar[str]
+    """As the command line and the verbs take it."""
     dimension: ClassVar[int | None]
     """The columns that its points have; None for any number from 2."""
     timed: ClassVar[bool] = False
     """Whether the last column is time."""
     field_kinds: ClassVar[dict[str, Kind]]
+    """What each field measures, by its name."""
 
+    # A subclass declares its fields, and gives a `_distance` or a `_geometry`.
     _fields: ClassVar[dict[str, Field[Any]]]
     _methods: ClassVar[tuple[str, ...]] = ("geometric",)  # the first is the default
     _outline_method: ClassVar[str | None] = None  # for a closed outline that has no optimum

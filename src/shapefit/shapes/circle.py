@@ -19,7 +19,12 @@ def _circle_terms(x: float, y: float) -> tuple[float]:
 
 
 class Circle(Quadric, Circular):
-    """A circle in the plane, with features (x² + y², x, y, 1)."""
+    """A circle in the plane, with features (x² + y², x, y, 1).
+
+    >>> import shapefit as sf
+    >>> sf.Circle((0, 0), 5).distance([(6, 8), (0, 1)]).tolist()
+    [5.0, -4.0]
+    """
 
     name, dimension = "circle", 2
     center = Position()

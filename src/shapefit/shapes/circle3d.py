@@ -69,7 +69,12 @@ def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
 
 
 class Circle3D(Shape, Circular):
-    """A circle in space. The largest component of a fit's `normal` is positive."""
+    """A circle in space. The largest component of a fit's `normal` is positive.
+
+    >>> import shapefit as sf
+    >>> sf.Circle3D((0, 0, 0), (0, 0, 1), 2).distance([(5, 0, 4)]).tolist()
+    [5.0]
+    """
 
     name, dimension = "circle3d", 3
     center = Position()

@@ -134,7 +134,12 @@ def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
 
 
 class Cone(Shape):
-    """One nappe of a cone. `direction` runs from the apex into it."""
+    """One nappe of a cone. `direction` runs from the apex into it.
+
+    >>> import shapefit as sf
+    >>> sf.Cone((0, 0, 0), (0, 0, 1), 0.5).distance([(0, 0, -2)]).round(9).tolist()
+    [2.0]
+    """
 
     name, dimension = "cone", 3
     apex = Position()

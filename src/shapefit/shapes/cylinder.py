@@ -99,6 +99,10 @@ class Cylinder(Shape, Round):
 
     A fit's `point` is the point of the axis nearest the centroid, and the largest component of
     its `direction` is positive.
+
+    >>> import shapefit as sf
+    >>> sf.Cylinder((0, 0, 0), (0, 0, 1), 2).project([(4, 0, 7)]).round(9).tolist()
+    [[2.0, 0.0, 7.0]]
     """
 
     name, dimension = "cylinder", 3

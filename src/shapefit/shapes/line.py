@@ -134,6 +134,11 @@ class Line(Shape):
     """A line in two or more dimensions. In 2D, distances are positive to its left.
 
     A fit's `point` is the centroid, and its `direction` runs from the first point toward the last.
+
+    >>> import shapefit as sf
+    >>> line = sf.fit(sf.Line, [(0, 1), (1, 3), (2, 5)]).shape
+    >>> round(line.slope, 9), round(line.intercept, 9)
+    (2.0, 1.0)
     """
 
     name, dimension = "line", None

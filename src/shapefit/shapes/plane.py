@@ -66,6 +66,10 @@ class Plane(Quadric):
     """A plane, with features (x, y, z, 1). Distances are positive where `normal` points.
 
     A fit's `point` is the centroid, and the largest component of its `normal` is positive.
+
+    >>> import shapefit as sf
+    >>> sf.Plane((0, 0, 1), (0, 0, 1)).distance([(5, 5, 3), (0, 0, 0)]).tolist()
+    [2.0, -1.0]
     """
 
     name, dimension = "plane", 3

@@ -21,7 +21,13 @@ def sphere_terms(x: float, y: float, z: float) -> tuple[float]:
 
 
 class Sphere(Quadric, Round):
-    """A sphere, with features (x² + y² + z², x, y, z, 1)."""
+    """A sphere, with features (x² + y² + z², x, y, z, 1).
+
+    >>> import shapefit as sf
+    >>> ball = sf.fit(sf.Sphere, [(2, 0, 0), (0, 2, 0), (0, 0, 2), (-2, 0, 0)]).shape
+    >>> round(ball.diameter, 9)
+    4.0
+    """
 
     name, dimension = "sphere", 3
     center = Position()

@@ -185,6 +185,10 @@ class Torus(Shape):
     """A torus. The largest component of a fit's `normal` is positive.
 
     If the minor radius is the larger, the shape is the outer surface alone.
+
+    >>> import shapefit as sf
+    >>> sf.Torus((0, 0, 0), (0, 0, 1), 4, 1).distance([(4, 0, 3)]).round(9).tolist()
+    [2.0]
     """
 
     name, dimension = "torus", 3

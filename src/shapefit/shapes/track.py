@@ -113,6 +113,10 @@ class Track(Shape):
     """Straight motion that passes `point` at `time`. Its points have time as their last column.
 
     Distances are in space, at each point's own time. A fit's `time` is the mean time.
+
+    >>> import shapefit as sf
+    >>> sf.Track((0, 0), 10, (3, 4)).at(12).tolist()
+    [6.0, 8.0]
     """
 
     name, dimension, timed = "track", None, True

@@ -42,7 +42,9 @@ class FunctionTable:
     span: int  # the dimension that points must span to fix the shape
     linear: int  # whether the moments alone fix the geometric fit
     folds: int
-    is_formula: int  # a user's: its routines read the user's coordinates, and its fields have any size
+    is_formula: (
+        int  # a user's: its routines read the user's coordinates, and its fields have any size
+    )
     error_width: int  # numbers in a row of a cloud's errors
     method: int
     direction_count: int
