@@ -48,6 +48,9 @@ def scene(
         return _posed(rng, ball * (1, 0.8, 0.6), lambda o, a: sf.Ellipsoid(o, (1, 0.8, 0.6), a))
     if name == "circle3d":
         return _posed(rng, np.c_[ring, 0 * height], lambda o, a: sf.Circle3D(o, a[2], 1))
+    if name == "ellipse3d":
+        flat = np.c_[ring * (1, 0.6), 0 * height]
+        return _posed(rng, flat, lambda o, a: sf.Ellipse3D(o, a[2], a[0], (1, 0.6)))
     if name == "cylinder":
         return _posed(rng, np.c_[ring, share * length], lambda o, a: sf.Cylinder(o, a[2], 1))
     if name == "cone":

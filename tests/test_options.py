@@ -44,7 +44,7 @@ def test_sigma_by_point_weighs_by_inverse_variance(name):
     best = oracles.optimum(*case, sigma**-2)
     misses = oracles.distance(name, best, case.points) / sigma
     errors = np.sqrt(np.diag(oracles.unit_covariance(name, best, case.points, sigma**-2)))
-    rows = {"line": 2, "circle3d": 2, "track": 3}.get(name, 1)
+    rows = {"line": 2, "circle3d": 2, "ellipse3d": 2, "track": 3}.get(name, 1)
     for form in (sigma, sigma, sigma[:, None], sigma.tolist()):
         fit = sf.fit(name, case.points, sigma=form)
         assert_same_shape(fit.shape, best, 1e-8)
@@ -132,7 +132,9 @@ def holdings(name):
     """Every set of fields that can be held."""
     fields = list(make(name).fields)
     sets = (s for n in range(len(fields)) for s in itertools.combinations(fields, n + 1))
-    return [s for s in sets if name != "track" or "point" not in s or "time" in s]
+    pairs = {"track": ("point", "time"), "ellipse3d": ("direction", "normal")}
+    field, needed = pairs.get(name, (None, None))
+    return [s for s in sets if field not in s or needed in s]
 
 
 HOLDINGS = [pytest.param(n, s, id="-".join((n, *s))) for n in GEOMETRIC for s in holdings(n)]

@@ -1,6 +1,7 @@
 from .detection import detect as detect
 from .detection.contours.segment import segment as segment
 from .errors import FitError as FitError
+from .exporting import export as export
 from .fitting.fit import fit as fit
 from .fitting.fits import Fits as Fits
 from .fitting.many import fit_many as fit_many
@@ -10,8 +11,12 @@ from .io import read_points as read_points
 from .models.implicit import ImplicitModel as ImplicitModel
 from .plotting import plot as plot
 from .plotting import plot_form as plot_form
+from .results.derived import derive as derive
 from .results.extents import extent as extent
 from .results.fit import Fit as Fit
+from .results.intersections import intersect as intersect
+from .results.relations import angle as angle
+from .results.relations import distance as distance
 from .robust.ransac import ransac as ransac
 from .shapes.aligned_ellipse import AlignedEllipse as AlignedEllipse
 from .shapes.circle import Circle as Circle
@@ -20,6 +25,7 @@ from .shapes.cone import Cone as Cone
 from .shapes.conic import Conic as Conic
 from .shapes.cylinder import Cylinder as Cylinder
 from .shapes.ellipse import Ellipse as Ellipse
+from .shapes.ellipse3d import Ellipse3D as Ellipse3D
 from .shapes.ellipsoid import Ellipsoid as Ellipsoid
 from .shapes.line import Line as Line
 from .shapes.plane import Plane as Plane

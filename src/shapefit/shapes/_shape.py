@@ -68,6 +68,8 @@ class ShapeSpec:
                 if name not in kind._fields:
                     raise FitError(f"there is no field {name!r}")
                 field = kind._fields[name]
+                if field.fixed_with and field.fixed_with not in fixed:
+                    raise FitError(f"a fixed {name} needs its {field.fixed_with} fixed too")
                 values[self.places[name]] = field.parse(value, self.spatial)
                 freedom -= field.freedom(self.spatial)
             kinds = {kind.field_kinds[name] for name in fixed}
