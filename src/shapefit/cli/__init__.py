@@ -10,14 +10,15 @@ from collections.abc import Sequence
 
 from ..errors import FitError
 from ..jit import second_core
-from .arguments import UsageError, build_parser
+from .arguments import OutOfTolerance, UsageError, build_parser
 from .terminal import tell
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # about as many as loading Numba makes
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command. The exit status is 0, 1 for bad data or no fit, or 2 for a wrong call."""
+    """Run the command. The exit status is 0, 1 for bad data or no fit, 2 for a wrong call, or 3
+    for a result outside a tolerance."""
     if argv is None:
         # The process is ours. Loading Numba makes many objects that live as long as it does, and
         # searching them for garbage, again and again and at exit, would take longer than a fit.
@@ -30,6 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         _encode_output(for_programs=getattr(args, "format", "text") != "text")
         importlib.import_module(f".{args.command}", __name__).run(args)
         sys.stdout.flush()
+    except OutOfTolerance as error:
+        tell(f"shapefit: {error}")
+        return 3
     except UsageError as error:
         tell(f"shapefit: {error}")
         return 2

@@ -14,6 +14,7 @@ _EXAMPLES = {
   shapefit fit cylinder scan.laz --ransac --plot pipe.png
   shapefit fit circle holes.xlsx --by hole --format csv
   shapefit fit sphere ball.xyz --fix radius=12.7 --residuals errors.csv
+  shapefit fit cylinder bore.csv --tolerance form=:0.005 --form-plot form.png
   cat profile.txt | shapefit fit line - --columns 2,3 --format json
 """,
     "detect": """\
@@ -25,6 +26,7 @@ _EXAMPLES = {
   shapefit explore edge.csv
 """,
 }
+_ZONE_METHODS = ("minimum-zone", "inscribed", "circumscribed")
 _FILE_HELP = (
     "a text table (CSV, TSV, TXT, XYZ, PTS, ASC), an XLSX, Parquet or NPY file, a point cloud"
     " (PLY, PCD, LAS, LAZ, E57, PTX) or a mesh (STL, OBJ, OFF, PLY); - for standard input"
@@ -33,6 +35,10 @@ _FILE_HELP = (
 
 class UsageError(Exception):
     """The command was called wrongly."""
+
+
+class OutOfTolerance(Exception):
+    """The results have been printed, and not all of them pass."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,7 +66,7 @@ def build_parser() -> argparse.ArgumentParser:
         prog="shapefit",
         description="Fit shapes to the points in a file.",
         epilog=f"shapes:\n{shapes}\n\nexamples:\n{firsts}\n"
-        "exit status: 0, or 1 for bad data or no fit, or 2 for a wrong call",
+        "exit status: 0, or 1 for bad data or no fit, 2 for a wrong call, or 3 out of tolerance",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
@@ -89,13 +95,22 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("fitting").add_argument
     add(
         "--method",
-        choices=["geometric", "direct", "taubin", "hyper"],
+        choices=["geometric", "direct", "taubin", "hyper", *_ZONE_METHODS],
         metavar="M",
-        help="geometric (least orthogonal distance, the default), direct, taubin or hyper",
+        help="geometric (least orthogonal distance, the default), direct, taubin or hyper; for"
+        f" inspection, {', '.join(_ZONE_METHODS)}",
     )
     add("--ransac", action="store_true", help="leave out the outliers")
     _add_search(add, "; implies --ransac")
     add("--by", metavar="COLUMN", help="fit one shape for each label in this column")
+    add(
+        "--shared",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="with --by, fit the groups jointly with this field in common, as center, diameter or"
+        " axis; may be repeated",
+    )
     add("--weights", metavar="COLUMN", help="a relative weight for each point")
     add(
         "--sigma",
@@ -112,8 +127,28 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         help="hold a field, as diameter=22, direction=0,0,1 or angle=30deg (an angle without"
         " 'deg' is in radians); may be repeated",
     )
+    _add_inspection(command)
     _add_reading(command)
     _add_output(command, "--residuals", "OUT.csv", "write each point with its distance")
+
+
+def _add_inspection(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("inspection").add_argument
+    add("--tip-radius", metavar="R", type=_distance, help="the points are centres of a probe's tip")
+    add(
+        "--probed",
+        choices=["inside", "outside"],
+        help="where the tip was: inside a hole, or outside a shaft or on a plane's positive side",
+    )
+    add(
+        "--tolerance",
+        metavar="NAME=LOW:HIGH",
+        action="append",
+        default=[],
+        help="pass or fail, as diameter=11.98:12.02, form=:0.005, normal=0,0,1:0.1deg or"
+        " position=10,5:0.2; may be repeated",
+    )
+    add("--form-plot", metavar="OUT.png", help="draw the deviations from the shape, magnified")
 
 
 def _add_detect(command: argparse.ArgumentParser) -> None:

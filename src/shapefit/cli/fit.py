@@ -15,6 +15,7 @@ from ..io.loading import Loaded
 from ..io.table import counted
 from .escaping import inert
 from .inputs import model_named, read, sigma_of
+from .inspection import Inspection, write_form_plot
 from .outputs import check_outputs, point_batches, write_plot
 from .report import print_many, print_one
 from .results import Result
@@ -27,8 +28,13 @@ def run(args: Namespace) -> None:
     model = model_named(args.shape)
     options = _search_options(args, model)
     robust = args.ransac or bool(options)
-    options["fixed"] = fixed_fields(model, args.fix) or None
-    check_outputs(args.file, residuals=args.residuals, plot=args.plot)
+    inspection = Inspection(args, model, robust)
+    options["fixed"] = inspection.for_points("--fix", fixed_fields(model, args.fix)) or None
+    if "limits" in options:
+        options["limits"] = inspection.for_points("--limit", options["limits"])
+    check_outputs(
+        args.file, residuals=args.residuals, plot=args.plot, **{"form-plot": args.form_plot}
+    )
 
     loaded = read(args, model.dimension, timed=model.timed)
     options |= {"method": args.method, "weights": loaded.weights}
@@ -39,10 +45,12 @@ def run(args: Namespace) -> None:
         found = (sf.ransac if robust else sf.fit)(model, points, **options)
         results = [Result(loaded, found, is_robust=robust)]
     else:
+        options["shared"] = inspection.shared
         found = sf.fit_many(model, points, by=loaded.groups, robust=robust, **options)
         # Groups were numbered so that they keep the file's order; now they get their names back.
         found.labels = np.array(loaded.labels, object)
         results = _group_results(found, loaded, loaded.groups, robust)
+    results = inspection.inspect(results, options["fixed"])
     fits = [result.fit for result in results if result.fit is not None]
 
     try:
@@ -50,6 +58,8 @@ def run(args: Namespace) -> None:
             _write_residuals(args.residuals, results, loaded, robust)
         if args.plot and fits:
             write_plot(args.plot, found, loaded)
+        if args.form_plot and fits:
+            write_form_plot(args.form_plot, results)
     finally:
         # A file that cannot be written does not cost the user the result.
         if loaded.groups is None:
@@ -60,6 +70,7 @@ def run(args: Namespace) -> None:
         raise FitError("no group could be fitted")
     if len(fits) < len(results):
         tell(f"{len(results) - len(fits):,} of {len(results):,} groups could not be fitted.")
+    inspection.conclude(results)
 
 
 def _search_options(args: Namespace, model: Any) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from .writing import whole_file
 
 _SUFFIXES = {
     "plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg"),
+    "form-plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg"),
     "labels": (".csv", ".txt", ".ply"),
     "residuals": (".csv", ".txt"),
 }
@@ -42,7 +43,7 @@ def check_outputs(source: str, **paths: str | None) -> None:
         if target in seen:
             raise UsageError(f"two outputs are both named {path}")
         seen.add(target)
-    if paths.get("plot"):
+    if paths.get("plot") or paths.get("form-plot"):
         from ..plotting import require_matplotlib
 
         require_matplotlib()

@@ -7,6 +7,7 @@ from typing import Any
 
 from .quantities import Quantity
 from .results import Result
+from .tolerances import word
 from .writing import csv_text
 
 
@@ -34,6 +35,9 @@ def _entry(result: Result) -> dict[str, Any]:
         entry |= result.fit.to_dict()
         if result.is_robust:
             entry["n_left_out"] = result.left_out
+    if result.is_judged:
+        entry["tolerances"] = [verdict.record() for verdict in result.verdicts]
+        entry["verdict"] = word(result.passes)
     return entry
 
 
@@ -42,10 +46,14 @@ def _row(result: Result) -> dict[str, object]:
     row: dict[str, object] = {} if result.label is None else {"label": result.label}
     if result.loaded.groups is not None:
         row["status"] = result.status
+    if result.is_judged:
+        row["verdict"] = word(result.passes)
     if fit is None:
         return row
     row |= {"shape": fit.shape.name, "n_points": fit.n_points, "rms": fit.rms}
     row["peak_to_valley"] = result.peak_to_valley
+    if fit.zone is not None:
+        row["zone"] = fit.zone
     if fit.threshold is not None:
         row["threshold"] = fit.threshold
     row |= _cells(result.quantities)
@@ -54,6 +62,8 @@ def _row(result: Result) -> dict[str, object]:
         row["chi2"] = fit.chi2
     if result.is_robust:
         row["n_left_out"] = result.left_out
+    for verdict in result.verdicts:
+        row |= {verdict.name: verdict.value, f"{verdict.name}_verdict": word(verdict.passes)}
     return row
 
 

@@ -13,6 +13,7 @@ from .quantities import Quantity
 from .records import csv_records, json_record, json_records
 from .results import Result
 from .terminal import tell
+from .tolerances import word
 
 _MOST_NOTES = 10  # more would push the results off the screen
 _WIDEST_COLUMN = 60  # one long label must not spread every row
@@ -84,7 +85,13 @@ def _details(result: Result) -> list[list[str]]:
     fit = result.fit
     lines = [[quantity.title, _with_units(quantity)] for quantity in result.quantities]
     remark = "" if fit.inliers is None else " (of the inliers)"
-    lines += [["rms", f"{fit.rms:.3g}"], ["peak-to-valley", f"{result.peak_to_valley:.3g}{remark}"]]
+    lines.append(["rms", f"{fit.rms:.3g}"])
+    if fit.zone is None:
+        lines.append(["peak-to-valley", f"{result.peak_to_valley:.3g}{remark}"])
+    else:
+        lines.append(["minimum zone", f"{fit.zone:.6g}"])
+    if fit.contacts is not None:
+        lines.append(["contacts", counted(len(fit.contacts), "point")])
     if fit.chi2 is not None:
         lines.append(["chi-square", f"{fit.chi2:.4g}"])
     if caution := _too_little_freedom(result):
@@ -96,6 +103,11 @@ def _details(result: Result) -> list[list[str]]:
         if result.is_robust:
             lines.append(["left out", f"{result.left_out:,}"])
         lines.append(["threshold", f"{fit.threshold:.3g}"])
+    for verdict in result.verdicts:
+        judged = f"{word(verdict.passes)}: {verdict.number()}, for {verdict.limits()}"
+        lines.append([f"tolerance on {verdict.name}", judged])
+    if result.is_judged:
+        lines.append(["verdict", word(result.passes)])
     return lines
 
 
@@ -120,7 +132,9 @@ def _summary(results: Sequence[Result]) -> list[list[str]]:
     lines = [titles] if titles else []
     for result, cells in zip(results, rows, strict=True):
         if cells is None:
-            lines.append([str(result.label), f"no fit: {result.status}"])
+            lines.append(
+                [str(result.label), f"{'fail, ' * result.is_judged}no fit: {result.status}"]
+            )
         else:
             lines.append([cells.get(title, "") for title in titles])
     return lines
@@ -135,9 +149,16 @@ def _summary_cells(result: Result) -> dict[str, str]:
         cells[title + " (rad)" if kind == Kind.ANGLE else title] = _measure(value, error, scale)
     cells["rms"] = f"{fit.rms:.3g}"
     title = "peak-to-valley of inliers" if result.is_robust else "peak-to-valley"
-    cells[title] = f"{result.peak_to_valley:.3g}"
+    if fit.zone is None:
+        cells[title] = f"{result.peak_to_valley:.3g}"
+    else:
+        cells["minimum zone"] = f"{fit.zone:.6g}"
     if fit.chi2 is not None:
         cells |= {"chi-square": f"{fit.chi2:.4g}", "dof": str(fit.dof)}
+    for verdict in result.verdicts:
+        cells[f"{verdict.name} ({verdict.limits()})"] = f"{verdict.number()} {word(verdict.passes)}"
+    if result.is_judged:
+        cells["verdict"] = word(result.passes)
     if result.status != "ok":
         cells["status"] = result.status
     return cells

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from ..io.loading import Loaded
 from ..io.table import BATCH_ROWS
+from ..zones.gauge import gauge_of
 from .quantities import Quantity, derived_quantities, field_quantities
+from .tolerances import Verdict
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,19 @@ class Result:
     rows: NDArray[np.intp] | None = None
     status: str = "ok"
     is_robust: bool = False  # whether the points that are not inliers were left out as outliers
+    tip_fit: Any = None  # that of the points themselves, if `fit` allows for a probe's tip
+    zone_fit: Any = None  # the minimum zone of all the points, if their form was judged
+    is_judged: bool = False  # whether there are tolerances
+    verdicts: tuple[Verdict, ...] = ()
+
+    @property
+    def measured(self) -> Any:
+        """The fit that runs through the points."""
+        return self.tip_fit or self.fit
+
+    @property
+    def passes(self) -> bool:
+        return self.fit is not None and all(verdict.passes for verdict in self.verdicts)
 
     @cached_property
     def quantities(self) -> list[Quantity]:
@@ -34,23 +49,24 @@ class Result:
         return int(len(self.fit.inliers) - self.fit.n_points)
 
     def distances(
-        self,
+        self, shape: Any = None
     ) -> Iterator[tuple[slice | NDArray[np.intp], NDArray[Any], NDArray[np.bool] | None]]:
         """In batches: rows of the file, their distances, and which the fit used, if not all."""
         points, weights = self.loaded.points, self.loaded.weights
+        shape = shape or self.measured.shape
         for start in range(0, len(points if self.rows is None else self.rows), BATCH_ROWS):
             part = slice(start, start + BATCH_ROWS)
             rows = part if self.rows is None else self.rows[part]
             used = None if self.fit.inliers is None else self.fit.inliers[part]
             if weights is not None:
                 used = weights[rows] > 0 if used is None else used & (weights[rows] > 0)
-            yield rows, self.fit.shape.distance(points[rows]), used
+            yield rows, shape.distance(points[rows]), used
 
     @cached_property
     def peak_to_valley(self) -> float:
         """The width of the zone about the shape that holds the used points."""
-        low, high = np.inf, -np.inf
-        for _, distances, used in self.distances():
+        low, high, gauge = np.inf, -np.inf, gauge_of(self.measured.shape)
+        for _, distances, used in self.distances(gauge):
             kept = distances if used is None else distances[used]
             low, high = min(low, kept.min(initial=np.inf)), max(high, kept.max(initial=-np.inf))
-        return float(high - low if self.fit.shape.signed else 2 * high)
+        return float(high - low if gauge.signed else 2 * high)

@@ -1,0 +1,125 @@
+"""What `shapefit fit` does for an inspector, after the fit: the probe, the tolerances, the form."""
+
+import dataclasses
+import math
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import shapefit as sf
+
+from ..errors import FitError
+from ..fitting.methods import ZONE_METHODS
+from .arguments import OutOfTolerance, UsageError
+from .outputs import suffix
+from .probe import for_tip_centers, offset_of, surface_fit
+from .results import Result
+from .settings import field_named
+from .terminal import tell
+from .tolerances import FORM, parse_tolerances, verdicts_on
+from .writing import whole_file
+
+_MOST_PANELS, _PANELS_A_ROW = 12, 3  # of a form plot; more could not be read
+
+
+class Inspection:
+    """It checks its flags at once, before a long file is read."""
+
+    def __init__(self, args: Namespace, model: Any, is_robust: bool) -> None:
+        self.offset = offset_of(args, model)
+        self.tolerances = parse_tolerances(model, args.tolerance)
+        self._model = model
+        names = (name.strip() for given in args.shared for name in given.split(","))
+        kinds = model.field_kinds
+        self.shared = [n if n == "axis" else field_named("--shared", n, kinds)[0] for n in names]
+        if args.shared and not args.by:
+            raise UsageError("--shared needs --by, which tells the groups apart")
+        if args.method in ZONE_METHODS and is_robust:
+            raise UsageError(
+                f"--method {args.method} holds every point, so it cannot go with --ransac"
+            )
+        if args.form_plot and model.name not in ZONE_METHODS["minimum-zone"]:
+            raise UsageError(f"--form-plot is for {', '.join(ZONE_METHODS['minimum-zone'])}")
+
+    def for_points(self, flag: str, values: dict[str, Any]) -> dict[str, Any]:
+        """The values or ranges that the user gave for the surface, as the fit must see them."""
+        return for_tip_centers(flag, values, self._model, self.offset)
+
+    def _minimum_zone(self, result: Result, fixed: Any) -> Any:
+        """Of all the result's points, its outliers too; None if they have none."""
+        if result.fit.zone is not None:
+            return result.fit
+        try:
+            options = {"method": "minimum-zone", "fixed": fixed}
+            return sf.fit(self._model, _points_of(result), **options)
+        except FitError as error:
+            label = "" if result.label is None else f"{result.label}: "
+            tell(f"{label}The form is unknown: {error}.")
+            return None
+
+    def _inspect_one(self, result: Result, fixed: Any) -> Result:
+        zone = self._minimum_zone(result, fixed) if FORM in self.tolerances else None
+        if self.offset:
+            surface = surface_fit(result.fit, self.offset)
+            result = dataclasses.replace(result, fit=surface, tip_fit=result.fit)
+        verdicts = verdicts_on(
+            self.tolerances, result.fit.shape, result.quantities, zone and zone.zone
+        )
+        return dataclasses.replace(result, verdicts=verdicts, zone_fit=zone)
+
+    def inspect(self, results: Sequence[Result], fixed: Any) -> list[Result]:
+        """The results of the surface itself, with their verdicts."""
+        if not (self.offset or self.tolerances):
+            return list(results)
+        inspected = []
+        for result in results:
+            try:
+                if result.fit is not None:
+                    result = self._inspect_one(result, fixed)
+            except FitError as error:  # the tip is larger than the shape
+                if result.loaded.groups is None:
+                    raise
+                result = dataclasses.replace(result, fit=None, status=str(error))
+            inspected.append(dataclasses.replace(result, is_judged=bool(self.tolerances)))
+        return inspected
+
+    def conclude(self, results: Sequence[Result]) -> None:
+        """Raise if any result fails. A group without a fit does."""
+        if self.tolerances and (failed := sum(not result.passes for result in results)):
+            sys.stdout.flush()  # so that a failure to write is not taken for this
+            is_alone = results[0].loaded.groups is None
+            which = "the result is" if is_alone else f"{failed:,} of {len(results):,} groups are"
+            raise OutOfTolerance(f"{which} out of tolerance")
+
+
+def _points_of(result: Result) -> Any:
+    """Those of its group that have weight."""
+    points, weights = result.loaded.points, result.loaded.weights
+    rows = slice(None) if result.rows is None else result.rows
+    return points[rows] if weights is None else points[rows][weights[rows] > 0]
+
+
+def write_form_plot(path: str, results: Sequence[Result]) -> None:
+    """A panel for each result; of many, for those with the widest deviations."""
+    from matplotlib.figure import Figure
+
+    from ..plotting.form import draw_form
+
+    shown = [result for result in results if result.fit is not None]
+    if len(shown) > _MOST_PANELS:
+        tell(f"The form plot shows the worst {_MOST_PANELS} of {len(shown):,} groups.")
+        shown = sorted(shown, key=lambda result: -result.peak_to_valley)[:_MOST_PANELS]
+    columns = min(len(shown), _PANELS_A_ROW)
+    rows, is_flat = math.ceil(len(shown) / columns), shown[0].fit.shape.name.startswith("circle")
+    figure = Figure((columns * (6 if is_flat else 10), rows * 5.2), layout="constrained")
+    panels = np.ravel(figure.subfigures(rows, columns, squeeze=False))
+    for panel, result in zip(panels, shown, strict=False):
+        fit, points = result.zone_fit or result.measured, _points_of(result)
+        if fit.inliers is not None:  # they count the points without weight too
+            points = result.loaded.points[slice(None) if result.rows is None else result.rows]
+        draw_form(panel, fit, points, label=result.label)
+    with whole_file(path) as file:
+        figure.savefig(file, format=suffix(path)[1:] or "png", dpi=110)

@@ -1,0 +1,138 @@
+"""`--tolerance`: whether a result lies within the ranges that a drawing allows."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..fitting.fits import column_names
+from ..fitting.methods import ZONE_METHODS
+from ..solvers.fields import Kind
+from .arguments import UsageError
+from .quantities import Quantity
+from .settings import Range, ranges
+
+FORM, POSITION = "form", "position"
+
+_DIGITS = 6  # or more, if so few would put the value on the wrong side of a limit
+
+
+class Verdict(NamedTuple):
+    """One number beside its limits. It is None if it could not be measured, and then fails."""
+
+    name: str
+    value: float | None
+    low: float | None
+    high: float | None
+    is_angle: bool = False
+
+    def admits(self, value: float | None) -> bool:
+        low, high = self.low, self.high
+        return (
+            value is not None and (low is None or low <= value) and (high is None or value <= high)
+        )
+
+    @property
+    def passes(self) -> bool:
+        return self.admits(self.value)
+
+    def record(self) -> dict[str, Any]:
+        numbers = {"value": self.value, "low": self.low, "high": self.high}
+        return {"name": self.name, **numbers, "verdict": word(self.passes)}
+
+    def number(self) -> str:
+        """The value for people."""
+        if self.value is None:
+            return "unknown"
+        factor, unit = (math.degrees(1), " deg") if self.is_angle else (1.0, "")
+        texts = (f"{self.value * factor:.{digits}g}" for digits in range(_DIGITS, 18))
+        honest = (text for text in texts if self.admits(float(text) / factor) == self.passes)
+        return next(honest, repr(self.value * factor)) + unit
+
+    def limits(self) -> str:
+        factor, unit = (math.degrees(1), " deg") if self.is_angle else (1.0, "")
+        low, high = (
+            None if end is None else f"{end * factor:.12g}" for end in (self.low, self.high)
+        )
+        if low and high:
+            return f"{low} to {high}{unit}"
+        return f"at least {low}{unit}" if low else f"at most {high}{unit}"
+
+
+def word(passes: bool) -> str:
+    return "pass" if passes else "fail"
+
+
+def _kinds(model: Any) -> dict[str, Kind]:
+    """What can have a tolerance."""
+    kinds = {
+        n: kind for n, kind in model.field_kinds.items() if kind not in (Kind.AXES, Kind.NUMBERS)
+    }
+    for name, kind in list(kinds.items()):
+        if name.endswith("radius"):
+            kinds[name.replace("radius", "diameter")] = kind
+        if kind == Kind.POSITION:
+            kinds |= dict.fromkeys(column_names(name, kind, model.dimension or 3), kind)
+    if "center" in kinds:
+        kinds[POSITION] = Kind.POSITION
+    if model.name in ZONE_METHODS["minimum-zone"]:
+        kinds[FORM] = Kind.LENGTH
+    return kinds
+
+
+def parse_tolerances(model: Any, settings: Sequence[str]) -> dict[str, Range]:
+    tolerances = ranges("--tolerance", settings, _kinds(model))
+    nominal, diameter = tolerances.get(POSITION, ([], 0.0))
+    if not (isinstance(nominal, list) and isinstance(diameter, float) and diameter >= 0):
+        raise UsageError(
+            "--tolerance: write a position as its place and diameter, position=10,5:0.2"
+        )
+    return tolerances
+
+
+def _numbers(name: str, given: Any, size: int, may_repeat: bool = False) -> list[Any]:
+    if may_repeat and not isinstance(given, list):
+        return [given] * size
+    if not isinstance(given, list) or len(given) != size:
+        raise UsageError(f"--tolerance: {name} needs {size} number{'s' * (size > 1)} here")
+    return given
+
+
+def _tilt(shape: Any, name: str, axis: Any) -> float:
+    own = getattr(shape, name)
+    nominal = np.array(_numbers(name, axis, len(own)))
+    if not nominal.any():
+        raise UsageError(f"--tolerance: the {name} must not be zero")
+    along = own @ nominal
+    across = float(np.linalg.norm(nominal - along * own))
+    return math.atan2(across, along if shape._fields[name].oriented else abs(along))
+
+
+def _judge(
+    name: str, ends: Any, shape: Any, values: Mapping[str, float | None]
+) -> Iterator[Verdict]:
+    low, high = ends
+    kind = shape.field_kinds.get(name)
+    if name == POSITION:  # a tolerance zone is a circle or sphere about the nominal place
+        miss = shape.center - _numbers(name, low, len(shape.center))
+        yield Verdict(name, 2 * math.hypot(*miss), None, high)
+    elif kind == Kind.DIRECTION:
+        yield Verdict(f"{name}_tilt", _tilt(shape, name, low), None, high, is_angle=True)
+    elif kind is None and name not in values:
+        raise UsageError(f"--tolerance: this {shape.name} has no {name}")
+    else:
+        columns = (
+            [name] if kind is None else column_names(name, kind, np.size(getattr(shape, name)))
+        )
+        lows, highs = (_numbers(name, end, len(columns), may_repeat=True) for end in ends)
+        for column, low, high in zip(columns, lows, highs, strict=True):
+            yield Verdict(column, values[column], low, high, is_angle=kind == Kind.ANGLE)
+
+
+def verdicts_on(
+    tolerances: Mapping[str, Range], shape: Any, quantities: Sequence[Quantity], form: float | None
+) -> tuple[Verdict, ...]:
+    """`form` is the minimum zone of all the points."""
+    values = {quantity.column: quantity.value for quantity in quantities} | {FORM: form}
+    return tuple(v for name, ends in tolerances.items() for v in _judge(name, ends, shape, values))
