@@ -26,16 +26,30 @@ _DEEP = 0.25  # of the residuals in a range lie in its nearer half; with no vall
 _CLEAR = 4.0  # a surprise that six points in the farther half give
 _FEW_BEYOND = 1 / 3  # of the inliers; so few are outliers, and not the rest of a surface
 _STRAYS = 0.08  # of the inliers, within one more band: under half of what form error leaves there
+_TAIL = 0.006  # of the inliers: twice the normal noise that lies beyond their band
 _BLURRED = 0.8  # of what form error leaves there, since noise blurs its law
 _AS_WIDE = 0.9  # of a shape's extent; a piece of a surface has less
 _AS_FULL = 0.8  # of its points; the crests of a wavy surface have fewer
 _WORTH_UNCONTRASTED, _WORTH_IN_PATCHES = 0.5, 0.15  # a fat band gathers points too easily
 _MOMENT_SLACK = 0.02, 0.12  # what a little clutter and the cut at three deviations change
 _WITNESSES = 128  # inliers, among which neighbours are sought
+FEW_FOR_CLUMPS = 32  # inliers; fewer have gaps by chance
 _PATCHY = 3.5  # over √n; independent neighbours correlate better once in 300 times
 _CURVE_GAP, _SURFACE_GAP = 20.0, 5.0  # times the usual gap; chance leaves none so wide
 _IN_TWO_PIECES = 0.8  # of a real shape's points, even if something hides its middle
-_NEARLY_ALL = 0.9  # of the points; a shape with so many has picked none
+NEARLY_ALL = 0.9  # of the points; a thin shape with so many was probed in a few spots
+
+
+def is_thin(candidate: Candidate) -> bool:
+    return candidate.rms < _FORM_ERROR * candidate.extent
+
+
+def has_bare_flanks(candidate: Candidate) -> bool:
+    """Whether it has many points, and next to its band lies no more than the clutter beyond."""
+    within = [np.count_nonzero(candidate.residuals <= k * candidate.band) for k in (2, 4, 8)]
+    beside, clutter = within[0] - candidate.count, (within[2] - within[1]) / 4
+    excess = min(2 * math.sqrt(clutter) + _TAIL * candidate.count, _STRAYS * candidate.count / 2)
+    return bool(candidate.count >= _WITNESSES and beside - clutter <= excess)
 
 
 def is_surface(candidate: Candidate) -> bool:
@@ -51,13 +65,15 @@ def is_marginal(search: Search, candidate: Candidate) -> bool:
 
 def looks_normal(candidate: Candidate, codimension: int) -> bool:
     """Whether the first and fourth moments of its residuals are those of normal noise."""
-    sizes = candidate.residuals[candidate.inliers] / (candidate.rms + 1e-300)
-    half, slack = codimension / 2, 1 / math.sqrt(len(sizes))
-    first = math.exp(math.lgamma(half + 0.5) - math.lgamma(half)) / math.sqrt(half)
-    squares = sizes * sizes
+    if candidate.moments is None:
+        sizes = candidate.residuals[candidate.inliers] / (candidate.rms + 1e-300)
+        squares = sizes * sizes
+        candidate.moments = float(sizes.sum()) / len(sizes), float(squares @ squares) / len(sizes)
+    half, slack = codimension / 2, 1 / math.sqrt(candidate.count)
+    first, fourth = math.exp(math.lgamma(half + 0.5) - math.lgamma(half)) / half**0.5, 1 + 1 / half
     return bool(
-        abs(sizes.sum() / len(sizes) / first - 1) < _MOMENT_SLACK[0] + slack / 2
-        and abs(squares @ squares / len(sizes) / (1 + 1 / half) - 1) < _MOMENT_SLACK[1] + 2 * slack
+        abs(candidate.moments[0] / first - 1) < _MOMENT_SLACK[0] + slack / 2
+        and abs(candidate.moments[1] / fourth - 1) < _MOMENT_SLACK[1] + 2 * slack
     )
 
 
@@ -82,9 +98,11 @@ def is_patchy(search: Search, candidate: Candidate) -> bool:
 
 def is_chain_of_clumps(search: Search, candidate: Candidate) -> bool:
     """Whether it only joins some of the clumps that there are, as any shape can."""
-    if candidate.stands_out != BY_MAJORITY or candidate.count < _WITNESSES // 4:
+    if candidate.stands_out != BY_MAJORITY or candidate.count < FEW_FOR_CLUMPS:
         return False
-    if candidate.count >= _NEARLY_ALL * search.count and is_surface(candidate):  # probed spots
+    if candidate.count >= NEARLY_ALL * search.count and (
+        is_surface(candidate) or search.options.threshold
+    ):
         return False
     squares = _squared_gaps(search.feet_of(candidate, _WITNESSES)[0])
     is_curve = search.fitter.columns - search.fitter.codimension == 1
@@ -122,7 +140,7 @@ def _ends_at_valley(search: Search, inner: Candidate, outer: Candidate) -> bool:
     residuals = np.sort(inner.residuals[outer.inliers])
     count, total = int(residuals.searchsorted(inner.band, "right")), len(residuals)
     rows = search.fitter.codimension
-    free = search.freedom / rows
+    free = search.traits.freedom / rows
     if not (max(LEAST_SHARE * total, free) < count < total):
         return False
     beyond = residuals[count:]

@@ -3,6 +3,7 @@
 A shape with formulas answers through its function table, and any other model in Python.
 """
 
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any
@@ -26,6 +27,7 @@ from ..jit.memory import (
     scratch_integers,
 )
 from ..jit.types import BOOL, FLOATS, INT
+from ..solvers.fields import Kind
 from ..solvers.frames import magnitude, to_local, to_world
 from ..solvers.refine import FARTHEST
 from ..solvers.state import (
@@ -38,14 +40,67 @@ from ..solvers.state import (
     settings_of,
     start_values,
 )
-from .state import Search
+from .state import Estimator, Search
 
 _FIT, _MEASURE = range(2)  # what Python is asked
 _REFIT_ITERATIONS = 3  # the inliers change before more would pay
 _SAMPLE_ITERATIONS = 30  # from no start, or onto fixed values, it takes longer
+_USABLE_NORMALS = 0.1  # measured normals are rough, so most clean samples are of no use
 
 CHECK_LIMITS = BOOL(INT, FLOATS, FLOATS, FLOATS, FLOATS)  # model, frame, shape, limits, result
 _call_check_limits: Callable[..., bool] = caller(CHECK_LIMITS)
+
+
+@dataclasses.dataclass(slots=True)
+class Traits:
+    """A `state.Estimator` as Python reads it, and what only Python needs to know."""
+
+    dimension: int
+    spatial: int
+    codimension: int
+    freedom: int
+    sample_size: int
+    is_flat: bool
+    model: int = 0
+    size: int = 1
+    is_curved: bool = False
+    has_minimal_solver: bool = False
+    usable_share: float = 1.0
+    needs_normals: bool = False
+    is_quadric: bool = False  # of which several may pass through the same curves
+
+    @property
+    def record(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in Estimator.__annotations__)
+
+
+def traits_of(fitter: Any, weighted: bool, fitted_among: int | None = None) -> Traits:
+    """With `fitted_among`, samples from so many points are fitted with no minimal solver."""
+    d, rows, least = fitter.columns, fitter.codimension, fitter.min_points
+    if fitter.spec is None:  # a model that so few points fix is a line or a plane
+        return Traits(d, d, rows, least * rows, least, is_flat=least == d - rows + 1)
+    model = fitter.spec.compiled_model
+    geometry, kinds = model.geometry, fitter.spec.kind.field_kinds.values()
+    is_minimal = fitted_among is None and bool(geometry.solve_minimal or geometry.from_coefficients)
+    routines = (*fitter.routines(started=is_minimal), "distances", *["solve_minimal"] * is_minimal)
+    # One point to spare tells apart the several shapes that pass through the fewest.
+    fitted = max(min(least + 1, fitted_among or least + 1), least)
+    needs_normals = is_minimal and geometry.needs_normals
+    return Traits(
+        d,
+        model.spatial,
+        rows,
+        fitter.freedom,
+        geometry.sample_size if is_minimal else fitted,
+        is_flat=geometry.linear,
+        model=fitter.link(routines, weighted),
+        size=model.size,
+        is_curved=Kind.LENGTH in kinds or geometry.needs_normals,
+        has_minimal_solver=is_minimal,
+        usable_share=_USABLE_NORMALS if needs_normals else 1.0,
+        needs_normals=needs_normals,
+        is_quadric=geometry.constraints is not None and d == 3,
+    )
 
 
 @compiled
@@ -55,7 +110,7 @@ def _ask_python(
     message = scratch_integers(5)
     message[0], message[1], message[2] = task, location_of(shape), location_of(points)
     message[3], message[4] = count, location_of(out)
-    if search.state.is_stopped < 0 or not call_python(search.estimator.callback, message):
+    if search.state.is_stopped < 0 or not call_python(search.work.callback, message):
         search.state.is_stopped, shape[0] = -1, math.nan
 
 
@@ -134,7 +189,7 @@ def refit(search: Search, band: float, most: int, shape: Floats) -> bool:
 
 @compiled
 def is_allowed(search: Search, shape: Floats) -> bool:
-    routine, work = search.estimator.check_limits, search.work
+    routine, work = search.work.check_limits, search.work
     return routine == 0 or _call_check_limits(
         routine, search.estimator.model, work.frame, shape, work.limits, work.result
     )

@@ -16,14 +16,17 @@ import numpy as np
 
 from ..data.arrays import Array
 from ..errors import FitError
+from ..jit.compiler import inlined
 from .choice import (
     LEAST_SHARE,
     SHARPER,
     Choice,
+    has_bare_flanks,
     is_chain_of_clumps,
     is_marginal,
     is_patchy,
     is_surface,
+    is_thin,
     looks_normal,
 )
 from .floors import Floor
@@ -37,6 +40,7 @@ FIRST_TRIALS = 2048  # find a plane or a circle that holds 15% of the points
 MOST_TRIALS, _MOST_PYTHON_TRIALS = 200_000, 10_000  # either takes some tenths of a second
 _MOST_FITTED_TRIALS = 2000  # as do so many whose samples are fitted with no minimal solver
 _SAMPLE_REPEATS = 8  # of few points, every sample has been drawn after so many times their number
+_ENDLESS = 1e12  # trials
 _MOST_MEASURED = 2**25  # distances in one run, so that Ctrl-C is heard soon
 
 # The first round. Each further one has twice the effort, up to the last.
@@ -52,10 +56,18 @@ _SLAB = 0.55  # of its pairs are flat; a ring that is merely thick has fewer
 _REMEMBERED_RUNS = 1024
 
 _WIDER = 4.0  # bands; enough for a piece of a surface to grow over the rest
-_CONVINCING = 2.0  # times the votes that are needed
 _FEW_INLIERS = 50  # with fewer, chance leaves gaps in their residuals
 _INNER_TRIALS = 64  # draw three points of one sheet of two 99.98% of the time
 _THOROUGH_INNER_TRIALS = 768  # and of one sheet of five 99.8%
+
+
+@inlined
+def exhaustive_trials(count: int, size: int, usable: float) -> float:
+    """After so many trials, each sample of few points has been drawn."""
+    trials = _SAMPLE_REPEATS / usable
+    for i in range(size):
+        trials = trials * (count - i) / (i + 1) if trials < _ENDLESS else _ENDLESS
+    return trials
 
 
 class _Run(NamedTuple):
@@ -79,13 +91,14 @@ class Exploration:
         self._stopped_at: Candidate | None = None
         self._anchors = (k % search.count for k in itertools.count())
         self._fitted_trials, self._has_own_normals = 0, search.normals is not None
-        # Beyond so many trials, each sample of few points has been drawn.
-        samples = math.comb(search.count, search.sample_size) / search.usable_share
-        self._exhaustive = math.ceil(min(_SAMPLE_REPEATS * samples, 2**62))
-        is_fitted = not (search.python or search.estimator["has_minimal_solver"])
+        traits = search.traits
+        self._exhaustive = int(
+            exhaustive_trials(search.count, traits.sample_size, traits.usable_share)
+        )
+        is_fitted = not (search.python or search.traits.has_minimal_solver)
         default = _MOST_PYTHON_TRIALS if search.python else MOST_TRIALS
         self.most_trials = _MOST_FITTED_TRIALS if is_fitted else default
-        if search.needs_normals and search.normals is None:
+        if search.traits.needs_normals and search.normals is None:
             search.set_normals(self._estimated_normals[0])
 
     @functools.cached_property
@@ -153,8 +166,9 @@ class Exploration:
     def _is_done(self, effort: int) -> bool:
         confidence = self.search.options.confidence
         if self.winner:
-            is_searched = effort > self._effort_for(self.winner)
-            return is_searched and self.confidence_in(self.winner) >= confidence
+            if effort <= self._effort_for(self.winner):
+                return False
+            return self.confidence_in(self.winner) >= confidence or self._has_tried_enough()
         # A threshold makes the best shape an answer, unless two rounds find one that stands out.
         if self._threshold and self._others and effort > 2:
             is_sure = self.confidence_in(self._others[0], locally=False) >= confidence
@@ -185,7 +199,7 @@ class Exploration:
     def _trials_for(self, inliers: float, population: int) -> float:
         search = self.search
         chance = chance_of_clean_sample(
-            inliers, population, search.sample_size, search.usable_share
+            inliers, population, search.traits.sample_size, search.traits.usable_share
         )
         return math.log1p(-search.options.confidence) / math.log1p(-chance) if chance else math.inf
 
@@ -214,7 +228,9 @@ class Exploration:
         search, before = self.search, self.search.trials
         self._run(trials, population, **options)
         made = search.trials - before
-        self._runs.append(_Run(population, made, search.sample_size, search.usable_share))
+        self._runs.append(
+            _Run(population, made, search.traits.sample_size, search.traits.usable_share)
+        )
 
     def _keep(self, found: Candidate | None) -> Candidate | None:
         if found and not self._threshold and (floor := self.floor.under(found)) > found.band:
@@ -232,13 +248,13 @@ class Exploration:
     def _round(self, effort: int) -> None:
         search, by_contrast = self.search, not self._threshold
         is_sparse = search.count < _SPARSE and not self._has_own_normals
-        if search.needs_normals and (is_sparse or (effort > 4 and not self.winner)):
+        if search.traits.needs_normals and (is_sparse or (effort > 4 and not self.winner)):
             self._sample_by_fitting(_FITTED_TRIALS * effort)
-        if search.count >= _SPARSE and search.spatial == 3 == search.fitter.codimension + 2:
+        if search.count >= _SPARSE and search.traits.spatial == 3 == search.fitter.codimension + 2:
             self._sample(_SURFACE_TRIALS * effort, self._smoothest(), by_contrast=by_contrast)
         for k in range(_NEIGHBOURHOODS * min(effort, _MOST_LOCAL_EFFORT)):
             size = int(search.count * _NEIGHBOURHOOD_SHARES[k % len(_NEIGHBOURHOOD_SHARES)])
-            if size >= 4 * search.sample_size and self.trials_left > 0:
+            if size >= 4 * search.traits.sample_size and self.trials_left > 0:
                 local = self._neighbourhood(size)
                 share = self._least_share or 0.01
                 self._sample(_LOCAL_TRIALS, local, least_score=_LEAST_SCORE, least_share=share)
@@ -249,11 +265,11 @@ class Exploration:
 
     def _sample_by_fitting(self, trials: int) -> None:
         search, before = self.search, self.search.trials
-        search.describe_model(search.count, by_fitting=True)
+        search.sample_by_fitting(True)
         trials = min(trials, _MOST_FITTED_TRIALS - self._fitted_trials)
         self._sample(trials, by_contrast=not self._threshold)
         self._fitted_trials += search.trials - before
-        search.describe_model(search.count, by_fitting=False)
+        search.sample_by_fitting(False)
 
     def _smoothest(self) -> Rows:
         roughness = self._estimated_normals[1]
@@ -262,7 +278,7 @@ class Exploration:
 
     @functools.cached_property
     def _columns(self) -> Array:
-        return np.ascontiguousarray(self.search.local_points().clip(-1e100, 1e100).T)
+        return np.ascontiguousarray(self.search.local_points().T)
 
     def _neighbourhood(self, size: int) -> Rows:
         """Of the next point in turn; they are shuffled."""
@@ -288,17 +304,12 @@ class Exploration:
             if best is None or best in self._examined:
                 return
             self._examined.add(best)
-            self._look_around(best)
-            is_rare = best.votes < _CONVINCING and 2 * best.count < self.search.count
+            is_normal = looks_normal(best, self.search.fitter.codimension)
+            if not (is_normal and has_bare_flanks(best)):
+                self._look_around(best)
+            is_rare = 2 * best.count < self.search.count and not (is_normal and is_thin(best))
             if best.stands_out and (is_rare or self._effort_for(best)):
-                # Among clutter a fit has several minima, close together.
-                rows, bands = (
-                    np.flatnonzero(best.inliers),
-                    (self.floor.everywhere, best.band / SHARPER),
-                )
-                self._run(
-                    _LOCAL_TRIALS, rows, bands=bands, ignored=best.residuals > _WIDER * best.band
-                )
+                self._look_beside(best)
             outer: Candidate | None = best
             while outer and self.best is best:
                 outer = self._look_inside(outer)
@@ -311,6 +322,15 @@ class Exploration:
             band = max(band, 1.5 * nearest)
         if nearest <= band < math.inf:
             self._keep(self.search.refit(piece.shape, band, self.floor.everywhere))
+
+    def _look_beside(self, found: Candidate) -> None:
+        """Among clutter, a fit has several minima close together."""
+        self._run(
+            _LOCAL_TRIALS,
+            np.flatnonzero(found.inliers),
+            ignored=found.residuals > _WIDER * found.band,
+            bands=(self.floor.everywhere, found.band / SHARPER),
+        )
 
     def _look_inside(self, outer: Candidate) -> Candidate | None:
         search, bands = self.search, (self.floor.under(outer), outer.band / (SHARPER * OUTGROWN))
@@ -341,6 +361,7 @@ class Exploration:
                 np.flatnonzero(~winner.inliers),
                 ignored=winner.inliers,
                 least_share=winner.count / count,
+                least_score=_LEAST_SCORE * (count >= _SPARSE),
                 bands=bands,
             )
         return self.winner is not winner and self.winner not in self._examined

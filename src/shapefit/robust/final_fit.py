@@ -12,10 +12,13 @@ from ..data.arrays import Array
 from ..data.sources import Source, compacted
 from ..fitters.base import Fitter
 from ..results.fit import Fit
+from .estimator import Traits
+from .options import Options
 from .refitting import three_sigma
 
-MOST_ROUNDS = 200  # only a bound: one or two are usual
+_MOST_ROUNDS = 200  # only a bound: one or two are usual
 _FEW = 2**14  # copying so few points costs less than compiling the passes that take a mask
+_FEW_INLIERS = 64  # may lie on several shapes of any kind
 _EXACT = 1e-9  # of a point's largest sigma: stands in for a sigma of zero
 
 
@@ -46,13 +49,21 @@ class Yardstick:
 def band_of(deviations: Array, codimension: int, freedom: int) -> float:
     """The three-sigma band of points that are mostly inliers, grown from the nearer half."""
     band = 3 * float(np.median(deviations))
-    for _ in range(MOST_ROUNDS):
+    for _ in range(_MOST_ROUNDS):
         inside = deviations[deviations <= band]
         spare = max(len(inside) * codimension - freedom, 1)
         band, before = three_sigma(codimension, spare) * math.sqrt(inside @ inside / spare), band
         if band == before:
             break
     return band
+
+
+def checked_up_to(fitter: Fitter, traits: Traits, options: Options) -> int:
+    """Up to how many inliers a fit with no start must accept too. One from a start cannot see that
+    other shapes suit them as well; but limits may have chosen among those."""
+    if not fitter.takes_start or fitter.reads_once or options.limits:
+        return 0
+    return 2**31 if traits.is_quadric else _FEW_INLIERS
 
 
 def _within(
@@ -80,7 +91,7 @@ def refit_inliers(
     """
     selected, mask = source.select(functools.partial(_within, fitter, shape, threshold, yardstick))
     earlier, is_masked = None, fitter.reads_once and source.count > _FEW
-    for left in range(MOST_ROUNDS, -1, -1):
+    for left in range(_MOST_ROUNDS, -1, -1):
         inliers = selected if is_masked else compacted(selected)
         fit = fitter.fit(inliers, shape if fitter.takes_start else None)
         shape = fit.shape
@@ -91,5 +102,5 @@ def refit_inliers(
         if not fitter.takes_start and earlier is not None and not (following != earlier).any():
             break
         earlier, mask = None if fitter.takes_start else mask, following
-    fit.inliers, fit.threshold = mask, threshold
+    fit.inliers, fit.threshold = source.for_caller(mask), threshold
     return fit

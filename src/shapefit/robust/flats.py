@@ -23,8 +23,6 @@ _TRIALS = 24  # among points that are largely its own
 class FlatFitter(Fitter):
     """A line or plane in any dimension, as a point and its normals. It compiles nothing."""
 
-    is_flat = True
-
     def __init__(self, columns: int, codimension: int) -> None:
         self.columns, self.codimension = columns, codimension
         self.min_points = columns - codimension + 1
@@ -55,7 +53,9 @@ class FlatRival:
 def flat_rival(search: Search, winner: Candidate, steps: Array, is_whole: bool) -> FlatRival | None:
     """The line or plane that holds much of the winner's points about as well, if there is one."""
     left = search.count - winner.count * winner.flat_pairs
-    if winner.flat_pairs < FLAT_PAIRS or (is_whole and left < search.sample_size + LEAST_LEFT):
+    if winner.flat_pairs < FLAT_PAIRS or (
+        is_whole and left < search.traits.sample_size + LEAST_LEFT
+    ):
         return None
     fitter = FlatFitter(search.fitter.columns, search.fitter.codimension)
     options = dataclasses.replace(search.options, threshold=None, limits=None, stop_rms=None)

@@ -5,11 +5,23 @@ import math
 import numpy as np
 
 from ..data.arrays import Array
+from ..noise.rounding import axis_steps
 from .workbench import Candidate, Search
 
 _STEPS = 1.5  # a band of so many steps ends between two levels
 _FEW_LEVELS = 4  # a shape that crosses more cannot hide in one, so its residuals show the rounding
+_LEVEL_WITNESSES = 256  # points; a level with 3% of them has two among these
 _WITNESSES = 16  # inliers, at which the shape's normal is taken
+
+
+def steps_along_axes(search: Search) -> Array:
+    """A row for each axis that is rounded, if any level holds enough points to matter."""
+    spatial, points = search.traits.spatial, search.points[:_LEVEL_WITNESSES]
+    values = np.sort(points[:, :spatial], axis=0)
+    if (values[1:] != values[:-1]).all():
+        return points[:0]
+    steps = axis_steps(search.points)[:spatial]
+    return np.asarray((np.eye(spatial, points.shape[1]) * steps[:, None])[steps > 0])
 
 
 class Floor:
@@ -17,11 +29,13 @@ class Floor:
 
     def __init__(self, search: Search, steps: Array) -> None:
         self._search, self.steps = search, steps
-        self._lengths = np.sqrt(np.einsum("ij,ij->i", steps, steps))
+        self._lengths = [math.hypot(*step) for step in steps.tolist()]
         # On a full grid, a shape may also run along a diagonal.
-        lengths = sorted(self._lengths.tolist(), reverse=True)
+        lengths = sorted(self._lengths, reverse=True)
         self.everywhere = (
-            _STEPS * lengths[search.spatial - 1] if len(steps) >= search.spatial else 0.0
+            _STEPS * lengths[search.traits.spatial - 1]
+            if len(steps) >= search.traits.spatial
+            else 0.0
         )
         self._most = _STEPS * math.hypot(*lengths)
 
@@ -31,7 +45,7 @@ class Floor:
             return self.everywhere
         inliers = self._search.points[candidate.inliers]
         spans = np.ptp((inliers - inliers[0]) @ (self.steps.T / self._lengths), axis=0)
-        moves = self.steps[spans <= _FEW_LEVELS * self._lengths]
+        moves = self.steps[spans / self._lengths <= _FEW_LEVELS]
         probes = inliers[:_WITNESSES] + np.vstack([0 * inliers[0], moves])[:, None]
         distances = self._search.fitter.distance(candidate.shape, np.vstack(probes))
         distances = distances.reshape(len(probes), -1)
@@ -44,6 +58,6 @@ def hints_at_levels(search: Search, winner: Candidate) -> bool:
     rounding that `axis_steps` cannot see."""
     others = winner.residuals[~winner.inliers]
     nearest = others.min(initial=math.inf)
-    if not 8 * winner.band < nearest < 0.2 * search.spread:
+    if not 8 * winner.band < nearest < 0.2 * search.state["spread"]:
         return False
     return bool(nearest > 1000 * winner.band or (others < nearest + 2 * winner.band).sum() > 1)

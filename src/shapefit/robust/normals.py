@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array, is_dask, real_array
+from ..data.sources import Chunk
 from ..errors import FitError
 from ..jit.compiler import entry
 from ..jit.memory import data_of
@@ -14,7 +15,8 @@ from ..jit.types import ARRAY, TABLE, VOID, array_of
 from ..jit.vectors import choose, components, cross, join, load, outer, store, unit, unit_axis
 
 _NEIGHBOURS = 14  # fewer are noisy, and more reach past a thin pipe
-_REWEIGHTINGS = 3
+_FEWEST = 4  # neighbours, which leave a plane one to spare
+_REWEIGHTINGS = 3  # after which the normal has all but stopped turning
 
 
 @entry(VOID(TABLE, array_of(int, 2), TABLE, ARRAY))
@@ -49,18 +51,48 @@ def _fit_planes(points: Any, neighbours: Any, normals: Any, roughness: Any) -> N
         data_of(roughness)[i] = ratio if ratio == ratio else math.inf
 
 
+def _neighbour_count(points: Any) -> Any:
+    """Among so many points. Few must not all be each other's neighbours."""
+    return np.maximum(np.minimum(_NEIGHBOURS, points // _FEWEST), np.minimum(_FEWEST, points))
+
+
+def _nearest(points: Array, count: int) -> NDArray[np.int64]:
+    from scipy.spatial import KDTree
+
+    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    return np.asarray(tree.query(points, range(1, count + 1))[1], np.int64)
+
+
+def _planes(points: Array, neighbours: NDArray[np.int64]) -> tuple[Array, Array]:
+    normals, roughness = np.empty((len(neighbours), 3)), np.empty(len(neighbours))
+    _fit_planes.run(points, np.ascontiguousarray(neighbours), normals, roughness)
+    return normals, roughness
+
+
 def estimate_normals(points: Array) -> tuple[Array, Array]:
     """Unit normals of 3D points near the origin, from their nearest neighbours; and how thick each
     neighbourhood is for its breadth."""
-    from scipy.spatial import KDTree
+    return _planes(points, _nearest(points, _neighbour_count(len(points))))
 
-    count = max(min(_NEIGHBOURS, len(points) // 4), min(4, len(points)))
-    points = points.clip(-1e100, 1e100)  # squares must not overflow
-    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
-    neighbours = tree.query(points, range(1, count + 1))[1].astype(np.int64)
-    normals, roughness = np.empty(points.shape), np.empty(len(points))
-    _fit_planes.run(points, neighbours, normals, roughness)
-    return normals, roughness
+
+def estimate_by_group(chunk: Chunk, bounds: NDArray[np.int64]) -> Array:
+    """The normals of points whose groups begin at `bounds`, from one tree for all."""
+    rows = np.flatnonzero(
+        np.isfinite(chunk.points).all(1) & (chunk.weights != 0 if len(chunk.weights) else True)
+    )
+    _, firsts, group, sizes = np.unique(
+        bounds.searchsorted(rows, "right"),
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
+    )
+    points = chunk.points[rows] - chunk.points[rows[firsts]][group]
+    points /= np.maximum.reduceat(abs(points).max(1), firsts).clip(1e-300)[group, None]
+    counts, normals = _neighbour_count(sizes)[group], np.zeros(chunk.points.shape)
+    neighbours = _nearest(np.c_[points, 4.0 * group], counts.max())  # farther than any two of one
+    for count in np.unique(counts):
+        normals[rows[counts == count]] = _planes(points, neighbours[counts == count, :count])[0]
+    return normals
 
 
 def check_normals(normals: Any, count: int, columns: int) -> Any:

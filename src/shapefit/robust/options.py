@@ -10,6 +10,8 @@ import numpy as np
 
 from ..errors import FitError
 
+_REAL = float, int, numbers.Real  # the first two are far quicker to tell
+
 
 @dataclasses.dataclass(slots=True)
 class Options:
@@ -26,14 +28,12 @@ class Options:
     def __post_init__(self) -> None:
         for name in ("threshold", "stop_rms"):
             value = getattr(self, name)
-            if value is not None and not (
-                isinstance(value, numbers.Real) and 0 < float(value) < math.inf
-            ):
+            if value is not None and not (isinstance(value, _REAL) and 0 < float(value) < math.inf):
                 raise FitError(f"{name} must be a positive distance, not {value!r}")
         for name in ("max_trials", "min_inliers"):
             value = getattr(self, name)
             if value is not None and not (
-                isinstance(value, numbers.Real) and float(value) >= 1 and value % 1 == 0
+                isinstance(value, _REAL) and float(value) >= 1 and value % 1 == 0
             ):
                 raise FitError(f"{name} must be a positive whole number, not {value!r}")
         if not 0 < self.confidence < 1:

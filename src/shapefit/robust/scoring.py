@@ -20,6 +20,9 @@ from .subsample import widest_band
 
 WINDOW = 4.0  # bands; a power of two, so that one octave's window is another's band
 _MOST_OCTAVES = 24  # a sharper shape lies in the last band, and its refit finds the rest
+_MOST_ROWS = 16  # of the codimension; more would add nothing but underflow
+_PREEMPTIVE = 64  # points, or twice as many for a contrast, tell a shape that holds a tenth of them
+_RARE = 0.1  # a smaller share needs a larger subset
 _GROWTH = 4  # of the scored points, each time a hypothesis survives
 _DEVIATIONS = 2.5  # MSAC's score on a subset may fall so far short of its mean
 _PROMISING = 3.5  # a surprise that clutter shows on a subset about once in thirty hypotheses
@@ -27,8 +30,10 @@ _SHORTFALL = 0.4  # of a rival's contrast, which a subset must promise; it is a 
 
 Sums = tuple[float, float, float, float]
 TALLY = tuple_of(FLOAT, 4)(FLOATS, INT, FLOAT)
+MSAC = FLOAT(FLOATS, INT, FLOAT)
 WEIGH_BAND = tuple_of(FLOAT, 4)(FLOATS, FLOATS, FLOATS, INT, FLOAT)
 _call_tally: Callable[..., Sums] = caller(TALLY)
+_call_msac: Callable[..., float] = caller(MSAC)
 _call_weigh_band: Callable[..., Sums] = caller(WEIGH_BAND)
 
 
@@ -42,6 +47,14 @@ def tally_routine(distances: Floats, count: int, band: float) -> Sums:
         above = accumulate(above, choose((r > 1) & (r <= 2), 1.0, 0.0))
         below = accumulate(below, choose((r < -1) & (r >= -2), 1.0, 0.0))
     return inside, squares, above, below
+
+
+def msac_routine(distances: Floats, count: int, threshold: float) -> float:
+    value, inverse = 0.0, 1 / threshold
+    for i in range(count):
+        gain = 1 - (distances[i] * inverse) * (distances[i] * inverse)
+        value = accumulate(value, choose(gain > 0, gain, 0.0))
+    return value
 
 
 def weigh_band_routine(
@@ -76,19 +89,24 @@ def surprise(inside: float, total: float, chance: float) -> float:
 @compiled
 def chance_within(search: Search, window: float) -> float:
     """That clutter within `window` bands of a shape is within one."""
-    return math.exp(-smaller(search.estimator.codimension, 16) * math.log(window))
+    return math.exp(-smaller(search.estimator.codimension, _MOST_ROWS) * math.log(window))
 
 
 @inlined
-def _contrast(search: Search, count: int, chance: float) -> tuple[float, float]:
-    """The greatest surprise among the bands, on the first `count` points, and that band."""
+def _contrast(search: Search, count: int, rival: float) -> tuple[float, float]:
+    """The greatest surprise among the bands, on the first `count` points, and that band.
+
+    A band is skipped if not even all the weight of its octave could beat the rival.
+    """
     options, state, work = search.options, search.state, search.work
+    chance = state.chance
     least = larger(options.least_share * count / 2, 1.0)
     promising = _PROMISING if count < state.count else 0.0
     band, best, best_band, wider, widest = widest_band(state), 0.0, 0.0, 0.0, 0.0
     for octave in range(_MOST_OCTAVES):
-        if band <= options.widest:
-            weights = after(work.crowding, smaller(octave, state.octaves - 1) * state.count)
+        row = smaller(octave, state.octaves - 1)
+        if band <= options.widest and (work.most_surprise[row] > rival or row < octave):
+            weights = after(work.crowding, row * state.count)
             inside, near, inside_weight, near_weight = _call_weigh_band(
                 work.weigh_band, work.distances, work.handicaps, weights, count, band
             )
@@ -116,7 +134,12 @@ def score(search: Search, shape: Floats, rival: float, sampled: int) -> tuple[fl
     The first `sampled` of `work.rows` made the shape, so they say nothing for it.
     """
     options, work, count = search.options, search.work, search.state.count
-    done, stop, value, band = 0, options.preemptive, 0.0, options.threshold
+    done, value, band = 0, 0.0, options.threshold
+    stop = (
+        _PREEMPTIVE
+        * (1 + options.by_contrast)
+        * (_GROWTH if 0 < options.least_share < _RARE else 1)
+    )
     while done < count:
         stop = count if 2 * stop > count else stop
         measure(search, shape, done, stop)
@@ -124,11 +147,10 @@ def score(search: Search, shape: Floats, rival: float, sampled: int) -> tuple[fl
         if options.by_contrast:
             for i in range(sampled):
                 work.distances[work.rows[i]] = math.inf
-            value, band = _contrast(search, stop, chance_within(search, WINDOW))
+            value, band = _contrast(search, stop, rival)
             is_beaten = value <= _SHORTFALL * expected
         else:
-            sums = _call_tally(work.tally, after(work.distances, done), stop - done, band)
-            value += sums[0] - sums[1]
+            value += _call_msac(work.score, after(work.distances, done), stop - done, band)
             is_beaten = value < expected - _DEVIATIONS * math.sqrt(expected)
         if is_beaten and stop < count:
             return 0.0, band

@@ -29,7 +29,7 @@ FALSE_ALARMS = 0.01  # a call
 _CORE = 0.7  # of the band: two deviations, with 95% of the points and less clutter
 _WINDOW = 3.0  # bands; where the flanks end
 _WINDOWS = 3  # sparse points on a sharp shape show only against wider flanks, each thrice the last
-_FIRST_VOTERS = 96  # enough for a plain shape to stand out
+_FIRST_VOTERS = 64  # enough for a plain shape to stand out
 _THICK = 4.0  # points a cell; clumps have more
 _MOST_AXES = 16  # in more, points are not projected: one costs a pass, and noise is thin on each
 _PROBE = 1 / 64  # of the band: the step of a difference
@@ -183,22 +183,29 @@ def _flat_pairs(search: Search, shape: Floats, count: int, reach: float) -> floa
 
 
 @compiled
-def assess(search: Search, shape: Floats, band: float, in_full: bool) -> None:
-    """Write the shape's `Statistics`. Unless `in_full`, its votes may be those of a few points."""
-    best, count = search.best, search.state.count
-    measure(search, shape, 0, count)
+def count_inliers(search: Search, shape: Floats, band: float) -> None:
+    """Measure the shape, and write the first three of its `Statistics`."""
+    measure(search, shape, 0, search.state.count)
     inside, squares, _, _ = tally(search, band)
-    best.band, best.inliers, best.votes, best.flat_pairs = band, int(inside), 0.0, 0.0
-    best.rms = band * math.sqrt(squares / larger(inside, 1.0))
+    search.best.band, search.best.inliers = band, int(inside)
+    search.best.rms = band * math.sqrt(squares / larger(inside, 1.0))
+
+
+@compiled
+def assess(search: Search, shape: Floats, in_full: bool) -> None:
+    """Write the rest. Unless `in_full`, the votes may be those of a few points."""
+    best, count, band = search.best, search.state.count, search.best.band
+    best.votes, best.flat_pairs = 0.0, 0.0
     witnesses = select(search, band, _WITNESSES)
     best.extent = _extent(search, witnesses)
     if search.options.threshold > 0:  # which may be generous
         band = smaller(band, larger(3 * best.rms, band / 4))
     if search.estimator.is_curved and witnesses > _LAGS:
         best.flat_pairs = _flat_pairs(search, shape, witnesses, _MIDPOINT * band)
-    best.stands_out = NOT_AT_ALL
-    if not in_full and _vote(search, shape, band, _WINDOW, _FIRST_VOTERS):
-        best.stands_out = BY_CONTRAST
+    best.stands_out, voters = NOT_AT_ALL, _FIRST_VOTERS
+    while not (in_full or best.stands_out) and voters < best.inliers:
+        _vote(search, shape, band, _WINDOW, voters)
+        best.stands_out, voters = BY_CONTRAST if best.votes > 1 else NOT_AT_ALL, 3 * voters
     for k in range(_WINDOWS):
         if not best.stands_out and _vote(search, shape, band, _WINDOW ** (k + 1.0), count):
             best.stands_out = BY_CONTRAST

@@ -16,8 +16,7 @@ from ..jit.records import RecordType, record_dtype, viewer_of
 class Estimator:
     """The model, and how to reach its minimal solver, its distances and its fit."""
 
-    model: int  # the address of a `FunctionTable`; zero for a model in Python,
-    callback: int  # which answers here
+    model: int  # the address of a `FunctionTable`; zero for a model in Python
     dimension: int
     spatial: int  # columns that are not time
     size: int  # numbers in a shape
@@ -28,7 +27,6 @@ class Estimator:
     sample_size: int
     has_minimal_solver: int  # or else a sample is fitted as any points are
     usable_share: float  # of the samples that are free of outliers
-    check_limits: int  # the address of a routine; zero if there are no limits
 
 
 class Options:
@@ -40,8 +38,7 @@ class Options:
     precision: float  # relative rounding of the input
     least_share: float  # of the points, that a shape of interest holds
     max_trials: int
-    population: int  # how many of `Workspace.population` are sampled
-    preemptive: int  # the points on which a hypothesis is first scored
+    population: int  # how many rows are sampled: all, or else those in `Workspace.population`
     by_contrast: int  # or else by the threshold
     least_score: float  # below it, a hypothesis is not worth a refit
     narrowest: float  # of the bands that are tried
@@ -56,6 +53,7 @@ class State:
     spread: float  # the distance from the median within which most points lie
     roundoff: float  # no band is narrower
     is_signed: int  # whether a distance has been seen to be negative
+    chance: float  # that clutter in a window of `scoring.py` is in its band
     octaves: int  # the rows of `Workspace.crowding` that are filled
     trials: int  # of this run
     is_stopped: int  # by `stop_rms`, or by an error in Python
@@ -78,7 +76,10 @@ class Workspace:
     """Memory that Python owns. An array that does not apply is null."""
 
     tally: int  # the addresses of the loops that are compiled apart, to be vectorised
+    score: int
     weigh_band: int
+    check_limits: int  # zero if there are no limits
+    callback: int  # where a model in Python answers
     settings: Floats  # as `solve` takes them
     limits: Floats
     normals: Floats  # by row of the subsample
@@ -89,6 +90,7 @@ class Workspace:
     distances: Floats
     scales: Floats  # the median sigma over each point's own
     crowding: Floats  # by octave of band, each point's weight
+    most_surprise: Floats  # and the score that all those weights could give
     handicaps: Floats  # infinite for a point that must not score
     gathered: Floats  # copies of some points,
     weights: Floats  # with their weights,

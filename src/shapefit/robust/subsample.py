@@ -120,6 +120,7 @@ def draw_subsample(search: Search, given: Floats, count: int) -> None:
     for axis in range(d):
         for i in range(state.count):
             work.points[i * d + axis] = given[order[i] * d + axis]
+    clear(work.handicaps, state.count)
     _place_frame(search)
 
 
@@ -130,15 +131,16 @@ def widest_band(state: State) -> float:
 
 
 @inlined
-def weigh_by_crowding(search: Search, window: float) -> None:
+def weigh_by_crowding(search: Search, window: float, chance: float) -> None:
     """For each octave of band, share a weight among the points in each voxel of `window` bands.
 
     A clump, or a band so fat that it holds everything, then weighs as little as a few points.
     """
     state, work, d = search.state, search.work, search.estimator.dimension
     count, keys, slots, frame = state.count, work.rows, work.slots, work.frame
-    voxels, fullest = frame[d] / (window * widest_band(state)), count
-    while state.octaves < OCTAVES and (fullest > _UNCROWDED or state.octaves == 0):
+    voxels, fullest = frame[d] / (window * widest_band(state)), 0 if state.octaves else 2**30
+    state.chance = chance
+    while state.octaves < OCTAVES and fullest > 2 * _UNCROWDED:
         mask, weights = empty_table(slots, count), after(work.crowding, state.octaves * count)
         clear(keys, count)
         for axis in range(d):
@@ -146,11 +148,13 @@ def weigh_by_crowding(search: Search, window: float) -> None:
             for i in range(count):
                 voxel = np.floor((work.points[i * d + axis] - origin) * inverse + 0.5)
                 keys[i] = hashed(keys[i], voxel)
-        fullest = 0
+        fullest, total = 0, 0.0
         for i in range(count):  # voxels that collide only seem a little fuller
             keys[i] = (keys[i] >> 40) & mask
             slots[keys[i]] += 1
         for i in range(count):
-            fullest = larger(fullest, slots[keys[i]] - int(_UNCROWDED))
+            fullest = larger(fullest, slots[keys[i]])
             weights[i] = smaller(_UNCROWDED / slots[keys[i]], 1.0)
+            total += weights[i]
+        work.most_surprise[state.octaves] = -total * math.log(chance)
         state.octaves, voxels = state.octaves + 1, 2 * voxels

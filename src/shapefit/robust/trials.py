@@ -12,8 +12,8 @@ from ..solvers.frames import to_local, to_world
 from ..solvers.state import function_table_at
 from .estimator import is_allowed, measure, propose
 from .refitting import refit_to_threshold, refit_with_band
-from .scoring import WINDOW, score
-from .significance import assess
+from .scoring import WINDOW, chance_within, score
+from .significance import assess, count_inliers
 from .state import Search, search_at
 from .subsample import draw_subsample, random_below, weigh_by_crowding
 
@@ -24,10 +24,16 @@ _ROUGH = 1.5  # the most telling band holds only the core of the noise
 
 
 @inlined
+def _member(search: Search, k: int) -> int:
+    """Row k of the population."""
+    return k if search.options.population == search.state.count else search.work.population[k]
+
+
+@inlined
 def _draw_sample(search: Search) -> None:
     rows, taken = search.work.rows, 0
     while taken < search.estimator.sample_size:
-        row = search.work.population[random_below(search.state, search.options.population)]
+        row = _member(search, random_below(search.state, search.options.population))
         is_new = True
         for i in range(taken):
             is_new &= rows[i] != row
@@ -47,9 +53,11 @@ def chance_of_clean_sample(inliers: float, population: int, size: int, usable: f
 def _trials_needed(search: Search) -> float:
     """To draw, with the confidence asked for, a clean sample of a shape as full as the best."""
     options, estimator, best, work = search.options, search.estimator, search.best, search.work
-    inliers = 0.0
-    for k in range(options.population if best.stands_out or options.threshold > 0 else 0):
-        inliers += abs(work.distances[work.population[k]]) <= best.band
+    inliers = float(best.inliers)
+    for k in range(options.population if options.population < search.state.count else 0):
+        inliers = inliers * (k > 0) + (abs(work.distances[work.population[k]]) <= best.band)
+    if not (best.stands_out or options.threshold > 0):
+        return math.inf
     chance = chance_of_clean_sample(
         inliers, options.population, estimator.sample_size, estimator.usable_share
     )
@@ -70,7 +78,9 @@ def _promote(search: Search, shape: Floats, band: float, best_shape: Floats) -> 
         return 0 if value > 0 else -1
     copy(shape, best_shape, search.estimator.size)
     best.score = value
-    assess(search, shape, band, False)
+    count_inliers(search, shape, band)
+    if options.threshold == 0:  # the run ends early only for a shape that stands out
+        assess(search, shape, False)
     # Any sample fits itself, so a small rms proves nothing without enough inliers.
     enough = search.state.count * (options.least_share if options.least_share > 0 else 0.25)
     if best.inliers >= enough and best.rms < options.stop_rms and search.state.is_stopped == 0:
@@ -84,7 +94,7 @@ def _run(search: Search, best_shape: Floats, has_start: bool) -> None:
     options, state, estimator = search.options, search.state, search.estimator
     shape, leader = scratch(estimator.size), scratch(estimator.size)
     rival, lead, lead_band, needed = options.least_score, 0.0, 0.0, float(options.max_trials)
-    is_eager = estimator.check_limits != 0 or options.stop_rms > 0  # a leader may be rejected
+    is_eager = search.work.check_limits != 0 or options.stop_rms > 0  # a leader may be rejected
     while state.trials < needed and not state.is_stopped:
         state.trials += 1
         is_start = has_start and state.trials == 1
@@ -118,17 +128,17 @@ def perform(address: int, task: int, given: Floats, count: int) -> None:
     if estimator.model != 0:
         to_local(model, work.frame, work.fields, shape)
     if search.options.by_contrast:
-        weigh_by_crowding(search, WINDOW)
+        weigh_by_crowding(search, WINDOW, chance_within(search, WINDOW))
     best.inliers, best.score, best.stands_out, search.state.trials = 0, 0.0, 0, 0
     if task == RUN:
         _run(search, shape, shape[0] == shape[0])
     elif task == REFIT:
         copy(shape, work.fields, estimator.size)
         _promote(search, work.fields, best.band, shape)
-    else:
-        assess(search, shape, best.band, True)
-    if best.inliers > 0:
-        measure(search, shape, 0, search.state.count)
+    if best.inliers > 0 or task == VOTE:
+        count_inliers(search, shape, best.band)
+        if task == VOTE or search.options.threshold > 0:
+            assess(search, shape, task == VOTE)
     copy(shape, work.fields, estimator.size)
     if estimator.model != 0:
         to_world(model, work.frame, shape, work.fields)
