@@ -53,21 +53,24 @@ class Assessment:
     @cached_property
     def spreads(self) -> Array:
         """The root mean square distance of the points from their centroid."""
-        return self.results[:, SPREAD] * self.scales
+        with np.errstate(all="ignore"):  # a failed fit holds anything
+            return self.results[:, SPREAD] * self.scales
 
-    def known_deviations(self) -> Array:
+    def _known_deviations(self) -> Array:
         """Of a residual with weight one, as the solver sees it."""
         assert self.unit_error is not None
         error = 1.0 if self.solver.by_axis else self.unit_error / self.scales
         deviations: Array = error / np.sqrt(self._frames[:, -1])
         return deviations
 
+    def chi2_of(self, costs: Array) -> Array:
+        """Only where `unit_error` is known."""
+        with np.errstate(all="ignore"):  # a sigma may be absurd, and a failed fit holds anything
+            return np.square(np.sqrt(costs) / self._known_deviations())
+
     @cached_property
     def chi2(self) -> Array:
-        """Only where `unit_error` is known."""
-        costs = self.results[:, self.solver.size - 1 if self.solver.by_axis else COST]
-        with np.errstate(all="ignore"):  # a sigma may be absurd, and a failed fit holds anything
-            return np.square(np.sqrt(costs) / self.known_deviations())
+        return self.chi2_of(self.results[:, self.solver.size - 1 if self.solver.by_axis else COST])
 
     @cached_property
     def _deviations(self) -> Array:
@@ -77,7 +80,7 @@ class Assessment:
                 deviations = np.sqrt(self.results[:, COST] / self.dof) / self.kept
                 deviations[self.dof <= 0] = np.nan
             else:
-                deviations = self.known_deviations() / np.sqrt(self.kept)
+                deviations = self._known_deviations() / np.sqrt(self.kept)
         deviations[self.results[:, STATUS] != 0] = np.nan
         return np.asarray(deviations)
 
@@ -179,7 +182,8 @@ class Assessment:
             return {}
         is_all = len(rows) == len(self.results)
         errors = self.independent if is_all else self._errors(self._factors(rows), rows)
-        is_weak = errors.weak_numbers(self.spreads[rows])
+        with np.errstate(all="ignore"):
+            is_weak = errors.weak_numbers(self.spreads[rows])
         weak = np.flatnonzero(is_weak.any(axis=1)) if is_weak.any() else ()
         return {rows.item(i): is_weak[i].tolist() for i in weak}
 
@@ -189,10 +193,8 @@ def sigma_excludes_rival(solver: BoundSolver, result: Array, unit_error: float |
     if unit_error is None:
         return False
     assessment = Assessment(solver, result[None], None, unit_error)
-    dof, rival = assessment.dof.item(), result[_RIVAL_COST] / assessment.known_deviations() ** 2
-    if dof < 1:
-        return False
-    return chi2_deviate(assessment.chi2.item(), dof) < RARE < chi2_deviate(rival.item(), dof)
+    dof, rival = assessment.dof.item(), assessment.chi2_of(result[_RIVAL_COST]).item()
+    return dof > 0 and chi2_deviate(assessment.chi2.item(), dof) < RARE < chi2_deviate(rival, dof)
 
 
 def _link(solver: BoundSolver) -> int:

@@ -8,6 +8,7 @@ noise plus form error, whose correlation falls with distance. A few waves tell l
 length or kind, so C is averaged over the lengths and kinds, by their likelihood.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -18,7 +19,9 @@ from ..data.arrays import Array
 from .likelihood import restricted_likelihoods
 from .patterns import ANISOTROPIC, CORRELATED, UNEVEN
 
-_WHITE_SHARES = np.array([0.004, 0.025, 0.1, 0.3, 0.6, 0.82, 0.94])  # of the variance
+# The share of the variance that is white, as log-odds: from 0.2% to 95%. The likelihood is smooth
+# in them, so it is computed at a few Chebyshev nodes and interpolated between.
+_LEAST_ODDS, _MOST_ODDS, _NODES, _BETWEEN = -6.2, 3.0, 7, 32
 _LENGTHS_AN_OCTAVE = 2  # whole octaves fit smooth noise too poorly
 _STEPS_AN_OCTAVE = 32  # of distance; the curves are then straight to 1e-4, far below any share
 _MOST_OCTAVES = 20  # the shortest length is a millionth of the longest
@@ -31,6 +34,17 @@ _RESOLVED = 8.0  # sample points within a length; with fewer, sums over them sta
 _SEEN = 1e-6  # of a singular value, which should be near one; the sample misses a direction below
 _NEGLIGIBLE = 1e-12  # of the variance, in a component that is only rounding
 _LEAST_SPARE = 0.05  # of a point's variance that the fit leaves; a residual tells nothing below it
+
+
+@functools.cache
+def _white_shares() -> tuple[Array, Array, Array]:
+    """At the nodes, and between them; and the matrix that interpolates from those to these."""
+    chebyshev = np.polynomial.chebyshev
+    nodes, between = chebyshev.chebpts2(_NODES), np.linspace(-1, 1, _BETWEEN)
+    at_nodes, at_between = (chebyshev.chebvander(x, _NODES - 1) for x in (nodes, between))
+    odds = (np.interp(x, (-1, 1), (_LEAST_ODDS, _MOST_ODDS)) for x in (nodes, between))
+    few, many = (1 / (1 + np.exp(-x)) for x in odds)
+    return few, many, at_between @ np.linalg.inv(at_nodes)
 
 
 class Inflation(NamedTuple):
@@ -85,20 +99,19 @@ def _correlated(
 ) -> tuple[Array, float] | None:
     """As `_Distances.covariance`, over the residuals' variance. None if white noise will do."""
     curves = distances.curves.reshape(len(distances.curves), -1)
-    likelihoods, variances = restricted_likelihoods(
-        distances.positions, curves, _WHITE_SHARES, basis, residuals
-    )
+    nodes, shares, interpolate = _white_shares()
+    at_nodes = restricted_likelihoods(distances.positions, curves, nodes, basis, residuals)
+    likelihoods, variances = interpolate @ at_nodes[0], np.exp(interpolate @ np.log(at_nodes[1]))
     # Uneven noise spreads the likelihood ratio, by its kurtosis over the normal one.
     squares = residuals * residuals
     excess = max(np.mean(squares * squares) / (3 * squares.mean() ** 2), 1)
     if not likelihoods.max() > _EVIDENCE * excess:
         return None
-    # The fit hides long waves, so huge ones are as likely as any; the prior holds them in check.
-    weights = np.exp(likelihoods - likelihoods.max()) / np.sqrt(variances)
+    weights = np.exp(likelihoods - likelihoods.max())
     variances *= weights / weights.sum()
-    amplitudes = ((1 - _WHITE_SHARES) @ variances).reshape(distances.curves.shape[1:])
+    amplitudes = ((1 - shares) @ variances).reshape(distances.curves.shape[1:])
     shared, own = distances.covariance(amplitudes, sampled)
-    return shared, own + _WHITE_SHARES @ variances.sum(axis=1)
+    return shared, own + shares @ variances.sum(axis=1)
 
 
 def _orthonormal(jacobian: Array) -> Array:
