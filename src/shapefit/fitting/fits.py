@@ -119,10 +119,18 @@ def column_names(name: str, kind: Kind, size: int) -> list[str]:
 
 
 class Fits(Generic[ShapeType]):
-    """One outcome a group. `fits[i]` is that group's `Fit`, or raises its `FitError`."""
+    """One outcome a group. `fits[i]` is that group's `Fit`, or raises its `FitError`.
+
+    >>> import shapefit as sf
+    >>> fits = sf.fit_many(sf.Circle, [[(2, 0), (0, 2), (-2, 0)], [(0, 0), (1, 1)]])
+    >>> fits.ok.tolist(), round(fits[0].shape.radius, 9)
+    ([True, False], 2.0)
+    """
 
     labels: NDArray[Any]
+    """Each group's value of `by`, or else its number."""
     ok: NDArray[np.bool_]
+    """Whether each group has a fit."""
 
     def __init__(
         self,

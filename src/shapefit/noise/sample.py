@@ -135,19 +135,28 @@ class Samples(NamedTuple):
     def block(self, group: int) -> Array:
         return self.blocks[self.starts[group] : self.starts[group + 1]]
 
+    def part(self, first: int, stop: int) -> "Samples":
+        return Samples(self.blocks, self.starts[first : stop + 1])
+
     def points(self, group: int, columns: int) -> Array:
         block = self.block(group)
         return block[HEAD:][: int(block[0]) * columns].reshape(-1, columns)
 
 
-def sample_groups(chunk: Chunk, bounds: NDArray[np.int64], present: NDArray[np.int64]) -> Samples:
+def room_for_groups(counts: NDArray[np.int64], columns: int, weighted: bool) -> Samples:
+    """Samples yet to be written. One large array gets large pages, and so fills far sooner."""
+    starts = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(HEAD + np.minimum(counts, SIZE) * (columns + weighted), out=starts[1:])
+    return Samples(np.empty(starts[-1]), starts)
+
+
+def sample_groups(
+    chunk: Chunk, bounds: NDArray[np.int64], present: NDArray[np.int64], room: Samples | None = None
+) -> Samples:
     """Of the rows between `bounds`, of which `present` have weight."""
-    starts = np.zeros(len(bounds), np.int64)
-    width = chunk.points.shape[1] + (len(chunk.weights) > 0)
-    np.cumsum(HEAD + np.minimum(present, SIZE) * width, out=starts[1:])
-    blocks = np.empty(starts[-1])
-    _keep_groups.run(chunk.points, chunk.weights, bounds, present, starts, blocks)
-    return Samples(blocks, starts)
+    samples = room or room_for_groups(present, chunk.points.shape[1], len(chunk.weights) > 0)
+    _keep_groups.run(chunk.points, chunk.weights, bounds, present, samples.starts, samples.blocks)
+    return samples
 
 
 class Piece(NamedTuple):

@@ -42,7 +42,12 @@ def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
 
 
 class AlignedEllipse(Quadric, Elliptic):
-    """An ellipse with `semi_axes` along x, then y, and features (x², y², x, y, 1)."""
+    """An ellipse with `semi_axes` along x, then y, and features (x², y², x, y, 1).
+
+    >>> import shapefit as sf
+    >>> sf.fit(sf.AlignedEllipse, [(2, 0), (0, 3), (-2, 0), (0, -3)]).shape.semi_axes.round(9)
+    array([2., 3.])
+    """
 
     name, dimension = "aligned-ellipse", 2
     center = Position()

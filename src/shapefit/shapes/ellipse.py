@@ -55,6 +55,10 @@ class Ellipse(Quadric, Elliptic):
     """An ellipse, with features (x², xy, y², x, y, 1).
 
     The major semi-axis comes first, and `angle`, in [0, π), turns +x toward +y onto it.
+
+    >>> import shapefit as sf
+    >>> sf.Ellipse((0, 0), (3, 2), 0).distance([(4, 0), (0, 1.5)]).round(9).tolist()
+    [1.0, -0.5]
     """
 
     name, dimension = "ellipse", 2

@@ -52,6 +52,11 @@ class Ellipsoid(Quadric):
 
     `semi_axes` descend, and `axes` holds their directions as rows. In a fit, the largest
     component of each of the first two is positive, and the third makes them right-handed.
+
+    >>> import shapefit as sf
+    >>> egg = sf.Ellipsoid((0, 0, 0), (3, 2, 1), [(1, 0, 0), (0, 1, 0), (0, 0, 1)])
+    >>> egg.to_unit_sphere((3, 0, 0)).tolist()
+    [1.0, 0.0, 0.0]
     """
 
     name, dimension = "ellipsoid", 3
