@@ -1,7 +1,6 @@
 """The verb `fit_many`."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, overload
 
@@ -13,9 +12,8 @@ from ..data.threads import run_tasks
 from ..errors import FitError
 from ..fitters import fitter_for, resolve
 from ..results.fit import Fit
-from ..robust.limits import parse_limits
 from ..robust.options import Options
-from ..robust.search import robust_fit
+from ..robust.ransac import check_request, robust_fit
 from ..shapes._shape import Shape
 from .fits import Fits, Run
 from .groups import Groups, groups_of
@@ -66,20 +64,16 @@ def fit_many(
     >>> sf.fit_many(sf.Circle, [[(1, 0), (0, 1), (-1, 0)], [(0, 0), (1, 1)]]).ok.tolist()
     [True, False]
     """
-    misplaced = (
-        ["start"] * (start is not None)
-        if robust
-        else [*options, *["normals"] * (normals is not None)]
-    )
-    if misplaced:
+    misplaced = [*options, *["normals"] * (normals is not None)]
+    if misplaced and not robust:
         raise TypeError(f"fit_many with robust={robust} takes no {misplaced[0]!r}")
     model, search = resolve(model, custom=robust), Options(**options)
     parts = groups_of(groups, by, model, weights=weights, sigma=sigma, normals=normals)
     fitter = (fitter_for if robust else fitter_with)(model, _columns(model, parts), method, fixed)
     # A mistake in the call is no group's fault.
-    if fitter.spec and search.limits:
-        parse_limits(fitter.spec, search.limits)
-    if start is not None:
+    if robust:
+        check_request(fitter, search, start, normals is not None)
+    elif start is not None:
         start = fitter.check_start(start)
     if shared is not None and not (isinstance(shared, list | tuple) and len(shared) == 0):
         from .joint.fit import fit_jointly  # separate fits do not pay for this import
@@ -88,10 +82,8 @@ def fit_many(
             raise FitError("a joint fit is not robust; give the outliers a weight of zero")
         joint = fit_jointly(fitter, parts, shared, fixed or {}, start)
         return Fits(parts.labels, [], joint, fitter.public_fields())
-    # A generator is drawn from in the groups' order, whichever thread fits them.
-    seeds = None if isinstance(search.rng, int) else [search.seed() for _ in parts.labels]
 
-    def fit_one(index: int) -> Fit[Any] | FitError:
+    def fit_one(index: int, seed: int = 0) -> Fit[Any] | FitError:
         arguments = parts.one(index)
         points, own_normals = arguments.pop("points"), arguments.pop("normals", None)
         try:
@@ -102,18 +94,20 @@ def fit_many(
                 )
             if not robust:
                 return fitter.fit(source, start)
-            own = search if seeds is None else dataclasses.replace(search, rng=seeds[index])
-            return robust_fit(fitter, source, own, own_normals)
+            return robust_fit(fitter, source, search, own_normals, start, seed)
         except FitError as error:
             return FitError(*error.args)  # its traceback would keep the points alive
 
     def fit_part(k: int) -> tuple[Run | None, Singles]:
-        run, left = None, range(cuts[k], cuts[k + 1])
-        if not robust:
-            run, left = fit_run(fitter, parts, cuts[k], cuts[k + 1], start)
+        run, left = fit_run(fitter, parts, cuts[k], cuts[k + 1], start)
         return run, {index: fit_one(index) for index in left}
 
-    cuts = list(range(len(parts) + 1)) if robust else cut_runs(parts, fitter)
+    if robust:
+        from .robust_runs import fit_robustly  # other batches do not pay for this import
+
+        runs, singles = fit_robustly(fitter, parts, search, start, fit_one)
+        return Fits(parts.labels, runs, singles, fitter.public_fields())
+    cuts = cut_runs(parts, fitter)
     count = len(cuts) - 1
     done = (
         run_tasks(fit_part, count) if fitter.is_thread_safe else [fit_part(k) for k in range(count)]
