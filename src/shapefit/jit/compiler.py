@@ -103,8 +103,12 @@ class Entry:
         )
         self.run: Callable[..., Any] = self._compile_and_run
 
-    def _compile_and_run(self, *arguments: Any) -> Any:
+    def load(self) -> None:
+        """Compile now, as a task that `second_core` may share."""
         self.run = self._machine_code().entry_point
+
+    def _compile_and_run(self, *arguments: Any) -> Any:
+        self.load()
         return self.run(*arguments)
 
 
