@@ -9,11 +9,11 @@ from ..data.arrays import Array
 from ..errors import FitError
 from ..fitters.base import Fitter
 from ..shapes._shape import ShapeSpec
-from . import point_kernels
 from .found import Rows
 from .graph import Graph
+from .kernels import points as point_kernels
+from .kernels.points import FIELDS, NOISE, ROUTINE
 from .models import Limits, freedom_of
-from .point_kernels import FIELDS, NOISE, ROUTINE
 from .points import Space, sampled
 
 _ROUTINES = ("refine", "normal_equations", "retract", "solve_minimal", "distances")

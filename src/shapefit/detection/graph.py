@@ -7,8 +7,8 @@ import numpy as np
 from ..data.arrays import Array, slices
 from ..data.threads import run_tasks
 from .found import Mask, Rows
-from .graph_kernels import link_both_ways
-from .point_kernels import principal_axes
+from .kernels.labels import link_both_ways
+from .kernels.points import principal_axes
 from .points import PointSet, Space
 
 # Enough to connect a random sample. Points strewn along a curve leave wider gaps.

@@ -8,9 +8,9 @@ import numpy as np
 
 from .families import Family, Hypothesis
 from .found import Rows
-from .graph_kernels import CLUTTER
+from .kernels.labels import CLUTTER
+from .kernels.points import SAMPLE
 from .labelling import Labelling
-from .point_kernels import SAMPLE
 from .points import sampled
 
 SEED = 28  # points, enough to fix a noisy face
@@ -47,7 +47,11 @@ class Growth:
         """
         self._families, self._cap = families, cap
         self._sizes: list[int] = self._labelling.sizes().tolist()
-        label, seeds, is_tried = self._labelling.label, self._hopeful(), np.zeros(len(self._graph), bool)
+        label, seeds, is_tried = (
+            self._labelling.label,
+            self._hopeful(),
+            np.zeros(len(self._graph), bool),
+        )
         for start in range(0, len(seeds), _BLOCK):
             block = seeds[start : start + _BLOCK]
             for seed in block[(label[block] == CLUTTER) & ~is_tried[block]].tolist():

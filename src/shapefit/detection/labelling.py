@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..data.arrays import Array
-from . import graph_kernels
 from .families import Hypothesis
 from .found import Rows
-from .graph_kernels import CLUTTER, NOBODY
+from .kernels import labels as label_kernels
+from .kernels.labels import CLUTTER, NOBODY
 from .objective import CUT, Objective
 from .points import grouped, record_of
 
@@ -40,7 +40,7 @@ class Labelling:
             "offered": np.empty(count),
         }
         numbers = {"points": self.graph.address, "cut": CUT, "degree": self.graph.degree}
-        self._record = record_of(graph_kernels.LABELS.dtype, **numbers, **self._arrays)
+        self._record = record_of(label_kernels.LABELS.dtype, **numbers, **self._arrays)
         self._address, self._saved = self._record.ctypes.data, self._record["saved"]
 
     def regions(self) -> dict[int, Rows]:
@@ -63,11 +63,11 @@ class Labelling:
 
     def around(self, seed: int, most: int) -> Rows:
         """The nearest rows, by links, that have the seed's label."""
-        return self._queue[: graph_kernels.walk.run(self._address, seed, most)].copy()
+        return self._queue[: label_kernels.walk.run(self._address, seed, most)].copy()
 
     def flood(self, hypothesis: Hypothesis, sources: Rows, most: int) -> tuple[Rows, float]:
         """The rows, reached from the sources, that would gain by joining; and what they save."""
-        count = graph_kernels.flood.run(self._address, hypothesis.values, sources, most)
+        count = label_kernels.flood.run(self._address, hypothesis.values, sources, most)
         return self._queue[:count].copy(), self._saved.item()
 
     def neighbours(self) -> list[tuple[int, int]]:
@@ -103,7 +103,7 @@ class Labelling:
         return table
 
     def _relabel(self, table: Array, rows: Rows, banned: int = NOBODY) -> float:
-        change: float = graph_kernels.relabel.run(self._address, table, rows, banned)
+        change: float = label_kernels.relabel.run(self._address, table, rows, banned)
         return change
 
     def _pieces(self) -> Iterator[tuple[Hypothesis, Rows]]:

@@ -15,6 +15,8 @@ from .objective import is_wanted
 _HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # of the parts' misfit, or reaches
 # A curved shape bends to some of the form error, so less is left to forgive.
 _CURVED_SHARE = 0.5
+_WARPS = 3.0  # two parts of one face may differ by so many times the misfit of the larger
+_CREASE = 20.0  # nats: two flat faces meet in a crease far more often than they form a curve
 
 
 class _Part(NamedTuple):
@@ -58,30 +60,38 @@ class _Merger:
         self._parts[label] = _Part(own, rows, self._misfit(own, rows, own.floor), forgiven, set())
 
     def _offer(self, first: int, second: int) -> None:
-        objective, small, large = self._objective, self._parts[first], self._parts[second]
+        small, large = self._parts[first], self._parts[second]
         small.neighbours.add(second)
         large.neighbours.add(first)
         if len(small.rows) > len(large.rows):
             small, large = large, small
-        rows, earlier = (
-            np.concatenate((large.rows, small.rows)),
-            [small.hypothesis, large.hypothesis],
-        )
+        rows = np.concatenate((large.rows, small.rows))
+        if joint := self._joint(small, large, rows):
+            shared = self._shared_form(large, rows)
+            change = self._objective.price(joint.family, joint.noise, len(rows))
+            change += self._change(small, joint, shared) + self._change(large, joint, shared)
+            if change < 0 and (change := change + self._prejudice(small, large, joint)) < 0:
+                heapq.heappush(self._offers, (change, first, second, joint))
+
+    def _joint(self, small: _Part, large: _Part, rows: Rows) -> Hypothesis | None:
         worst = math.hypot(max(small.misfit, large.misfit), large.forgiven)
-        hopeless = max(_HOPELESS * worst, _HOPELESS_REACHES * objective.reach)
-        joint = objective.choose(
+        hopeless = max(_HOPELESS * worst, _HOPELESS_REACHES * self._objective.reach)
+        earlier = small.hypothesis, large.hypothesis
+        return self._objective.choose(
             rows, earlier, self._families, hopeless=hopeless, is_final=self._is_final
         )
-        if joint is None:
-            return
-        # A bump is judged by the width of the face that it is on, if the scene has shown bumps.
-        shared = objective.forgiven(rows, objective.form.measured) if self._is_flat else 0.0
-        change = objective.price(joint.family, joint.noise, len(rows))
-        change += self._change(small, joint, shared) + self._change(large, joint, shared)
-        if change < 0 < objective.reluctance() and is_wanted(earlier[1]) and not is_wanted(joint):
-            change += objective.reluctance()
-        if change < 0:
-            heapq.heappush(self._offers, (change, first, second, joint))
+
+    def _shared_form(self, large: _Part, rows: Rows) -> float:
+        """A bump is judged by the width of the face that it is on, if the scene has shown bumps."""
+        objective = self._objective
+        return objective.forgiven(rows, objective.form.measured) if self._is_flat else 0.0
+
+    def _prejudice(self, small: _Part, large: _Part, joint: Hypothesis) -> float:
+        are_flat = small.hypothesis.family.is_flat and large.hypothesis.family.is_flat
+        prejudice = _CREASE if are_flat and not joint.family.is_flat else 0.0
+        if self._objective.reluctance() and is_wanted(large.hypothesis) and not is_wanted(joint):
+            prejudice += self._objective.reluctance()
+        return prejudice
 
     def _change(self, part: _Part, joint: Hypothesis, shared: float) -> float:
         """Each part is judged apart, so that the larger hides nothing."""
@@ -90,6 +100,35 @@ class _Merger:
         before = objective.misfit_cost(count, part.misfit, forgiven)
         after = objective.misfit_cost(count, self._misfit(joint, part.rows, own.floor), forgiven)
         return after - before - objective.price(own.family, own.noise, count)
+
+
+class _KinMerger(_Merger):
+    """Joins to a face the parts of it that only follow a slight warp."""
+
+    def _joint(self, small: _Part, large: _Part, rows: Rows) -> Hypothesis | None:
+        family, other = large.hypothesis.family, small.hypothesis.family
+        if other is not family and (family.is_flat or other.freedom <= family.freedom):
+            return None
+        return self._objective.choose(rows, [large.hypothesis], [family])
+
+    def _shared_form(self, large: _Part, rows: Rows) -> float:
+        """Between planes that are true, even a slight step or crease is meant."""
+        slight = self._objective.slight(rows, large.misfit)
+        if not large.hypothesis.family.is_flat:  # its half width is no more than its radius
+            return min(2 * slight, _WARPS * large.misfit)
+        noise = max(self._objective.noise, large.hypothesis.floor)
+        return min(slight, _WARPS * math.sqrt(max(large.misfit**2 - noise**2, 0)))
+
+    def _change(self, part: _Part, joint: Hypothesis, shared: float) -> float:
+        misfit = self._misfit(joint, part.rows, part.hypothesis.floor)
+        if misfit > math.hypot(part.misfit, shared):
+            return math.inf
+        return super()._change(part._replace(misfit=misfit), joint, shared)
+
+
+def merge_kin(labelling: Labelling) -> None:
+    """Merge the parts of a face that is slightly out of true, once they have the same name."""
+    _KinMerger(labelling, labelling.objective.families, True).run()
 
 
 def merge(labelling: Labelling, families: Sequence[Family], is_final: bool = False) -> None:

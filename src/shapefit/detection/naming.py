@@ -4,24 +4,26 @@ A ceiling that sags is best described by a huge sphere, and is a plane. Where th
 wanted, a rougher one that is wanted will do, and so will a long region cut into lengths.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from .families import Hypothesis
+from .families import Family, Hypothesis
 from .found import Rows
 from .labelling import Labelling
+from .merging import merge_kin
 from .objective import Objective, is_wanted
 from .points import sampled
 
-_SLIGHT = 0.005  # of a region's half width: a departure from a shape that nobody would mention
-_SLIGHT_NOISES = 10  # unless it is this far above the noise, as on an exact model
 _WAVY_SHARE = 2.0  # of the form error that merging forgives: a curve must stand out from the waves
 _TOLERABLE = 0.02  # of the half width, where the alternative is to report nothing
 _THICK, _SLIM = 0.08, 15  # a fat region's noise is above so many reaches; its half width in noises
 # The mean distance over the rms is 0.866 in an even slab, and 0.798 for normal noise.
 _EVEN, _MARGIN, _EVENNESS_ERROR, _FOR_EVENNESS = 0.866, 0.025, 0.45, 1024
+_STRIP = 2.0  # widths
+_INEXACT = 1.4  # noises: a misfit that shows the shape not to be the true one
 _LONG = 3.0  # widths; the halves of a shorter region would show too little of their length
 
 
@@ -39,30 +41,44 @@ def _is_slab(objective: Objective, own: Hypothesis, rows: Rows) -> bool:
     return bool(evenness > _EVEN - max(_MARGIN, _EVENNESS_ERROR / math.sqrt(len(distances))))
 
 
+def _plausible(objective: Objective, best: Hypothesis, rows: Rows) -> list[Family]:
+    """The families that cost no more than the best's.
+
+    Some sphere passes near any curved strip, such as the mixed pixels at the edge of a scan.
+    """
+    families = objective.families[: objective.families.index(best.family) + 1]
+    length, width = objective.graph.half_sides(rows)[:2]
+    is_strip = length > _STRIP * width and not objective.is_exact
+    return [family for family in families if not (is_strip and family.fitter.name == "sphere")]
+
+
+def _simpler(
+    objective: Objective, best: Hypothesis, rows: Rows, slack: float
+) -> Iterator[Hypothesis]:
+    """The shapes, simplest first, that depart from the best by an rms of less than `slack`."""
+    for family in _plausible(objective, best, rows):
+        if family.freedom < best.family.freedom:
+            other = objective.choose(rows, (), [family], is_final=True)
+            if other and other.misfit < math.hypot(best.misfit, slack):
+                yield other
+
+
 def _simplest(objective: Objective, own: Hypothesis, rows: Rows) -> Hypothesis:
-    simpler = objective.families[: objective.families.index(own.family) + 1]
-    if len(simpler) == 1:
+    if own.family is objective.families[0]:
         return own
-    slight = min(_SLIGHT * objective.graph.half_width(rows), _SLIGHT_NOISES * own.misfit)
-    forgiven = max(slight, objective.forgiven(rows, _WAVY_SHARE * objective.form.slope))
-    return objective.choose(rows, [own], simpler, forgiven=forgiven, is_final=True) or own
-
-
-def _substitute(objective: Objective, best: Hypothesis, rows: Rows) -> Hypothesis | None:
-    """A wanted shape that is simpler than the best, and not much worse."""
-    tolerable = math.hypot(best.misfit, _TOLERABLE * objective.graph.half_width(rows))
-    for family in objective.families[: objective.families.index(best.family)]:
-        other = objective.choose(rows, (), [family]) if family.limits else None
-        if other and other.misfit < tolerable and is_wanted(other):
-            return other
-    return None
+    is_true = own.misfit <= _INEXACT * max(objective.noise, own.floor)
+    families = _plausible(objective, own, rows) + [own.family] * is_true
+    forgiven = objective.forgiven(rows, _WAVY_SHARE * objective.form.slope)
+    best = objective.choose(rows, [own], families, forgiven=forgiven, is_final=True) or own
+    return next(_simpler(objective, best, rows, objective.slight(rows, best.misfit)), best)
 
 
 def _wanted_parts(
-    objective: Objective, own: Hypothesis, rows: Rows
+    objective: Objective, best: Hypothesis, rows: Rows
 ) -> Iterator[tuple[Hypothesis, Rows]]:
-    best, graph = _simplest(objective, own, rows), objective.graph
-    if found := best if is_wanted(best) else _substitute(objective, best, rows):
+    graph = objective.graph
+    substitutes = _simpler(objective, best, rows, _TOLERABLE * graph.half_width(rows))
+    if found := next(filter(is_wanted, itertools.chain([best], substitutes)), None):
         yield found, rows
         return
     length, width = graph.half_sides(rows)[:2]
@@ -73,12 +89,15 @@ def _wanted_parts(
         along = places @ np.linalg.eigh(places.T @ places)[1][:, -1]
         for half in (rows[along < 0], rows[along >= 0]):
             if part := objective.choose(half, [best]):
-                yield from _wanted_parts(objective, part, half)
+                yield from _wanted_parts(objective, _simplest(objective, part, half), half)
 
 
 def name_regions(labelling: Labelling) -> list[bool]:
     """Give the regions their final shapes. Returns for each label whether it is a result."""
     objective, results = labelling.objective, set()
+    for label, rows in labelling.regions().items():
+        labelling.hypotheses[label] = _simplest(objective, labelling.hypotheses[label], rows)
+    merge_kin(labelling)
     for label, rows in labelling.regions().items():
         if _is_slab(objective, labelling.hypotheses[label], rows):
             continue

@@ -21,7 +21,7 @@ from ..data.arrays import Array
 from .families import Family, Hypothesis
 from .found import Rows
 from .graph import Graph
-from .point_kernels import SAMPLE
+from .kernels.points import SAMPLE
 
 CUT = 0.25  # nats a link, so that a lone point among another label's pays about three
 FINEST = 3e-5  # reaches: the noise of exact points, so that their faces tie at the edges
@@ -32,6 +32,8 @@ _ACROSS_BALL = 1.5  # reaches, not two: points that fill a ball crowd about any 
 _MOST_WHITE = 2 * SAMPLE  # points that a region is worth at most, since only a sample is fitted
 _MOST_WAVY = 45  # the same, where its residuals are all form error
 _SHARPEST = 0.5  # of the cloud's noise: what is sharper still, as one scan line is, gains no more
+_SLIGHT = 0.005  # of a region's half width,
+_SLIGHT_NOISES = 10  # unless that is this far above the noise, as on an exact model
 _LUCKIEST = 0.7  # of the cloud's noise: no fit is expected to leave less
 _FINAL_EFFORT = 8  # times the usual number of starts, where no later move can mend a poor fit
 _FOR_FLOOR = 8  # rows
@@ -77,6 +79,9 @@ class Objective:
         floors: list[float] = self._floors[rows[:: len(rows) // _FOR_FLOOR + 1]].tolist()
         return sum(floors) / len(floors)
 
+    def is_exact_fit(self, hypothesis: Hypothesis) -> bool:
+        return self.is_exact and hypothesis.misfit <= 2 * self.floor
+
     def worth(self, count: int) -> float:
         """How many independent points so many are worth."""
         return count / (1 + count * (1 / _MOST_WHITE + self.form.waviness / _MOST_WAVY))
@@ -93,6 +98,10 @@ class Objective:
     def forgiven(self, rows: Rows, slope: float) -> float:
         """The form error that a region of this width is allowed."""
         return max(slope and slope * self.graph.half_width(rows), self.allowance)
+
+    def slight(self, rows: Rows, noise: float) -> float:
+        """A departure from a shape that nobody would mention, in any scene."""
+        return min(_SLIGHT * self.graph.half_width(rows), _SLIGHT_NOISES * noise)
 
     def reluctance(self) -> float:
         """What a shape that is not wanted must save over a simpler one that is. Form error

@@ -13,9 +13,9 @@ from ..fitters.base import Fitter
 from ..jit.callback import Callback, view
 from ..jit.records import span_of
 from ..noise.rounding import step_vectors
-from . import point_kernels
 from .found import Rows
-from .point_kernels import SAMPLE
+from .kernels import points as point_kernels
+from .kernels.points import SAMPLE
 from .steps import steps_of
 
 _KEPT = 0.999  # of normal noise in a band: 3.3 deviations, where the distance is one number
@@ -169,6 +169,11 @@ class PointSet:
         variances = np.empty(self.columns)
         point_kernels.principal_axes.run(self.address, rows, len(rows), variances, self._axis)
         return [math.sqrt(3 * variance) for variance in variances.tolist()]
+
+    def normal(self, rows: Rows) -> Array:
+        """The direction in which the rows spread least."""
+        self.half_sides(rows)
+        return self._axis.copy()
 
     def half_width(self, rows: Rows) -> float:
         """Form error goes by width, not length, or a long stem would pass for flat."""

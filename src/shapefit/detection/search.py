@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from .facets import facet_floors
 from .families import Family, Hypothesis
 from .found import Rows
 from .graph import Graph
@@ -88,6 +89,10 @@ class Search:
         objective = Objective(graph, self.families, reach, noise, scale.is_exact)
         labelling = Labelling(objective)
         self._find_sharp_regions(labelling, progress)
+        if scale.is_exact and graph.codimension == 1 and (floors := facet_floors(labelling)).any():
+            graph.rounding = np.maximum(graph.rounding, floors)
+            labelling = Labelling(Objective(graph, self.families, reach, noise, scale.is_exact))
+            self._find_sharp_regions(labelling, lambda done: None)
         self._allow_for_form(labelling)
         if scale.is_exact:
             share_edges(labelling)

@@ -5,9 +5,9 @@ import numpy as np
 from ..data.arrays import Array, slices
 from ..data.threads import run_tasks
 from .found import Mask, Rows
-from .graph_kernels import CLUTTER
+from .kernels.labels import CLUTTER
+from .kernels.points import NOISE, OUT_OF_BAND
 from .labelling import Labelling
-from .point_kernels import NOISE, OUT_OF_BAND
 from .points import PointSet, grouped
 
 _BESIDE = 8  # a point is on a border if so many of its nearest have more than one label

@@ -16,10 +16,6 @@ _CONVINCING = 4  # points of the rim that a new shape must hold, beyond those th
 _TRIMMED = 0.75  # the share of the rim that each round of fitting keeps
 
 
-def _is_exact(labelling: Labelling, hypothesis: Hypothesis) -> bool:
-    return hypothesis.misfit <= 2 * labelling.objective.floor
-
-
 def _on_shape(labelling: Labelling, hypothesis: Hypothesis, rows: Rows) -> Rows:
     return rows[abs(labelling.graph.distances(hypothesis.values, rows)) < labelling.objective.floor]
 
@@ -44,7 +40,7 @@ def _with_rim(labelling: Labelling, label: int, rows: Rows) -> Hypothesis:
 def _favour_the_smaller(labelling: Labelling) -> None:
     label, sizes = labelling.label, np.r_[labelling.sizes(), len(labelling.graph)]  # clutter last
     for own, rows in sorted(labelling.regions().items(), key=lambda item: -len(item[1])):
-        if _is_exact(labelling, labelling.hypotheses[own]):
+        if labelling.objective.is_exact_fit(labelling.hypotheses[own]):
             rim = labelling.graph.nearest[rows]
             rim = rim[sizes[label[rim]] > sizes[own]]
             label[_on_shape(labelling, labelling.hypotheses[own], rim)] = own
@@ -53,7 +49,7 @@ def _favour_the_smaller(labelling: Labelling) -> None:
 def share_edges(labelling: Labelling) -> None:
     """Give each point on an edge to the smaller face, and join what that connects."""
     for label, rows in labelling.regions().items():
-        if _is_exact(labelling, labelling.hypotheses[label]):
+        if labelling.objective.is_exact_fit(labelling.hypotheses[label]):
             labelling.hypotheses[label] = _with_rim(labelling, label, rows)
     _favour_the_smaller(labelling)
     merge(labelling, labelling.objective.families, is_final=True)

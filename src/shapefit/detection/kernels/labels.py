@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..jit.compiler import entry, inlined
-from ..jit.memory import Floats, Integers, after, copy, data_of, scratch
-from ..jit.records import RecordType, viewer_of
-from ..jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, TABLE, VOID, array_of
-from .point_kernels import OUT_OF_BAND, points_at, write_costs
+from ...jit.compiler import entry, inlined
+from ...jit.memory import Floats, Integers, after, copy, data_of, scratch
+from ...jit.records import RecordType, viewer_of
+from ...jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, TABLE, VOID, array_of
+from .points import OUT_OF_BAND, points_at, write_costs
 
 CLUTTER, NOBODY = -1, -2  # as labels
 

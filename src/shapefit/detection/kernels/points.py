@@ -7,9 +7,9 @@ its fields. Where that address is zero, Python measures it, and the only field i
 import math
 from typing import Any
 
-from ..jit.calls import call_python
-from ..jit.compiler import compiled, entry, inlined
-from ..jit.memory import (
+from ...jit.calls import call_python
+from ...jit.compiler import compiled, entry, inlined
+from ...jit.memory import (
     Floats,
     Integers,
     after,
@@ -23,13 +23,13 @@ from ..jit.memory import (
     scratch_integers,
     scratch_matrix,
 )
-from ..jit.records import RecordType, viewer_of
-from ..jit.scalars import smaller
-from ..jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, VOID
-from ..solvers import status
-from ..solvers.frames import to_local, to_world
-from ..solvers.linalg import diagonalize
-from ..solvers.state import (
+from ...jit.records import RecordType, viewer_of
+from ...jit.scalars import smaller
+from ...jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, VOID
+from ...solvers import status
+from ...solvers.frames import to_local, to_world
+from ...solvers.linalg import diagonalize
+from ...solvers.state import (
     Cloud,
     Problem,
     call_pass,
