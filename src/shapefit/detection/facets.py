@@ -49,7 +49,7 @@ class _Faces:
         return bool(is_smooth) and 1 / _ALIKE < self.gap(own, other) / self.gap(other, own) < _ALIKE
 
     def lies_in(self, own: int, other: int) -> bool:
-        """Whether it is a facet within a curved region, whose other facets are too narrow to find."""
+        """Whether it is one facet in a curved region, whose others are too narrow to find."""
         curved = self._shapes[other]
         if own not in self._normals or self.is_exact[other] or curved.family.is_flat:
             return False

@@ -63,7 +63,7 @@ class Growth:
         self._part_sheets()
 
     def _hopeful(self) -> Rows:
-        """The free seeds, but for those that failed by far and whose neighbours are as they were."""
+        """The free seeds, but for those that failed and whose neighbours are as they were."""
         is_free = self._labelling.label == CLUTTER
         seeds = self.seeds[is_free[self.seeds]]
         free = is_free[self._graph.nearest[seeds]].sum(1)

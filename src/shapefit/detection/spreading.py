@@ -14,7 +14,8 @@ _BESIDE = 8  # a point is on a border if so many of its nearest have more than o
 _VOTERS = 4  # searched points, the nearest, whose labels compete for a point on a border
 _VOTE, _BENEFIT = 0.75, 1.0  # nats: about the links that each stands for; and that of the doubt
 _HALO = 2  # bands: the tails of a shape's noise, which must not pass for shapes of their own
-_QUERY, _BATCH = 2**13, 2**20  # points that a thread takes at once, and that are held at once
+_QUERY = 2**13  # points that a thread takes at once
+_BATCH, _MOST_BATCHES = 2**16, 8  # batches bound the memory, but each one visits every region
 
 
 class _Spreader:
@@ -77,7 +78,7 @@ def spread(labelling: Labelling, rows: Rows) -> tuple[Rows, Mask]:
     graph, labels, is_far = labelling.graph, np.full(len(rows), CLUTTER), np.ones(len(rows), bool)
     if (labelling.label != CLUTTER).any() and len(rows) > len(graph):
         spreader = _Spreader(labelling)
-        for batch in slices(len(rows), _BATCH):
+        for batch in slices(len(rows), max(_BATCH, len(rows) // _MOST_BATCHES)):
             labels[batch], is_far[batch] = spreader.spread(rows[batch])
     searched = np.searchsorted(rows, graph.rows)
     labels[searched] = labelling.label
