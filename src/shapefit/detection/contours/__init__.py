@@ -5,10 +5,10 @@ Curves have an order, which surfaces lack, and every step here uses it. Each low
 
 | Step | Module |
 |---|---|
-| Link unordered points into chains (only `detect`) | `chains` |
+| Link unordered points into chains (only `detect`) | `chains`, `pixels` |
 | Measure each chain's noise, and set its stray points aside | `chain_noise` |
 | Cut it into pieces, and find its fillets | `splitting`, by `partition` and `fillets` |
-| Drop chance pieces, and join those of one shape (only `detect`) | `chance`, `joining` |
+| Drop chance pieces; join and grow the rest (only `detect`) | `chance`, `joining`, `growth` |
 | Give each piece its kind, its points and its full fit | `kinds`, `members`, `fits` |
 
 `segment` and `search` run these steps.

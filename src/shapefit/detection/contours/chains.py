@@ -16,14 +16,13 @@ from ...jit.compiler import entry, inlined
 from ...jit.memory import Integers, after, data_of
 from ...jit.scalars import larger, smaller
 from ...jit.types import INT, INTEGER_ARRAY, array_of
-from .pieces import Chains, Rows
+from .pieces import Chains
 
 NEIGHBOURS = 8  # of each point: those of a pixel, and enough to bridge the gaps of a random sample
 NONE = -1  # in place of a neighbour
 NEIGHBOUR_TABLE = array_of(np.int32, 2)
 
 _SHORTEST_CHAIN = 6
-_PIXEL_REACH = 3 / math.sqrt(math.pi)  # the radius of a disc as large as nine pixels
 _BLOCK = 2**14  # points whose neighbours are sought at once
 _LINK_COSINE = math.cos(math.radians(50))  # between the normals of linked points
 
@@ -33,42 +32,6 @@ class Graph(NamedTuple):
     reaches: Array  # the radius within which its neighbours lie
     links: NDArray[np.int32]  # pairs of points, the shortest first
     is_of_pixels: bool
-
-
-@entry(INT(INTEGER_ARRAY, INT, NEIGHBOUR_TABLE, NEIGHBOUR_TABLE))
-def _touching(sorted_keys: Any, width: int, table: Any, pairs: Any) -> int:
-    """Fill in the neighbours of pixels, and list their links: first by sides, then by corners."""
-    keys, count, neighbours, links = (
-        data_of(sorted_keys),
-        sorted_keys.size,
-        data_of(table),
-        data_of(pairs),
-    )
-    below, found = 0, 0
-    for i in range(count - 1):
-        if keys[i + 1] == keys[i] + 1:
-            neighbours[NEIGHBOURS * i], neighbours[NEIGHBOURS * (i + 1) + 4] = i + 1, i
-        while below < count and keys[below] < keys[i] + width - 1:
-            below += 1
-        j = below
-        while j < count and keys[j] <= keys[i] + width + 1:
-            slot = keys[j] - keys[i] - width + 2
-            neighbours[NEIGHBOURS * i + slot], neighbours[NEIGHBOURS * j + slot + 4] = j, i
-            j += 1
-    for corners in range(2):  # odd slots are corners
-        for cell in range(corners, NEIGHBOURS * count, NEIGHBOURS):
-            for slot in range(cell, cell + 4, 2):
-                links[2 * found], links[2 * found + 1] = cell // NEIGHBOURS, neighbours[slot]
-                found += neighbours[slot] != NONE
-    return found
-
-
-def pixel_graph(keys: Rows, width: int, step: float) -> Graph:
-    """For pixels with rising keys, `row * width + column`, that leave the last column empty."""
-    neighbours = np.full((len(keys), NEIGHBOURS), NONE, np.int32)
-    links = np.empty((NEIGHBOURS // 2 * len(keys), 2), np.int32)
-    count = _touching.run(keys, width, neighbours, links)
-    return Graph(neighbours, np.full(len(keys), _PIXEL_REACH * step), links[:count], True)
 
 
 def nearest_graph(points: Array) -> Graph:

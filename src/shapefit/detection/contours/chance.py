@@ -16,6 +16,7 @@ from .joining import join_pieces
 from .moments import LINE, is_whole, point_at, spread_of, squared_distance
 from .pieces import (
     BREAK_PRICE,
+    FILLET_PRICE,
     NOBODY,
     PARAMETERS,
     Rows,
@@ -152,3 +153,8 @@ def drop_scribbles(table: Any, step: float) -> None:
         saving = length * (_TURN_COST - math.log(larger(misfit / free, 1.0)) / 2)
         if not saving + _CLOSURE * is_whole(curve) > piece.price - BREAK_PRICE:
             piece.count = 0
+    for index in range(1, pieces.rows - 1):  # a fillet is cheap only while its lines stand
+        before, after = piece_at(pieces, index - 1).parent, piece_at(pieces, index + 1).parent
+        is_alone = piece_at(pieces, before).count == 0 or piece_at(pieces, after).count == 0
+        if is_alone and piece_at(pieces, index).price == FILLET_PRICE:
+            piece_at(pieces, index).count = 0

@@ -1,4 +1,4 @@
-"""Bring points to a scale at which high powers of their coordinates do not overflow."""
+"""What the coordinates say of themselves: their scale, and the grid that they lie on."""
 
 import math
 from typing import Any
@@ -16,12 +16,13 @@ _ON_LEVELS = 0.3  # the share of steps along a contour that stay on one level of
 
 
 def scaled(points: NDArray[Any]) -> tuple[Array, float, NDArray[np.int64] | None]:
-    """The points in a unit of about their size, that unit, and the usable rows if not all are.
+    """The usable points in a unit of about their size, that unit, and their rows if not all are.
 
-    The unit is a power of two, so no digit changes.
+    Those that are wild or not finite are left out. High powers of the others then stay
+    finite. The unit is a power of two, so no digit changes.
     """
     doubles = np.ascontiguousarray(points, np.float64)
-    if points.dtype.kind in "iu" and points.dtype.itemsize <= 4:
+    if not len(points) or (points.dtype.kind in "iu" and points.itemsize <= 4):
         return doubles, 1.0, None
     with np.errstate(all="ignore"):
         sample = doubles[spread_rows(len(doubles), _SAMPLE)]
@@ -33,7 +34,8 @@ def scaled(points: NDArray[Any]) -> tuple[Array, float, NDArray[np.int64] | None
         limit = _WILD + (2 * offset if offset < np.inf else 0)
         if -limit < doubles.min() and doubles.max() < limit:
             return doubles, unit, None
-        return doubles, unit, np.flatnonzero((abs(doubles) < limit).all(1))
+    usable = np.flatnonzero((abs(doubles) < limit).all(1))
+    return doubles[usable], unit, usable
 
 
 def grid_step(points: NDArray[Any], is_ordered: bool = False) -> float:
@@ -43,12 +45,8 @@ def grid_step(points: NDArray[Any], is_ordered: bool = False) -> float:
     the pitch at which a profile was sampled.
     """
     if points.dtype.kind in "iu":
-        return float(
-            np.gcd.reduce(
-                points[spread_rows(len(points), _SAMPLE)] - points[0].astype(np.int64), None
-            )
-            or 1
-        )
+        sample = points[spread_rows(len(points), _SAMPLE)].astype(np.int64)
+        return float(np.gcd.reduce(sample - sample[0], None) or 1)
     steps = axis_steps(points)
     if is_ordered and steps.min() < steps.max():
         rows = spread_rows(len(points) - 1, 4 * _SAMPLE)

@@ -114,6 +114,18 @@ def _take_partner(rules: Rules, pieces: Matrix, layout: _Layout, rank: int) -> b
     return best != a
 
 
+@inlined
+def _hand_over(pieces: Matrix, owners: Integers, count: int) -> None:
+    """Point each merged piece, and each of its points, at the piece that now holds it."""
+    for index in range(pieces.rows):
+        piece = piece_at(pieces, index)
+        while piece_at(pieces, piece.parent).parent != piece.parent:
+            piece.parent = piece_at(pieces, piece.parent).parent
+    for row in range(count):
+        if owners[row] != NOBODY:
+            owners[row] = piece_at(pieces, owners[row]).parent
+
+
 @entry(BOOL(ARRAY, TABLE, TABLE, INTEGER_ARRAY, INTEGER_ARRAY, ARRAY, TABLE, INTEGER_ARRAY))
 def _sweep(
     options: Any, table: Any, points: Any, owners: Any, by_x: Any, xs: Any, boxes: Any, ranks: Any
@@ -130,11 +142,8 @@ def _sweep(
             rules, pieces, layout, rank
         ):
             has_merged = True
-    for row in range(owners.size if has_merged else 0):
-        index = data_of(owners)[row]
-        while index != NOBODY and piece_at(pieces, index).parent != index:
-            index = piece_at(pieces, index).parent
-        data_of(owners)[row] = index
+    if has_merged:
+        _hand_over(pieces, data_of(owners), owners.size)
     return has_merged
 
 

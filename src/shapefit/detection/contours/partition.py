@@ -13,6 +13,9 @@ from ...jit.vectors import Vec, components, join, load, norm, store
 from .moments import MOMENTS_SIZE, combined, least_variance, moments_of, point_at, wedge
 from .pieces import PRICES, Rules, cheapest, piece_at
 
+# The care that is taken: to find only the long pieces, also the corners, or also tangent breaks.
+GLANCE, COARSE, FINE = range(3)
+
 _LONGEST_BLOCK = 96  # a long run may hold a slight bend that its variance does not show
 _FINE_BLOCK, _FINE_BLOCKS = 10, 128  # points and blocks, to place a break that shows no corner
 _STRAIGHT = 1.2  # a block's variance, over that of the noise
@@ -20,6 +23,7 @@ _COARSE = 2.5  # times as much, where only corners are sought
 _FINE_BEAM, _COARSE_BEAM = 8, 2  # grown starts that are kept
 _YOUNG = 8  # points: too few to show what an ellipse would cost
 _MOST_STARTS = _FINE_BEAM + _YOUNG
+_DEEPEST = _LONGEST_BLOCK + 64  # cuts that may wait: halvings, and then one for each point
 _DEAREST = max(PRICES)
 # A start is a row: the moments of its points, the first of them, and the cost before and with them.
 _FIRST, _BEFORE, _TOTAL = range(MOMENTS_SIZE, MOMENTS_SIZE + 3)
@@ -83,37 +87,6 @@ def _prune(starts: Matrix, count: int, cost: float, beam: int) -> int:
     return kept
 
 
-@compiled
-def partition(
-    rules: Rules, path: Floats, count: int, is_fine: bool, trail: Integers, pieces: Matrix
-) -> int:
-    """Write the `first` and `stop` of each piece, and return how many there are.
-
-    It gives up once they fill the table.
-    """
-    starts, cuts = scratch_matrix(_MOST_STARTS, _TOTAL + 1), scratch_integers(_LONGEST_BLOCK + 64)
-    limit = larger(_STRAIGHT * rules.noise, rules.floor) * (1.0 if is_fine else _COARSE)
-    beam = _FINE_BEAM if is_fine else _COARSE_BEAM
-    first, depth, active, cost = 0, 0, 0, 0.0
-    longest = (
-        smaller(larger(count // _FINE_BLOCKS, _FINE_BLOCK), _LONGEST_BLOCK)
-        if is_fine
-        else _LONGEST_BLOCK
-    )
-    cuts[0], longest = count, larger(longest, rules.span // 2)
-    while first < count:
-        stop = _cut_of(path, first, cuts[depth], limit, rules.span // 2, longest)
-        if stop < cuts[depth]:
-            depth += 1
-            cuts[depth] = stop
-            continue
-        starts[active, _FIRST], starts[active, _BEFORE] = float(first), cost
-        origin, cost = _extend(rules, starts, active + 1, moments_of(path, first, stop), cost)
-        trail[stop - 1] = origin if origin != _STRAY else -1 - first
-        first, depth, active = stop, depth - 1, _prune(starts, active + 1, cost, beam)
-    return _trace_back(trail, count, pieces)
-
-
 @inlined
 def _trace_back(trail: Integers, count: int, pieces: Matrix) -> int:
     """At the end of each block the trail holds where its piece starts; below zero if it strays."""
@@ -126,10 +99,36 @@ def _trace_back(trail: Integers, count: int, pieces: Matrix) -> int:
         stop = first if first >= 0 else -1 - first
     for k in range(found // 2):
         early, late = piece_at(pieces, k), piece_at(pieces, found - 1 - k)
-        early.first, early.stop, late.first, late.stop = (
-            late.first,
-            late.stop,
-            early.first,
-            early.stop,
-        )
+        early.first, late.first = late.first, early.first
+        early.stop, late.stop = late.stop, early.stop
     return found
+
+
+@compiled
+def partition(
+    rules: Rules, path: Floats, count: int, care: int, trail: Integers, pieces: Matrix
+) -> int:
+    """Write the `first` and `stop` of each piece, and return how many there are.
+
+    It gives up once they fill the table.
+    """
+    beam, limit = _FINE_BEAM, larger(_STRAIGHT * rules.noise, rules.floor)
+    longest = smaller(larger(count // _FINE_BLOCKS, _FINE_BLOCK), _LONGEST_BLOCK)
+    if care != FINE:
+        longest, beam, limit = _LONGEST_BLOCK, _COARSE_BEAM, _COARSE * limit
+    # A run that does not advance beyond the noise has no shape to be cut by.
+    shortest = larger(rules.span // 2, _YOUNG if care == GLANCE else 0)
+    starts, cuts = scratch_matrix(_MOST_STARTS, _TOTAL + 1), scratch_integers(_DEEPEST)
+    first, depth, active, cost = 0, 0, 0, 0.0
+    cuts[0] = count
+    while first < count:
+        stop = _cut_of(path, first, cuts[depth], limit, shortest, longest)
+        if stop < cuts[depth]:
+            depth += 1
+            cuts[depth] = stop
+            continue
+        starts[active, _FIRST], starts[active, _BEFORE] = float(first), cost
+        origin, cost = _extend(rules, starts, active + 1, moments_of(path, first, stop), cost)
+        trail[stop - 1] = origin if origin != _STRAY else -1 - first
+        first, depth, active = stop, depth - 1, _prune(starts, active + 1, cost, beam)
+    return _trace_back(trail, count, pieces)

@@ -99,9 +99,10 @@ _ROW = np.dtype(
 )
 
 
-def make_rules(prices: list[float], threshold: float, rounding: float) -> Array:
+def make_rules(prices: list[float], threshold: float, step: float) -> Array:
+    """`step` is that of the coordinates' grid, or zero."""
     rules = np.zeros(len(Rules.__annotations__))
-    rules[:6] = *prices, threshold, rounding
+    rules[:6] = *prices, threshold, step * step / 12
     return rules
 
 

@@ -101,18 +101,18 @@ def _pieces_of(
     kinds: Kinds, points: NDArray[Any], bounds: Rows, closure: int, threshold: float | None
 ) -> list[tuple[Fit[Any], Rows]]:
     """Of contours that lie end to end, in no order."""
-    if len(points) < _FEWEST:
-        return []
     doubles, unit, usable = scaled(points)
     if usable is not None:
-        found = _pieces_of(kinds, points[usable], usable.searchsorted(bounds), closure, threshold)
-        return [(fit, usable[rows]) for fit, rows in found]
+        points, bounds = points[usable], usable.searchsorted(bounds)
+    if len(points) < _FEWEST:
+        return []
     step = grid_step(points, is_ordered=True) / unit
-    rules = make_rules(kinds.prices(), (threshold or 0) / unit, step * step / 12)
+    rules = make_rules(kinds.prices(), (threshold or 0) / unit, step)
     table, owners = split_chains(rules, doubles, _chains_of(doubles, bounds), closure)
     kinds.settle(rules, table)
     claim(rules, table, doubles, owners, _neighbours_of(bounds))
-    return fit_pieces(kinds, table, points, owners, unit, threshold)
+    found = fit_pieces(kinds, table, points, owners, unit, threshold)
+    return found if usable is None else [(fit, usable[rows]) for fit, rows in found]
 
 
 def _segment_all(

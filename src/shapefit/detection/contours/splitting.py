@@ -1,20 +1,20 @@
 """Split ordered chains into lines, circles and ellipses."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.arrays import Array
 from ...jit.compiler import compiled, entry, inlined
-from ...jit.memory import Floats, Matrix, after, as_matrix, copy, data_of, row_of
+from ...jit.memory import Floats, Integers, Matrix, after, as_matrix, copy, data_of, row_of
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE
 from ...jit.vectors import load, norm
 from .chain_noise import NOISE_SIZE, pixel_noise, set_noise, survey_chains
 from .fillets import round_corners
 from .moments import LINE, moments_of, point_at, squared_distance
-from .partition import partition
+from .partition import COARSE, FINE, GLANCE, partition
 from .pieces import (
     NOBODY,
     PIECE_SIZE,
@@ -26,7 +26,6 @@ from .pieces import (
     curve_at,
     merge,
     merge_gain,
-    open_table,
     piece_at,
     price_of,
     rules_at,
@@ -36,6 +35,7 @@ from .pieces import (
 
 OPEN, CLOSED, EITHER = range(3)
 
+_NO_ROOM = -1
 _CLOSING_STEPS = 4.0  # the widest gap between the ends of a closed chain
 _OUTSIDE = 1.5  # of the squared band: a point beyond this is simply not on the piece
 _MARGIN = 8  # a piece's ends, of one point in so many, may belong to its neighbours
@@ -53,7 +53,7 @@ def _ends_meet(path: Floats, count: int, step: float) -> bool:
 def _middle_of_longest(pieces: Matrix, count: int) -> int:
     """Where a loop can be opened with no harm, since the two halves there will merge again."""
     middle, most = 0, 0
-    for k in range(smaller(count, pieces.rows)):
+    for k in range(count):
         piece = piece_at(pieces, k)
         if piece.stop - piece.first > most:
             middle, most = (piece.first + piece.stop) // 2, piece.stop - piece.first
@@ -73,8 +73,8 @@ def _refit(rules: Rules, path: Floats, pieces: Matrix, count: int, trusts_ends: 
     kept = 0
     for k in range(count):
         first, stop = piece_at(pieces, k).first, piece_at(pieces, k).stop
-        margin = 0 if trusts_ends else (stop - first - _MARGIN // 2) // _MARGIN
-        moments = moments_of(path, first + larger(margin, 0), stop - larger(margin, 0))
+        margin = 0 if trusts_ends else larger(stop - first - _MARGIN // 2, 0) // _MARGIN
+        moments = moments_of(path, first + margin, stop - margin)
         kind = cheapest(rules, moments, rules.floor, rules.weight)[0]
         start_piece(rules, pieces, kept, moments, kind)
         piece_at(pieces, kept).first, piece_at(pieces, kept).stop = first, stop
@@ -147,6 +147,46 @@ def _close_loop(rules: Rules, pieces: Matrix, count: int) -> bool:
     return gain > 0
 
 
+class _Chain(NamedTuple):
+    path: Floats
+    rows: Integers
+    length: int
+    is_closed: bool
+    spare_floats: Floats
+    spare_integers: Integers
+
+
+@inlined
+def _split(rules: Rules, chain: _Chain, pieces: Matrix) -> int:
+    """Write the chain's pieces, and give their number, or `_NO_ROOM`."""
+    path, count, trail = chain.path, chain.length, chain.spare_integers
+    if _is_one_piece(rules, path, count, pieces):
+        return 1
+    # Among edge pixels, tangent breaks are worth their time only if fillets are sought.
+    care = FINE if rules.white > 0 or rules.fillet_price < math.inf else COARSE
+    if chain.is_closed and care == FINE:
+        start = _middle_of_longest(pieces, partition(rules, path, count, GLANCE, trail, pieces))
+        _rotate(path, 2 * count, 2 * start, chain.spare_floats)
+        _rotate(chain.rows, count, start, trail)
+    found = partition(rules, path, count, care, trail, pieces)
+    if 2 * found >= pieces.rows:  # a fillet may follow each
+        return _NO_ROOM
+    return _polish(rules, path, pieces, found, chain.spare_floats)
+
+
+@inlined
+def _mark(
+    rules: Rules, chain: _Chain, pieces: Matrix, count: int, used: int, owners: Integers
+) -> None:
+    """Number the chain's pieces from `used` on, and give them their rows."""
+    is_wrapped = chain.is_closed and count > 1 and _close_loop(rules, pieces, count)
+    for k in range(count):
+        piece = piece_at(pieces, k)
+        piece.parent = used if is_wrapped and k == count - 1 else used + k
+        for i in range(piece.first, piece.stop):
+            owners[chain.rows[i]] = piece.parent
+
+
 @entry(
     INT(
         ARRAY,
@@ -170,42 +210,26 @@ def _split_chains(
     closure: int,
     table: Any,
     owners: Any,
-    spare_floats: Any,
-    spare_integers: Any,
+    floats: Any,
+    integers: Any,
 ) -> int:
-    """Fill the table, and mark the rows of each piece. Gives the rows used, or -1 if too few."""
+    """Fill the table and the owners. Gives the rows used, or `_NO_ROOM`."""
     rules, ends, used = rules_at(data_of(options)), data_of(spans), 0
-    floats, integers = data_of(spare_floats), data_of(spare_integers)
-    for chain in range(noises.shape[0]):
-        first, count = ends[2 * chain], ends[2 * chain + 1] - ends[2 * chain]
+    for k in range(noises.shape[0]):
+        first, count = ends[2 * k], ends[2 * k + 1] - ends[2 * k]
         path, own = after(data_of(paths), 2 * first), after(data_of(rows), first)
-        pieces = as_matrix(row_of(open_table(table), used), table.shape[0] - used, PIECE_SIZE)
-        noise = load(data_of(noises), NOISE_SIZE * chain, NOISE_SIZE)
+        noise = load(data_of(noises), NOISE_SIZE * k, NOISE_SIZE)
         set_noise(rules, noise, count)
         is_closed = closure == CLOSED or (closure == EITHER and _ends_meet(path, count, noise[0]))
-        found = 1
-        if not _is_one_piece(rules, path, count, pieces):
-            # A tangent break shows only against the noise, which pixels' rounding hides.
-            is_fine = rules.white > 0 or rules.fillet_price < math.inf
-            if is_closed and is_fine:
-                start = _middle_of_longest(
-                    pieces, partition(rules, path, count, False, integers, pieces)
-                )
-                _rotate(path, 2 * count, 2 * start, floats)
-                _rotate(own, count, start, integers)
-            found = partition(rules, path, count, is_fine, integers, pieces)
-            if 2 * found >= pieces.rows:  # a fillet may follow each
-                return -1
-            found = _polish(rules, path, pieces, found, floats)
-        is_wrapped = is_closed and found > 1 and _close_loop(rules, pieces, found)
-        for k in range(found):
-            piece = piece_at(pieces, k)
-            piece.parent = used if is_wrapped and k == found - 1 else used + k
-            for i in range(piece.first, piece.stop):
-                data_of(owners)[own[i]] = piece.parent
+        chain = _Chain(path, own, count, is_closed, data_of(floats), data_of(integers))
+        pieces = as_matrix(
+            after(data_of(table), used * PIECE_SIZE), table.shape[0] - used, PIECE_SIZE
+        )
+        found = _split(rules, chain, pieces) if pieces.rows else _NO_ROOM
+        if found == _NO_ROOM:
+            return _NO_ROOM
+        _mark(rules, chain, pieces, found, used, data_of(owners))
         used += found
-        if used == table.shape[0]:
-            return -1
     return used
 
 
@@ -224,6 +248,6 @@ def split_chains(
     while True:
         table = np.empty((room, PIECE_SIZE))
         used = _split_chains.run(rules, path, rows, spans, noises, closure, table, owners, *spare)
-        if used >= 0:
+        if used != _NO_ROOM:
             return table[:used], owners
         owners[:], room = NOBODY, 4 * room

@@ -1,0 +1,87 @@
+"""The state of a search among unordered points, and how its pieces grow to whole shapes."""
+
+import dataclasses
+
+import numpy as np
+
+from ...data.arrays import Array
+from .chains import Graph
+from .joining import join_pieces
+from .members import claim, refit
+from .pieces import NOBODY, Rows, named_columns
+
+_MOST_ROUNDS = 12  # of claiming points and joining pieces; most scenes take four
+_SETTLED = 0.002  # the share of points that may still change their piece in the last round
+_SMALL = 0.5  # of the size of the median point's piece
+_COVERED = 0.85  # of a piece's points. The lines beside a small fillet cover up to 0.6 of it
+_CLOSE = 5.0  # radii of a neighbourhood, or about twenty point spacings
+
+
+@dataclasses.dataclass
+class Search:
+    """Distinct points, the pieces found so far, and the owner of each point."""
+
+    rules: Array
+    points: Array
+    normals: Array | None
+    graph: Graph
+    table: Array
+    owners: Rows
+
+    def add(self, table: Array, rows: Rows, owners: Rows) -> None:
+        """Take in pieces that were found among these rows."""
+        named_columns(table)["parent"] += len(self.table)
+        self.owners[rows] = np.where(owners == NOBODY, NOBODY, owners + len(self.table))
+        self.table = np.concatenate([self.table, table])
+
+    def claim(self, owners: Rows, widening: float = 1.0) -> Rows:
+        """These owners, changed in place by the pieces' claims."""
+        near, reaches = (
+            self.graph.neighbours,
+            None if self.graph.is_of_pixels else self.graph.reaches,
+        )
+        claim(self.rules, self.table, self.points, owners, near, self.normals, reaches, widening)
+        return owners
+
+    def join(self) -> bool:
+        return join_pieces(self.rules, self.table, self.points, self.owners)
+
+    def grow(self) -> None:
+        """Until the pieces hold all their points, and no two are one shape."""
+        self.join()
+        for _ in range(_MOST_ROUNDS):
+            if not self._advance():
+                break
+        self._dissolve_covered()
+        self._advance()
+
+    def _advance(self) -> bool:
+        """One round; true if it changed much."""
+        before = self.owners.copy()
+        refit(self.rules, self.table, self.points, self.claim(self.owners))
+        return self.join() or bool(np.mean(before != self.owners) > _SETTLED)
+
+    def _dissolve_covered(self) -> None:
+        """Give the points of small pieces, as where curves cross, to large ones that hold them.
+
+        Merging cannot, if a small piece has bent to take in one stray point.
+        """
+        from scipy.spatial import KDTree
+
+        counts, owners = named_columns(self.table)["count"], self.owners
+        sizes = np.append(counts, 0)[owners]
+        least = _SMALL * np.median(sizes[sizes > 0]) if sizes.any() else 1
+        small, large = np.flatnonzero((sizes > 0) & (sizes < least)), np.flatnonzero(sizes >= least)
+        if not len(small):
+            return
+        tree = KDTree(self.points[large], balanced_tree=False, compact_nodes=False)
+        gaps, nearest = tree.query(self.points[small])
+        is_close = gaps < _CLOSE * self.graph.reaches[large[nearest]]
+        offered = owners.copy()
+        offered[small] = owners[large[nearest]]
+        is_taken = self.claim(offered)[small] != NOBODY
+        taken, close = (np.bincount(owners[small], x, len(counts)) for x in (is_taken, is_close))
+        is_dissolved = (taken > _COVERED * counts) & (close > 0)
+        counts[is_dissolved] = 0
+        moved = small[is_dissolved[owners[small]]]
+        owners[moved] = offered[moved]
