@@ -38,6 +38,11 @@ class Run:
     def rows(self) -> slice:
         return slice(self.start, self.start + len(self.results))
 
+    @property
+    def extras(self) -> dict[str, Any]:
+        """Further columns of the table."""
+        return {}
+
     @functools.cached_property
     def assessment(self) -> Assessment:
         return Assessment(self.solver, self.results, self.samples, self.unit_error)
@@ -79,6 +84,8 @@ class _Table:
         solver, rows, has_sigma = run.solver, run.rows, run.unit_error is not None
         self.numbers[0, rows], self.numbers[1, rows] = run.results[:, COUNT], run.results[:, RMS]
         self.numbers[2:, rows] = run.results[:, solver.fields].T
+        for name, values in run.extras.items():
+            self.extras[name][rows] = values
         if has_sigma:
             self.extras["chi2"][rows] = run.assessment.chi2
         if has_sigma or (self.with_errors and solver.is_geometric):
