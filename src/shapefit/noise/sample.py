@@ -77,7 +77,7 @@ def _gather_present(cloud: Cloud, d: int, present: int, sample: Cloud) -> None:
 
 
 @compiled
-def _keep(cloud: Cloud, d: int, present: int, block: Floats) -> None:
+def keep_sample(cloud: Cloud, d: int, present: int, block: Floats) -> None:
     """Write the sample of a cloud in which `present` points have weight."""
     count = smaller(present, SIZE)
     block[0], block[1] = count, has_weights(cloud)
@@ -109,7 +109,7 @@ def solve_and_sample(
     cloud = Cloud(data_of(points), data_of(weights), data_of(errors), points.shape[0], 0)
     outcome = call_solve(model.solve, model, cloud, data_of(options), result)
     if outcome != status.NOT_FINITE:  # a doubt may yet be settled
-        _keep(cloud, model.dimension, int(statistics_of(result).count), after(result, size))
+        keep_sample(cloud, model.dimension, int(statistics_of(result).count), after(result, size))
     return outcome
 
 
@@ -123,7 +123,7 @@ def _keep_groups(
         own = after(data_of(weights), first if weights.size else 0)
         length = data_of(bounds)[g + 1] - first
         cloud = Cloud(after(data_of(points), first * d), own, no_floats(), length, 0)
-        _keep(cloud, d, data_of(present)[g], after(data_of(blocks), data_of(starts)[g]))
+        keep_sample(cloud, d, data_of(present)[g], after(data_of(blocks), data_of(starts)[g]))
 
 
 class Samples(NamedTuple):
