@@ -198,7 +198,6 @@ def test_wrong_calls():
     points = good_points("circle")
     refuses("did you mean 'circle'", "cirlce", points)
     refuses("choose from geometric, direct, taubin, hyper", "circle", points, method="best")
-    refuses("no method 'geometric'", "conic", points, method="geometric")
     refuses("no method 'direct'", "cylinder", make("cylinder").points, method="direct")
     refuses("differ by axis", "circle", points, sigma=(1, 2))
     refuses("by point or by axis", "line", [(0, 1), (2, 3)], sigma=[1, 2])

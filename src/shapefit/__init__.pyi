@@ -9,6 +9,7 @@ from .fitting.principal import principal_axes as principal_axes
 from .fitting.streaming import Accumulator as Accumulator
 from .io import read_points as read_points
 from .models.implicit import ImplicitModel as ImplicitModel
+from .models.model import Model as Model
 from .plotting import plot as plot
 from .plotting import plot_form as plot_form
 from .results.derived import derive as derive

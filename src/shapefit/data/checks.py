@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import FitError
 from .arrays import real_array
+from .covariance import check_covariance_shape, error_rows
 from .sources import Chunk, Source
 
 
@@ -36,30 +37,49 @@ def sigma_table(errors: Any, shape: tuple[int, ...]) -> Any:
     return table
 
 
-def survey_sigma(table: NDArray[Any], timed: bool, start: int = 0) -> bool:
+def survey_sigma(table: NDArray[Any], model: Any, start: int = 0) -> bool:
     """Check rows of errors, and tell whether they differ by axis."""
-    by_axis = table.shape[1] > 1 and (timed or not (table == table[:, :1]).all())
+    by_axis = table.shape[1] > 1 and (model.timed or not (table == table[:, :1]).all())
     if not (table.min() > 0 and table.max() < math.inf):
         # One exact coordinate is ordinary regression; two could contradict each other.
-        bad = ((table == 0).sum(axis=1) > by_axis) | ~((table >= 0) & (table < math.inf)).all(1)
+        most = getattr(model, "most_exact_axes", 1) * by_axis  # a formula may take several
+        most = min(most, table.shape[1] - 1)
+        bad = ((table == 0).sum(axis=1) > most) | ~((table >= 0) & (table < math.inf)).all(1)
         if bad.any():
-            row = _first_row(bad)
+            row, axes = _first_row(bad), f"up to {most} axes" if most > 1 else "one axis"
             raise FitError(
-                "sigma must be positive and finite, or zero on one axis; "
+                f"sigma must be positive and finite, or zero on {axes}; "
                 f"row {start + row} has {table[row]}"
             )
     return bool(by_axis)
 
 
-def set_sigma(source: Source, sigma: Any, timed: bool) -> None:
+def set_sigma(source: Source, sigma: Any, model: Any) -> None:
     """Give the source errors that are in memory."""
     table = sigma_table(real_array(sigma, "sigma"), source.points.shape)
-    by_axis = table.size == 0 or survey_sigma(table, timed)
+    by_axis = table.size == 0 or survey_sigma(table, model)
     source.unit_error = 1.0 if by_axis else float(table[0, 0])
     if len(table) > 1:
         source.errors = table if by_axis else table[:, :1]
     elif by_axis and table.size:
         source.shared_errors = table[0].astype(np.float64)
+
+
+def set_covariance(source: Source, covariance: Any, model: Any) -> None:
+    """Give the source covariances that are in memory. Without correlations they are a `sigma`."""
+    matrices, d = real_array(covariance, "covariance"), source.dimension
+    check_covariance_shape(matrices.shape, source.count, d)
+    table = error_rows(matrices)
+    if not table[:, d:].any():
+        return set_sigma(source, table[:, :d], model)
+    survey_sigma(table[:, :d], model)
+    source.errors, source.unit_error = np.broadcast_to(table, (source.count, table.shape[1])), 1.0
+    return None
+
+
+def refuse_both(sigma: Any, covariance: Any) -> None:
+    if sigma is not None and covariance is not None:
+        raise FitError("give sigma or covariance, not both: a covariance holds sigma's squares")
 
 
 def fault_in(chunk: Chunk) -> str | None:

@@ -16,9 +16,10 @@ from dask.base import get_scheduler
 from numpy.typing import NDArray
 
 from .arrays import Array, check_columns, check_real, is_dask, real_array
-from .checks import check_weights_shape, set_sigma, sigma_table, survey_sigma
+from .checks import check_weights_shape, refuse_both, set_sigma, sigma_table, survey_sigma
+from .covariance import check_covariance_shape, error_rows
 from .dask_order import paired, shuffles_in, unordered
-from .sources import ArraySource, Chunk, Gate, Result, Source
+from .sources import NO_ERRORS, ArraySource, Chunk, Gate, Result, Source
 
 _LARGEST_IN_GRAPH = 1 << 20  # bytes; less travels quickly, and survives the loss of a worker
 
@@ -122,23 +123,55 @@ def _refuse_mask(_: Any) -> NoReturn:
     raise unordered("inliers")
 
 
-def _set_lazy_sigma(source: DaskSource, sigma: Any, timed: bool) -> None:
+def _set_lazy_sigma(source: DaskSource, sigma: Any, model: Any) -> None:
     table = sigma_table(_sized(sigma, "sigma"), source.points.shape)
     if len(table) <= 1:
-        set_sigma(source, table, timed)
+        set_sigma(source, table, model)
         return
     errors = _cut(table, source.points.chunks[0])
     by_axis = DaskSource(errors).gather(
-        lambda block: [block.count > 0 and survey_sigma(block.points, timed, block.start)]
+        lambda block: [block.count > 0 and survey_sigma(block.points, model, block.start)]
     )
     source.errors = errors if any(by_axis) else errors[:, :1]
     source.unit_error = 1.0 if any(by_axis) else float(table[0, 0])
 
 
-def dask_source(points: Any, model: Any, weights: Any = None, sigma: Any = None) -> DaskSource:
+def _error_block(model: Any, matrices: Any, block_info: Any = None) -> Array:
+    start = block_info[0]["array-location"][0][0]
+    table = error_rows(matrices, start)
+    if len(table):
+        survey_sigma(table[:, : matrices.shape[-1]], model, start)
+    return table
+
+
+def _set_lazy_covariance(source: DaskSource, covariance: Any, model: Any) -> None:
+    matrices, d, rows = _sized(covariance, "covariance"), source.dimension, source.points.chunks[0]
+    check_covariance_shape(matrices.shape, source.count, d)
+    width = d * (d + 1) // 2
+    if is_dask(matrices) and matrices.shape == (source.count, d, d):
+        source.errors = matrices.rechunk((rows, -1, -1)).map_blocks(
+            functools.partial(_error_block, model),
+            drop_axis=2,
+            chunks=(rows, width),
+            meta=NO_ERRORS,
+        )
+    elif (table := error_rows(np.asarray(matrices)))[:, d:].any():
+        survey_sigma(table[:, :d], model)
+        source.errors = _cut(np.broadcast_to(table, (source.count, width)), rows)
+    else:
+        return _set_lazy_sigma(source, table[:, :d], model)
+    source.unit_error = 1.0
+    return None
+
+
+def dask_source(
+    points: Any, model: Any, weights: Any = None, sigma: Any = None, covariance: Any = None
+) -> DaskSource:
     """As `array_source`, for lazy points. `weights` and `sigma` may be lazy or not."""
     hides_sizes = isinstance(points, da.Array) and bool(np.isnan(points.shape[0]))
-    points, weights, sigma = paired(points, weights=weights, sigma=sigma)
+    points, weights, sigma, covariance = paired(
+        points, weights=weights, sigma=sigma, covariance=covariance
+    )
     table = _sized(points, "points")
     if table.ndim == 3 and table.shape[1] == 1:  # an OpenCV contour
         table = table[:, 0]
@@ -150,5 +183,8 @@ def dask_source(points: Any, model: Any, weights: Any = None, sigma: Any = None)
         weights = _cut(weights[:, None], rows)
     source = DaskSource(_cut(table, rows), weights, hides_sizes=hides_sizes)
     if sigma is not None:
-        _set_lazy_sigma(source, sigma, model.timed)
+        refuse_both(sigma, covariance)
+        _set_lazy_sigma(source, sigma, model)
+    elif covariance is not None:
+        _set_lazy_covariance(source, covariance, model)
     return source

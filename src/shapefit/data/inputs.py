@@ -7,23 +7,27 @@ from numpy.typing import NDArray
 
 from ..errors import FitError
 from .arrays import as_points, is_dask, real_array
-from .checks import check_weights_shape, set_sigma
+from .checks import check_weights_shape, refuse_both, set_covariance, set_sigma
 from .sources import ArraySource, Source
 
 _FINEST_SHARE = 1e-9  # of the time span; rounding that is finer does no harm
 
 
-def source_of(points: Any, model: Any, weights: Any = None, sigma: Any = None) -> Source:
+def source_of(
+    points: Any, model: Any, weights: Any = None, sigma: Any = None, covariance: Any = None
+) -> Source:
     """`model` tells the `name`, `dimension` and `timed` that the points must suit."""
     if is_dask(points):
         from .dask_source import dask_source
 
-        return dask_source(points, model, weights, sigma)
-    if is_dask(weights) or is_dask(sigma):
+        return dask_source(points, model, weights, sigma, covariance)
+    if is_dask(weights) or is_dask(sigma) or is_dask(covariance):
         from .dask_order import computed
 
-        points, weights, sigma = computed(points, weights=weights, sigma=sigma)
-    return array_source(points, model, weights, sigma)
+        points, weights, sigma, covariance = computed(
+            points, weights=weights, sigma=sigma, covariance=covariance
+        )
+    return array_source(points, model, weights, sigma, covariance)
 
 
 def has_long_times(points: NDArray[Any], model: Any) -> bool:
@@ -31,7 +35,9 @@ def has_long_times(points: NDArray[Any], model: Any) -> bool:
     return bool(model.timed) and points.dtype.kind in "iu" and points.dtype.itemsize == 8
 
 
-def array_source(points: Any, model: Any, weights: Any = None, sigma: Any = None) -> ArraySource:
+def array_source(
+    points: Any, model: Any, weights: Any = None, sigma: Any = None, covariance: Any = None
+) -> ArraySource:
     source = ArraySource(as_points(points, model.dimension, model.name))
     if source.count and has_long_times(source.points, model):
         first, last = (int(extreme(source.points[:, -1])) for extreme in (np.min, np.max))
@@ -44,5 +50,8 @@ def array_source(points: Any, model: Any, weights: Any = None, sigma: Any = None
         source.weights = real_array(weights, "weights")
         check_weights_shape(source.weights.shape, source.count)
     if sigma is not None:
-        set_sigma(source, sigma, model.timed)
+        refuse_both(sigma, covariance)
+        set_sigma(source, sigma, model)
+    elif covariance is not None:
+        set_covariance(source, covariance, model)
     return source

@@ -51,7 +51,7 @@ class Source:
 
     points: Any
     weights: Any
-    errors: Any  # None, (n, 1), or (n, d) if they differ by axis
+    errors: Any  # None, (n, 1), (n, d) if they differ by axis, or wider (see `covariance`)
     shared_errors: Array | None  # by axis, in place of `errors` if every point has the same
     unit_error: float | None  # the absolute error of a point with weight one, if it is known
 
@@ -72,6 +72,10 @@ class Source:
         if self.errors is None:
             return self.shared_errors is not None
         return bool(self.errors.shape[1] > 1)
+
+    @property
+    def is_correlated(self) -> bool:
+        return self.errors is not None and bool(self.errors.shape[1] > self.dimension)
 
     @property
     def weighted(self) -> bool:

@@ -136,6 +136,6 @@ class CompiledFamily(Family):
 
 
 def family_of(fitter: Fitter, space: Space, limits: Limits | None) -> Family:
-    if fitter.spec and fitter.spec.compiled_model.geometry.retract:
+    if fitter.spec and fitter.spec.compiled_model.geometry.row:
         return CompiledFamily(fitter, space, limits, fitter.spec)
     return Family(fitter, space, limits)

@@ -28,6 +28,7 @@ class Fitter:
     min_points: int
     spec: ShapeSpec | None = None  # if its shapes have fields and compiled formulas
     codimension: int = 1
+    has_solver: bool = False  # so that `solver_for` gives one
     takes_start: bool = False
     reads_once: bool = False  # and so quickly that copying the points would cost more
     has_closed_form: bool = True  # so that a `Scatter` is all it needs
@@ -44,6 +45,16 @@ class Fitter:
     def check_start(self, start: Any) -> Any:
         """The user's `start` as `fit` takes it, or a `FitError`."""
         raise FitError(f"the {self.method} method needs no start; leave it out")
+
+    def first_guess(self, start: Any) -> Any:
+        """The user's `start` as a robust fit takes it, whatever the method; or a `FitError`."""
+        if self.spec:
+            refuse_other_shapes(start, self.spec)
+        return start
+
+    def for_search(self, source: Source, start: Any) -> "Fitter":
+        """The fitter that a robust fit of these points should use."""
+        return self
 
     def public_fields(self) -> dict[str, tuple[Kind, int]]:
         """The kind and size of each field of the shapes that it gives."""
@@ -90,6 +101,6 @@ def refuse_other_shapes(start: Any, spec: ShapeSpec) -> None:
 def refuse_axis_errors(name: str, source: Source) -> None:
     if source.by_axis:
         raise FitError(
-            f"{name} takes one sigma a point; errors that differ by axis are for lines and tracks "
-            f"of up to {MOST_COLUMNS} columns"
+            f"{name} takes one sigma a point; errors that differ by axis are for lines, planes, "
+            f"tracks and models, of up to {MOST_COLUMNS} columns"
         )

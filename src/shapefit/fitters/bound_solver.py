@@ -12,6 +12,7 @@ from .diagnosis import failure
 STATUS, RMS, COUNT, COST, SPREAD = map(
     list(state.Statistics.__annotations__).index, ("status", "rms", "count", "cost", "spread")
 )
+_BY_AXIS = ("weighted_equations", "shared_equations")
 _FREEDOM = list(state.Settings.__annotations__).index("freedom")
 
 
@@ -35,7 +36,7 @@ class BoundSolver:
 
     @property
     def by_axis(self) -> bool:
-        return "weighted_equations" in self.routines or "shared_equations" in self.routines
+        return any(name.endswith(_BY_AXIS) for name in self.routines)
 
     @property
     def keeps_sample(self) -> bool:

@@ -36,7 +36,7 @@ _GROUPS_AT_ONCE, _SEARCHED_GROUPS_AT_ONCE = 1024, 64  # a search costs a hundred
 
 class CompiledFitter(Fitter):
     spec: ShapeSpec
-    is_thread_safe = True
+    is_thread_safe = has_solver = True
     _solver_class = BoundSolver
     _drops_bad_start = True  # and tries its own
 
@@ -105,9 +105,10 @@ class CompiledFitter(Fitter):
     def solver_for(self, source: Source, start: Any = None, thorough: bool = False) -> BoundSolver:
         equations, shared = "", source.shared_errors
         if source.by_axis:
-            if self.compiled_model.geometry.axis_row is None:
+            if not self.compiled_model.geometry.linear:
                 refuse_axis_errors(self.name, source)
             equations = "weighted_equations" if shared is None else "shared_equations"
+            equations = "correlated " * source.is_correlated + equations
         options = self.options(source.precision, start)
         options = options if shared is None else np.append(options, shared)
         return self.solver(options, source.weighted, equations, start is not None, thorough)

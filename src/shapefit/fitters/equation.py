@@ -1,94 +1,105 @@
-"""Fit an `ImplicitModel`. Its constraint is stated in the user's coordinates, so the points
-cannot be shifted; the design matrix is reduced by chunked QR instead of being squared."""
+"""Fit an `ImplicitModel`: from the scatter of its features, and then perhaps as a `Model` is."""
 
-import functools
 from typing import Any
 
 import numpy as np
 
-from ..data.arrays import DOUBLE_PRECISION
-from ..data.checks import check_values
-from ..data.sources import Chunk, Source
+from ..data.arrays import Array
+from ..data.sampling import ends_of
+from ..data.sources import NO_ERRORS, NO_WEIGHTS, Source
 from ..errors import FitError
-from ..models.equation import solve_equation
-from ..models.implicit import ImplicitModel, blocks_of
-from ..models.implicit_shape import ImplicitShape
-from ..models.reduction import reduce_design
-from ..models.stencil import choose_steps
 from ..results.fit import Fit
-from ..solvers import status
-from ..solvers.fields import Kind
-from .base import Fitter, choose_method, refuse_axis_errors
+from ..solvers import state, status
+from ..solvers.solve import solve_one
+from .bound_solver import COUNT, SPREAD, STATUS
 from .diagnosis import failure
-from .scatter import Scatter, merge_all, reduced
+from .formula import FormulaFitter, FormulaSolver
+from .lazy_fit import LazyFit
+from .scatter import Scatter
 
-_ADVICE = dict.fromkeys(
-    (status.NOT_UNIQUE, status.AT_INFINITY),
-    "check that the features are independent on these points, and that the constraint suits "
-    "them; if the points lie far from the origin, subtract their mean",
-)
+_LAST_ERROR = list(state.Statistics.__annotations__).index("last_error")
+_SCATTER = ("solve", "scatter", "rescatter")
 
 
-class EquationFitter(Fitter):
-    def __init__(self, model: ImplicitModel, columns: int, method: str | None) -> None:
-        self.model, self.name, self.columns = model, model.name, columns
-        self.method = choose_method(self.name, method, ("direct",))
-        self.constraint = model.constraint_for(columns)
-        self.min_points = len(self.constraint) - 1
+class _EquationSolver(FormulaSolver):
+    @property
+    def start(self) -> Array:
+        """For want of one, coefficients with which every feature counts."""
+        return np.ones(self.spec.size)
 
-    def public_fields(self) -> dict[str, tuple[Kind, int]]:
-        return {"coefficients": (Kind.NUMBERS, len(self.constraint))}
+    def explain(self, result: Array) -> FitError:
+        spec, outcome, count = self.spec, int(result[STATUS]), int(result[COUNT])
+        needed = spec.min_points(self.freedom)
+        return failure(outcome, spec.model.name, count, needed, spec.kind._advice)
 
-    def _reduce(self, precision: float, chunk: Chunk) -> Scatter | None:
-        points, rows = chunk.points, np.flatnonzero(chunk.weights)
-        if len(chunk.weights):
-            points, roots = points.take(rows, 0), np.sqrt(chunk.weights[rows])
-        else:
-            roots = np.ones(len(points))
-        if len(points) == 0:
-            return None
-        blocks, steps = blocks_of(points), np.empty(self.columns)
-        farthest = choose_steps.run(points, steps)
-        factors, gradients = (
-            np.empty((len(blocks), *self.constraint.shape)),
-            np.zeros(self.constraint.shape),
-        )
-        for block, factor in zip(blocks, factors, strict=True):
-            design = self.model.design(points[block], steps)
-            if (bad := reduce_design.run(design, roots[block], steps, factor, gradients)) >= 0:
-                row = rows[block][bad] if len(rows) else block.start + bad
-                raise FitError(f"the features are not finite in row {chunk.start + row}")
-        factor = reduced(*factors) if blocks[1:] else factors[0]
-        return Scatter(
-            len(points),
-            factor,
-            precision,
-            points[[0, -1]],
-            gradients=gradients,
-            steps=steps,
-            farthest=farthest,
-        )
+    def not_finite(self, row: str | None) -> FitError:
+        if row:
+            return FitError(f"the features are not finite in {row}")
+        if self.is_geometric:
+            return FitError("the equation that fits best has no point near some of the points")
+        return failure(status.NOT_FINITE, self.spec.model.name)
+
+
+class EquationFitter(FormulaFitter):
+    _solver_class = _EquationSolver
+
+    def routines(
+        self, equations: str = "", started: bool = False, thorough: bool = False
+    ) -> tuple[str, ...]:
+        if self.is_geometric:
+            return *_SCATTER[1:], *super().routines(equations)
+        return *_SCATTER, "canonicalize"
+
+    def _equations_for(self, source: Source) -> str:
+        if source.by_axis and not self.is_geometric:
+            raise FitError('errors that differ by axis need method="geometric"')
+        return super()._equations_for(source)
+
+    def fit(self, source: Source, start: Any = None, rough: bool = False) -> Fit[Any]:
+        return _noted(super().fit(source, start, rough=True))  # a doubt is only a note
 
     def scatter_of(self, source: Source) -> Scatter | None:
-        refuse_axis_errors(self.name, source)
-        check_values(source)
-        return merge_all(source.map(functools.partial(self._reduce, source.precision)))
+        self._equations_for(source)
+        solver = _EquationSolver(
+            self.spec, self.link(_SCATTER, source.weighted), _SCATTER, False, self.options(0)
+        )
+        result, layout, size = (
+            self._solve(solver, source),
+            self.compiled_model.layout,
+            self.spec.size,
+        )
+        if result[STATUS] == status.TOO_FEW:
+            return None
+        if result[STATUS] != status.OK:
+            raise self._explain(solver, result, source)
+        factor, gradients = (result[layout[name]][: size * size] for name in ("factor", "gram"))
+        return Scatter(
+            int(result[COUNT]),
+            factor.reshape(size, size),
+            source.precision,
+            ends_of(source),
+            gradients=gradients,
+            farthest=result[SPREAD],
+        )
 
     def fit_scatter(self, scatter: Scatter, unit_error: float | None = None) -> Fit[Any]:
-        if scatter.n_points < self.min_points:
-            raise failure(status.TOO_FEW, self.name, scatter.n_points, self.min_points)
-        out, is_narrow = np.empty(len(self.constraint) + 2), scatter.precision > DOUBLE_PRECISION
-        rounding = scatter.precision * scatter.farthest * is_narrow
-        outcome = solve_equation.run(
-            scatter.factor, scatter.gradients, self.constraint, rounding, out
+        solver = self.solver(self.options(scatter.precision, has_scatter=True))
+        result, layout = np.zeros(solver.size), self.compiled_model.layout
+        result[COUNT], result[SPREAD] = scatter.n_points, scatter.farthest
+        result[layout["factor"]] = scatter.factor.ravel()
+        result[layout["gram"]][: scatter.gradients.size] = scatter.gradients
+        no_points = NO_ERRORS, NO_WEIGHTS, NO_ERRORS, 0
+        outcome = solve_one.run(solver.function_table, *no_points, solver.options, result)
+        if outcome not in (status.OK, status.DOUBTFUL):
+            raise solver.explain(result)
+        return _noted(LazyFit(solver, result, unit_error))
+
+
+def _noted(fit: Any) -> Fit[Any]:
+    if fit._result[_LAST_ERROR] > 0:
+        fit._add_note(
+            "This far from the origin, coefficients place the shape only to about "
+            f"{fit._result[_LAST_ERROR]:.1g}. Subtract a nearby point from the points first."
         )
-        if outcome != status.OK:
-            raise failure(outcome, self.name, advice=_ADVICE)
-        rms, blur = out[-2:].tolist()
-        fit = Fit(ImplicitShape(self.model, out[:-2], scatter.steps), rms, scatter.n_points)
-        if blur > max(0.01 * rms, 1e-12 * scatter.farthest):
-            fit.notes = (
-                f"This far from the origin, coefficients place the shape only to about {blur:.1g}. "
-                "Subtract a nearby point from the points first.",
-            )
-        return fit
+    found: Fit[Any] = fit
+    return found

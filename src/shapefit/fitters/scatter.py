@@ -35,8 +35,7 @@ class Scatter(NamedTuple):
     forms: Array = NO_FORMS  # each feature's quadratic form as a row, if any is of degree two
     # What forms and a frame would tell, for features that have neither.
     gradients: Any = 0.0  # the scatter of the features' gradients
-    steps: Any = 0.0  # for their differences, by axis
-    farthest: float = 0.0  # the largest coordinate
+    farthest: float = 0.0  # about how far the points lie from the origin
 
     @property
     def columns(self) -> int:
@@ -56,7 +55,6 @@ class Scatter(NamedTuple):
             ends=np.array([self.ends[0], later.ends[1]]),
             frame=frame,
             gradients=self.gradients + later.gradients,
-            steps=np.maximum(self.steps, later.steps),
             farthest=max(self.farthest, later.farthest),
         )
 

@@ -82,7 +82,7 @@ class Labelled(Groups):
 
 
 def groups_of(groups: Any, by: Any, model: Any, **by_point: Any) -> Groups:
-    """A `sigma` that is one number, or one for each axis, serves all groups."""
+    """A `sigma` that is one number, or one for each axis, serves all groups; so does one matrix."""
     if is_grouped_frame(groups):
         if by is not None:
             raise FitError("a groupby has its own labels; leave out `by`")
@@ -108,5 +108,9 @@ def groups_of(groups: Any, by: Any, model: Any, **by_point: Any) -> Groups:
             if is_single_row and not is_by_point and sigma.dtype != object:
                 shared["sigma"] = columns.pop("sigma") if sigma.ndim == 0 else sigma.reshape(1, -1)
                 columns.pop("sigma", None)
+    if "covariance" in columns:
+        with contextlib.suppress(ValueError):  # ragged
+            if np.ndim(columns["covariance"]) == 2:
+                shared["covariance"] = columns.pop("covariance")
     columns = {"points": groups, **columns}
     return Listed(columns, shared) if by is None else Labelled(columns, shared, by)

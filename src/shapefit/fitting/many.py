@@ -48,6 +48,7 @@ def fit_many(
     method: str | None = None,
     weights: Any = None,
     sigma: Any = None,
+    covariance: Any = None,
     fixed: Mapping[str, ArrayLike] | None = None,
     start: Shape | None = None,
     normals: Any = None,
@@ -56,9 +57,9 @@ def fit_many(
     """Fit each group as `fit` would or, if `robust`, as `ransac` would, with their options.
 
     `groups` is a sequence of point arrays, a (groups, n, d) array, or one table whose rows `by`
-    labels. `weights`, `sigma` and `normals` are laid out as the points are. A group that fails
-    keeps its reason, and the rest go on. With `shared`, it is one joint fit in which the groups
-    have these fields in common; "axis" is a point and a direction together.
+    labels. `weights`, `sigma`, `covariance` and `normals` are laid out as the points are. A group
+    that fails keeps its reason, and the rest go on. With `shared`, it is one joint fit in which the
+    groups have these fields in common; "axis" is a point and a direction together.
 
     >>> import shapefit as sf
     >>> sf.fit_many(sf.Circle, [[(1, 0), (0, 1), (-1, 0)], [(0, 0), (1, 1)]]).ok.tolist()
@@ -68,7 +69,9 @@ def fit_many(
     if misplaced and not robust:
         raise TypeError(f"fit_many with robust={robust} takes no {misplaced[0]!r}")
     model, search = resolve(model, custom=robust), Options(**options)
-    parts = groups_of(groups, by, model, weights=weights, sigma=sigma, normals=normals)
+    parts = groups_of(
+        groups, by, model, weights=weights, sigma=sigma, covariance=covariance, normals=normals
+    )
     fitter = (fitter_for if robust else fitter_with)(model, _columns(model, parts), method, fixed)
     # A mistake in the call is no group's fault.
     if robust:

@@ -121,6 +121,7 @@ def fit_robustly(
     fit_one: Callable[[int, int], Outcome],
 ) -> tuple[list[Run], dict[int, Outcome]]:
     """The runs, and the outcomes that overrule them. `fit_one` takes a group's index and seed."""
+    start = None if start is None else fitter.first_guess(start)
     # A generator is drawn from in the groups' order, whichever thread fits them.
     is_shared = isinstance(options.rng, int)
     seeds = [options.seed()] * len(groups) if is_shared else [options.seed() for _ in groups.labels]

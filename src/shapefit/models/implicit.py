@@ -1,35 +1,23 @@
-"""The user's features and constraint: checked, and evaluated."""
+"""`ImplicitModel`: an equation that is linear in its coefficients."""
 
-import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.arrays import Array, real_array, slices
+from ..data.arrays import Array, real_array
 from ..errors import FitError
-from .stencil import spread_stencil
+from .compiled_formula import compiled_equation
+from .formula import Formula, Graph
+from .implicit_shape import ImplicitShape
+from .user_model import FormulaSpec, Parameter, UserModel
 
 MOST_FEATURES = 100  # the solver keeps its matrices on the stack
-_STENCIL = 12_288  # so many values of each feature stay in the cache
-NO_STEPS = np.empty(0)
 
-
-def blocks_of(points: Array) -> list[slice]:
-    """The parts in which to evaluate features."""
-    return slices(len(points), max(_STENCIL // (2 * points.shape[1] + 1), 16))
-
-
-def _arity(features: Callable[..., Any]) -> int | None:
-    """The number of coordinates that the function takes; None if it may take several."""
-    try:
-        parameters = inspect.signature(features).parameters.values()
-    except ValueError:
-        return None
-    if any(p.kind == p.VAR_POSITIONAL for p in parameters):
-        return None
-    return sum(p.default is p.empty and p.kind < p.KEYWORD_ONLY for p in parameters) or None
+# Of the constraint's largest cell.
+_ASYMMETRY = 1e-12  # more than a product of matrices leaves
+_ROUNDING = 1e-15  # of an eigenvalue
 
 
 def _checked_constraint(constraint: ArrayLike) -> Array:
@@ -38,19 +26,40 @@ def _checked_constraint(constraint: ArrayLike) -> Array:
         raise FitError(f"the constraint must be a square matrix, not of shape {c.shape}")
     if not np.isfinite(c).all():
         raise FitError("the constraint must be finite")
-    if abs(c - c.T).max() > 1e-12 * abs(c).max():
+    if abs(c - c.T).max() > _ASYMMETRY * abs(c).max():
         raise FitError("the constraint must be symmetric; (C + C.T) / 2 states the same condition")
-    if np.linalg.eigvalsh(c)[-1] <= 1e-15 * abs(c).max():
+    if np.linalg.eigvalsh(c)[-1] <= _ROUNDING * abs(c).max():
         raise FitError("no vector satisfies the constraint aᵀCa = 1: C has no positive eigenvalue")
     symmetric: Array = np.ascontiguousarray((c + c.T) / 2)
+    symmetric.setflags(write=False)
     return symmetric
 
 
-class ImplicitModel:
-    """The model features(x, y, ...)·a = 0, fitted by minimising its squares under aᵀCa = 1.
+def parse_fixed_coefficients(fixed: Mapping[str, Any], count: int) -> tuple[Array, int]:
+    """The fixed coefficients, NaN where free, and the degrees of freedom that remain."""
+    if others := [name for name in fixed if name != "coefficients"]:
+        raise FitError(f"there is no field {others[0]!r}; only coefficients can be fixed")
+    given = np.array(fixed.get("coefficients", [None] * count), object)
+    if given.shape != (count,):
+        raise FitError(f"fixed coefficients must be {count} numbers, with None for each free one")
+    values = real_array([np.nan if v is None else v for v in given], "coefficients") * 1.0
+    is_free, sets_scale = np.isnan(values), bool(np.nan_to_num(values).any())
+    if np.isinf(values).any() or not (is_free.any() or sets_scale):
+        raise FitError(f"fixed coefficients must be finite, and not all zero: {values}")
+    return values, int(is_free.sum()) - (not sets_scale)
+
+
+class _EquationSpec(FormulaSpec):
+    def parse_fixed(self, fixed: Mapping[str, Any]) -> tuple[Array, int]:
+        return parse_fixed_coefficients(fixed, self.size)
+
+
+class ImplicitModel(UserModel):
+    """The model features(x, y, ...)·a = 0, with aᵀCa = 1.
 
     `features` takes one array a coordinate and returns a sequence of arrays or constants.
-    `constraint` is C, the identity by default.
+    `constraint` is C, the identity by default. The default method, "direct", minimises the squares
+    of features·a; "geometric" minimises those of the orthogonal distances.
 
     >>> import shapefit as sf
     >>> parabola = sf.ImplicitModel(lambda x, y: (x * x, y, 1))
@@ -59,60 +68,51 @@ class ImplicitModel:
     [2.0, -1.0, 1.0]
     """
 
-    name, timed = "implicit model", False
+    name, is_linear = "implicit model", True
 
     def __init__(
         self, features: Callable[..., Sequence[ArrayLike]], constraint: ArrayLike | None = None
     ) -> None:
-        if not callable(features):
-            raise TypeError("features must be a function of the coordinates")
-        self.features, self.dimension = features, _arity(features)
-        self.constraint = None if constraint is None else _checked_constraint(constraint)
-        self._counts: dict[int, int] = {}  # of the features, by the number of columns
+        super().__init__(Formula(features, "features", has_parameters=False))
+        self.dimension = len(self.formula.coordinates) or None
+        self._constraint = None if constraint is None else _checked_constraint(constraint)
+
+    @property
+    def features(self) -> Callable[..., Sequence[ArrayLike]]:
+        return self.formula.function
+
+    @property
+    def constraint(self) -> Array | None:
+        return self._constraint
 
     def __repr__(self) -> str:
         return f"ImplicitModel({getattr(self.features, '__name__', self.features)})"
 
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, ImplicitModel):
-            return NotImplemented
-        same_features = self.features == other.features
-        return same_features and np.array_equal(self.constraint, other.constraint)  # type: ignore[arg-type]
+    def _definition(self) -> Any:
+        return self.features, None if self._constraint is None else self._constraint.tolist()
 
-    def __hash__(self) -> int:
-        return id(type(self))
-
-    def design(self, points: Array, steps: Array) -> Array:
-        """The features, one a row, on the stencil of these points. With no steps, on them alone."""
-        stencil = np.empty((points.shape[1], (2 * len(steps) + 1) * len(points)))
-        spread_stencil.run(points, steps, stencil)
-        with np.errstate(all="ignore"):  # callers report values that are not finite
-            values = self.features(*stencil)
-        try:
-            design = np.empty((len(values), stencil.shape[1]))
-            for k, value in enumerate(values):
-                np.copyto(design[k], value, "same_kind")
-        except (TypeError, ValueError) as error:
-            raise FitError(
-                f"features must return a sequence of real arrays, one value a point, "
-                f"or constants: {error}"
-            ) from None
-        if self._counts.setdefault(points.shape[1], len(design)) != len(design):
-            raise FitError("features must return the same number of arrays on every call")
-        return design
-
-    def constraint_for(self, columns: int) -> Array:
-        """C, checked against the number of features."""
-        if columns not in self._counts:
-            self.design(np.ones((1, columns)), NO_STEPS)
-        count = self._counts[columns]
+    def _make_spec(self, graph: Graph | None, columns: int) -> FormulaSpec:
+        if graph is None:
+            count = len(self.formula.table(np.ones((columns, 1)), np.empty(0)))
+            changed = "features must return the same number of arrays on every call"
+            graph = self.formula.opaque(columns, count, lambda _: FitError(changed))
+        count = len(graph.outputs)
         if not 2 <= count <= MOST_FEATURES:
             raise FitError(f"a model takes 2 to {MOST_FEATURES} features, but this has {count}")
-        if self.constraint is None:
-            return np.eye(count)
-        if len(self.constraint) != count:
+        constraint = np.eye(count) if self._constraint is None else self._constraint
+        if len(constraint) != count:
             raise FitError(
                 f"the constraint has the wrong size: {count} features need a {count}×{count} "
-                f"matrix, not one of shape {self.constraint.shape}"
+                f"matrix, not one of shape {constraint.shape}"
             )
-        return self.constraint
+        compiled_model = compiled_equation(graph, constraint.tobytes())
+        return _EquationSpec(
+            self, compiled_model, ImplicitShape, {"coefficients": Parameter(count)}
+        )
+
+    def shape_from(
+        self, parameters: Mapping[str, Any], columns: int | None = None
+    ) -> ImplicitShape:
+        """The shape with these `coefficients`. A function of `*x` needs `columns` too."""
+        shape: ImplicitShape = self._shape_from(parameters, columns or self.dimension)
+        return shape

@@ -160,6 +160,14 @@ def select(search: Search, band: float, most: int) -> int:
     return count
 
 
+@inlined
+def _is_in_bounds(search: Search, shape: Floats) -> bool:
+    """A formula's parameters may have any size."""
+    model = search.estimator.model
+    is_formula = model != 0 and function_table_at(model).is_formula != 0
+    return magnitude(shape, search.estimator.size) < (math.inf if is_formula else FARTHEST)
+
+
 @compiled
 def fit_gathered(search: Search, count: int, shape: Floats, iterations: int, start: bool) -> bool:
     """Replace the shape by a fit to the gathered points, unless there is none."""
@@ -175,7 +183,7 @@ def fit_gathered(search: Search, count: int, shape: Floats, iterations: int, sta
         cloud = Cloud(work.gathered, work.weights, no_floats(), count, 0)
         call_solve(model.solve, model, cloud, work.settings, work.result)
         to_local(model, work.frame, fields, fitted)
-    is_found = magnitude(fitted, search.estimator.size) < FARTHEST
+    is_found = _is_in_bounds(search, fitted)
     if is_found:
         copy(fitted, shape, search.estimator.size)
     return is_found
@@ -204,12 +212,13 @@ def propose(search: Search, shape: Floats) -> bool:
         model, points, normals = function_table_at(estimator.model), work.gathered, work.probes
         for i in range(count):
             for axis in range(d):
-                offset = work.points[work.rows[i] * d + axis] - work.frame[axis]
-                points[i * d + axis] = offset / work.frame[d + axis]
+                given = work.points[work.rows[i] * d + axis]
+                local = (given - work.frame[axis]) / work.frame[d + axis]
+                points[i * d + axis] = given if model.is_formula else local
                 if not is_null(work.normals):
                     normals[i * d + axis] = work.normals[work.rows[i] * d + axis]
         is_found = call_solve_minimal(model.solve_minimal, points, normals, shape)
-        is_found = is_found and magnitude(shape, model.size) < FARTHEST
+        is_found = is_found and _is_in_bounds(search, shape)
         if model.restrict == 0 or not is_found:  # no field is fixed
             return is_found
     gather(search, count)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
+from ..data.covariance import correlation_factors
 from ..data.sources import Source, compacted
 from ..fitters.base import Fitter
 from ..results.fit import Fit
@@ -34,14 +35,22 @@ class Yardstick:
         sigma = np.asarray(sigma if self.shared is None else self.shared[None], np.float64)
         if sigma.shape[1] == 1:
             return np.asarray(abs(fitter.distance(shape, points)) / sigma[:, 0])
+        sigma, correlations = sigma[:, : fitter.columns], sigma[:, fitter.columns :]
         feet, sigma = shape.project(points), sigma.clip(_EXACT * sigma.max(1, keepdims=True))
-        offsets = points - feet
+        offsets, lower = points - feet, None
+        if correlations.size:
+            lower = correlation_factors(correlations, fitter.columns)
         if fitter.codimension + 1 < fitter.columns:  # a surface: only its normal's error counts
-            squares = offsets * offsets
-            return np.asarray(squares.sum(1) / np.sqrt((squares * sigma**2).sum(1) + 1e-300))
+            spread = offsets * sigma
+            spread = spread if lower is None else np.einsum("ni,nij->nj", spread, lower)
+            return np.asarray((offsets**2).sum(1) / np.sqrt((spread**2).sum(1) + 1e-300))
         # On a curve, the likeliest point lies along the tangent from the nearest.
         nudge = self.usual * np.sqrt(np.arange(2, 2 + fitter.columns))
         tangents, offsets = (shape.project(feet + nudge) - feet) / sigma, offsets / sigma
+        if lower is not None:
+            tangents, offsets = np.linalg.solve(lower, np.stack([tangents, offsets], 2)).transpose(
+                2, 0, 1
+            )
         along = (offsets * tangents).sum(1) / ((tangents * tangents).sum(1) + 1e-300)
         return np.asarray(np.linalg.norm(offsets - along[:, None] * tangents, axis=1))
 

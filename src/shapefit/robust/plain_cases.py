@@ -190,7 +190,7 @@ class PlainFits(NamedTuple):
 def is_suited(fitter: Fitter, source: Any, options: Options) -> bool:
     """Whether plain cases of this call can be fitted here."""
     is_at_hand = isinstance(source, ArraySource) and source.count and not source.by_axis
-    return bool(options.threshold and fitter.spec and is_at_hand and not options.stop_rms)
+    return bool(options.threshold and fitter.has_solver and is_at_hand and not options.stop_rms)
 
 
 @functools.lru_cache(64)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Mapping
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,10 +16,8 @@ from ..data.sampling import sample_of
 from ..data.sources import ArraySource, Source
 from ..errors import FitError
 from ..fitters import fitter_for, resolve
-from ..fitters.base import Fitter, refuse_other_shapes
+from ..fitters.base import Fitter
 from ..fitters.diagnosis import failure
-from ..models.implicit import ImplicitModel
-from ..models.implicit_shape import ImplicitShape
 from ..noise.rounding import step_vectors
 from ..results.fit import Fit
 from ..shapes._shape import Shape
@@ -50,13 +48,17 @@ _OVERSTATED = 2.0  # where sigma exceeds the scatter by more, it only gives rela
 _CHECKED_INLIERS = 256  # are enough to show a rival shape
 
 
+if TYPE_CHECKING:  # they load the tracer
+    from ..models.implicit import ImplicitModel
+    from ..models.implicit_shape import ImplicitShape
+
 Built = TypeVar("Built", bound=Shape)
 
 
 @overload
 def ransac(model: type[Built], points: ArrayLike, **options: Any) -> Fit[Built]: ...
 @overload
-def ransac(model: ImplicitModel, points: ArrayLike, **options: Any) -> Fit[ImplicitShape]: ...
+def ransac(model: "ImplicitModel", points: ArrayLike, **options: Any) -> "Fit[ImplicitShape]": ...
 @overload
 def ransac(model: object, points: ArrayLike, **options: Any) -> Fit[Any]: ...
 def ransac(  # type: ignore[misc]
@@ -75,6 +77,7 @@ def ransac(  # type: ignore[misc]
     method: str | None = None,
     weights: ArrayLike | None = None,
     sigma: ArrayLike | None = None,
+    covariance: ArrayLike | None = None,
     fixed: Mapping[str, ArrayLike] | None = None,
 ) -> Fit[Any]:
     """Fit a shape through outliers. The result is the least-squares fit of its own `inliers`.
@@ -93,7 +96,7 @@ def ransac(  # type: ignore[misc]
     """
     options = Options(threshold, confidence, max_trials, min_inliers, stop_rms, limits, rng)
     model = resolve(model, custom=True)
-    source = source_of(points, model, weights, sigma)
+    source = source_of(points, model, weights, sigma, covariance)
     fitter = fitter_for(model, source.dimension, method, fixed)
     check_request(fitter, options, start, normals is not None)
     return robust_fit(fitter, source, options, normals, start)
@@ -106,8 +109,8 @@ def check_request(fitter: Fitter, options: Options, start: Any, has_normals: boo
         if spec is None:
             raise FitError(f"{fitter.name} has no fields that can be limited")
         parse_limits(spec, options.limits)
-    if start is not None and spec:
-        refuse_other_shapes(start, spec)
+    if start is not None:
+        fitter.first_guess(start)
     if has_normals and not (spec and spec.compiled_model.geometry.needs_normals):
         raise FitError(f"a sample of a {fitter.name} is points alone; leave normals out")
 
@@ -191,6 +194,7 @@ class _RobustFit:
             shared = source.shared_errors
             self._usual_sigma = source.unit_error if shared is None else float(shared.max())
             return None
+        sigma = sigma[:, : source.dimension]  # without any correlations
         sizes = np.hypot.reduce(sigma, axis=1) / math.sqrt(sigma.shape[1])
         self._usual_sigma = self._usual_sigma or float(np.median(sizes))
         return np.asarray(self._usual_sigma / sizes)
@@ -362,6 +366,8 @@ def robust_fit(
 ) -> Fit[Any]:
     """As `ransac` documents it, once `check_request` has passed."""
     seed = options.seed() if seed is None else seed
+    start = None if start is None else fitter.first_guess(start)
+    fitter = fitter.for_search(source, start)
     if normals is None and is_suited(fitter, source, options):
         assert isinstance(source, ArraySource)
         if fit := fit_plain_case(fitter, source, options, seed, start):

@@ -15,6 +15,7 @@ from ..jit.compiler import inlined
 from ..jit.memory import Floats
 from ..jit.tracing.derivatives import derivatives, gradient
 from ..jit.tracing.graph import evaluate
+from ..jit.tracing.linalg import complement
 from ..jit.tracing.operations import operation
 from ..jit.tracing.symbols import Value, inputs, vector, where
 from ..jit.vectors import Vec, head, last, load, store
@@ -37,12 +38,6 @@ def _flat(values: Any) -> list[Value]:
 
 def _unit(v: Any) -> Any:
     return v * (1 / (np.sqrt(v @ v) + _TINY))
-
-
-def _across(direction: Any) -> Any:
-    """Perpendicular unit vectors as rows, from Householder's reflection."""
-    mirror = direction + np.eye(len(direction))[-1] * np.copysign(1.0, direction[-1])
-    return (np.eye(len(direction)) - np.outer(mirror, mirror / abs(mirror[-1])))[:-1]
 
 
 def _turned(axes: Any, angles: Any) -> Any:
@@ -81,7 +76,7 @@ class _Formulas:
         if position.slides == 0:
             return np.eye(self._spec.spatial)
         direction = next(fields[n] for n, own in self._fields.items() if own.kind == Kind.DIRECTION)
-        return _across(direction) if position.slides == 1 else direction[None]
+        return complement(direction) if position.slides == 1 else direction[None]
 
     def retract(self, values: Any, delta: Any) -> Any:
         fields, moved = self._split(values), []
@@ -91,7 +86,7 @@ class _Formulas:
             if isinstance(field, Position):
                 value = value + step @ self._free_axes(field, fields)
             elif field.kind == Kind.DIRECTION:
-                value = _unit(value + step @ _across(value))
+                value = _unit(value + step @ complement(value))
             elif field.kind == Kind.AXES:
                 value = _turned(value, step)
             elif count:

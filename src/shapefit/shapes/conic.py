@@ -1,22 +1,20 @@
 """The general conic."""
 
 import math
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.arrays import Array
+from ..data.sources import NO_ERRORS, NO_WEIGHTS
 from ..errors import FitError
 from ..jit.compiler import inlined
 from ..jit.memory import Floats, copy
-from ..jit.scalars import larger, smaller
 from ..jit.vectors import (
     Vec,
-    choose,
     components,
-    from_axes,
-    into_axes,
     join,
     load,
     norm,
@@ -24,20 +22,21 @@ from ..jit.vectors import (
     unit,
 )
 from ..solvers import status
+from ..solvers.evaluate import run_pass
 from ..solvers.fields import Kind
 from ..solvers.geometry import Geometry
-from ..solvers.linalg import EPSILON
 from ..solvers.quadrics import forms_of, invariant_constraint
 from ..solvers.state import ResultBuffer
-from ._directions import nudged
 from ._fields import Length, Numbers, Position
 from ._motion import Motion
 from ._quadric import Quadric, parse_coefficients, public_order
+from ._shape import spec_of
 from .ellipse import conic_terms
 
 Pose = tuple[Vec, float, Vec]
 _ROUNDING = 1e-9  # of a coefficient in the frame of the points
-_ROOT_STEPS = 200
+_DEGREES = np.array([2, 2, 2, 1, 1, 0])  # of the features
+_CANCELLED = 1e-14  # a sum below this share of its terms is their rounding
 
 
 @inlined
@@ -46,66 +45,13 @@ def _pose(fields: Floats) -> Pose:
 
 
 @inlined
-def _terms_and_gradient(p: Vec, pose: Pose) -> tuple[Vec, Vec]:
+def _measure(p: Vec, pose: Pose) -> tuple[float, Vec]:
+    """The first-order distance f / |∇f| (Sampson, 1982)."""
     origin, scale, a = pose
     x, y = components((p - origin) * (1 / scale))
     gradient = join(a[1] + 2 * a[3] * x + a[4] * y, a[2] + a[4] * x + 2 * a[5] * y)
-    return join(1.0, x, y, conic_terms(x, y)), gradient
-
-
-@inlined
-def _measure(p: Vec, pose: Pose) -> tuple[float, Vec]:
-    """The first-order distance f / |∇f| (Sampson, 1982)."""
-    _, scale, a = pose
-    terms, gradient = _terms_and_gradient(p, pose)
     inverse = 1 / norm(gradient)
-    return terms @ a * inverse * scale, gradient * inverse
-
-
-@inlined
-def _own_axes(a: Vec, side: float) -> tuple[Vec, Vec]:
-    """The axes and eigenvalues of the quadratic part times `side`, with the lower first."""
-    mean, half, cross = (a[3] + a[5]) / 2, (a[3] - a[5]) / 2, a[4] / 2
-    gap = math.sqrt(half * half + cross * cross)
-    lower = unit(nudged(join(-cross, gap + half) if half > 0 else join(gap - half, -cross)))
-    u, v = components(lower)
-    return choose(side > 0, join(u, v, -v, u), join(-v, u, u, v)), join(-gap, gap) + side * mean
-
-
-@inlined
-def _measure_exactly(p: Vec, pose: Pose) -> tuple[float, Vec]:
-    """Find the shortest y with c + g·y + Σ λy² = 0, in own axes and with signs that make c ≥ 0.
-
-    It is −t·g / 2(1 + tλ), for the one root t at which no 1 + tλ is negative (Moré,
-    Generalizations of the trust region problem, 1993). In u = t / (1 − mt) that range has no pole.
-    """
-    origin, scale, a = pose
-    terms, gradient = _terms_and_gradient(p, pose)
-    side, c, size = math.copysign(1.0, terms @ a), abs(terms @ a), abs(terms) @ abs(a)
-    axes, curvatures = _own_axes(a, side)
-    g = into_axes(axes, side * gradient) + join(1e-100, 0.0)  # off the axis, where two are nearest
-    m, reach = larger(-curvatures[0], 0.0), 4 * c / (g[0] * g[0])
-    # Twice the root of the first term alone, since a small m has few digits.
-    low, high = 0.0, 2 * reach / (1 + math.sqrt(1 + m * reach)) if m > 0 else math.inf
-    local = (p - origin) * (1 / scale)
-    u, offset, excess = smaller(2 * c / (g @ g), high), 0.0 * p, 0.0
-    for _ in range(_ROOT_STEPS):
-        shrink = 1.0 / ((curvatures + m) * u + 1.0)
-        offset = from_axes(axes, (-u / 2) * g * shrink)
-        # From a far point, the expansion about it would lose the digits that f has at the foot.
-        terms, gradient = _terms_and_gradient(local + offset, (0.0 * p, 1.0, a))
-        value = side * (terms @ a)
-        excess = abs(value) - 2 * EPSILON * (abs(terms) @ abs(a) + abs(gradient) @ abs(offset))
-        if excess <= 0:
-            break
-        low, high = (u, high) if value > 0 else (low, u)
-        u += 2 * value / ((1 + m * u) * ((g * shrink) @ (g * shrink * shrink)))
-        if not low < u < high:
-            u = math.sqrt(low) * math.sqrt(high) if low > 0 else high / 2
-        if not low < u < high:
-            break
-    offset = nudged(offset) * (1.0 if excess <= 100 * EPSILON * size else math.nan)
-    return side * scale * norm(offset), -side * unit(offset)
+    return join(1.0, x, y, conic_terms(x, y)) @ a * inverse * scale, gradient * inverse
 
 
 @inlined
@@ -154,7 +100,7 @@ class Conic(Quadric):
     _scale = _Scale()
     _local = _LocalCoefficients(6)
 
-    _methods = ("hyper", "direct", "taubin")
+    _methods = ("hyper", "direct", "taubin", "geometric")
     _advice = {status.COLLINEAR: "fit a line"}
 
     def __init__(self, coefficients: ArrayLike) -> None:
@@ -172,7 +118,6 @@ class Conic(Quadric):
         return Geometry(
             pose=_pose,
             measure=_measure,
-            measure_exactly=_measure_exactly,
             canonicalize=_canonicalize,
             quadratics=conic_terms,
             from_coefficients=_from_coefficients,
@@ -180,6 +125,32 @@ class Conic(Quadric):
             sample_size=5,
             span=2,
         )
+
+    @classmethod
+    def _placed(cls, a: Array, origin: Array, scale: float) -> Self:
+        """The conic with these coefficients about an origin, for points this far from it."""
+        local = np.empty(6)
+        local[public_order(2, 6)] = a * scale**_DEGREES
+        conic: Self = spec_of(cls, 2).build(np.concatenate([origin, [scale], local]))
+        return conic
+
+    def _about(self, origin: Sequence[float]) -> Array:
+        """The coefficients about another origin."""
+        own_x, own_y, scale, f, d, e, a, b, c = self._values.tolist()
+        x, y = (origin[0] - own_x) / scale, (origin[1] - own_y) / scale
+        slopes = d + 2 * a * x + b * y, e + b * x + 2 * c * y
+        value = f + x * (d + a * x + b * y) + y * (e + c * y)
+        return np.array([a / scale, b / scale, c / scale, *slopes, value * scale])
+
+    def _measure(self, points: Array, out: Array, routine: str = "distances") -> None:
+        if routine == "nearest":
+            from ._conic_feet import nearest_pass  # a fit needs none of its code
+
+            run_pass.run(
+                nearest_pass(), points, NO_WEIGHTS, NO_ERRORS, NO_WEIGHTS, self._values, out.ravel()
+            )
+        else:
+            super()._measure(points, out, routine)
 
     def _local_form(self) -> Array:
         return np.tensordot(self._local, self._spec.compiled_model.forms, 1)
@@ -191,8 +162,8 @@ class Conic(Quadric):
     @property
     def coefficients(self) -> Array:
         """The `a` of features·a = 0. Far from the origin they hold fewer digits than the conic."""
-        a = super().coefficients
-        return a if self._scale == 1 and not self._origin.any() else a / math.hypot(*a)
+        a = self._about((0.0, 0.0))
+        return a if self._values[:3].tolist() == [0, 0, 1] else a / math.hypot(*a.tolist())
 
     @property
     def kind(self) -> str:
@@ -211,7 +182,9 @@ class Conic(Quadric):
         terms = np.array([form[0, 0], -(slopes[0] ** 2) / strong, -(slopes[1] ** 2) / weak])
         # A fit knows its constant to a share of the points' extent, which is its unit.
         floor = _ROUNDING * abs(strong) if self._origin.any() or self._scale != 1 else 0
-        return "hyperbola" if abs(terms.sum()) > 1e-14 * np.abs(terms).sum() + floor else "lines"
+        return (
+            "hyperbola" if abs(terms.sum()) > _CANCELLED * np.abs(terms).sum() + floor else "lines"
+        )
 
     def project(self, points: ArrayLike) -> Array:
         """The nearest point of the conic to each point."""

@@ -98,19 +98,26 @@ class CompiledModel:
             loop = passes.measure_pass(geometry, d, name)
             weighted = False
         else:
-            by_axis = name != "normal_equations"
             # These sum the sigma points, which have weights; "shared" is for errors that all share.
             weighted |= geometry.linear and name in ("normal_equations", "shared_equations")
-            row = geometry.axis_row if by_axis else geometry.row
+            pose, row, rows, error_width = geometry.pose, geometry.row, geometry.rows, 0
+            if name != "normal_equations":
+                error_width = self.error_width((name,))
+                if geometry.axis_row and error_width == d:
+                    row, rows = geometry.axis_row, d
+                else:
+                    from .flat_errors import whitened_formulas  # which loads the tracer
+
+                    pose, row = whitened_formulas(geometry, d, error_width)
             assert row
             loop = passes.gram_pass(
                 d,
                 self.freedom + 1,
-                geometry.pose,
+                pose,
                 row,
-                rows=d if by_axis else geometry.rows,
+                rows=rows,
                 weighted=weighted,
-                by_axis=by_axis,
+                error_width=error_width,
                 root_step=geometry.root_step,
             )
         return address_of(loop, state.PASS, vectorize=True)

@@ -15,7 +15,6 @@ Routine = Callable[..., Any]
 _ARGUMENTS = {
     "pose": "fields",
     "measure": "p, pose",
-    "measure_exactly": "p, pose",
     "row": "p, pose, k",
     "axis_row": "p, errors, pose, k",
     "root_step": "p, pose, root",
@@ -26,7 +25,7 @@ _ARGUMENTS = {
     "guess": "sample, direction, variant, out",
     "solve_minimal": "points, normals, out",
 }
-_IN_LOOPS = ("pose", "measure", "measure_exactly", "row", "axis_row", "root_step", "quadratics")
+_IN_LOOPS = ("pose", "measure", "row", "axis_row", "root_step", "quadratics")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,8 +45,6 @@ class Geometry:
     canonicalize: Routine
     """`canonicalize(fields, result, out)`: write them in their public form; return a status."""
 
-    measure_exactly: Routine | None = None
-    """As `measure`, to project with, if that is only of first order. NaN if nothing is nearest."""
     row: Routine | None = None
     """`row(p, pose, k)`: residual k's derivatives by the steps of `retract`, then its value."""
 

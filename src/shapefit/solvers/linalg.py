@@ -216,22 +216,3 @@ def dot(u: Floats, v: Floats, count: int) -> float:
     for i in range(count):
         total = accumulate(total, u[i] * v[i])
     return total
-
-
-@inlined
-def absorb(r: Matrix, columns: Matrix, count: int) -> None:
-    """Replace R by that of itself stacked on a block, by Householder's reflections.
-
-    The block has its columns as the rows of `columns`, each `count` long, and is destroyed.
-    """
-    for j in range(r.rows):
-        pivot = row_of(columns, j)
-        length = math.sqrt(r[j, j] * r[j, j] + dot(pivot, pivot, count))
-        if length > _LEAST_LENGTH:
-            head, r[j, j] = r[j, j] + length, length
-            for k in range(j + 1, r.rows):
-                column = row_of(columns, k)
-                share = (head * r[j, k] + dot(pivot, column, count)) / (length * head)
-                r[j, k] = share * head - r[j, k]
-                for i in range(count):
-                    column[i] -= share * pivot[i]

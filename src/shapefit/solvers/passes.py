@@ -73,12 +73,13 @@ def gram_pass(
     *,
     rows: int = 1,
     weighted: bool,
-    by_axis: bool = False,
+    error_width: int = 0,
     root_step: Routine | None = None,
     twins: Sequence[int] = (),
 ) -> Routine:
     """Sum weight · row · rowᵀ into a matrix, followed by the number of points with weight.
 
+    With an `error_width`, the row also gets that many numbers of the point's errors.
     `twins` names for each cell the first that always equals it, to save registers.
     """
     without_twins = picker(twins or range(width * width))
@@ -87,7 +88,9 @@ def gram_pass(
     )
     read = _reader(dimension, weighted)
     find_roots, has_roots = _root_finder(read, root_step), root_step is not None
-    block = _ROOT_BLOCK if has_roots else _WHOLE_CLOUD
+    block, by_axis = _ROOT_BLOCK if has_roots else _WHOLE_CLOUD, error_width > 0
+    # Correlations have no units, and take the one that follows the inverse scales.
+    error_units = picker([min(i, dimension) for i in range(error_width)])
     in_registers = width <= _WIDEST_IN_REGISTERS
     triangle = width * (width + 1) // 2 if in_registers else 1
 
@@ -107,7 +110,8 @@ def gram_pass(
                 weight = cloud.weights[i] * unit_weight if weighted else 1.0
                 for k in range(rows):
                     if by_axis:
-                        errors = load(cloud.errors, i * dimension, dimension) * inverse
+                        errors = load(cloud.errors, i * error_width, error_width)
+                        errors = errors * error_units(join(inverse, 1.0))
                         values = as_row(row(p, errors, pose, k))
                     elif has_roots:
                         values = as_row(row(join(p, roots[i - start]), pose, k))
@@ -184,7 +188,7 @@ def measure_pass(geometry: Geometry, dimension: int, output: str) -> Routine:
     """Write the points' "distances", in the user's units, or the "nearest" points of the shape."""
     nearest = output == "nearest"
     read = _reader(dimension, False)
-    pose_of, measure = geometry.pose, (nearest and geometry.measure_exactly) or geometry.measure
+    pose_of, measure = geometry.pose, geometry.measure
     find_roots, has_roots = _root_finder(read, geometry.root_step), geometry.root_step is not None
     block = _ROOT_BLOCK if has_roots else _WHOLE_CLOUD
 

@@ -177,7 +177,7 @@ def fit_jointly(
 ) -> dict[int, Fit[Any] | FitError]:
     """Each group's outcome. One that cannot be fitted keeps its reason, and the rest go on."""
     spec = fitter.spec
-    if spec is None or fitter.method != "geometric" or "geometric" not in spec.kind._methods:
+    if spec is None or fitter.method != "geometric" or spec.compiled_model.geometry.row is None:
         raise FitError(
             f"only geometric fits of built-in shapes can share fields, not this {fitter.method} "
             f"fit of {fitter.name}"

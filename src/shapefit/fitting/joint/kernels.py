@@ -78,7 +78,7 @@ def linearize_groups(
         cloud = Cloud(
             after(data_of(points), start * d),
             after(data_of(weights), start if weights.size else 0),
-            after(data_of(errors), start * d if errors.size else 0),
+            after(data_of(errors), start * errors.shape[1]),
             data_of(bounds)[g + 1] - start,
             0,
         )

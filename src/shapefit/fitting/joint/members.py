@@ -114,6 +114,10 @@ def _alike(spec: ShapeSpec, groups: Groups, index: int) -> dict[str, Array]:
         arrays["sigma"] = np.broadcast_to(
             source.unit_error or 1.0 if errors is None else errors, points.shape
         )
+    if "covariance" in groups.columns:
+        arrays["covariance"] = np.broadcast_to(
+            arguments["covariance"], (*points.shape, spec.columns)
+        )
     return {name: np.asarray(arrays[name], np.float64) for name in groups.columns}
 
 

@@ -76,7 +76,7 @@ def iterate(
 
     Loops do not nest, and derivatives do not pass through them.
     """
-    carried = inputs("state", len(state))
+    carried = inputs("carried", len(state))
     following, is_done = step(*carried)
     body, varying = [*following, is_done], set(carried)
     for symbol in ordered(body):

@@ -40,8 +40,8 @@ def _all_nodes(outputs: Sequence[Value]) -> list[Any]:
     ]
 
 
-def sweep(outputs: Sequence[Value], widths: Mapping[str, int]) -> tuple[Callable[..., Any], Any]:
-    """An operation `(count, out, *pointers)`, and an object to keep for as long as it may run.
+def sweep(outputs: Sequence[Value], widths: Mapping[str, int]) -> Callable[..., Any]:
+    """An operation `(count, out, *pointers)`. Keep it for as long as code that calls it may run.
 
     `widths` names the slot of each pointer's `inputs`, with its numbers a point; zero if all the
     points share them. Outputs made of `Sums` are written once, and others for each point.
@@ -50,7 +50,7 @@ def sweep(outputs: Sequence[Value], widths: Mapping[str, int]) -> tuple[Callable
     is_compiled = len(nodes) <= _MOST_NODES and all(type(n.operation) is not Opaque for n in nodes)
     program = (_CompiledSweep if is_compiled else _InterpretedSweep)(outputs, widths)
     signature = VOID(types.StarArgTuple.from_types([INT, FLOATS, *[FLOATS] * len(widths)]))
-    return primitive(lambda typing, *given: (signature, program.generator())), program
+    return primitive(lambda typing, *given: (signature, program.generator()))
 
 
 class _Sweep(Program):

@@ -1,0 +1,172 @@
+"""A model's routines, compiled on demand. The solvers see it as they see a built-in shape."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ..data.arrays import Array
+from ..jit.compiler import address_of
+from ..jit.memory import Floats, as_matrix, copy, data_of, scratch_matrix
+from ..jit.records import span_of
+from ..jit.tracing.sweeps import sweep
+from ..jit.tracing.symbols import Value, vector
+from ..solvers import state, status
+from ..solvers.compiled_model import CompiledModel
+from ..solvers.fields import Kind
+from ..solvers.geometry import Geometry
+from ..solvers.traced_passes import symbols, traced_pass
+from . import descent, equation, optimize, passes
+from .formula import Graph
+from .loci import Equation, Locus
+
+_MOST_REMEMBERED = 128  # formulas, so that a model made anew in a loop is not prepared anew
+_IN_PASSES: Any = None  # a formula that the geometry lacks, as its passes are traced whole
+
+# With no frame, pivots are small as a rule, and summing again doubles the time of a fit.
+_WEAK_PIVOT = 1e-6  # two such still leave the coefficients nine digits
+
+
+def _geometry(locus: Locus, sample_size: int, solve_minimal: Any = None) -> Geometry:
+    size = locus.graph.size
+
+    def retract(fields: Floats, delta: Floats, out: Floats) -> None:
+        for i in range(size):
+            out[i] = fields[i] + delta[i]
+
+    def canonicalize(fields: Floats, result: state.ResultBuffer, out: Floats) -> int:
+        copy(fields, out, size)
+        return status.OK
+
+    return Geometry(
+        pose=_IN_PASSES,
+        measure=_IN_PASSES,
+        retract=retract,
+        canonicalize=canonicalize,
+        rows=locus.codimension,
+        solve_minimal=solve_minimal,
+        sample_size=sample_size,
+        span=0,
+    )
+
+
+def stretched_distances(errors: Array) -> str:
+    """The name of the pass that measures distances in units of these errors by axis."""
+    return " ".join([*map(repr, errors.tolist()), "distances"])
+
+
+class CompiledFormula(CompiledModel):
+    """Its fields are the parameters, and a step is added to them.
+
+    Words before the name "formula_equations" tell what it knows of the points' errors: "shared",
+    "uneven" or "correlated"; and "regression" if the first columns are exact.
+    """
+
+    _solvers: dict[str, tuple[Any, Any]] = {  # noqa: RUF012
+        "solve": (optimize.solve, state.SOLVE),
+        "optimize": (optimize.optimize, state.OPTIMIZE),
+        "restrict": (descent.restrict, state.RESTRICT),
+    }
+
+    def __init__(self, locus: Locus, geometry: Geometry | None = None) -> None:
+        self.locus, size = locus, locus.graph.size
+        geometry = geometry or _geometry(locus, -(-size // locus.codimension))
+        super().__init__(locus.dimension, geometry, [(Kind.NUMBERS, size)], size)
+        self._passes: list[Any] = []  # one that NumPy runs must outlive its address
+
+    def _own_members(self) -> dict[str, Any]:
+        return {"is_formula": True}
+
+    def pass_sizes(self, name: str) -> tuple[int, int]:
+        if name.endswith("formula_equations"):
+            return self.size + self.dimension, (self.size + 1) ** 2 + descent.TOTALS_SIZE
+        return super().pass_sizes(name)
+
+    def _compile(self, name: str, weighted: bool = False) -> int:
+        if name in self._solvers:
+            return address_of(*self._solvers[name])
+        if name in ("retract", "canonicalize", "solve_minimal"):
+            return super()._compile(name)
+        outputs = self._outputs(name, weighted)
+        if outputs is None:
+            return 0
+        self._passes.append(traced_pass(outputs, self.dimension, self.error_width((name,))))
+        return address_of(self._passes[-1], state.PASS)
+
+    def _outputs(self, name: str, weighted: bool) -> list[Value] | None:
+        """Of the pass with this name, if there is one."""
+        locus, point, words = self.locus, symbols("point", self.dimension), name.split()
+        if words[-1] == "distances":
+            stretch = vector(np.diag([float(word) for word in words[:-1]]).tolist())
+            return [locus.distance(point, stretch if words[:-1] else None)]
+        if name == "nearest":
+            return list(locus.contact(point).foot)
+        if name == "residuals":
+            contact = locus.contact(point)
+            return [*contact.foot, *contact.rows.flat]
+        if name == "coordinates":
+            return list(locus.contact(point).coordinates)
+        if name == "start_equations":
+            return passes.formula_equations(
+                locus, passes.Noise(self.dimension, True, True), weighted
+            )
+        if name == "normal_equations":
+            return passes.normal_equations(locus, weighted)
+        if words[-1] != "formula_equations":
+            return None  # its work is part of another routine
+        width = self.error_width((name,)) if words[:-1] else 0
+        noise = passes.Noise(width, "shared" in words, "regression" in words)
+        return passes.formula_equations(locus, noise, weighted)
+
+
+def _minimal_solver(features: Graph, constraint: Array) -> Any:
+    size = len(constraint)
+    tabulate = sweep(features.at(symbols("point", features.arity)), {"point": features.arity})
+
+    def solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
+        design = scratch_matrix(size - 1, size)
+        tabulate(size - 1, design.data, points)
+        return equation.solve_sample(design, as_matrix(data_of(constraint), size, size), out)
+
+    return solve_minimal
+
+
+class CompiledEquation(CompiledFormula):
+    """Of features·a = 0."""
+
+    _solvers = CompiledFormula._solvers | {
+        "solve": (equation.solve, state.SOLVE),
+        "refine": (equation.refine, state.OPTIMIZE),
+    }
+
+    def __init__(self, features: Graph, constraint: Array) -> None:
+        size, d = len(constraint), features.arity
+        locus = Equation(Graph([symbols("state", size) @ features.outputs], d, size), d)
+        super().__init__(locus, _geometry(locus, size - 1, _minimal_solver(features, constraint)))
+        self._graph, self._constraint, self.features = features, constraint, size
+        self.layout = state.result_layout(self)
+
+    def _own_members(self) -> dict[str, Any]:
+        own = {"forms": span_of(self._constraint), "weak_pivot": _WEAK_PIVOT}
+        return super()._own_members() | own
+
+    def pass_sizes(self, name: str) -> tuple[int, int]:
+        return (0, 2 * self.size**2 + 3) if name == "scatter" else super().pass_sizes(name)
+
+    def _outputs(self, name: str, weighted: bool) -> list[Value] | None:
+        point = symbols("point", self.dimension)
+        if name == "scatter":
+            return passes.feature_scatter(self._graph, weighted)
+        if name == "rescatter":
+            return passes.feature_rescatter(self._graph, weighted)
+        if name == "values":
+            return list(self.locus.values_at(point))
+        return super()._outputs(name, weighted)
+
+
+compiled_formula = functools.lru_cache(_MOST_REMEMBERED)(CompiledFormula)
+
+
+@functools.lru_cache(_MOST_REMEMBERED)
+def compiled_equation(features: Graph, constraint: bytes) -> CompiledEquation:
+    return CompiledEquation(features, np.frombuffer(constraint).reshape(len(features.outputs), -1))

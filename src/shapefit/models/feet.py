@@ -1,0 +1,143 @@
+"""Each point's foot: its nearest point of a model. This code is traced, and runs for each point.
+
+Coordinates are whitened, so that the point's errors are round and of size one. Both searches are
+Newton's method with steps cut back until they help, and so find the foot that a descent meets.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..jit.tracing.derivatives import derivatives, gradient
+from ..jit.tracing.graph import iterate
+from ..jit.tracing.linalg import factorize
+from ..jit.tracing.symbols import Value, vector, where
+
+_MOST_STEPS = 200  # three are usual; from afar, a step on a tenth power gains only a tenth
+_CUT = 0.25  # of a step that did not help
+# Newton's pivots are kept within these multiples of those of a flat model.
+_FLATTEST, _SHARPEST = 0.05, 1e3
+_KICK = 1e-3  # of the distance: the push off a ridge, where the distance is greatest
+
+# The square of the last step, as a share of the distance's. That step is taken unseen.
+_SETTLED_ON_PATCH = 1e-8  # it leaves an error of about its square
+_SETTLED_ON_LEVEL_SET = 1e-14  # its parts along and across the set spoil each other
+_PENALTY = 10.0  # on missing the set: a step must bring the equation's value down by a twentieth
+_LANDED = 1e-6  # the square of a miss, as a share of the distance's, beyond which there is no foot
+_TINY = 1e-300
+
+Residuals = Callable[[Any], Any]  # from coordinates on a patch, to its point less the given one
+
+
+def _newton_step(hessian: Any, slopes: Any, flat: Any, kick: Any) -> Any:
+    """Always downhill. `flat` holds the pivots that the Hessian would have without curvature."""
+    is_ridge: list[Value] = []
+
+    def bounded(i: int, pivot: Value) -> Value:
+        is_ridge.append(pivot < 0)
+        low, high = _FLATTEST * flat[i], _SHARPEST * flat[i]
+        return where(pivot > low, where(pivot < high, pivot, high), low)
+
+    factors = factorize(hessian, bounded)
+    return -factors.solve(slopes + np.where(vector(is_ridge), np.copysign(kick, slopes), 0.0))
+
+
+def tangents_of(residuals: Any, coordinates: Any) -> Any:
+    """The derivatives by each coordinate, as rows."""
+    return vector(derivatives(residuals, coordinate) for coordinate in coordinates)
+
+
+def foot_on_patch(residuals_at: Residuals, start: Sequence[Value], rounding: Value) -> Any:
+    """The coordinates that minimise the squared residuals, whose own rounding gives `rounding`."""
+    k = len(start)
+
+    def is_settled(cost: Value, decrease: Value) -> Value:
+        return decrease <= _SETTLED_ON_PATCH * cost + rounding
+
+    def advance(cost: Value, decrease: Value, *places: Value) -> tuple[list[Value], Value]:
+        best, trial = vector(places[:k]), vector(places[k:])
+        residuals = residuals_at(trial)
+        tangents, new_cost = tangents_of(residuals, trial), residuals @ residuals
+        slopes, metric = tangents @ residuals, tangents @ tangents.T + _TINY * np.eye(k)
+        hessian = metric + vector(tangents_of(row, trial) @ residuals for row in tangents)
+        kick = _KICK * abs(residuals).sum() * abs(tangents).sum(axis=1)
+        step = _newton_step(hessian, slopes, factorize(metric).pivots, kick)
+
+        is_better = new_cost <= cost
+        cost = where(is_better, new_cost, cost)
+        decrease = where(is_better, -(slopes @ step), _CUT * decrease)
+        is_done = is_settled(cost, decrease) | (decrease != decrease)
+        shorter = np.where(is_done, best, best + _CUT * (trial - best))
+        following = np.where(is_better, trial + step, shorter)
+        return [cost, decrease, *np.where(is_better, trial, best), *following], is_done
+
+    cost, decrease, *places = iterate(advance, [math.inf, 0.0, *start, *start], _MOST_STEPS)
+    return np.where(is_settled(cost, decrease), vector(places[k:]), vector(places[:k]))
+
+
+def nearest_cell(
+    residuals_at: Residuals, ranges: Sequence[tuple[float, float]], counts: Sequence[int]
+) -> list[Value]:
+    """A start for `foot_on_patch`: the nearest point of the tangent planes over a grid of cells."""
+    low, high = np.transpose(ranges)
+    widths, strides, k = (high - low) / counts, np.cumprod([1, *counts]), len(counts)
+
+    def advance(index: Value, cost: Value, *places: Value) -> tuple[list[Value], Value]:
+        best, middle = vector(places[:k]), vector(places[k:])
+        residuals = residuals_at(middle)
+        tangents = tangents_of(residuals, middle)
+        metric = factorize(tangents @ tangents.T + _TINY * np.eye(k))
+        step = np.clip(-metric.solve(tangents @ residuals), -widths / 2, widths / 2)
+        miss = residuals + step @ tangents
+        is_better, passed = miss @ miss < cost, np.floor((index + 1.5) * (1 / strides))
+        following = low + widths * (passed[:-1] - passed[1:] * counts + 0.5)
+        best = np.where(is_better, middle + step, best)
+        return [index + 1, where(is_better, miss @ miss, cost), *best, *following], 0.0
+
+    first = (low + widths / 2).tolist()
+    return iterate(advance, [0.0, math.inf, *first, *first], int(strides[-1]))[2 : 2 + k]
+
+
+def foot_on_level_set(value_at: Callable[[Any], Value], nudge: Any, rounding: Value) -> Any:
+    """The shortest u with `value_at(u)` = 0; NaN if none is found. Where the gradient is zero, as
+    at a circle's centre, the search begins with the step `nudge`.
+
+    A step of sequential quadratic programming must lower the augmented Lagrangian
+    |u|²/2 + λ·g + ρ·g²/2 of the point that it starts from (Nocedal and Wright, chapter 18).
+    """
+    d = len(nudge)
+
+    def advance(
+        merit: Value, multiplier: Value, penalty: Value, miss: Value, *places: Value
+    ) -> tuple[list[Value], Value]:
+        best, trial = vector(places[:d]), vector(places[d:])
+        value = value_at(trial)
+        normal = vector(gradient(value, trial))
+        inverse, square = 1 / (normal @ normal), trial @ trial
+        across, height = np.eye(d) - np.outer(normal, normal * inverse), trial @ normal * inverse
+        hessian = np.eye(d) - height * (across @ tangents_of(normal, trial) @ across)
+        kick = _KICK * abs(trial).sum() * np.ones(d)
+        slide = across @ _newton_step(hessian, across @ trial, np.ones(d), kick)
+        step = slide - value * inverse * normal
+
+        def merit_by(multiplier: Value, penalty: Value) -> Value:
+            return square / 2 + value * (multiplier + penalty * value / 2)
+
+        own = value * inverse - height, _PENALTY * inverse
+        is_first, has_step = merit == math.inf, step @ step < math.inf
+        is_better = has_step & (merit_by(multiplier, penalty) <= merit)
+        numbers = merit_by(*own), *own, value * value * inverse
+        kept = np.where(is_better, vector(numbers), vector([merit, multiplier, penalty, miss]))
+        step = np.where(is_better, step, np.where(is_first, nudge, _CUT * (trial - best)))
+        best = np.where(is_better | is_first, trial, best)
+        is_short = step @ step <= _SETTLED_ON_LEVEL_SET * (best @ best) + rounding
+        is_lost = is_first & ~np.isfinite(value)
+        following = np.where(is_short & ~is_better, best, best + step)
+        return [*kept, *best, *following], is_short | is_lost
+
+    state = [math.inf, 0.0, 0.0, math.nan, *[0.0] * (2 * d)]
+    _, _, _, miss, *places = iterate(advance, state, _MOST_STEPS)
+    foot = vector(places[d:])
+    return np.where(miss <= _LANDED * (foot @ foot) + rounding, foot, math.nan)
