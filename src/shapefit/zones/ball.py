@@ -9,7 +9,6 @@ from typing import Any
 from ..jit.compiler import entry, inlined
 from ..jit.memory import Floats, after, data_of, no_floats, scratch
 from ..jit.scalars import larger, smaller
-from ..jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE
 from ..solvers import status
 from ..solvers.frames import power_of_two
 from ..solvers.linalg import dot
@@ -20,6 +19,7 @@ from .working_set import SAMPLE, admit_sample, highest, measure
 from .workspace import (
     DISTANCE_ROUNDING,
     FIELDS,
+    FIND,
     MOST_SURVEYS,
     Workspace,
     slopes_of,
@@ -59,9 +59,9 @@ def _enclose_working_set(work: Workspace, fields: Floats) -> None:
     work.rounding = DISTANCE_ROUNDING * fields[d]
 
 
-@entry(INT(INT, TABLE, INTEGER_ARRAY, ARRAY))
-def find_ball(address: int, points: Any, contacts: Any, answer: Any) -> Any:
-    """Write the answer (see `workspace.FIELDS`), and return a status."""
+@entry(FIND)
+def find_ball(address: int, points: Any, answer: Any, table: int, options: Any) -> Any:
+    """As `exchange.find_zone`, but it reads neither a table nor options."""
     work, out = workspace_at(address), data_of(answer)
     d, cloud = work.dimension, Cloud(data_of(points), no_floats(), no_floats(), points.shape[0], 0)
     fields = scratch(d + 1)
@@ -69,7 +69,7 @@ def find_ball(address: int, points: Any, contacts: Any, answer: Any) -> Any:
     admit_sample(work, cloud)
     for _ in range(MOST_SURVEYS):
         _enclose_working_set(work, fields)
-        if not survey(work, cloud, fields, 0.0, data_of(contacts)):
+        if not survey(work, cloud, fields, 0.0, after(out, FIELDS + d + 1)):
             return status.NOT_FINITE
         if not admit_extremes(work, True):
             for i in range(d + 1):

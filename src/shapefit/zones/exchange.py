@@ -12,17 +12,16 @@ import math
 from typing import Any
 
 from ..jit.compiler import entry, inlined
-from ..jit.memory import Floats, Integers, after, clear, copy, data_of, no_floats, scratch
+from ..jit.memory import Floats, after, clear, copy, data_of, no_floats, scratch
 from ..jit.scalars import larger
-from ..jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE
 from ..solvers import status
 from ..solvers.frames import magnitude, to_local, to_world
 from ..solvers.refine import FARTHEST
 from ..solvers.state import (
     Cloud,
     FunctionTable,
-    ResultBuffer,
     call_canonicalize,
+    call_solve,
     function_table_at,
     is_fixed,
     open_result,
@@ -32,7 +31,7 @@ from .descent import descend
 from .search import search
 from .survey import admit_extremes, summarize, survey
 from .working_set import admit_sample, highest, is_whole, measure
-from .workspace import DISTANCE_ROUNDING, FIELDS, MOST_SURVEYS, Workspace, workspace_at
+from .workspace import DISTANCE_ROUNDING, FIELDS, FIND, MOST_SURVEYS, Workspace, workspace_at
 
 NOT_ENCLOSED = -1  # a status beside those of `solvers.status`
 
@@ -42,10 +41,15 @@ _SEED = 20_240_229
 
 
 @inlined
-def _prepare(work: Workspace, model: FunctionTable, result: ResultBuffer) -> None:
+def _prepare(work: Workspace, model: FunctionTable, fields: Floats) -> None:
+    """Take over the frame and the fields of the least-squares fit."""
+    result = open_result(model, work.result)
+    copy(result.local, fields, work.size)
     copy(result.frame, work.frame, 2 * work.dimension + 1)
     to_local(model, work.frame, work.given, work.fixed)
-    work.rounding, work.random = DISTANCE_ROUNDING * magnitude(result.local, work.size), _SEED
+    for i in range(work.size):
+        work.fixed[i] = fields[i] if work.kept[i] else work.fixed[i]
+    work.rounding, work.random = DISTANCE_ROUNDING * magnitude(fields, work.size), _SEED
 
 
 @inlined
@@ -58,7 +62,7 @@ def _set_floor(work: Workspace, radius: float) -> None:
 
 
 @inlined
-def _settle(work: Workspace, cloud: Cloud, fields: Floats, contacts: Integers) -> tuple[int, float]:
+def _settle(work: Workspace, cloud: Cloud, fields: Floats, contacts: Floats) -> tuple[int, float]:
     """Move the fields to a local optimum of all the points. Return a status and its level."""
     place, reached, escapes = scratch(work.full), scratch(work.size), 0
     for _ in range(MOST_SURVEYS):
@@ -86,9 +90,9 @@ def _settle(work: Workspace, cloud: Cloud, fields: Floats, contacts: Integers) -
 
 @inlined
 def _optimize(
-    work: Workspace, cloud: Cloud, best: Floats, contacts: Integers, tidy: int, result: ResultBuffer
+    work: Workspace, model: FunctionTable, cloud: Cloud, best: Floats, contacts: Floats
 ) -> tuple[int, float]:
-    """Move `best` to the global optimum, which the last survey is of. `tidy` canonicalizes."""
+    """Move `best` to the global optimum, which the last survey is of."""
     better = scratch(work.size)
     measure(work, best, work.values)
     fields, lowest = scratch(work.size), highest(work, work.values)
@@ -107,7 +111,8 @@ def _optimize(
             copy(fields, best, work.size)
         if not search(work, best, lowest, outcome == status.OK, better):
             break
-        call_canonicalize(tidy, better, result, fields)  # its point may have slid far
+        # Its point may have slid far along the shape.
+        call_canonicalize(model.canonicalize, better, open_result(model, work.result), fields)
     else:
         return status.NOT_CONVERGED, lowest
     if work.radius >= 0 and outcome == status.OK:
@@ -118,32 +123,38 @@ def _optimize(
     return outcome, lowest
 
 
-@entry(INT(INT, TABLE, INTEGER_ARRAY, ARRAY, INT, ARRAY))
-def find_zone(
-    address: int, points: Any, contacts: Any, answer: Any, table: int, memory: Any
-) -> Any:
+@inlined
+def _publish(work: Workspace, model: FunctionTable, fields: Floats, out: Floats) -> None:
+    """Write local fields in the user's coordinates and the shape's conventions."""
+    tidy = scratch(work.size)
+    # Its verdict is on least squares, which the points have passed.
+    call_canonicalize(model.canonicalize, fields, open_result(model, work.result), tidy)
+    to_world(model, work.frame, tidy, out)
+    for i in range(work.size):
+        out[i] = work.given[i] if is_fixed(work.given[i]) else out[i]
+
+
+@entry(FIND)
+def find_zone(address: int, points: Any, answer: Any, table: int, options: Any) -> Any:
     """Write the answer (see `workspace.FIELDS`), and return a status.
 
-    `memory` is the result of a least-squares fit, and `table` its `FunctionTable`.
+    `table` is the `FunctionTable` of the least-squares fit. With `options` that fit is made here;
+    without, the workspace has its result.
     """
-    work, model = workspace_at(address), function_table_at(table)
-    result, out = open_result(model, data_of(memory)), data_of(answer)
+    work, model, out = workspace_at(address), function_table_at(table), data_of(answer)
     cloud = Cloud(data_of(points), no_floats(), no_floats(), points.shape[0], 0)
-    fields, tidy = scratch(work.size), scratch(work.size)
-    copy(result.local, fields, work.size)
-    _prepare(work, model, result)
-    for i in range(work.size):
-        work.fixed[i] = fields[i] if work.kept[i] else work.fixed[i]
+    fields, contacts = scratch(work.size), after(out, FIELDS + work.size)
+    if options.size:
+        outcome = call_solve(model.solve, model, cloud, data_of(options), work.result)
+        if outcome != status.OK:
+            return outcome
+    _prepare(work, model, fields)
     admit_sample(work, cloud)
     if not is_whole(cloud):
-        if not survey(work, cloud, fields, math.inf, data_of(contacts)):
+        if not survey(work, cloud, fields, math.inf, contacts):
             return status.NOT_FINITE
         admit_extremes(work, False)
-    outcome, level = _optimize(work, cloud, fields, data_of(contacts), model.canonicalize, result)
+    outcome, level = _optimize(work, model, cloud, fields, contacts)
     summarize(work, level, out)
-    # Its verdict is on least squares, which the points have passed.
-    call_canonicalize(model.canonicalize, fields, result, tidy)
-    to_world(model, work.frame, tidy, after(out, FIELDS))
-    for i in range(work.size):
-        out[FIELDS + i] = work.given[i] if is_fixed(work.given[i]) else out[FIELDS + i]
+    _publish(work, model, fields, after(out, FIELDS))
     return outcome if magnitude(fields, work.size) <= FARTHEST else status.AT_INFINITY

@@ -2,14 +2,15 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..data.checks import check_values
-from ..data.sources import CHUNK, NO_WEIGHTS, ArraySource, Chunk, Source
+from ..data.sources import CHUNK, ArraySource, Chunk, Source
 from ..errors import FitError
 from ..fitters.base import Fitter, Shortcut, refuse_other_shapes
 from ..fitters.compiled import CompiledFitter
@@ -21,39 +22,49 @@ from ..solvers.fields import Kind
 from .ball import find_ball
 from .exchange import NOT_ENCLOSED, find_zone
 from .gauge import gauge_spec
-from .pool import Rows, solve_by_pool
+from .pool import solve_by_pool
 from .survey import scan_address
 from .workspace import FIELDS, LEVEL, SCALE, SQUARES, TOUCHING, Memory
 
 # What a distance is multiplied by to give an excess; the larger product counts.
 _SIDES = {"minimum-zone": (1.0, -1.0), "circumscribed": (1.0, 1.0), "inscribed": (-1.0, -1.0)}
-
-Begun = tuple[Any, ...]  # a kernel's last arguments, which tell it where to start
+_NO_OPTIONS = np.empty(0)
+_SPARE_ROOM = 256  # for contacts, that a result may keep; to trim less costs more than it saves
 
 
 class ZoneFit(Fit[Any]):
     """It reads a kernel's answer only as far as the user asks."""
 
-    __slots__ = ("_answer", "_fitter", "_shape")
+    __slots__ = ("_answer", "_count", "_fitter", "_shape")
 
-    def __init__(self, fitter: "ZoneFitter", answer: Array, n_points: int, contacts: Rows) -> None:
-        self._fitter, self._answer, self.n_points = fitter, answer, n_points
-        self.contacts = contacts
+    def __init__(self, fitter: "ZoneFitter", answer: Array, count: int) -> None:
+        self._fitter = fitter
+        self._answer = answer
+        self._count = count
         self._shape: Any = None
 
     @property
     def shape(self) -> Any:
         if self._shape is None:
-            self._shape = self._fitter.spec.build(self._answer[FIELDS:])
+            self._shape = self._fitter.spec.build(self._answer[FIELDS : self._fitter.head])
         return self._shape
 
     @property
+    def n_points(self) -> int:  # type: ignore[override]
+        return self._count
+
+    @property
     def rms(self) -> float:  # type: ignore[override]
-        return math.sqrt(self._answer.item(SQUARES) / self.n_points) * float(self._answer[SCALE])
+        return math.sqrt(self._answer.item(SQUARES) / self._count) * float(self._answer[SCALE])
 
     @property
     def zone(self) -> float | None:  # type: ignore[override]
         return 2 * self._answer.item(LEVEL) if self._fitter.method == "minimum-zone" else None
+
+    @property
+    def contacts(self) -> NDArray[np.intp]:  # type: ignore[override]
+        head = self._fitter.head
+        return self._answer[head : head + int(self._answer.item(TOUCHING))].astype(np.intp)
 
 
 class ZoneFitter(Fitter):
@@ -61,17 +72,16 @@ class ZoneFitter(Fitter):
 
     spec: ShapeSpec
     is_thread_safe, takes_start, has_closed_form, groups_at_once = True, True, False, 64
-    _find: Any = find_zone
+    _find = find_zone
 
     def __init__(self, spec: ShapeSpec, method: str, fixed: Mapping[str, Any]) -> None:
         self.spec, self.method, self.fixed = spec, method, fixed
-        self.name, self.columns = spec.kind.name, spec.columns
+        self.name, self.columns, self.head = spec.kind.name, spec.columns, FIELDS + spec.size
         # A closed form is start enough, and much less to compile.
         is_closed = "taubin" in spec.kind._methods and not fixed
         self._least_squares = CompiledFitter(spec, "taubin" if is_closed else "geometric", fixed)
-        self.min_points = self._least_squares.min_points
-        self._gauge = gauge_spec(spec)
-        self._idle: list[Memory] = []
+        self.min_points, self._gauge = self._least_squares.min_points, gauge_spec(spec)
+        self._idle: list[Memory] = []  # each thread takes its own
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.spec, self.method, self.fixed)
@@ -86,56 +96,58 @@ class ZoneFitter(Fitter):
                 f"the {self.method} method takes no weights or sigma, as the outermost points "
                 "decide it alone; leave out the points that should not count"
             )
-        begun, memory = self._begin(source, start), self._take_memory()
-        solve = functools.partial(self._solve, memory, begun)
+        memory = self._take_memory()
+        solve = functools.partial(self._solve, memory, self._begin(source, start, memory))
         if isinstance(source, ArraySource) and source.count <= CHUNK:
-            outcome, answer, contacts = solve(source.chunk(0, CHUNK).points)
+            outcome, answer = solve(source.chunk(0, CHUNK).points)
         else:
-            outcome, answer, contacts = solve_by_pool(self._gauge, source, memory, solve)
+            outcome, answer = solve_by_pool(self._gauge, source, memory, solve)
         self._idle.append(memory)
         if outcome != status.OK:
             raise self._explain(outcome, source)
         if self._gauge is not self.spec:  # the rms is of the distances from the shape itself
-            squares = functools.partial(_squares, self.spec.build(answer[FIELDS:]), answer[SCALE])
-            answer[SQUARES] = sum(source.map(squares))
-        return ZoneFit(self, answer, source.count, contacts)
+            shape = self.spec.build(answer[FIELDS : self.head])
+            answer[SQUARES] = sum(source.map(functools.partial(_squares, shape, answer[SCALE])))
+        return ZoneFit(self, answer, source.count)
 
     def shortcut_for(self, source: Source) -> Shortcut | None:
         if self._gauge is not self.spec:
             return None
-        begin = self._quick_beginning(source)
+        (table, options), idle = self._quick_start(source), self._idle
 
         def fit(points: Array, weights: Array, unit_error: float | None) -> ZoneFit | None:
-            if unit_error is not None or (begun := begin(points)) is None:
+            if unit_error is not None:
                 return None
             memory = self._take_memory()
-            outcome, answer, contacts = self._solve(memory, begun, points)
-            self._idle.append(memory)
-            return None if outcome else ZoneFit(self, answer, len(points), contacts)
+            outcome, answer = self._solve(memory, table, points, options)
+            idle.append(memory)
+            return None if outcome else ZoneFit(self, answer, len(points))
 
         return fit
 
-    def _begin(self, source: Source, start: Any) -> Begun:
+    def _begin(self, source: Source, start: Any, memory: Memory) -> int:
+        """Leave the least-squares result in the memory, and return its `FunctionTable`."""
         fitter = self._least_squares
-        return _result_of(fitter.fit(source, start if fitter.takes_start else None))
+        fit: Any = fitter.fit(source, start if fitter.takes_start else None)
+        memory.members["result"][: fit._solver.size] = fit._result[: fit._solver.size]
+        return int(fit._solver.function_table)
 
-    def _quick_beginning(self, source: Source) -> Callable[[Array], Begun | None]:
-        least_squares = self._least_squares.shortcut_for(source)
+    def _quick_start(self, source: Source) -> tuple[int, Array]:
+        """The table and options with which the kernel makes the least-squares fit itself."""
+        solver = self._least_squares.solver_for(source)
+        return solver.function_table, solver.options
 
-        def begin(points: Array) -> Begun | None:
-            fit = least_squares(points, NO_WEIGHTS, None)
-            return None if fit is None else _result_of(fit)
-
-        return begin
-
-    def _solve(self, memory: Memory, begun: Begun, points: Array) -> tuple[int, Array, Rows]:
-        """A status, the answer and the contacts."""
-        rows, answer = np.empty(len(points), np.intp), np.zeros(FIELDS + self.spec.size)
-        outcome = self._find.run(memory.address, points, rows, answer, *begun)
-        return outcome, answer, rows[: int(answer.item(TOUCHING))].copy()
+    def _solve(
+        self, memory: Memory, table: int, points: Array, options: Array = _NO_OPTIONS
+    ) -> tuple[int, Array]:
+        """A status, and the answer."""
+        answer = np.empty(self.head + len(points))
+        outcome = self._find.run(memory.address, points, answer, table, options)
+        if len(points) > _SPARE_ROOM and not outcome:
+            answer = answer[: self.head + int(answer.item(TOUCHING))].copy()
+        return outcome, answer
 
     def _take_memory(self) -> Memory:
-        """One that no other thread is using."""
         try:
             return self._idle.pop()
         except IndexError:
@@ -163,6 +175,7 @@ class ZoneFitter(Fitter):
             kept=kept.astype(np.int64),
             radius=radius,
             free=free,
+            result=np.zeros(self.spec.compiled_model.layout["gram"].stop),
         )
 
     def _explain(self, outcome: int, source: Source) -> FitError:
@@ -177,31 +190,26 @@ class ZoneFitter(Fitter):
 
 
 class BallFitter(ZoneFitter):
-    """The circumscribed circle or sphere, of any two points or more."""
+    """The circumscribed circle or sphere, of any two points or more. It needs no start."""
 
     _find = find_ball
 
-    def _quick_beginning(self, source: Source) -> Callable[[Array], Begun | None]:
-        return lambda points: ()
-
-    def _begin(self, source: Source, start: Any) -> Begun:
+    def _begin(self, source: Source, start: Any, memory: Memory) -> int:
         if source.count < 2:
             raise failure(status.TOO_FEW, f"circumscribed {self.name}", source.count, 2)
-        return ()
+        return 0
+
+    def _quick_start(self, source: Source) -> tuple[int, Array]:
+        return 0, _NO_OPTIONS
 
     def _new_memory(self) -> Memory:
-        model = self.spec.compiled_model
+        model, d = self.spec.compiled_model, self.columns
         routines = {"table": model.link(("distances",)), "scan": scan_address()}
-        return Memory(model, full=self.columns, free=self.columns, upper=1.0, lower=1.0, **routines)
+        return Memory(model, full=d, free=d, upper=1.0, lower=1.0, **routines)
 
 
 def _squares(shape: Any, unit: float, chunk: Chunk) -> float:
     return float(np.square(shape.distance(chunk.points) / unit).sum())
-
-
-def _result_of(fit: Any) -> tuple[int, Array]:
-    """The `FunctionTable` of a least-squares fit, and its result."""
-    return fit._solver.function_table, fit._result
 
 
 @functools.cache

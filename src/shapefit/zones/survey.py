@@ -6,9 +6,9 @@ from typing import Any
 
 from ..jit.calls import caller
 from ..jit.compiler import address_of, compiled, entry, inlined
-from ..jit.memory import Floats, Integers, after, bits_of, copy, data_of, no_floats, scratch
+from ..jit.memory import Floats, after, bits_of, copy, data_of, no_floats, scratch
 from ..jit.scalars import larger, smaller
-from ..jit.types import ARRAY, FLOATS, INT, INTEGER_ARRAY, INTEGERS, TABLE
+from ..jit.types import ARRAY, FLOATS, INT, TABLE
 from ..jit.vectors import accumulate
 from ..solvers.linalg import EPSILON
 from ..solvers.state import Cloud, call_pass, function_table_at
@@ -29,12 +29,13 @@ from .workspace import (
 
 BLOCK = 512  # distances at a time, a power of two: they stay in the nearest cache
 
+_SHORTEST_RUN = 16  # of rows; two points from each of shorter ones would be most of the points
 _MAGNITUDE = 2**63 - 1  # the bits of a float but its sign
 _OUTSIDE = 2  # roundings beyond the level; the same point may be measured with other last digits
 _TOUCH = 256  # roundings short of the level, to allow for its solving
 _INPUT_ROUNDING = 2 * EPSILON  # of a coordinate as the user holds it, relative
 
-_SCAN = INT(INT, FLOATS, INT, INT, FLOATS, FLOATS, INTEGERS)
+_SCAN = INT(INT, FLOATS, INT, INT, FLOATS, FLOATS, FLOATS)
 _call_scan = caller(_SCAN)
 
 
@@ -61,7 +62,7 @@ def _scan(
     run: int,
     request: Floats,
     report: Floats,
-    contacts: Integers,
+    contacts: Floats,
 ) -> int:
     """Write the rows at or beyond the request's limits to `contacts`, and return their number.
 
@@ -97,7 +98,7 @@ def scan_address() -> int:
     return address_of(_scan, _SCAN, vectorize=True)
 
 
-@entry(INT(INT, INT, TABLE, INT, ARRAY, ARRAY, INTEGER_ARRAY))
+@entry(INT(INT, INT, TABLE, INT, ARRAY, ARRAY, ARRAY))
 def scan_chunk(
     routine: int, table: int, points: Any, run: int, request: Any, report: Any, contacts: Any
 ) -> Any:
@@ -106,7 +107,7 @@ def scan_chunk(
 
 
 @compiled
-def survey(work: Workspace, cloud: Cloud, fields: Floats, level: float, contacts: Integers) -> bool:
+def survey(work: Workspace, cloud: Cloud, fields: Floats, level: float, contacts: Floats) -> bool:
     """Scan all the points against a shape and its level. False if one is not finite."""
     d, request, slack = work.dimension, work.request, _TOUCH * work.rounding
     for axis in range(d):
@@ -116,7 +117,7 @@ def survey(work: Workspace, cloud: Cloud, fields: Floats, level: float, contacts
     request[BOUND] = level + _OUTSIDE * work.rounding
     copy(work.frame, after(request, FRAME), 2 * d + 1)
     copy(fields, after(request, FRAME + 2 * d + 1), work.size)
-    run = cloud.length if is_whole(cloud) else (cloud.length + STRATA - 1) // STRATA
+    run = cloud.length if is_whole(cloud) else larger(cloud.length // STRATA + 1, _SHORTEST_RUN)
     work.strata = (cloud.length + run - 1) // run
     work.touching = _call_scan(
         work.scan, work.table, cloud.points, cloud.length, run, request, work.report, contacts

@@ -11,7 +11,7 @@ from .workspace import CAPACITY, Workspace, excess
 
 SAMPLE = 16  # points from all over, so that the set has the extent of the whole
 
-_WHOLE = 128  # up to this many points, all are in the set from the start
+_WHOLE = 48  # up to this many points, all are in the set from the start
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples are in step with no period of the data
 
 

@@ -8,6 +8,7 @@ from ..jit.compiler import inlined
 from ..jit.memory import Floats, Integers, after
 from ..jit.records import RecordType, record_dtype, span_of, viewer_of
 from ..jit.scalars import larger
+from ..jit.types import ARRAY, INT, TABLE
 from ..solvers.compiled_model import CompiledModel
 from ..solvers.linalg import EPSILON
 
@@ -16,11 +17,14 @@ STRATA = 16  # runs of rows, each of which offers its two worst points to the wo
 MOST_SURVEYS = 500  # three are usual, and a smooth form on a million points takes ten
 DISTANCE_ROUNDING = 4 * EPSILON  # a distance is a few operations on numbers of the shape's size
 
-# An answer has these numbers, and then the fields. SQUARES sums the distances over SCALE.
+# An answer has these numbers, then the fields, and then the rows that touch. SQUARES sums the
+# squared distances in units of SCALE.
 LEVEL, SCALE, SQUARES, TOUCHING, FIELDS = range(5)
 # A request has the distances from which a point touches, the excess from which it is outside, and
 # then a frame and the fields in it.
 LOW, HIGH, BOUND, FRAME = range(4)
+
+FIND = INT(INT, TABLE, ARRAY, INT, ARRAY)  # workspace, points, answer, table, options
 
 
 class Workspace:
@@ -38,6 +42,7 @@ class Workspace:
     size: int  # numbers in the fields
     full: int  # numbers in a place of the chart
     free: int  # those that are not fixed: the axes of a chart
+    result: Floats  # of the least-squares fit
     frame: Floats
     fixed: Floats
     rounding: float  # of a distance

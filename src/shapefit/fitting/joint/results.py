@@ -56,10 +56,10 @@ class JointAssessment(Assessment):
             widening *= self._unevenness()[:, None]
         return widening
 
-    @cached_property
-    def _parts(self) -> tuple[Array, Array]:
-        """The fields' response to unit errors of the shared parameters, and of their own."""
-        solver, elimination, widening = self.solver, self._elimination, self._widening()
+    def _factors_with(self, widening: Array) -> Array:
+        """The fields' response to unit errors of the shared parameters and then of their own,
+        followed by its length."""
+        solver, elimination = self.solver, self._elimination
         slopes = np.empty((*widening.shape, solver.spec.compiled_model.freedom))
         differentiate_groups.run(solver.function_table, self.results, slopes)
         slopes *= (local_units(self._solved) * ~solver.is_fixed)[:, :, None]
@@ -70,27 +70,31 @@ class JointAssessment(Assessment):
         variances, axes = np.linalg.eigh(pulls)
         root = np.linalg.solve(elimination.normal.sum(axis=0), axes * np.sqrt(variances.clip(0)))
         shared = (slopes @ elimination.following + elimination.steps) @ root
-        return shared * self._deviation, own * widening[:, :, None] * self._deviation
+        factors = np.dstack([shared, own * widening[:, :, None]]) * self._deviation
+        return np.dstack([factors, np.hypot.reduce(factors, axis=2, initial=0)])
 
     @cached_property
     def independent(self) -> Errors:
-        factors = np.concatenate(self._parts, axis=2)
-        return self._errors(np.dstack([factors, np.hypot.reduce(factors, axis=2, initial=0)]))
+        return self._errors(self._factors_with(np.ones((len(self.results), self.solver.spec.size))))
+
+    @cached_property
+    def errors(self) -> Errors:
+        return self._errors(self._factors_with(self._widening()))
 
     @cached_property
     def covariances(self) -> Array:
-        return self.independent.covariances()
+        return self.errors.covariances()
 
     @cached_property
     def standard_errors(self) -> Array:
-        return self.independent.by_number()
+        return self.errors.by_number()
 
     @cached_property
     def notes(self) -> dict[int, str]:
         return weaknesses(self)
 
     def joint(self, row: int) -> Joint:
-        return Joint(self.key, self._parts[0][row])
+        return Joint(self.key, self.errors.factors[row, :, : self._elimination.steps.shape[1]])
 
 
 def _inverse_root(normal: Array) -> Array:
