@@ -22,6 +22,7 @@ from .terminal import progress_bar
 from .writing import whole_file, write_csv, write_ply
 
 _USUAL_SHAPES = {2: "line,circle,ellipse", 3: "plane,sphere,cylinder,cone,torus"}
+_MESH_SAMPLES = 200_000  # so that a face with a thousandth of the area gets enough points
 
 
 def run(args: Namespace) -> None:
@@ -31,7 +32,7 @@ def run(args: Namespace) -> None:
         raise UsageError(f"--shapes {args.shapes} mixes 2D and 3D shapes")
     check_outputs(args.file, labels=args.labels, plot=args.plot)
 
-    loaded = read(args, next(iter(dimensions), None))
+    loaded = read(args, next(iter(dimensions), None), mesh_samples=_MESH_SAMPLES)
     if len(loaded.columns) not in _USUAL_SHAPES:
         raise FitError(f"detection needs 2 or 3 coordinates, not {len(loaded.columns)}")
     models = models or _models(_USUAL_SHAPES[len(loaded.columns)])
@@ -42,7 +43,7 @@ def run(args: Namespace) -> None:
         "limits": ranges("--limit", args.limit, kinds | {"coverage": Kind.NUMBERS}),
     }
     with progress_bar("Detecting") as advance:
-        fits = sf.detect(models, loaded.points, **options, progress=advance)
+        fits = sf.detect(models, loaded.as_stored(), **options, progress=advance)
 
     try:
         if args.labels:

@@ -76,7 +76,7 @@ def facet_floors(labelling: Labelling) -> Array:
     for label, is_exact in faces.is_exact.items():
         is_open[label] = floors[label] > 0 or not is_exact
         floors[label] = floors[label] if is_exact else _MARGIN * shapes[label].misfit
-    by_point = floors[labelling.label]
+    by_point: Array = floors[labelling.label]
     for _ in range(_SPREADS):
         by_point = by_point[labelling.graph.nearest].max(1) * is_open[labelling.label]
     return by_point

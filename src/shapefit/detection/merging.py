@@ -55,9 +55,16 @@ class _Merger:
         return max(math.sqrt(self._labelling.graph.variance(hypothesis.values, rows)), floor)
 
     def _enter(self, label: int, rows: Rows) -> None:
-        own, slope = self._labelling.hypotheses[label], self._objective.form.slope
-        forgiven = self._objective.forgiven(rows, slope * (1 if self._is_flat else _CURVED_SHARE))
-        self._parts[label] = _Part(own, rows, self._misfit(own, rows, own.floor), forgiven, set())
+        own, objective = self._labelling.hypotheses[label], self._objective
+        misfit, usual = self._misfit(own, rows, own.floor), objective.form.usual
+        forgiven = objective.forgiven(rows, usual * (1 if self._is_flat else _CURVED_SHARE))
+        forgiven = max(forgiven, self._bumps(rows, misfit))
+        self._parts[label] = _Part(own, rows, misfit, forgiven, set())
+
+    def _bumps(self, rows: Rows, misfit: float) -> float:
+        """What a flat face is forgiven in a bumpy scene, if it has shown bumps of its own."""
+        slope = self._objective.form.measured if self._is_flat else 0.0
+        return min(self._objective.forgiven(rows, slope), _WARPS * misfit) if slope else 0.0
 
     def _offer(self, first: int, second: int) -> None:
         small, large = self._parts[first], self._parts[second]
@@ -82,9 +89,8 @@ class _Merger:
         )
 
     def _shared_form(self, large: _Part, rows: Rows) -> float:
-        """A bump is judged by the width of the face that it is on, if the scene has shown bumps."""
-        objective = self._objective
-        return objective.forgiven(rows, objective.form.measured) if self._is_flat else 0.0
+        """A bump is judged by the width of the face that it is on, and not by its own."""
+        return self._bumps(rows, large.misfit)
 
     def _prejudice(self, small: _Part, large: _Part, joint: Hypothesis) -> float:
         are_flat = small.hypothesis.family.is_flat and large.hypothesis.family.is_flat
@@ -115,7 +121,8 @@ class _KinMerger(_Merger):
         """Between planes that are true, even a slight step or crease is meant."""
         slight = self._objective.slight(rows, large.misfit)
         if not large.hypothesis.family.is_flat:  # its half width is no more than its radius
-            return min(2 * slight, _WARPS * large.misfit)
+            form = self._objective.forgiven(rows, self._objective.form.slope)
+            return min(max(2 * slight, form), _WARPS * large.misfit)
         noise = max(self._objective.noise, large.hypothesis.floor)
         return min(slight, _WARPS * math.sqrt(max(large.misfit**2 - noise**2, 0)))
 

@@ -28,6 +28,11 @@ def freedom_of(fitter: Fitter) -> int:
     return getattr(fitter, "freedom", fitter.min_points * fitter.codimension)
 
 
+def dimension_of(fitter: Fitter) -> int:
+    """Of its shapes: one for curves, two for surfaces."""
+    return fitter.columns - fitter.codimension
+
+
 def _rivals(asked: list[Fitter], is_timed: bool) -> list[Fitter]:
     """The kinds that compete although they were not asked for.
 
@@ -37,7 +42,7 @@ def _rivals(asked: list[Fitter], is_timed: bool) -> list[Fitter]:
     names, columns = {fitter.name for fitter in asked}, asked[0].columns
     if is_timed:
         return []
-    if columns - asked[0].codimension == 1:
+    if dimension_of(asked[0]) == 1:
         rivals: Iterable[str] = ["line"]
     else:
         rivals = [] if columns != 3 else SURFACES if names <= set(SURFACES) else ["plane"]

@@ -63,7 +63,7 @@ class Sampler:
     def _random(self, size: int) -> Rows:
         """Without repeats, which would fill each other's neighbourhoods."""
         rows = self._shuffled[:size]
-        return rows[distinct(self._space.places.take(rows, 0))[0]]
+        return rows[distinct(self._space.places.take(rows, 0))[0]] if len(rows) else rows
 
     def even(self, size: int) -> Rows:
         """About `size` rows, one to a cell, so that dense parts are thinned first."""
@@ -85,10 +85,9 @@ class Sampler:
         graph = Graph(self._space, self._codimension, rows[members])
         return _scale_at(graph, graph.numbers[probes.reshape(nearest.shape)], self._families)
 
-    def first(self, largest: int) -> tuple[Rows, Scale]:
-        """The sample on which the shapes stand out best, of at most `largest` rows."""
-        size, rows = USUAL_SIZE, self.even(USUAL_SIZE)
-        scale = self.scale_of(rows)
+    def clearest(self, rows: Rows, largest: int) -> tuple[Rows, Scale]:
+        """The usual sample, or another of at most `largest` rows if the shapes stand out better."""
+        size, scale = USUAL_SIZE, self.scale_of(rows)
         finer, best = scale, (rows, scale)
         while finer.noise > _RESOLVED * finer.reach and size < min(len(self._rows), largest):
             size, coarser = min(_DENSER * size, largest), finer
@@ -100,9 +99,9 @@ class Sampler:
                 best[1].thickness, THICK
             ):
                 best = denser, finer
-        return self.thinned(*best)
+        return self._thinned(*best)
 
-    def thinned(self, rows: Rows, scale: Scale) -> tuple[Rows, Scale]:
+    def _thinned(self, rows: Rows, scale: Scale) -> tuple[Rows, Scale]:
         """Halve a thick sample until it is thin; at random, since cells favour foliage."""
         size = len(rows)
         while scale.thickness > THICK and (size := size // 2) >= _FEWEST:

@@ -2,17 +2,19 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from .facets import facet_floors
 from .families import Family, Hypothesis
-from .found import Rows
+from .found import Mask, Rows
 from .graph import Graph
 from .growth import Growth
 from .labelling import Labelling
 from .merging import merge
+from .models import dimension_of
 from .naming import name_regions
 from .objective import Objective
 from .points import Space, grouped
@@ -30,8 +32,15 @@ _AMID_CLUTTER = 0.04  # reaches: the noise that is assumed where the probes met 
 _WAVY_ROUNDS = 2
 _STAY = 2.0  # nats: a wavy surface may get this much thicker by merging, and not turn to clutter
 _THRESHOLD_NOISES, _THRESHOLD_FORMS = 2, 3  # how many of each a given threshold holds at least
+_DENSER = 4  # each sample than the last
 _MOST_SEARCHED = 4  # one in so many points of a large cloud, which bounds the memory
 _UNSEEN = 1.5  # the leftovers are searched again if they are so many times those that were seen
+
+
+class Region(NamedTuple):
+    hypothesis: Hypothesis
+    band: float  # the largest distance of an inlier, in the space's unit
+    rows: Rows  # of the space
 
 
 @dataclasses.dataclass(slots=True)
@@ -44,51 +53,63 @@ class Search:
     seed: int
     progress: Progress
 
-    def run(self, rows: Rows) -> Iterator[tuple[Hypothesis, float, Rows]]:
-        """Each wanted shape among these rising rows, with its band and its own rows.
+    def run(self, rows: Rows) -> list[Region]:
+        """The wanted shapes among these rising rows.
 
         A sample is searched first. Shapes too small for it are then sought on denser samples of
-        the points that are left.
+        the points that are left, until those would be too thick.
         """
-        if len(rows) <= self.families[0].fewest:
-            return
-        largest = max(4 * USUAL_SIZE, len(rows) // _MOST_SEARCHED)
+        largest, fewest = (
+            max(_DENSER * USUAL_SIZE, len(rows) // _MOST_SEARCHED),
+            self.families[0].fewest,
+        )
         sampler = Sampler(self.space, self.families, rows, self.seed)
-        if len(sampler.even(min(len(rows), USUAL_SIZE))) <= self.families[0].fewest:
-            return
-        sample, scale = sampler.first(largest)
-        reach, progress = math.inf, self.progress
+        sample = sampler.even(USUAL_SIZE)
+        if len(sample) <= fewest:
+            return []
+        sample, scale = sampler.clearest(sample, largest)
+        found, is_left, reach = self._level(sampler.graph_of(sample), rows, scale, math.inf)
         while True:
-            graph = sampler.graph_of(sample)
-            reach = min(reach, graph.typical_reach)
-            labelling = self._label(graph, scale, reach, progress)
-            is_result = name_regions(labelling)
-            if self.threshold:
-                for hypothesis in labelling.hypotheses:
-                    hypothesis.widen(self.threshold / graph.band)
-            labels, is_far = spread(labelling, rows)
-            for label, own in enumerate(grouped(labels, len(is_result))):
-                if is_result[label] and len(own):
-                    hypothesis = labelling.hypotheses[label]
-                    yield hypothesis, graph.band * hypothesis.noise, rows[own]
-            left, seen = rows[is_far], int(is_far[rows.searchsorted(sample)].sum())
-            if len(left) <= _UNSEEN * seen + 2 * self.families[0].fewest:
-                return
-            size = min(max(4 * seen, USUAL_SIZE), largest, len(left))
-            reach *= min(len(sample) / len(rows) * len(left) / size, 1) ** (1 / graph.dimension)
-            if size <= _UNSEEN * seen or scale.noise > THICK * reach:
-                return
+            left, seen = rows[is_left], int(is_left[rows.searchsorted(sample)].sum())
+            size = min(max(_DENSER * seen, USUAL_SIZE), largest, len(left))
+            if size <= _UNSEEN * seen + fewest:
+                return found
+            sparseness = min(len(sample) / len(rows) * len(left) / size, 1)
+            reach *= sparseness ** (1 / dimension_of(self.families[0].fitter))
+            if scale.noise > THICK * reach:
+                return found
             sampler = Sampler(self.space, self.families, left, self.seed)
-            rows, sample, progress = left, sampler.even(size), lambda done: None
-            if len(sample) <= _UNSEEN * seen + self.families[0].fewest:
-                return
+            rows, sample, self.progress = left, sampler.even(size), lambda done: None
+            if len(sample) <= _UNSEEN * seen + fewest:  # the others are repeats
+                return found
+            more, is_left, reach = self._level(sampler.graph_of(sample), rows, scale, reach)
+            found += more
 
-    def _label(self, graph: Graph, scale: Scale, reach: float, progress: Progress) -> Labelling:
+    def _level(
+        self, graph: Graph, rows: Rows, scale: Scale, widest: float
+    ) -> tuple[list[Region], Mask, float]:
+        """The regions, which rows none explains, and the reach, which is at most `widest`."""
+        reach = min(widest, graph.typical_reach)
+        labelling = self._label(graph, scale, reach)
+        is_result = name_regions(labelling)
+        if self.threshold:
+            for hypothesis in labelling.hypotheses:
+                hypothesis.widen(self.threshold / graph.band)
+        labels, is_left = spread(labelling, rows)
+        groups = zip(labelling.hypotheses, grouped(labels, len(is_result)), is_result, strict=True)
+        found = [
+            Region(hypothesis, graph.band * hypothesis.noise, rows[own])
+            for hypothesis, own, is_wanted in groups
+            if is_wanted and len(own)
+        ]
+        return found, is_left, reach
+
+    def _label(self, graph: Graph, scale: Scale, reach: float) -> Labelling:
         is_known = scale.thickness <= THICKEST or scale.noise < 2 * np.median(graph.rounding)
         noise = scale.noise if is_known else _AMID_CLUTTER * reach
         objective = Objective(graph, self.families, reach, noise, scale.is_exact)
         labelling = Labelling(objective)
-        self._find_sharp_regions(labelling, progress)
+        self._find_sharp_regions(labelling, self.progress)
         if scale.is_exact and graph.codimension == 1 and (floors := facet_floors(labelling)).any():
             graph.rounding = np.maximum(graph.rounding, floors)
             labelling = Labelling(Objective(graph, self.families, reach, noise, scale.is_exact))
