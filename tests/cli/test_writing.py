@@ -2,7 +2,8 @@ import pytest
 
 import shapefit as sf
 from shapefit.cli.escaping import printable
-from shapefit.cli.writing import csv_text, whole_file
+from shapefit.cli.writing import csv_text
+from shapefit.data.whole_file import whole_file
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

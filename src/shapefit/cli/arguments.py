@@ -202,6 +202,7 @@ def _add_output(command: argparse.ArgumentParser, flag: str, metavar: str, purpo
     add = command.add_argument_group("output").add_argument
     add("--format", choices=["text", "json", "csv"], default="text", help="default: text")
     add(flag, metavar=metavar, help=purpose)
+    add("--export", metavar="OUT", help="write the covered parts, to a .ply, .obj or .dxf")
     add("--plot", metavar="OUT.png", help="draw the result, to a .png, .svg, .pdf or .jpg")
 
 

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 import shapefit as sf
 
+from ..data.whole_file import whole_file
 from ..errors import FitError
 from ..io.loading import Loaded
 from ..io.table import counted
 from .escaping import inert
+from .extents import write_export
 from .inputs import model_named, read, sigma_of
 from .inspection import Inspection, write_form_plot
 from .outputs import check_outputs, point_batches, write_plot
@@ -21,7 +23,7 @@ from .report import print_many, print_one
 from .results import Result
 from .settings import fixed_fields, ranges
 from .terminal import tell
-from .writing import whole_file, write_csv
+from .writing import write_csv
 
 
 def run(args: Namespace) -> None:
@@ -32,9 +34,8 @@ def run(args: Namespace) -> None:
     options["fixed"] = inspection.for_points("--fix", fixed_fields(model, args.fix)) or None
     if "limits" in options:
         options["limits"] = inspection.for_points("--limit", options["limits"])
-    check_outputs(
-        args.file, residuals=args.residuals, plot=args.plot, **{"form-plot": args.form_plot}
-    )
+    outputs = {"residuals": args.residuals, "export": args.export, "plot": args.plot}
+    check_outputs(args.file, **outputs, **{"form-plot": args.form_plot})
 
     loaded = read(args, model.dimension, timed=model.timed)
     options |= {"method": args.method, "weights": loaded.weights}
@@ -56,6 +57,8 @@ def run(args: Namespace) -> None:
     try:
         if args.residuals and fits:
             _write_residuals(args.residuals, results, loaded, robust)
+        if args.export and fits:
+            write_export(args.export, results)
         if args.plot and fits:
             write_plot(args.plot, found, loaded)
         if args.form_plot and fits:

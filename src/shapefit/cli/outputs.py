@@ -8,16 +8,17 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..data.whole_file import whole_file
 from ..io.loading import Loaded
 from ..io.table import BATCH_ROWS
 from .arguments import UsageError
 from .terminal import progress_bar
-from .writing import whole_file
 
 _SUFFIXES = {
     "plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg"),
     "form-plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg"),
     "labels": (".csv", ".txt", ".ply"),
+    "export": (".ply", ".obj", ".dxf"),
     "residuals": (".csv", ".txt"),
 }
 
@@ -47,6 +48,10 @@ def check_outputs(source: str, **paths: str | None) -> None:
         from ..plotting import require_matplotlib
 
         require_matplotlib()
+    if export := paths.get("export"):
+        from ..exporting import check_format
+
+        check_format(export)
 
 
 def _is_input(path: str, source: str) -> bool:

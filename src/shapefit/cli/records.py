@@ -32,7 +32,7 @@ def _entry(result: Result) -> dict[str, Any]:
     if result.loaded.groups is not None:
         entry |= {"label": result.label, "status": result.status}
     if result.fit is not None:
-        entry |= result.fit.to_dict()
+        entry |= result.fit.to_dict() | result.sizes
         if result.is_robust:
             entry["n_left_out"] = result.left_out
     if result.is_judged:
@@ -56,7 +56,7 @@ def _row(result: Result) -> dict[str, object]:
         row["zone"] = fit.zone
     if fit.threshold is not None:
         row["threshold"] = fit.threshold
-    row |= _cells(result.quantities)
+    row |= _cells(result.quantities) | result.sizes
     row["dof"] = fit.dof
     if fit.chi2 is not None:
         row["chi2"] = fit.chi2

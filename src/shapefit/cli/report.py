@@ -84,6 +84,7 @@ def _too_little_freedom(result: Result) -> str | None:
 def _details(result: Result) -> list[list[str]]:
     fit = result.fit
     lines = [[quantity.title, _with_units(quantity)] for quantity in result.quantities]
+    lines += [[name, f"{size:.4g}"] for name, size in result.sizes.items()]
     remark = "" if fit.inliers is None else " (of the inliers)"
     lines.append(["rms", f"{fit.rms:.3g}"])
     if fit.zone is None:

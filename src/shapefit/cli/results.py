@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..io.loading import Loaded
 from ..io.table import BATCH_ROWS
 from ..zones.gauge import gauge_of
+from .extents import extent_in, sizes_of
 from .quantities import Quantity, derived_quantities, field_quantities
 from .tolerances import Verdict
 
@@ -43,6 +44,15 @@ class Result:
     def quantities(self) -> list[Quantity]:
         fields = list(field_quantities(self.fit, self.loaded.magnitude))
         return [*fields, *derived_quantities(self.fit, fields)]
+
+    @cached_property
+    def extent(self) -> Any:
+        return extent_in(self.loaded, self.fit, self.rows)
+
+    @cached_property
+    def sizes(self) -> dict[str, float]:
+        """The length, coverage and area, if the shape is one part of a scan or a contour."""
+        return {} if self.fit.inliers is None or self.is_robust else sizes_of(self.extent)
 
     @property
     def left_out(self) -> int:

@@ -1,18 +1,14 @@
-"""Write tables and point clouds: whole or not at all, and with text kept as text."""
+"""Write tables and point clouds, with text kept as text."""
 
 import csv
 import io
-import os
-import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import FitError
+from ..data.whole_file import whole_file as whole_file
 from .escaping import inert
 
 
@@ -21,30 +17,6 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     cells = ([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     csv.writer(text, lineterminator="\n").writerows(cells)
     return text.getvalue()
-
-
-@contextmanager
-def whole_file(path: str) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):  # A pipe cannot be replaced.
-            with open(path, "wb") as file:
-                yield file
-            return
-        target = Path(path).resolve()
-        draft = target.with_name(f".shapefit-{os.urandom(6).hex()}.part")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                yield file
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise FitError(f"cannot write {path}: {error.strerror or error}") from None
 
 
 def write_csv(
