@@ -1,7 +1,7 @@
 import pytest
 
 import shapefit as sf
-from shapefit.cli.escaping import printable
+from shapefit.cli.terminal import printable
 from shapefit.cli.writing import csv_text
 from shapefit.data.whole_file import whole_file
 

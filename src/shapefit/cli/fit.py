@@ -14,7 +14,6 @@ from ..data.whole_file import whole_file
 from ..errors import FitError
 from ..io.loading import Loaded
 from ..io.table import counted
-from .escaping import inert
 from .extents import write_export
 from .inputs import model_named, read, sigma_of
 from .inspection import Inspection, write_form_plot
@@ -23,7 +22,7 @@ from .report import print_many, print_one
 from .results import Result
 from .settings import fixed_fields, ranges
 from .terminal import tell
-from .writing import write_csv
+from .writing import inert, write_csv
 
 
 def run(args: Namespace) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 import shapefit as sf
 
+from ..data.whole_file import whole_file
 from ..errors import FitError
 from ..fitting.methods import ZONE_METHODS
 from .arguments import OutOfTolerance, UsageError
@@ -20,7 +21,6 @@ from .results import Result
 from .settings import field_named
 from .terminal import tell
 from .tolerances import FORM, parse_tolerances, verdicts_on
-from .writing import whole_file
 
 _MOST_PANELS, _PANELS_A_ROW = 12, 3  # of a form plot; more could not be read
 

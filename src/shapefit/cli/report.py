@@ -8,11 +8,10 @@ from ..io.loading import Loaded
 from ..io.table import counted
 from ..solvers.fields import Kind
 from .digits import with_error
-from .escaping import printable
 from .quantities import Quantity
 from .records import csv_records, json_record, json_records
 from .results import Result
-from .terminal import tell
+from .terminal import printable, tell
 from .tolerances import word
 
 _MOST_NOTES = 10  # more would push the results off the screen

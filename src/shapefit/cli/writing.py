@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
@@ -9,7 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.whole_file import whole_file as whole_file
-from .escaping import inert
+from .terminal import printable
+
+_FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d.,]+(?:[eE][-+]?\d+)?$))")
+
+
+def inert(text: str) -> str:
+    """The text as a CSV cell that no spreadsheet runs as a formula."""
+    return ("'" if _FORMULA.match(text) else "") + printable(text)
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
