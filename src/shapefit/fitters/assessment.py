@@ -1,18 +1,20 @@
 """How well points fix their fits: χ² and standard errors, for one result or a table of them."""
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
+from ..jit import second_core
 from ..noise.patterns import CORRELATED, chi2_deviate
 from ..noise.residuals import examine_samples, gather_replicates
 from ..noise.sample import SIZE, Samples
 from ..noise.sandwich import Inflation, inflation
 from ..results.sensitivity import factor_covariances, screen_flat_fits
 from ..results.uncertainty import WEAK, Errors, roll_error, truncation_share
+from ..solvers.compiled_model import CompiledModel
 from ..solvers.fields import Kind
 from ..solvers.state import Statistics
 from .bound_solver import COST, COUNT, RMS, SPREAD, STATUS, BoundSolver
@@ -148,6 +150,7 @@ class Assessment:
         model = self._model
         if self._samples is None or not self.solver.freedom:
             return {}
+        _compile_together(_link(self.solver), model)
         room = np.empty((SIZE, model.dimension + model.geometry.rows * (model.freedom + 1)))
         suspects = self._examine(_ALL, room, model.routine("residuals")).nonzero()[0].tolist()
         found = {g: self._inflation(g, room) for g in suspects}
@@ -195,6 +198,15 @@ def sigma_excludes_rival(solver: BoundSolver, result: Array, unit_error: float |
     assessment = Assessment(solver, result[None], None, unit_error)
     dof, rival = assessment.dof.item(), assessment.chi2_of(result[_RIVAL_COST]).item()
     return dof > 0 and chi2_deviate(assessment.chi2.item(), dof) < RARE < chi2_deviate(rival, dof)
+
+
+@cache
+def _compile_together(function_table: int, model: CompiledModel) -> None:
+    """Load what errors need beside a function table, on two cores if that is allowed."""
+    tasks = factor_covariances.load, partial(model.routine, "residuals"), examine_samples.load
+    with second_core.sharing(tasks):
+        for task in tasks:
+            task()
 
 
 def _link(solver: BoundSolver) -> int:

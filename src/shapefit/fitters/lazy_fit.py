@@ -84,12 +84,8 @@ class LazyFit(Fit[Any]):
         return next(notes_on(self._assessment, [0])) if self._solver.is_geometric else ()
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[str, ...]:  # type: ignore[override]
         return self._remarks + self._own_notes
-
-    @notes.setter
-    def notes(self, remarks: tuple[str, ...]) -> None:
-        self._remarks = remarks
 
     def _add_note(self, sentence: str) -> None:
         self._remarks += (sentence,)

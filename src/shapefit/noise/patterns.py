@@ -35,6 +35,7 @@ _ALARM = 2.7  # normal deviates, or 0.35% at each size of cell; a likelihood mus
 _FINAL_ALARM = 3.2  # 0.07%, for the tests of size, which nothing confirms
 _LARGEST_SIZE = 3.0  # deviations; so that one stray point is not taken for a noisy region
 _BLUR = 7.0  # deviations: the width of the blur on places, whose own deviation is then two
+_ROUNDING = 1e-12  # of a sum of squares
 _DEPENDENT = 1e-16  # a column with less of its square left is rounding
 _LEAST_FREEDOM = 1.0  # of a sum of squares that is worth testing
 _LEAST_SPARE = 1e-3  # of a point's variance that the fit leaves; a point of leverage one has none
@@ -130,7 +131,7 @@ def f_deviate(between: float, freedom: float, total: float, total_freedom: float
     rest = total_freedom - freedom
     if freedom < _LEAST_FREEDOM or rest < _LEAST_FREEDOM:
         return 0.0
-    share = smaller(between / total, 1 - 1e-15)
+    share = between / (total * (1 + _ROUNDING))  # below one, even if all lies between cells
     root = math.exp(math.log(share * rest / ((1 - share) * freedom)) / 3)
     a, b = 2 / (9 * freedom), 2 / (9 * rest)
     return ((1 - b) * root - (1 - a)) / math.sqrt(b * root * root + a)

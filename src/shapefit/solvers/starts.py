@@ -44,6 +44,7 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 SAMPLE = 320  # points that refine the guesses; their minima lie close to those of all the points
 _SUBSET = 64  # of those, the points that score the guesses, which need only be ranked
 _SAME_AXIS = 0.95  # a cosine; guesses within 18° of each other end in the same minimum
+_MORE_FINALISTS = 3  # times as many, for barely enough points: they have more minima, and cost less
 _WILD_GUESS = 1e9  # in local units; such a shape is flat, and rounding scores it
 
 _BLIND_DIRECTIONS = 12  # beside the principal axes: about 40° apart on a hemisphere
@@ -292,7 +293,8 @@ def _try_guesses(
     guesses = scratch_matrix(tried if model.guess != 0 else 0, model.size + d + 1)
     unfixed, lowest = Problem(model, local.cloud, local.frame, no_floats(), full), math.inf
     _guess_all(local, axes, known, guesses)
-    for _ in range(model.finalists):
+    is_few = local.cloud.length * model.rows < 2 * full
+    for _ in range(model.finalists * (_MORE_FINALISTS if is_few else 1)):
         if not _next_finalist(model, guesses, trial):
             break
         if local.freedom < full and local.cloud.length > 2 * full:
