@@ -3,7 +3,7 @@
     python -m benchmarks.coverage [RUNS]
 
 Each run draws a new shape, pose and noise with the makers of the tests. A field with several
-numbers counts them all.
+numbers counts them all. A second table is for noise that is not independent, or not even.
 """
 
 import sys
@@ -11,6 +11,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 import shapefit as sf
 
@@ -59,6 +60,63 @@ def coverage(name, setting, runs):
     return dict(shares)
 
 
+def smooth(rng, size, length):
+    """Noise of deviation one, smoothed over `length` points along each axis of `size`."""
+    gain = (2 * np.sqrt(np.pi) * length) ** (np.size(size) / 2)
+    return gain * gaussian_filter(rng.normal(size=size), length, mode="wrap")
+
+
+def ring(noise, span=2 * np.pi):
+    """Of radius 10, with the noise times 0.01 on it."""
+    turn = np.linspace(0, span, len(noise), endpoint=False)
+    return (10 + 0.01 * noise)[:, None] * np.c_[np.cos(turn), np.sin(turn)]
+
+
+def _floor(heights):
+    return np.c_[np.indices(heights.shape).reshape(2, -1).T, 0.05 * heights.ravel()]
+
+
+def _noisy_ends(rng, count):
+    x = np.linspace(-1, 1, count)
+    return np.c_[x, 0.003 * (0.2 + x * x) * rng.normal(size=count)]
+
+
+_RADIUS, _TILT = ("circle", "radius", 10), ("plane", "normal", 0)
+NOISES = {  # the shape, a field whose first number is judged, its true value, and the points
+    "Independent": (*_RADIUS, lambda rng: ring(rng.normal(size=300))),
+    "Smoothed over 3 of 300 points": (*_RADIUS, lambda rng: ring(smooth(rng, 300, 3))),
+    "Over 10, on half a circle, shuffled": (
+        *_RADIUS,
+        lambda rng: rng.permutation(ring(smooth(rng, 600, 10)[:300], np.pi)),
+    ),
+    "Over 3 of 20,000 points": (*_RADIUS, lambda rng: ring(smooth(rng, 20_000, 3))),
+    "Over 3 pixels of 100 × 100": (*_TILT, lambda rng: _floor(smooth(rng, (100, 100), 3))),
+    "Six times as large at the ends": (
+        "line",
+        "direction",
+        0,
+        lambda rng: _noisy_ends(rng, 200)[:, ::-1],
+    ),
+    "None along the axis": (
+        *("circle3d", "radius", 10),
+        lambda rng: np.c_[ring(rng.normal(size=36)), np.zeros(36)],
+    ),
+}
+
+
+def deviates(noise, runs):
+    """For each run, the true error in stated errors."""
+    name, field, truth, points_of = NOISES[noise]
+    rng = np.random.default_rng(list(NOISES).index(noise))
+    fits = [sf.fit(name, points_of(rng)) for _ in range(runs)]
+    return np.array(
+        [
+            np.ravel(abs(getattr(f.shape, field) - truth))[0] / np.ravel(f.stderr[field])[0]
+            for f in fits
+        ]
+    )
+
+
 def main(runs=2000):
     print(
         f"{runs} runs a cell, of {COUNT} points with noise {NOISE}; ransac adds {CLUTTER} others."
@@ -69,6 +127,12 @@ def main(runs=2000):
         for field in columns[0]:
             cells = " | ".join(f"{column.get(field, 0):.1%}" for column in columns)
             print(f"| {name} | `{field}` | {cells} |", flush=True)
+    print("\n| Noise | Shape | Field | Covered | Median error, in stated errors (0.67) |")
+    print("|---|---|---|--:|--:|")
+    for noise, (name, field, *_) in NOISES.items():
+        found = deviates(noise, runs)
+        cells = f"{np.mean(found < 2):.1%} | {np.median(found):.2f}"
+        print(f"| {noise} | {name} | `{field}` | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import pytest
 from makers import make, on_map, rotation
 from numpy.testing import assert_allclose
 from oracles import fields_of
+from scipy import stats
 
 import shapefit as sf
 from benchmarks.coverage import SHAPES, coverage
@@ -115,3 +116,52 @@ def test_a_plane_through_a_line_with_tiny_noise_says_that_it_is_barely_fixed():
 def test_an_exact_narrow_strip_has_no_error():
     flat = np.random.default_rng(0).normal(size=(50, 2)) * (1, 1e-8) @ [[0.6, 0.8], [-0.8, 0.6]]
     assert_allclose(sf.fit(sf.Plane, np.c_[flat, np.zeros(50)]).stderr["normal"], 0, 0, 1e-12)
+
+
+@pytest.mark.parametrize("level", [0.68, 0.95, 0.999])
+def test_an_interval_is_students_unless_sigma_is_known(level):
+    x, y = np.arange(6.0), np.array([0.1, 0.9, 2.2, 2.8, 4.1, 5.05])
+    expected, fit = stats.linregress(x, y), sf.fit(sf.Track, np.c_[y, x])
+    assert fit.dof == 4
+    ends = stats.t.interval(level, 4, expected.slope, expected.stderr)
+    assert_allclose(fit.interval("velocity", level), np.c_[ends].T)
+    ends = stats.norm.interval(level, expected.slope, 0.1 / np.sqrt(6 * x.var()))
+    assert_allclose(
+        sf.fit(sf.Track, np.c_[y, x], sigma=0.1).interval("velocity", level), np.c_[ends].T
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments", "words"),
+    [
+        ({}, ("radius", 95), "between 0 and 1"),
+        ({}, ("size",), "choose from center, radius"),
+        ({"method": "taubin"}, ("radius",), "no standard errors"),
+    ],
+)
+def test_an_interval_that_cannot_be_given_says_why(options, arguments, words):
+    with pytest.raises(sf.FitError, match=words):
+        sf.fit(sf.Circle, make("circle", noise=0.01).points, **options).interval(*arguments)
+
+
+@every_shape
+@pytest.mark.parametrize("sigma", [None, 0.02])
+def test_a_batchs_table_has_the_errors_and_weaknesses_of_its_single_fits(name, sigma):
+    """The groups range from well fixed to hopeless."""
+    noises = np.geomspace(1e-3, 1, 30)
+    groups = [make(name, k, 14, partial=True, noise=noises[k]).points for k in range(30)]
+    fits = sf.fit_many(name, [*groups, groups[0][:1]], sigma=sigma)
+    table = fits.to_dict(stderr=True)
+    assert (
+        table["status"]
+        == sf.fit_many(name, [*groups, groups[0][:1]], sigma=sigma).to_dict()["status"]
+    )
+    errors = np.transpose([table[column] for column in table if column.endswith("_stderr")])
+    assert np.isnan(errors[~fits.ok]).all()
+    for k in np.flatnonzero(fits.ok):
+        single = sf.fit(name, groups[k], sigma=sigma)
+        weak = [note for note in single.notes if "barely fix" in note]
+        assert [table["status"][k]] == (weak or ["ok"])
+        if single.stderr is not None:
+            assert table["dof"][k] == single.dof
+            assert_allclose(errors[k], oracles.flat(single.stderr), 1e-6)

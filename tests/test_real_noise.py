@@ -1,0 +1,155 @@
+"""Standard errors and notes where the noise is correlated or uneven, against simulated truth."""
+
+import pickle
+
+import dask.array as da
+import numpy as np
+import oracles
+import pytest
+from makers import make
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import shapefit as sf
+from benchmarks.coverage import NOISES, SHAPES, deviates, ring, smooth
+from shapefit.noise import likelihood, patterns
+
+TOGETHER = "Neighbouring residuals go together"
+
+
+def radius_error(points, **options):
+    return sf.fit(sf.Circle, points, **options).stderr["radius"]
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_two_errors_cover_the_truth_and_are_not_far_too_wide(noise):
+    found = deviates(noise, runs=100)
+    assert np.mean(found < 2) >= 0.85
+    assert np.median(found) > 0.35  # exact errors give 0.67
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_independent_noise_is_left_alone(name):
+    fits = [sf.fit(name, make(name, seed, 80, noise=0.01).points) for seed in range(100)]
+    assert sum(bool(fit.notes) for fit in fits) <= 4
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_form_error_widens_the_errors_of_every_shape(name):
+    rng = np.random.default_rng(0)
+    exact = make(name, 0, 250, noise=0).points
+    waves = rng.normal(size=(exact.shape[1],) * 2) * 4 / exact.std(axis=0).max()
+    wavy = sf.fit(name, exact + 0.003 * np.sin(exact @ waves))
+    assert wavy.notes[0].startswith(TOGETHER)
+    white = sf.fit(name, exact, sigma=wavy.rms * np.sqrt(wavy.n_points / wavy.dof))
+    assert np.trace(wavy.covariance) > 2 * np.trace(white.covariance)
+    assert_allclose(np.sqrt(np.diag(wavy.covariance)), oracles.flat(wavy.stderr), atol=1e-15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_order_of_the_rows_does_not_matter(seed):
+    rng = np.random.default_rng(seed)
+    points = ring(smooth(rng, 250, 6), np.pi)
+    assert radius_error(rng.permutation(points)) == pytest.approx(radius_error(points), rel=0.02)
+
+
+@pytest.mark.parametrize("count", [100, 5000, 150_000])
+def test_errors_outlive_the_points(count):
+    points = ring(smooth(np.random.default_rng(0), count, count / 50))
+    expected = radius_error(points.copy())
+    fits = [sf.fit(sf.Circle, points), sf.fit_many(sf.Circle, points[None])]
+    points[:] = np.nan
+    assert fits[0].stderr["radius"] == fits[1][0].stderr["radius"] == expected
+    assert fits[1].to_dict(stderr=True)["radius_stderr"] == pytest.approx([expected])
+
+
+@pytest.mark.parametrize("length", [4, 1500])
+def test_every_verb_and_source_allows_for_correlation(length):
+    rng, count = np.random.default_rng(0), 150_000
+    points, weights = ring(smooth(rng, count, length)), rng.integers(0, 2, count)
+    cluttered = np.r_[points, rng.uniform(-12, 12, (count // 5, 2))]
+    lazy = da.from_array(points, (40_000, 2))
+    assert radius_error(lazy) == pytest.approx(radius_error(points), rel=1e-6)
+    fits = [
+        sf.fit(sf.Circle, points),
+        sf.fit(sf.Circle, points[::2], weights=weights[::2]),
+        sf.fit(sf.Circle, points, weights=weights),
+        sf.fit(sf.Circle, lazy, weights=weights),
+        sf.fit(sf.Circle, points, fixed={"center": (0, 0)}),
+        sf.ransac(sf.Circle, cluttered, threshold=0.05),
+    ]
+    truth = 0.01 * np.sqrt(2 * np.sqrt(np.pi) * length / count)  # of the mean of this noise
+    for fit in fits:
+        assert truth / 1.5 < fit.stderr["radius"] < 2 * truth  # independent noise: under 0.3
+        assert any(note.startswith(TOGETHER) for note in pickle.loads(pickle.dumps(fit)).notes)
+
+
+def test_errors_from_sigma_stay_absolute():
+    points = ring(smooth(np.random.default_rng(0), 200, 5))
+    fit = sf.fit(sf.Circle, points, sigma=0.01)
+    assert fit.stderr["radius"] == pytest.approx(0.01 / np.sqrt(200), rel=1e-4)
+    assert "from sigma do not allow" in fit.notes[0]
+
+
+def test_a_circle_in_space_has_its_own_noise_along_its_axis():
+    rng = np.random.default_rng(0)
+    flat, heights = ring(rng.normal(size=60)), rng.normal(0, 0.1, 60)
+    fit = sf.fit(sf.Circle3D, np.c_[flat, heights])
+    assert fit.stderr["radius"] == pytest.approx(radius_error(flat), rel=0.05)
+    assert fit.stderr["center"][2] == pytest.approx(stats.sem(heights), rel=0.05)
+    assert "some directions" in fit.notes[0]
+
+
+@pytest.mark.parametrize("slope", [1, 50])
+def test_repeated_readings_and_grids_are_not_taken_for_form_error(slope):
+    rng, noted = np.random.default_rng(0), 0
+    x, grid = np.repeat(np.arange(8.0), 25), np.indices((15, 15)).reshape(2, -1).T
+    for _ in range(50):
+        noted += bool(sf.fit(sf.Line, np.c_[x, slope * x + rng.normal(0, 0.05, 200)]).notes)
+        noted += bool(sf.fit(sf.Plane, np.c_[grid, rng.normal(0, 0.1, 225)]).notes)
+    assert noted <= 4
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_rounding_alone_has_no_pattern(name):
+    assert sf.fit(name, make(name, 0, 200, noise=0).points).notes == ()
+
+
+def test_vecchias_likelihood_is_exact_for_few_points():
+    rng, count = np.random.default_rng(0), 7
+    x, residuals = np.sort(rng.integers(0, 40, count)), rng.normal(size=count)
+    basis, residuals = np.full((count, 1), count**-0.5), residuals - residuals.mean()
+    apart, curve = abs(x - x[:, None]), np.exp(-np.arange(42) / 9)
+    found, _ = likelihood.restricted_likelihoods(
+        apart * 1.0, curve[:, None], np.array([0.2]), basis, residuals
+    )
+    covariance = 0.2 * np.eye(count) + 0.8 * curve[apart]
+    inverse, z = np.linalg.inv(covariance), residuals / residuals.std(ddof=1)
+    fitted = (basis.T @ inverse @ basis).item()
+    square = z @ inverse @ z - (z @ inverse @ basis).item() ** 2 / fitted
+    variance = (square / (count - 1) + 0.03 * np.trace(inverse) / count) / 1.03
+    logs = np.linalg.slogdet(covariance)[1] + np.log(fitted) + (count - 1) * np.log(variance)
+    assert found.item() == pytest.approx(-logs / 2)
+
+
+@pytest.mark.parametrize(("first", "second"), [(4, 30), (30, 30), (120, 130)])
+def test_the_normal_deviates_are_those_of_f_and_chi_square(first, second):
+    tail = stats.norm.sf(3)
+    between = first * stats.f.isf(tail, first, second)
+    deviate = patterns.f_deviate(between, first, between + second, first + second)
+    assert deviate == pytest.approx(3, abs=0.05)
+    assert patterns.chi2_deviate(stats.chi2.isf(tail, first), first) == pytest.approx(3, abs=0.05)
+
+
+@pytest.mark.parametrize("name", ["sphere", "plane", "line"])
+def test_a_shape_through_a_filled_cube_is_a_gross_misfit(name):
+    fit = sf.fit(name, np.random.default_rng(0).uniform(-1, 1, (2000, 3)))
+    assert any(f"do not lie on this {name}" in note for note in fit.notes)
+
+
+@pytest.mark.parametrize(
+    ("sigma", "words"), [(0.001, "too small"), (0.009, None), (0.012, None), (0.1, "too large")]
+)
+def test_a_sigma_that_the_residuals_belie_gets_a_note(sigma, words):
+    notes = sf.fit(sf.Circle, ring(np.random.default_rng(0).normal(size=5000)), sigma=sigma).notes
+    assert [words in note for note in notes] == [True] * bool(words)
