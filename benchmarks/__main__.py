@@ -3,6 +3,7 @@
 import sys
 
 from . import peers
+from .errors import errors
 from .formats import formats
 from .reading import compare_reading
 from .startup import startup
@@ -25,6 +26,7 @@ SECTIONS = (
     peers.options,
     peers.robust,
     peers.batches,
+    errors,
     peers.threads,
     peers.detection,
     reading,

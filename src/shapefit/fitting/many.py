@@ -11,6 +11,7 @@ from ..data.inputs import array_source
 from ..data.threads import run_tasks
 from ..errors import FitError
 from ..fitters import fitter_for, resolve
+from ..noise.sample import room_for_groups
 from ..results.fit import Fit
 from ..robust.options import Options
 from ..robust.ransac import check_request, robust_fit
@@ -102,7 +103,7 @@ def fit_many(
             return FitError(*error.args)  # its traceback would keep the points alive
 
     def fit_part(k: int) -> tuple[Run | None, Singles]:
-        run, left = fit_run(fitter, parts, cuts[k], cuts[k + 1], start)
+        run, left = fit_run(fitter, parts, cuts[k], cuts[k + 1], start, room)
         return run, {index: fit_one(index) for index in left}
 
     if robust:
@@ -111,7 +112,10 @@ def fit_many(
         runs, singles = fit_robustly(fitter, parts, search, start, fit_one)
         return Fits(parts.labels, runs, singles, fitter.public_fields())
     cuts = cut_runs(parts, fitter)
-    count = len(cuts) - 1
+    count, room = len(cuts) - 1, None
+    if count > 1 and fitter.spec and fitter.takes_start:  # geometric fits keep samples
+        is_weighted = weights is not None or sigma is not None
+        room = room_for_groups(parts.bounds[1:] - parts.bounds[:-1], fitter.columns, is_weighted)
     done = (
         run_tasks(fit_part, count) if fitter.is_thread_safe else [fit_part(k) for k in range(count)]
     )

@@ -8,7 +8,7 @@ from ..data.inputs import array_source
 from ..data.sources import CHUNK
 from ..fitters.base import Fitter
 from ..fitters.bound_solver import COUNT, STATUS
-from ..noise.sample import sample_groups
+from ..noise.sample import Samples, sample_groups
 from ..solvers import status
 from ..solvers.solve import solve_groups
 from .fits import Run
@@ -27,9 +27,12 @@ def cut_runs(groups: Groups, fitter: Fitter) -> list[int]:
 
 
 def fit_run(
-    fitter: Fitter, groups: Groups, first: int, stop: int, start: Any
+    fitter: Fitter, groups: Groups, first: int, stop: int, start: Any, room: Samples | None = None
 ) -> tuple[Run | None, Any]:
-    """The run, and the groups that must be fitted singly to get their answer or their reason."""
+    """The run, and the groups that must be fitted singly to get their answer or their reason.
+
+    `room` is for the samples of all the groups.
+    """
     bounds = groups.bounds[first : stop + 1] - groups.bounds[first]
     if bounds[-1] > CHUNK or fitter.spec is None:
         return None, range(first, stop)
@@ -55,5 +58,5 @@ def fit_run(
     samples = None
     if solver.keeps_sample:
         present = np.where(outcomes == status.OK, results[:, COUNT], 0).astype(np.int64)
-        samples = sample_groups(chunk, bounds, present)
+        samples = sample_groups(chunk, bounds, present, room and room.part(first, stop))
     return Run(first, solver, results, source.unit_error, samples), unexplained.tolist()
