@@ -226,6 +226,8 @@ def test_what_a_shuffle_has_parted_is_refused_until_it_is_persisted(frame):
             sf.fit("circle", given, weights=weights)
     fit = sf.ransac("circle", points, threshold=0.1, sigma=0.01)
     assert fit.n_points == (frame.w > 0).sum().compute()
+    with pytest.raises(sf.FitError, match="inliers cannot be paired"):
+        fit.inliers.compute()
     kept = shuffled.persist()
     fit = sf.ransac("circle", kept[["x", "y"]], threshold=0.1)
     assert_array_equal(fit.inliers.compute(), kept.w.compute() > 0)

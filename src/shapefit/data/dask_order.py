@@ -41,16 +41,22 @@ def unordered(what: str) -> FitError:
     )
 
 
+def refuse_shuffled(what: str, *columns: Any) -> None:
+    """For rows that are looked up in another pass than their points."""
+    if any(shuffles_in(lazy_array(column)) for column in columns if is_dask(column)):
+        raise unordered(what)
+
+
 def paired(points: Any, **others: Any) -> list[Any]:
     """The points and the others, each lazy one as an array, with rows that belong together."""
     given = {"points": points, **others}
     arrays = {name: lazy_array(value) for name, value in given.items() if is_dask(value)}
     shuffles = [shuffles_in(array) for array in arrays.values()]
     if any(shuffles):
-        columns = (given | arrays)["points"]
-        # One number, or one for each axis, suits the rows in any order.
+        width = np.shape((given | arrays)["points"])[-1]
+        # One number, one for each axis or one covariance matrix suits the rows in any order.
         in_memory = [name for name in others if name not in arrays]
-        by_row = [name for name in in_memory if np.size(others[name]) > np.shape(columns)[-1]]
+        by_row = [name for name in in_memory if np.shape(others[name])[:1] > (width,)]
         if by_row or "points" not in arrays:
             raise unordered(by_row[0] if by_row else next(iter(arrays)))
         if any(own != shuffles[0] for own in shuffles):
