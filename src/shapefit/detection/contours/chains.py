@@ -23,7 +23,7 @@ NONE = -1  # in place of a neighbour
 NEIGHBOUR_TABLE = array_of(np.int32, 2)
 
 _SHORTEST_CHAIN = 6
-_BLOCK = 2**14  # points whose neighbours are sought at once
+_BLOCK = 2**12  # points whose neighbours are sought at once
 _LINK_COSINE = math.cos(math.radians(50))  # between the normals of linked points
 
 
@@ -34,28 +34,32 @@ class Graph(NamedTuple):
     is_of_pixels: bool
 
 
-def nearest_graph(points: Array) -> Graph:
-    """For distinct points. Two are linked if each is a neighbour of the other."""
+def _nearest(points: Array) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """Each point's neighbours and their distances, the nearest first."""
     from scipy.spatial import KDTree
 
-    tree, count = (
-        KDTree(points, balanced_tree=False, compact_nodes=False),
-        min(NEIGHBOURS, len(points) - 1),
-    )
-    neighbours, reaches = np.full((len(points), NEIGHBOURS), NONE, np.int32), np.empty(len(points))
-    lengths = np.full(neighbours.shape, np.inf, np.float32)
+    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    count = min(NEIGHBOURS, len(points) - 1)
+    neighbours = np.full((len(points), NEIGHBOURS), NONE, np.int32)
+    lengths = np.zeros(neighbours.shape, np.float32)
     for block in slices(len(points), _BLOCK):
         rows = tree.indices[block]  # in the tree's order, which keeps to the cache
         distances, nearest = tree.query(points[rows], count + 1)
         neighbours[rows, :count], lengths[rows, :count] = nearest[:, 1:], distances[:, 1:]
-        reaches[rows] = distances[:, -1]
+    return neighbours, lengths
+
+
+def nearest_graph(points: Array) -> Graph:
+    """For distinct points. Two are linked if each is a neighbour of the other."""
+    neighbours, lengths = _nearest(points)
+    reaches = lengths[:, min(NEIGHBOURS, len(points) - 1) - 1].astype(np.float64)
     is_link = neighbours > np.arange(len(points), dtype=np.int32)[:, None]
-    is_link &= lengths <= reaches.astype(np.float32)[neighbours]
-    slots = np.flatnonzero(is_link)
-    slots = slots[lengths.take(slots).argsort()]
-    links = np.empty((len(slots), 2), np.int32)
-    links[:, 0], links[:, 1] = slots // NEIGHBOURS, neighbours.take(slots)
-    return Graph(neighbours, reaches, links, False)
+    for block in slices(len(points), _BLOCK):
+        is_link[block] &= lengths[block] <= reaches[neighbours[block]]
+    lengths = lengths[is_link]
+    links = np.empty((len(lengths), 2), np.int32)
+    links[:, 0], links[:, 1] = is_link.nonzero()[0], neighbours[is_link]
+    return Graph(neighbours, reaches, links.take(lengths.argsort(), 0), False)
 
 
 @inlined

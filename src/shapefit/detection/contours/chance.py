@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...data.arrays import Array
-from ...jit.compiler import entry, inlined
+from ...jit.compiler import compiled, entry, inlined
 from ...jit.memory import Floats, Integers, Matrix, data_of
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, BOOL, FLOAT, INTEGER_ARRAY, TABLE, VOID
@@ -19,6 +19,7 @@ from .pieces import (
     FILLET_PRICE,
     NOBODY,
     PARAMETERS,
+    PRICES,
     Rows,
     curve_at,
     form_allowance,
@@ -27,6 +28,7 @@ from .pieces import (
     open_table,
     piece_at,
     rules_at,
+    set_fit,
     squared_band,
 )
 
@@ -137,21 +139,32 @@ def drop_clutter(rules: Array, table: Array, points: Array, owners: Rows, graph:
     counts *= _evidence(rules, table, points, owners, graph, density, True) > needed + prices
 
 
+@compiled
+def _pays(pieces: Matrix, index: int, step: float) -> bool:
+    """Whether a piece describes its pixels more briefly than a list of their turns does."""
+    piece = piece_at(pieces, index)
+    moments, curve = moments_at(pieces, index), curve_at(pieces, index)
+    misfit = piece.variance - form_allowance(piece.rough, moments, curve, piece.kind)
+    free = piece.floor * (_BLURRED_ENDS if piece.kind == LINE else 1.0)
+    length = larger(float(piece.count), math.sqrt(12 * spread_of(moments)) / step)
+    saving = length * (_TURN_COST - math.log(larger(misfit / free, 1.0)) / 2)
+    return saving + _CLOSURE * is_whole(curve) > piece.price - BREAK_PRICE
+
+
 @entry(VOID(TABLE, FLOAT))
 def drop_scribbles(table: Any, step: float) -> None:
-    """Drop the pieces that describe their pixels no more briefly than a list of turns does.
+    """Drop the short pieces of edges, since any smooth edge is an arc for a while.
 
-    Any smooth edge is an arc for a while. One that closes is far less likely to be so by chance.
+    One that closes is far less likely to be so by chance. One that is too short to be an arc may
+    still be long enough for a line.
     """
     pieces = open_table(table)
     for index in range(pieces.rows):
         piece = piece_at(pieces, index)
-        moments, curve = moments_at(pieces, index), curve_at(pieces, index)
-        misfit = piece.variance - form_allowance(piece.rough, moments, curve, piece.kind)
-        length = larger(float(piece.count), math.sqrt(12 * spread_of(moments)) / step)
-        free = piece.floor * (_BLURRED_ENDS if piece.kind == LINE else 1.0)
-        saving = length * (_TURN_COST - math.log(larger(misfit / free, 1.0)) / 2)
-        if not saving + _CLOSURE * is_whole(curve) > piece.price - BREAK_PRICE:
+        if piece.count and piece.kind != LINE and not _pays(pieces, index, step):
+            set_fit(pieces, index, moments_at(pieces, index), LINE)
+            piece.price = PRICES[LINE]
+        if piece.count and not _pays(pieces, index, step):
             piece.count = 0
     for index in range(1, pieces.rows - 1):  # a fillet is cheap only while its lines stand
         before, after = piece_at(pieces, index - 1).parent, piece_at(pieces, index + 1).parent

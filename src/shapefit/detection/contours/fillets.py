@@ -36,7 +36,7 @@ _FEWEST_IN_FILLET = 6  # points, and as many in each line
 _MOST_IN_CORNER = 2  # pieces that one fillet may replace
 _FILLET_REACH = 16  # points of each line that take part, beside as many as lie between them
 _FILLET_ROUNDS = 3  # the lines are refitted in between, since they may have held part of the arc
-_GOLDEN, _GOLDEN_STEPS = (math.sqrt(5) - 1) / 2, 12  # to 0.3% of the longest radius
+_GOLDEN, _GOLDEN_STEPS = (math.sqrt(5) - 1) / 2, 2.6  # steps for each nat of the count of points
 
 
 @compiled
@@ -80,7 +80,8 @@ def _best_fillet(
     shortest = 0.0
     longest = smaller(norm(point_at(path, low) - corner), norm(point_at(path, high - 1) - corner))
     best, lowest, before, beyond = 0.0, math.inf, 0, 0
-    for step in range(_GOLDEN_STEPS):
+    # The steps bring the radius to within a fraction of the points' spacing.
+    for step in range(int(_GOLDEN_STEPS * math.log(float(high - low)))):
         tangent = shortest + longest - best if step else _GOLDEN * longest
         misfit, on_first, on_second = _fillet_misfit(path, low, high, corner, arms, tangent)
         worse = tangent

@@ -38,7 +38,13 @@ def scaled(points: NDArray[Any]) -> tuple[Array, float, NDArray[np.int64] | None
     return doubles[usable], unit, usable
 
 
-def grid_step(points: NDArray[Any], is_ordered: bool = False) -> float:
+def grid_step(points: NDArray[Any], threshold: float | None, is_ordered: bool = False) -> float:
+    """The step of the points' grid, or zero. A finer threshold says that they are exact on it."""
+    step = _rounding_step(points, is_ordered)
+    return 0.0 if threshold and threshold < step / 2 else step
+
+
+def _rounding_step(points: NDArray[Any], is_ordered: bool) -> float:
     """The step to which both coordinates were rounded, or zero.
 
     A coarser step of one alone counts if a contour runs along its levels. Otherwise it is only

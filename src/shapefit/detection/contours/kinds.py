@@ -91,7 +91,7 @@ def _settle(options: Any, table: Any, asked: int, seeks_objects: bool) -> None:
     rules, pieces = rules_at(data_of(options)), open_table(table)
     for index in range(pieces.rows):
         piece, moments = piece_at(pieces, index), moments_at(pieces, index)
-        is_too_noisy = 0 < rules.threshold**2 < variance_of(moments, piece.kind)[1]
+        is_too_noisy = 0 < rules.threshold**2 < piece.variance
         if piece.count == 0 or is_too_noisy or spread_of(moments) < _THINNEST * piece.variance:
             piece.count = 0
             continue

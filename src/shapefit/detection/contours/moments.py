@@ -22,7 +22,6 @@ LINE, CIRCLE, ELLIPSE = range(3)
 
 _NEWTON_STEPS = 3  # from zero to the least root, which lies far below the others in a good fit
 _SHARPEST = 2.0  # radius of curvature, in deviations of the noise
-_FLATTEST = 1e-5  # of the spread, across an arc of 1.4°: a flatter one's conic is lost in rounding
 _WHOLE = 0.95  # one less the centroid's squared offset in radii: a gap of under 70°
 LOST_SHARE = 1e-14  # of the spread: the rounding error of a mean square
 
@@ -167,8 +166,7 @@ def _fit_conic(moments: Vec) -> tuple[Vec, float]:
     """Regression removes the linear terms. Inverse iteration from a circle finds the others."""
     xx, xy, yy, xxx, xxy, xyy, yyy, x4, x3y, x2y2, xy3, y4 = components(_means_of(moments))
     means, with_x, with_y = join(xx, xy, yy), join(xxx, xxy, xyy), join(xxy, xyy, yyy)
-    determinant = xx * yy - xy * xy
-    inverse = 1 / determinant if determinant > _FLATTEST * (xx + yy) ** 2 else math.nan
+    inverse = 1 / (xx * yy - xy * xy)
     d, e = (xy * with_y - yy * with_x) * inverse, (xy * with_x - xx * with_y) * inverse
     u = join(x4, x3y, x2y2) - xx * means + xxx * d + xxy * e
     v = join(x3y, x2y2, xy3) - xy * means + xxy * d + xyy * e

@@ -46,7 +46,7 @@ NOBODY = -1  # the owner of a point that is in no piece
 
 _SURELY_ROUGH = 1.5  # times the white variance, which is only an estimate
 _BLOB = 16.0  # times the floor: the spread of a run about ten deviations long
-_BLOB_COST = 0.35  # nats a point: a little more than the noise costs above its floor
+_BLOB_VARIANCE = 2.0  # times the floor: the least that one is charged, a little more than the noise
 _BAND = 3.0  # deviations of the noise
 # Form error is forgiven up to a multiple of the rough variance, and a share of the spread. A fit to
 # an arc soaks up the slow waves, and one to a whole loop cannot.
@@ -167,7 +167,8 @@ def variance_of(moments: Vec, kind: int) -> tuple[Vec, float]:
 def cheapest(rules: Rules, moments: Vec, floor: float, weight: float) -> tuple[int, float]:
     """The kind that describes the points at the least cost, and that cost above the floor."""
     if spread_of(moments) < _BLOB * floor:  # any curve would only trace the noise
-        return LINE, rules.line_price + weight * moments[0] * _BLOB_COST
+        ratio = larger(_BLOB_VARIANCE, variance_of(moments, LINE)[1] / floor)
+        return LINE, rules.line_price + weight * moments[0] / 2 * math.log(ratio)
     best, lowest = LINE, math.inf
     for kind in range(ELLIPSE + 1):
         price = price_of(rules, kind)

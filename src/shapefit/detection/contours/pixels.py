@@ -19,9 +19,9 @@ _REACH = 3 / math.sqrt(math.pi)  # the radius of a disc as large as nine pixels
 _WIDEST = 2.0**30  # pixels, so that keys fit 64 bits
 _OFF_GRID = 0.1  # of a step; float32 holds a large grid no better
 _SAMPLE = 256
-# The share of pixels that must have two to four neighbours, as those of a thin edge do. Canny's
-# edges have over 0.9, and scattered pixels under 0.7 at any density.
-_THIN = 0.8
+# Shares of the pixels that must have two to four neighbours, as along a thin edge, and two to five,
+# as where it is doubled. Scattered pixels have under 0.85 of the second at any density.
+_THIN, _AT_MOST_DOUBLED = 0.6, 0.88
 
 
 class Pixels(NamedTuple):
@@ -79,6 +79,7 @@ def edge_graph(pixels: Pixels) -> Graph | None:
     links = np.empty((_AHEAD * count, 2), np.int32)
     found = _link.run(pixels.keys, pixels.width, neighbours, links)
     touching = np.bincount((neighbours[:: count // _SAMPLE + 1] != NONE).sum(1))
-    if touching[2:5].sum() < _THIN * touching.sum():
+    shares = touching / touching.sum()
+    if shares[2:5].sum() < _THIN or shares[2:6].sum() < _AT_MOST_DOUBLED:
         return None
     return Graph(neighbours, np.full(count, _REACH * pixels.step), links[:found], True)

@@ -103,7 +103,7 @@ def detect_curves(
         points, normals = points[usable], None if normals is None else normals[usable]
     if len(points) < _FEWEST:
         return []
-    kinds, step = Kinds(fitters, seeks_objects=True), grid_step(points) / unit
+    kinds, step = Kinds(fitters, seeks_objects=True), grid_step(points, threshold) / unit
     rules = make_rules(kinds.prices(), (threshold or 0) / unit, step)
 
     pixels = pixels_of(doubles, step, are_whole=points.dtype.kind in "iu" and points.itemsize <= 4)

@@ -106,7 +106,7 @@ def _pieces_of(
         points, bounds = points[usable], usable.searchsorted(bounds)
     if len(points) < _FEWEST:
         return []
-    step = grid_step(points, is_ordered=True) / unit
+    step = grid_step(points, threshold, is_ordered=True) / unit
     rules = make_rules(kinds.prices(), (threshold or 0) / unit, step)
     table, owners = split_chains(rules, doubles, _chains_of(doubles, bounds), closure)
     kinds.settle(rules, table)

@@ -37,6 +37,7 @@ OPEN, CLOSED, EITHER = range(3)
 
 _NO_ROOM = -1
 _CLOSING_STEPS = 4.0  # the widest gap between the ends of a closed chain
+_LONG_ENOUGH = 32  # points, for each half of a piece to pay for itself among pixels
 _OUTSIDE = 1.5  # of the squared band: a point beyond this is simply not on the piece
 _MARGIN = 8  # a piece's ends, of one point in so many, may belong to its neighbours
 _POINTS_A_PIECE = 16  # the table is first made for this many, and grows if need be
@@ -50,14 +51,17 @@ def _ends_meet(path: Floats, count: int, step: float) -> bool:
 
 
 @inlined
-def _middle_of_longest(pieces: Matrix, count: int) -> int:
-    """Where a loop can be opened with no harm, since the two halves there will merge again."""
-    middle, most = 0, 0
+def _opening(pieces: Matrix, count: int) -> int:
+    """Where a loop can be opened with no harm, since the two halves there will merge again.
+
+    The halves of a short piece would be too short to be found, so then it is opened at a break.
+    """
+    first, most = 0, 0
     for k in range(count):
         piece = piece_at(pieces, k)
         if piece.stop - piece.first > most:
-            middle, most = (piece.first + piece.stop) // 2, piece.stop - piece.first
-    return middle
+            first, most = piece.first, piece.stop - piece.first
+    return first + (most // 2 if most >= _LONG_ENOUGH else 0)
 
 
 @inlined
@@ -165,7 +169,7 @@ def _split(rules: Rules, chain: _Chain, pieces: Matrix) -> int:
     # Among edge pixels, tangent breaks are worth their time only if fillets are sought.
     care = FINE if rules.white > 0 or rules.fillet_price < math.inf else COARSE
     if chain.is_closed and care == FINE:
-        start = _middle_of_longest(pieces, partition(rules, path, count, GLANCE, trail, pieces))
+        start = _opening(pieces, partition(rules, path, count, GLANCE, trail, pieces))
         _rotate(path, 2 * count, 2 * start, chain.spare_floats)
         _rotate(chain.rows, count, start, trail)
     found = partition(rules, path, count, care, trail, pieces)
@@ -250,4 +254,5 @@ def split_chains(
         used = _split_chains.run(rules, path, rows, spans, noises, closure, table, owners, *spare)
         if used != _NO_ROOM:
             return table[:used], owners
-        owners[:], room = NOBODY, 4 * room
+        owners[:], room = NOBODY, 2 * room
+        del table

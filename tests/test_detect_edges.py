@@ -1,0 +1,165 @@
+"""`detect` of lines, circles and ellipses in the plane: on edge pixels, and on scattered points."""
+
+import tracemalloc
+from collections import Counter
+
+import numpy as np
+import pytest
+from skimage import data, draw, feature, segmentation
+
+import shapefit as sf
+from benchmarks import contours
+from benchmarks.contours import CURVES, plate
+from benchmarks.rooms import drawing, recovery, with_shapefit
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(11)
+
+
+def kinds(fits):
+    return Counter(fit.shape.name for fit in fits)
+
+
+def arc(radius, start, stop, count):
+    turn = np.radians(np.linspace(start, stop, count, endpoint=False))
+    return radius * np.c_[np.cos(turn), np.sin(turn)]
+
+
+def border(mask):
+    return np.argwhere(segmentation.find_boundaries(mask, mode="inner"))
+
+
+def grid(rng, size, angle=0.0):
+    y, x = np.mgrid[:size, :size] - size / 2 - rng.random((2, 1, 1))
+    return (x + 1j * y) * np.exp(1j * angle)
+
+
+@pytest.mark.parametrize("noise", [0.1, 0.3])
+@pytest.mark.parametrize("radius", [10, 20, 40])
+def test_a_shuffled_plate_has_four_sides_and_four_fillets(rng, radius, noise):
+    runs = [sf.detect(CURVES, rng.permutation(plate(rng, radius, noise))) for _ in range(60)]
+    right = [fits for fits in runs if kinds(fits) == {"line": 4, "circle": 4}]
+    assert len(right) >= 57
+    radii = [fit.shape.radius for fits in right for fit in fits if fit.shape.name == "circle"]
+    assert np.median(radii) == pytest.approx(radius, rel=0.03)
+
+
+@pytest.mark.parametrize("size", [(20, 20), (30, 20), (90, 50)])
+def test_pixel_rectangles_are_four_lines_and_no_ellipse(rng, size):
+    for angle in np.radians(np.arange(0, 90, 2.5)):
+        z = grid(rng, 120, angle)
+        points = border((abs(z.real) <= size[0] / 2) & (abs(z.imag) <= size[1] / 2))
+        assert kinds(sf.detect(CURVES, points)) == {"line": 4}
+        assert sf.detect([sf.Circle, sf.Ellipse], points) == []
+
+
+@pytest.mark.parametrize("radius", [4, 5, 7, 12, 50])
+def test_pixel_discs_are_circles(rng, radius):
+    for _ in range(10):
+        (fit,) = sf.detect(CURVES, border(abs(grid(rng, 110)) <= radius))
+        assert fit.shape.radius == pytest.approx(radius - 0.5, abs=0.25)
+
+
+@pytest.mark.parametrize(
+    "change", [np.int32, np.float64, lambda p: 0.05 * p + 7.01, lambda p: np.tile(p, (2, 1))]
+)
+def test_rings_three_pixels_apart_are_two(rng, change):
+    pixels = np.concatenate([np.c_[draw.circle_perimeter(80, 80, r)] for r in (60, 63)])
+    outer, inner = sf.detect(CURVES, change(rng.permutation(pixels)))
+    assert outer.shape.radius / inner.shape.radius == pytest.approx(63 / 60, abs=0.003)
+
+
+def test_noisy_rings_three_units_apart_are_two(rng):
+    points = np.r_[arc(60, 0, 360, 380), arc(63, 0, 360, 400)] + rng.normal(0, 0.3, (780, 2))
+    radii = [fit.shape.radius for fit in sf.detect(CURVES, points)]
+    assert radii == pytest.approx([63, 60], abs=0.1)
+
+
+@pytest.mark.parametrize(("make", "share"), [(contours.target, 1), (contours.heap, 0.8)])
+def test_ellipses_in_pictures(rng, make, share):
+    image, truth = make(rng)
+    found = np.reshape(contours.ellipses_in(contours.edge_points(image)), (-1, 4))
+    assert contours.share_found(found, truth) >= share
+    assert len(found) <= 1.25 * len(truth)
+
+
+@pytest.mark.parametrize("models", [sf.Circle, CURVES])
+@pytest.mark.parametrize("sigma", [1, 3])
+def test_coins_are_circles(models, sigma):
+    points = np.argwhere(feature.canny(data.coins(), sigma, 10, 50))
+    fits = [fit for fit in sf.detect(models, points) if fit.n_points > 120]
+    assert kinds(fits) == {"circle": 24}
+    assert all(17 < fit.shape.radius < 33 for fit in fits)
+    rows = np.digitize([fit.shape.center[0] for fit in fits], [90, 160, 230])
+    assert np.bincount(rows).tolist() == [6, 6, 6, 6]
+
+
+def test_arcs_join_across_any_gap_and_lines_across_a_narrow_one(rng):
+    arcs = np.concatenate([arc(50, start, start + 60, 50) for start in (0, 120, 240)])
+    (fit,) = sf.detect(CURVES, arcs + rng.normal(0, 0.1, arcs.shape))
+    assert fit.n_points >= 147
+    for gap, count in ((10, 1), (40, 2)):
+        points = np.outer(np.r_[0:100, 100 + gap : 200 + gap], (0.6, 0.8))
+        assert len(sf.detect(CURVES, points + rng.normal(0, 0.1, points.shape))) == count
+
+
+def test_a_kind_that_is_not_asked_for_passes_for_no_other():
+    made = drawing(0)
+    for name in ("line", "circle"):
+        assert kinds(sf.detect(name, made.points)) == {name: 4}
+
+
+def test_exact_points_in_no_order():
+    made = drawing(1, noise=0, clutter=0)
+    is_found, false = recovery(made, with_shapefit(made))
+    assert (is_found.all(), false) == (True, 0)
+
+
+def test_thick_strokes_of_pixels(rng):
+    (fit,) = sf.detect(CURVES, np.argwhere(abs(abs(grid(rng, 200)) - 80) < 2.5))
+    assert fit.shape.radius == pytest.approx(80, abs=0.1)
+
+
+@pytest.mark.parametrize("density", [0.05, 0.3, 0.6, 1])
+def test_scattered_or_filled_pixels_give_nothing(rng, density):
+    assert sf.detect(CURVES, np.argwhere(rng.random((100, 100)) < density)) == []
+
+
+@pytest.mark.parametrize("rounding", [np.round, np.asarray])
+def test_given_normals_must_agree(rng, rounding):
+    normals = arc(1, 0, 360, 600)
+    points = rounding(80 * normals + rng.normal(0, 0.05, normals.shape))
+    normals[:60], normals[300:360] = arc(1, 90, 126, 60), np.nan
+    (fit,) = sf.detect(sf.Circle, points, normals=normals)
+    assert not fit.inliers[1:59].any()
+    assert fit.inliers[61:].mean() > 0.98
+
+
+def test_a_threshold_bounds_every_inlier():
+    made = drawing(2)
+    fits = sf.detect(CURVES, made.points, threshold=0.012)
+    assert kinds(fits) == Counter(made.kinds)
+    for fit in fits:
+        assert abs(fit.shape.distance(made.points[fit.inliers])).max() <= fit.threshold == 0.012
+    assert sf.detect(CURVES, made.points, threshold=0.0005) == []
+
+
+def test_wild_rows_and_tiny_units_do_not_matter():
+    made = drawing(3)
+    points = np.r_[made.points * 1e-150, [[1e300, 0], [np.nan, 0], [-3.4e38] * 2]]
+    masks = [(fit.shape.name, fit.inliers[:-3]) for fit in sf.detect(CURVES, points)]
+    is_found, false = recovery(made, masks)
+    assert (is_found.all(), false) == (True, 0)
+
+
+def test_memory_stays_under_200_bytes_a_point():
+    points = drawing(0, 100_000).points
+    sf.detect(CURVES, points[:5000])
+    tracemalloc.start()
+    fits = sf.detect(CURVES, points)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(fits) == 11
+    assert peak < 200 * len(points)

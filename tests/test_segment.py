@@ -1,0 +1,257 @@
+"""`segment` on contours whose pieces are known from how they were made."""
+
+import math
+import pickle
+from collections import Counter
+
+import cv2
+import numpy as np
+import oracles
+import pytest
+from scipy import ndimage
+from skimage import measure
+
+import shapefit as sf
+from benchmarks.contours import CURVES, plate, zigzag
+
+PLATE = {"line": 4, "circle": 4}
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(5)
+
+
+def kinds(fits):
+    return Counter(fit.shape.name for fit in fits)
+
+
+def names(fits):
+    return " ".join(fit.shape.name for fit in fits)
+
+
+def xy(z):
+    return np.c_[z.real, z.imag]
+
+
+def polyline(corners):
+    """One point a unit along complex corners."""
+    ends = np.r_[0, abs(np.diff(corners)).cumsum()]
+    return xy(np.interp(np.arange(0.5, ends[-1]), ends, corners))
+
+
+def outline(mask, method=cv2.CHAIN_APPROX_NONE):
+    (contour,) = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, method)[0]
+    return contour
+
+
+def grid(rng, size, angle=0.0):
+    """Each pixel's place, about a centre that lies between pixels."""
+    y, x = np.mgrid[:size, :size] - size / 2 - rng.random((2, 1, 1))
+    return (x + 1j * y) * np.exp(1j * angle)
+
+
+@pytest.mark.parametrize("noise", [0, 0.1, 0.3])
+@pytest.mark.parametrize("radius", [10, 20, 40])
+def test_a_plate_has_four_sides_and_four_fillets(rng, radius, noise):
+    runs = [sf.segment(CURVES, plate(rng, radius, noise)) for _ in range(100)]
+    right = [fits for fits in runs if kinds(fits) == PLATE]
+    assert len(right) >= 95
+    arcs = [fit for fits in right for fit in fits if fit.shape.name == "circle"]
+    errors = np.array([fit.shape.radius - radius for fit in arcs])
+    if noise:
+        assert np.mean(abs(errors) < 2 * np.array([fit.stderr["radius"] for fit in arcs])) > 0.85
+    else:
+        assert abs(errors).max() < 1e-9
+
+
+def test_pieces_are_the_fits_of_their_own_points_in_order(rng):
+    points = plate(rng, 20, 0.2)
+    points.setflags(write=False)
+    fits = sf.segment(CURVES, points)
+    masks = np.array([fit.inliers for fit in fits])
+    assert masks.sum(0).max() == 1
+    assert masks.any(0).mean() > 0.98
+    owners = masks.argmax(0)[masks.any(0)]
+    assert owners[np.r_[True, np.diff(owners) != 0]].tolist() in (list(range(8)), [*range(8), 0])
+    for fit in fits:
+        own = points[fit.inliers]
+        fields = {name: getattr(fit.shape, name) for name in fit.shape.field_kinds}
+        distances = oracles.distance(fit.shape.name, fields, own)
+        assert len(own) == fit.n_points
+        assert abs(distances).max() <= fit.threshold * (1 + 1e-9)
+        assert fit.rms == pytest.approx(math.sqrt(np.mean(distances**2)))
+        assert fit.rms == pytest.approx(sf.fit(type(fit.shape), own).rms)
+    assert pickle.loads(pickle.dumps(fits[1])).to_dict() == fits[1].to_dict()
+
+
+def test_closed_overrules_the_ends(rng):
+    loop = polyline([30, 60, 60 + 40j, 40j, 0, 30]) + rng.normal(0, 0.1, (200, 2))
+    assert len(sf.segment("line", loop)) == 4
+    assert len(sf.segment("line", loop, closed=False)) == 5
+    assert len(sf.segment("line", loop[10:-10])) == 5
+    assert len(sf.segment("line", loop[10:-10], closed=True)) == 4
+
+
+def test_tangent_arcs_a_slot_and_an_ellipse(rng):
+    half = np.linspace(0, math.pi, 60, endpoint=False)
+    wave = np.r_[-20 * np.exp(-1j * half), 50 - 30 * np.exp(1j * half)]
+    first, second = sf.segment(CURVES, xy(wave) + rng.normal(0, 0.1, (120, 2)))
+    assert (first.shape.radius, second.shape.radius) == pytest.approx((20, 30), abs=0.2)
+    side = np.r_[np.arange(80) - 20j, 80 - 20j * np.exp(1j * half)]
+    slot = xy(np.r_[side, 80 - side]) + rng.normal(0, 0.1, (280, 2))
+    assert names(sf.segment(CURVES, np.roll(slot, -40, 0))) == "line circle line circle"
+    dome = np.r_[np.arange(-80, -40), -40 * np.cos(half) + 15j * np.sin(half), np.arange(40, 80)]
+    fits = sf.segment(CURVES, xy(dome) + rng.normal(0, 0.1, (140, 2)))
+    assert names(fits) == "line ellipse line"
+    assert fits[1].shape.semi_axes == pytest.approx((40, 15), abs=0.5)
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.15])
+def test_a_chamfer_is_no_fillet_and_a_corner_needs_none(rng, noise):
+    points = polyline([0, 50, 58 + 8j, 58 + 50j, 50j, 0])
+    for _ in range(10):
+        assert kinds(sf.segment(CURVES, points + rng.normal(0, noise, points.shape))) == {"line": 5}
+
+
+def test_strays_gaps_and_missing_rows(rng):
+    points = plate(rng, 40, 0.1)
+    strays = rng.choice(len(points), 25, replace=False)
+    points[strays] += rng.choice([-1, 1], (25, 2)) * rng.uniform(2, 20, (25, 2))
+    points[50:62], points[300], points[400] = np.nan, np.inf, 1e300
+    fits = sf.segment(CURVES, np.delete(points, np.s_[500:512], 0))
+    assert kinds(fits) == PLATE
+    assert max(fit.rms for fit in fits) < 0.13
+    assert sum(fit.n_points for fit in fits) > len(points) - 60
+
+
+@pytest.mark.parametrize("noise", [0.001, 0.1])
+def test_a_profile_sampled_more_finely_than_its_noise(rng, noise):
+    x = np.linspace(0, 100, 5000)
+    y = np.interp(x, [0, 30, 50, 60, 70, 100], [0, 3, 3, -2, 3, 3]) + rng.normal(0, noise, 5000)
+    fits = sf.segment(CURVES, np.c_[x, y])
+    assert [fit.shape.slope for fit in fits] == pytest.approx([0.1, 0, -0.5, 0.5, 0], abs=0.01)
+
+
+def test_steps_of_rounding_are_no_pieces_but_a_real_step_is(rng):
+    x = np.linspace(0, 100, 2000)
+    assert names(sf.segment(CURVES, np.c_[x, (0.007 * x).round(1)])) == "line"
+    y = 0.05 * (x > 40) + rng.normal(0, 0.01, 2000)
+    assert [fit.n_points for fit in sf.segment(CURVES, np.c_[x, y])] == pytest.approx(
+        [800, 1200], abs=12
+    )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda p: p * 1e-150,
+        lambda p: p / 100 + (5e5, 5e6),
+        lambda p: np.asfortranarray(p, np.float32),
+        lambda p: np.round(p * 50).astype(np.uint16),
+        lambda p: p.repeat(3, 0),
+        lambda p: p[::-1].tolist(),
+    ],
+    ids=["tiny", "map", "float32", "integers", "repeats", "list"],
+)
+def test_units_offsets_and_types_do_not_matter(rng, change):
+    points = change(plate(rng, 20, 0.1))
+    fits = sf.segment(CURVES, points)
+    assert kinds(fits) == PLATE
+    assert sum(fit.inliers.sum() for fit in fits) > 0.98 * len(points)
+
+
+@pytest.mark.parametrize("size", [(20, 20), (30, 20), (90, 50)])
+def test_pixel_rectangles_are_four_lines_at_any_angle(rng, size):
+    for angle in np.radians(np.arange(0, 90, 2.5)):
+        z = grid(rng, 120, angle)
+        mask = (abs(z.real) <= size[0] / 2) & (abs(z.imag) <= size[1] / 2)
+        assert kinds(sf.segment(CURVES, outline(mask))) == {"line": 4}
+
+
+@pytest.mark.parametrize("radius", [4, 5, 7, 12, 50])
+def test_pixel_discs_are_circles_half_a_pixel_inside(rng, radius):
+    for _ in range(10):
+        (fit,) = sf.segment(CURVES, outline(abs(grid(rng, 110)) <= radius))
+        assert fit.shape.radius == pytest.approx(radius - 0.5, abs=0.25)
+
+
+def test_the_smooth_noise_of_subpixel_edges_makes_no_pieces(rng):
+    right = 0
+    for _ in range(10):
+        z = grid(rng, 260, rng.uniform(0, 7))
+        beyond = np.array([abs(z.real) - 80, abs(z.imag) - 40])
+        cover = (20.5 - np.hypot(*beyond.clip(0))).clip(0, 1) + rng.normal(0, 0.05, z.shape)
+        edge = max(measure.find_contours(ndimage.gaussian_filter(cover, 1.5), 0.5), key=len)
+        right += kinds(sf.segment(CURVES, edge)) == PLATE
+    assert right >= 9
+
+
+@pytest.mark.parametrize("method", [cv2.CHAIN_APPROX_NONE, cv2.CHAIN_APPROX_SIMPLE])
+def test_a_list_of_opencv_contours_gives_a_list_for_each(method):
+    image = np.zeros((100, 200), np.uint8)
+    image[20:60, 20:80] = image[90, 10] = 1
+    cv2.circle(image, (140, 50), 30, 1, -1)
+    contours = sorted(cv2.findContours(image, cv2.RETR_LIST, method)[0], key=np.max)
+    sides, speck, (disc,) = sf.segment(CURVES, contours)
+    assert (kinds(sides), speck) == ({"line": 4}, [])
+    assert max(fit.rms for fit in sides) < 1e-9
+    assert disc.shape.center == pytest.approx((140, 50), abs=0.05)
+    assert disc.inliers.tolist() == [True] * len(contours[2])
+    assert sf.segment(CURVES, ()) == []
+
+
+def test_only_the_models_asked_for_are_used(rng):
+    points = plate(rng, 40, 0.1)
+    arcs = sf.segment(sf.Circle, points)
+    assert [fit.shape.radius for fit in arcs] == pytest.approx([40] * 4, abs=0.6)
+    chords = sf.segment(sf.Line, points)
+    assert set(kinds(chords)) == {"line"}
+    assert sum(fit.n_points for fit in chords) > 0.98 * len(points)
+
+
+def test_a_threshold_sets_how_closely_pieces_follow(rng):
+    x = np.linspace(0, 60, 600)
+    wave = np.c_[x, 3 * np.sin(x / 4)] + rng.normal(0, 0.002, (600, 2))
+    counts = []
+    for threshold in (0.02, 0.2, 1.0):
+        fits = sf.segment(["line", "circle"], wave, threshold=threshold)
+        assert all(abs(f.shape.distance(wave[f.inliers])).max() <= threshold for f in fits)
+        assert {fit.threshold for fit in fits} == {threshold}
+        assert sum(fit.n_points for fit in fits) > 0.95 * len(wave)
+        counts.append(len(fits))
+    assert counts[0] > counts[1] > counts[2]
+    assert sf.segment(CURVES, plate(rng, 20, 0.3), threshold=0.05) == []
+
+
+def test_long_contours(rng):
+    assert kinds(sf.segment(CURVES, plate(rng, 20, 0.05, step=0.003))) == PLATE
+    sides = kinds(sf.segment(CURVES, zigzag(rng, 100_000)))
+    assert sides.total() == 1000
+    assert sides["line"] >= 995  # by its price, noise makes an arc of one line in a thousand
+    teeth = polyline(np.arange(801) * 4 + 4j * (np.arange(801) % 2))
+    assert kinds(sf.segment(CURVES, teeth + rng.normal(0, 0.01, teeth.shape))) == {"line": 800}
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 5, 40])
+def test_no_contour_gives_nothing(rng, count):
+    assert sf.segment(CURVES, np.ones((count, 2))) == []
+    assert sf.segment(CURVES, np.full((count, 2), np.nan)) == []
+    if count != 5:  # so few may lie on a circle by chance
+        assert sf.segment(CURVES, rng.random((count, 2))) == []
+
+
+@pytest.mark.parametrize(
+    ("models", "columns", "options", "message"),
+    [
+        ([], 2, {}, "models is empty"),
+        ("conic", 2, {}, "lines, circles and ellipses, not conic"),
+        ("line", 3, {}, "segment takes 2 columns"),
+        ("line", 2, {"threshold": 0}, "threshold must be a positive"),
+        ("line", 2, {"closed": "yes"}, "closed must be True, False or None"),
+        ("line", 2, {}, "use detect for points in no order"),
+    ],
+)
+def test_bad_calls_name_their_cause(rng, models, columns, options, message):
+    with pytest.raises(sf.FitError, match=message):
+        sf.segment(models, rng.random((200, columns)), **options)
