@@ -27,6 +27,7 @@ _EXAMPLES = {
 """,
 }
 _ZONE_METHODS = ("minimum-zone", "inscribed", "circumscribed")
+USUAL_SHAPES = {2: "line,circle,ellipse", 3: "plane,sphere,cylinder,cone,torus"}  # for `detect`
 _FILE_HELP = (
     "a text table (CSV, TSV, TXT, XYZ, PTS, ASC), an XLSX, Parquet or NPY file, a point cloud"
     " (PLY, PCD, LAS, LAZ, E57, PTX) or a mesh (STL, OBJ, OFF, PLY); - for standard input"
@@ -157,7 +158,8 @@ def _add_detect(command: argparse.ArgumentParser) -> None:
     add(
         "--shapes",
         metavar="A,B",
-        help="the kinds to look for; by default, all that suit the points",
+        help="the kinds to look for; by default "
+        + " and ".join(f"{names} in {d}D" for d, names in USUAL_SHAPES.items()),
     )
     _add_search(add, "")
     _add_reading(command)

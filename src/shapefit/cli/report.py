@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import islice, zip_longest
+
+import numpy as np
 
 from ..io.loading import Loaded
 from ..io.table import counted
@@ -33,14 +35,10 @@ def print_one(result: Result, form: str) -> None:
 
 
 def print_many(results: Sequence[Result], loaded: Loaded, subject: str, form: str) -> None:
-    """Print one row for each result if they are of one kind, or else one paragraph."""
+    """Print one row for each result. Those of groups share their columns."""
     heading = _heading(subject, loaded)
-    in_paragraphs = form == "text" and loaded.groups is None
-    if in_paragraphs:
-        print(heading)
-        for result in results:
-            title = f"\n{result.label}: {result.fit.shape.name}"
-            print(title, _aligned(_details(result)), sep="\n")
+    if form == "text" and loaded.groups is None:
+        print(heading, *[_aligned([*map(_one_line, results)])] * bool(results), sep="\n")
     elif form == "text":
         print(heading, _aligned(_summary(results)), sep="\n")
     else:
@@ -50,11 +48,24 @@ def print_many(results: Sequence[Result], loaded: Loaded, subject: str, form: st
         f"{result.label}: {note}"
         for result in results
         if result.fit is not None
-        for note in _notes(result, with_freedom=not in_paragraphs)
+        for note in _notes(result, with_freedom=True)
     ]
+    notes = _without_repeats(notes) if loaded.groups is None else notes
     tell(*notes[:_MOST_NOTES])
     if len(notes) > _MOST_NOTES:
         tell(f"… and {counted(len(notes) - _MOST_NOTES, 'more note')}.")
+
+
+def _without_repeats(notes: list[str]) -> list[str]:
+    """Numbered notes, each said once: on a real scan most shapes have the same one."""
+    numbers: dict[str, list[str]] = {}
+    for number, _, note in (line.partition(": ") for line in notes):
+        numbers.setdefault(note, []).append(number)
+    more = {note: len(own) - _MOST_NOTES for note, own in numbers.items()}
+    return [
+        f"{', '.join(own[:_MOST_NOTES])}{f' and {more[note]} more' * (more[note] > 0)}: {note}"
+        for note, own in numbers.items()
+    ]
 
 
 def _heading(subject: str, loaded: Loaded) -> str:
@@ -109,6 +120,19 @@ def _details(result: Result) -> list[list[str]]:
     if result.is_judged:
         lines.append(["verdict", word(result.passes)])
     return lines
+
+
+def _one_line(result: Result) -> list[str]:
+    """The cells for one shape among others of any kind. Vectors are given without their errors."""
+    fit, quantities, fields = result.fit, iter(result.quantities), []
+    for name in fit.shape.field_kinds:
+        own = list(islice(quantities, np.size(getattr(fit.shape, name))))
+        error = max(q.error or 0 for q in own) or None  # so that all have the same last digit
+        values = ", ".join(with_error(q.value, error, q.scale)[0] for q in own)
+        fields.append(f"{name} {_with_units(own[0]) if len(own) == 1 else f'({values})'}")
+    fields += [f"{name} {size:.4g}" for name, size in result.sizes.items()]
+    counts = counted(fit.n_points, "point"), f"rms {fit.rms:.3g}"
+    return [str(result.label), fit.shape.name, *counts, "  ".join(fields)]
 
 
 def _with_units(quantity: Quantity) -> str:
