@@ -71,7 +71,7 @@ class CompiledFitter(Fitter):
         if not (started and is_refined):
             names += ["estimate", "from_coefficients"]
         if is_refined:
-            names += ["optimize", "refine", "normal_equations", "retract"]
+            names += ["optimize", "refine", "normal_equations", "retract", "confine"]
             names += [equations] * bool(equations) + ["restrict"] * bool(self.fixed)
             if not started and (is_doubtful or not compiled_model.has_closed_form):
                 names += ["search", "guess", "distances"]

@@ -3,7 +3,8 @@
 import math
 
 from ..jit.compiler import inlined
-from ..jit.vectors import Vec, head, join, last, unit_axis
+from ..jit.memory import Floats
+from ..jit.vectors import Vec, cross, head, join, last, load, store, unit_axis
 
 TINY = 1e-300  # added to a length, it turns 0 / 0 into 0 and changes nothing else
 
@@ -43,3 +44,17 @@ def upright(direction: Vec, dimension: int) -> Vec:
     for i in range(1, dimension):
         leading = direction[i] if abs(direction[i]) > abs(leading) + _TIE else leading
     return direction * math.copysign(1.0, leading) + 0.0
+
+
+@inlined
+def store_descending(fields: Floats, out: Floats) -> None:
+    """Copy a centre, three lengths and their axes: the longest first, upright and right-handed."""
+    lengths = load(fields, 3, 3)
+    for i in range(3):
+        rank = 0
+        for j in range(3):
+            rank += lengths[j] > lengths[i] or (lengths[j] == lengths[i] and j < i)
+        out[3 + rank] = lengths[i]
+        store(out, 6 + 3 * rank, upright(load(fields, 6 + 3 * i, 3), 3))
+    store(out, 0, load(fields, 0, 3))
+    store(out, 12, cross(load(out, 6, 3), load(out, 9, 3)))

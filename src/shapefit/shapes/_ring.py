@@ -67,7 +67,7 @@ def bending(normal: Vec, outward_share: float, ring: Ring) -> float:
 
 
 @inlined
-def _rotated(v: Vec, turn: Vec) -> Vec:
+def rotated(v: Vec, turn: Vec) -> Vec:
     """Cayley's rotation."""
     half = 0.5 * turn
     return v + cross(half, v + cross(half, v)) * (2 / (1 + half @ half))
@@ -77,7 +77,7 @@ def _rotated(v: Vec, turn: Vec) -> Vec:
 def moved(ring: Ring, shift: Vec, turn: Vec, bend: float) -> tuple[Vec, Vec, float]:
     """The centre, axis and radius after a step. The radius is negative if it bent over."""
     center, axes, radius = ring
-    outward, axis = _rotated(join(1.0, 0.0, 0.0), turn), _rotated(join(0.0, 0.0, 1.0), turn)
+    outward, axis = rotated(join(1.0, 0.0, 0.0), turn), rotated(join(0.0, 0.0, 1.0), turn)
     new_radius = radius / (1 + radius * bend)
     offset = join(radius, 0.0, 0.0) + shift - new_radius * outward
     return center + from_axes(axes, offset), unit(from_axes(axes, axis)), new_radius

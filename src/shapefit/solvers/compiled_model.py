@@ -28,6 +28,7 @@ _FORMULAS = {
     "solve_minimal": state.SOLVE_MINIMAL,
     "retract": state.RETRACT,
     "canonicalize": state.CANONICALIZE,
+    "confine": state.CONFINE,
 }
 
 # Shares of a diagonal cell. The scatter is summed again if one pivot is lost, or two are weak.
@@ -147,6 +148,7 @@ class CompiledModel:
             "forms": span_of(self._tables),
             "span": geometry.span,
             "linear": geometry.linear,
+            "sides": geometry.sides,
             "folds": geometry.folds,
             "method": method,
             "direction_count": geometry.directions,

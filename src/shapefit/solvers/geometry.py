@@ -24,6 +24,7 @@ _ARGUMENTS = {
     "estimate": "model, result, method",
     "guess": "sample, direction, variant, out",
     "solve_minimal": "points, normals, out",
+    "confine": "problem, fields, rms",
 }
 _IN_LOOPS = ("pose", "measure", "row", "axis_row", "root_step", "quadratics")
 
@@ -89,6 +90,13 @@ class Geometry:
 
     finalists: int = 0
     """How many of the guesses to refine."""
+
+    sides: int = 0
+    """How many of a step's first parameters each move one side, on which no point need lie."""
+
+    confine: Routine | None = None
+    """`confine(problem, fields, rms)`: draw in the sides that lie beyond all the points. Returns
+    how many have no points, as a digit in base 3 for each size, the longest's being the units."""
 
     solve_minimal: Routine | None = None
     """`solve_minimal(points, normals, out)`: the shape through a minimal sample; False if none.

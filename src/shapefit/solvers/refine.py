@@ -14,13 +14,15 @@ from .fixed_fields import apply_fixed, widen
 from .frames import magnitude
 from .levenberg_marquardt import Linearization, levenberg_marquardt
 from .linalg import EPSILON
-from .state import Problem, call_restrict, call_retract, has_errors, sum_over
+from .state import Problem, call_confine, call_restrict, call_retract, has_errors, sum_over
 
 FARTHEST = 1e7  # in local units; beyond it, rounding rivals the curvature of a shape
 EXACT = 1e-20  # the tolerance of a final fit: the square of a step of 1e-10 of the noise
 
 _OUT_OF_BOUNDS = 1e3 * FARTHEST  # a step may overshoot on its way through a flat shape
 _FINEST_WITH_FIXED = 1e-17  # the differences behind `restrict` have fewer digits
+_LEAST_SUPPORT = 0.5  # of a point's weight: less than any side with a point has, and no leaps
+_CONFINEMENTS = 5  # as a box turns, its hidden sides come loose from the last points again
 _DISTANCE_ROUNDING = 4 * EPSILON  # a distance is a few operations on numbers of the shape's size
 
 
@@ -48,14 +50,40 @@ def _evaluate(context: _Context, fields: Floats) -> float:
 
 
 @inlined
+def _support_sides(sides: int, gram: Matrix, count: float) -> float:
+    """Keep a side that has no points where it is, and return the total weight.
+
+    The first two parameters, or those of the sides, shift the shape: their squares sum to about it.
+    """
+    weight = 0.0
+    for i in range(larger(sides, 2)):
+        weight += gram[i, i]
+    for i in range(sides):
+        gram[i, i] = larger(gram[i, i], _LEAST_SUPPORT * weight / count)
+    return weight
+
+
+@inlined
+def _has_confined(problem: Problem, fields: Floats) -> bool:
+    """Draw in the sides that lie beyond all the points, and tell whether there were any."""
+    model, before, has_moved = problem.model, scratch(problem.model.size), False
+    if model.confine != 0:
+        copy(fields, before, model.size)
+        call_confine(model.confine, problem, fields, 0.0)
+        for i in range(model.size):
+            has_moved |= fields[i] != before[i]
+    return has_moved
+
+
+@inlined
 def _linearize(context: _Context, fields: Floats, system: Matrix) -> Linearization:
     problem, tried, gram, basis = context
     model, cells = problem.model, gram.rows * gram.rows
     copy(tried.data, gram.data, cells)
+    weight = _support_sides(model.sides, gram, tried.data[cells])
     if problem.freedom < model.freedom:
         call_restrict(model.restrict, problem, fields, gram, system, basis)
-    # The first two parameters shift the shape, so their squares sum to about the total weight.
-    weight, rounding = gram[0, 0] + gram[1, 1], _DISTANCE_ROUNDING * magnitude(fields, model.size)
+    rounding = _DISTANCE_ROUNDING * magnitude(fields, model.size)
     return Linearization(weight * rounding * rounding, tried.data[cells])
 
 
@@ -84,7 +112,12 @@ def refine(
             larger(tolerance, _FINEST_WITH_FIXED),
         )
     apply_fixed(problem, fields)
-    outcome, gram[full, full] = _minimize(
-        context, fields, model.size, system, iterations, tolerance
-    )
+    outcome = 0
+    for k in range(_CONFINEMENTS):
+        if _has_confined(problem, fields) or k == 0:
+            outcome, gram[full, full] = _minimize(
+                context, fields, model.size, system, iterations, tolerance
+            )
+        else:
+            break
     return outcome

@@ -41,6 +41,7 @@ class FunctionTable:
     forms: Floats  # each feature's quadratic form, then two constraints
     span: int  # the dimension that points must span to fix the shape
     linear: int  # whether the moments alone fix the geometric fit
+    sides: int
     folds: int
     is_formula: (
         int  # a user's: its routines read the user's coordinates, and its fields have any size
@@ -66,6 +67,7 @@ class FunctionTable:
     solve_minimal: int
     retract: int
     canonicalize: int
+    confine: int
     # The solvers.
     solve: int
     optimize: int
@@ -96,6 +98,7 @@ class Statistics:
     rounding: float  # of a coordinate
     last_error: float  # standard error of the last parameter of a step; zero if any is fixed
     rival_cost: float  # of the other shape, if the status is AMBIGUOUS
+    hidden_sides: float  # as `Geometry.confine` counts them
 
 
 class Cloud(NamedTuple):
@@ -151,6 +154,7 @@ GUESS = VOID(CLOUD, FLOATS, INT, FLOATS)  # local sample, direction, variant, ou
 SOLVE_MINIMAL = BOOL(FLOATS, FLOATS, FLOATS)  # local points, their normals, out
 RETRACT = VOID(FLOATS, FLOATS, FLOATS)  # fields, step, out
 CANONICALIZE = INT(FLOATS, RESULT, FLOATS)  # local fields, result, out
+CONFINE = INT(PROBLEM, FLOATS, FLOAT)  # problem, local fields, rms
 SOLVE = INT(FUNCTION_TABLE, CLOUD, FLOATS, FLOATS)  # model, cloud, options, the result's memory
 OPTIMIZE = INT(PROBLEM, FLOATS, RESULT)  # problem, options, result
 REFINE = INT(PROBLEM, FLOATS, MATRIX, INT, FLOAT)  # ..., fields, gram, iterations, tolerance
@@ -162,6 +166,7 @@ call_restrict, call_solve_minimal = caller(RESTRICT), caller(SOLVE_MINIMAL)
 call_estimate: Callable[..., int] = caller(ESTIMATE)
 call_convert: Callable[..., int] = caller(CONVERT)
 call_canonicalize: Callable[..., int] = caller(CANONICALIZE)
+call_confine: Callable[..., int] = caller(CONFINE)
 call_solve: Callable[..., int] = caller(SOLVE)
 call_optimize: Callable[..., int] = caller(OPTIMIZE)
 call_refine: Callable[..., int] = caller(REFINE)
