@@ -8,8 +8,9 @@ from ..data.arrays import Array
 from ..data.sampling import ends_of
 from ..data.sources import NO_ERRORS, NO_WEIGHTS, Source
 from ..errors import FitError
+from ..models.diagnosis import LAST_ERROR
 from ..results.fit import Fit
-from ..solvers import state, status
+from ..solvers import status
 from ..solvers.solve import solve_one
 from .bound_solver import COUNT, SPREAD, STATUS
 from .diagnosis import failure
@@ -17,7 +18,6 @@ from .formula import FormulaFitter, FormulaSolver
 from .lazy_fit import LazyFit
 from .scatter import Scatter
 
-_LAST_ERROR = list(state.Statistics.__annotations__).index("last_error")
 _SCATTER = ("solve", "scatter", "rescatter")
 
 
@@ -96,10 +96,10 @@ class EquationFitter(FormulaFitter):
 
 
 def _noted(fit: Any) -> Fit[Any]:
-    if fit._result[_LAST_ERROR] > 0:
+    if fit._result[LAST_ERROR] > 0:
         fit._add_note(
             "This far from the origin, coefficients place the shape only to about "
-            f"{fit._result[_LAST_ERROR]:.1g}. Subtract a nearby point from the points first."
+            f"{fit._result[LAST_ERROR]:.1g}. Subtract a nearby point from the points first."
         )
     found: Fit[Any] = fit
     return found

@@ -6,22 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from ..data.arrays import Array
+from ..data.arrays import Array, as_doubles
 from ..data.checks import check_values
-from ..data.sampling import sample_of
-from ..data.sources import Source
+from ..data.sampling import spread_rows
+from ..data.sources import NO_WEIGHTS, Source
 from ..errors import FitError
 from ..models import diagnosis
-from ..models.compiled_formula import stretched_distances
-from ..models.loci import Explicit
 from ..models.user_model import FormulaShape, FormulaSpec
+from ..models.variants import constant_variant, variant_for
 from ..solvers import state, status
+from ..solvers.evaluate import run_pass
 from .base import Shortcut
 from .bound_solver import STATUS, BoundSolver
 from .compiled import CompiledFitter
 
 _LOST_PIVOT = 1e-10  # of an equation's scatter; it leaves the rms six digits, and harms no more
-_ERROR_SAMPLE = 256  # points
+_ERROR_SAMPLE = 64  # points, to tell the usual errors within a power of two
+_EQUATIONS = "formula_equations"
 
 
 class FormulaSolver(BoundSolver):
@@ -33,7 +34,16 @@ class FormulaSolver(BoundSolver):
 
     @property
     def by_axis(self) -> bool:
-        return any(name.endswith(" formula_equations") for name in self.routines)
+        return any(name.endswith(f" {_EQUATIONS}") for name in self.routines)
+
+    @property
+    def residual_pass(self) -> str:
+        """A model's axes may have any units, so its feet must be those of the fit."""
+        if not self.by_axis:
+            return "residuals"
+        errors = self.options[-self.spec.size - self.spec.columns : -self.spec.size]
+        variant = constant_variant(self.spec.compiled_model.locus, _coarse_shares(errors))
+        return variant.name("residuals")
 
     @property
     def start(self) -> Array:
@@ -44,12 +54,10 @@ class FormulaSolver(BoundSolver):
         )
 
     def explain(self, result: Array) -> FitError:
-        outcome, spec = int(result[STATUS]), self.spec
-        if outcome not in (status.NOT_UNIQUE, status.NOT_CONVERGED):
+        outcome, free = int(result[STATUS]), np.flatnonzero(~self.is_fixed).tolist()
+        if outcome not in (status.NOT_UNIQUE, status.NOT_CONVERGED, status.AT_INFINITY):
             return super().explain(result)
-        layout, free = spec.compiled_model.layout, np.flatnonzero(~self.is_fixed).tolist()
-        end, gram = result[layout["local"]], result[layout["gram"]].reshape(spec.size + 1, -1)
-        return FitError(diagnosis.explain(spec, outcome, self.start, end, gram, free))
+        return FitError(diagnosis.explain(self.spec, outcome, self.start, result, free))
 
     def not_finite(self, row: str | None) -> FitError:
         """Why sound points gave no finite sums. `row` is the first with no finite value."""
@@ -69,32 +77,32 @@ class FormulaFitter(CompiledFitter):
     _solver_class: type[BoundSolver] = FormulaSolver
     _drops_bad_start = False
     _stretch: Array | None = None  # the errors by axis that a search assumes
+    _distances = "distances"  # the name of the pass that measures in them
 
     def __init__(self, spec: FormulaSpec, method: str | None, fixed: Mapping[str, Any]) -> None:
         super().__init__(spec, method, fixed)
         self.name, self._seed = spec.model.name, spec.model.formula.start
+        self._locus = spec.compiled_model.locus
 
     def routines(
         self, equations: str = "", started: bool = False, thorough: bool = False
     ) -> tuple[str, ...]:
+        """`equations` is the name of the pass for the points' errors."""
         if self._stretch is not None and not equations:
-            equations = self._words("shared", self._stretch[None])
+            equations = variant_for(self._locus, self._stretch[None], "shared").name(_EQUATIONS)
         names = ["solve", "canonicalize", "optimize", "refine", "search"]
-        names += ["start_equations"] * ("regression" not in equations)
-        return *names, f"{equations} formula_equations".strip()
+        return (
+            *names,
+            *["start_equations"] * ("regression" not in equations),
+            equations or _EQUATIONS,
+        )
 
     def _equations_for(self, source: Source) -> str:
-        """The words that tell a pass of the points' errors."""
         if not source.by_axis:
             return ""
-        if source.shared_errors is not None:
-            return self._words("shared", source.shared_errors[None])
-        return self._words("correlated" if source.is_correlated else "uneven", source.errors)
-
-    def _words(self, kind: str, errors: Any) -> str:
-        locus = self.spec.compiled_model.locus
-        is_exact = isinstance(locus, Explicit) and not errors[:, : locus.graph.arity].any()
-        return f"{kind} regression" if is_exact else kind
+        if source.shared_errors is None:
+            return variant_for(self._locus, source.errors).name(_EQUATIONS)
+        return variant_for(self._locus, source.shared_errors[None], "shared").name(_EQUATIONS)
 
     def options(
         self, precision: float, start: Any = None, has_scatter: bool = False, errors: Any = None
@@ -106,7 +114,8 @@ class FormulaFitter(CompiledFitter):
         return np.concatenate([super().options(precision, start, has_scatter), errors, own])
 
     def solver_for(self, source: Source, start: Any = None, thorough: bool = False) -> BoundSolver:
-        options = self.options(source.precision, start, errors=source.shared_errors)
+        errors = _usual_errors(source) if source.by_axis else None
+        options = self.options(source.precision, start, errors=errors)
         return self.solver(options, source.weighted, self._equations_for(source))
 
     def first_guess(self, start: Any) -> Any:
@@ -131,21 +140,29 @@ class FormulaFitter(CompiledFitter):
         fitter = type(self)(self.spec, self.method, self.fixed)
         fitter._seed = self._seed if start is None else start._values
         if source.by_axis:
-            fitter._stretch = _usual_errors(source)
+            errors = _usual_errors(source)
+            is_known = source.shared_errors is not None
+            fitter._stretch = errors / errors.max() if is_known else _coarse_shares(errors)
+            fitter._distances = constant_variant(self._locus, fitter._stretch).name("distances")
         return fitter
 
     def link(self, routines: tuple[str, ...], weighted: bool) -> int:
-        if self._stretch is not None and "distances" in routines:
-            stretched = stretched_distances(self._stretch)
-            routines = tuple(stretched if name == "distances" else name for name in routines)
+        routines = tuple(self._distances if name == "distances" else name for name in routines)
         return self.compiled_model.link(routines, weighted, 0, _LOST_PIVOT)
 
     def distance(self, shape: Any, points: Array) -> Array:
-        out, stretch = np.empty(len(points)), self._stretch
-        shape._measure(
-            points, out, "distances" if stretch is None else stretched_distances(stretch)
-        )
+        out = np.empty(len(points))
+        shape._measure(points, out, self._distances)
         return out
+
+    def deviations(self, shape: Any, points: Array, errors: Array) -> Array:
+        errors = np.ascontiguousarray(np.broadcast_to(errors, (len(points), errors.shape[1])))
+        routine = self.compiled_model.routine(variant_for(self._locus, errors).name("distances"))
+        out = np.empty(len(points))
+        run_pass.run(
+            routine, as_doubles(points), NO_WEIGHTS, errors, NO_WEIGHTS, shape._values, out
+        )
+        return abs(out)
 
     def shortcut_for(self, source: Source) -> Shortcut:
         shortcut, spec, model = super().shortcut_for(source), self.spec, self.spec.model
@@ -163,10 +180,15 @@ class FormulaFitter(CompiledFitter):
 
 
 def _usual_errors(source: Source) -> Array:
-    """By axis, as shares of the largest. Each set is compiled anew, so estimates are coarse."""
+    """By axis."""
     if source.shared_errors is not None:
-        return np.asarray(source.shared_errors / source.shared_errors.max())
-    errors = sample_of(source, _ERROR_SAMPLE)[0].errors[:, : source.dimension]
-    usual = errors.mean(axis=0) if len(errors) else np.ones(source.dimension)
+        return source.shared_errors
+    rows = spread_rows(source.count, _ERROR_SAMPLE)
+    errors = np.asarray(source.errors[rows], np.float64)[:, : source.dimension]
+    return np.asarray(errors.sum(axis=0) / max(len(rows), 1))
+
+
+def _coarse_shares(errors: Array) -> Array:
+    """Of the largest, in powers of two, since each set of them is compiled anew."""
     with np.errstate(divide="ignore"):
-        return np.asarray(2 ** np.rint(np.log2(usual / usual.max())))
+        return np.asarray(2 ** np.rint(np.log2(errors / errors.max())))

@@ -1,6 +1,7 @@
 """A model's routines, compiled on demand. The solvers see it as they see a built-in shape."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,29 @@ from ..jit.compiler import address_of
 from ..jit.memory import Floats, as_matrix, copy, data_of, scratch_matrix
 from ..jit.records import span_of
 from ..jit.tracing.sweeps import sweep
-from ..jit.tracing.symbols import Value, vector
+from ..jit.tracing.symbols import Value
 from ..solvers import state, status
 from ..solvers.compiled_model import CompiledModel
 from ..solvers.fields import Kind
 from ..solvers.geometry import Geometry
-from ..solvers.traced_passes import symbols, traced_pass
+from ..solvers.traced.passes import symbols, traced_pass
 from . import descent, equation, optimize, passes
 from .formula import Graph
-from .loci import Equation, Locus
+from .loci import Contact, Equation, Locus
+from .variants import Variant, split_name
 
 _MOST_REMEMBERED = 128  # formulas, so that a model made anew in a loop is not prepared anew
 _IN_PASSES: Any = None  # a formula that the geometry lacks, as its passes are traced whole
 
 # With no frame, pivots are small as a rule, and summing again doubles the time of a fit.
 _WEAK_PIVOT = 1e-6  # two such still leave the coefficients nine digits
+
+_OF_CONTACT: dict[str, Callable[[Contact, bool], list[Value]]] = {
+    "formula_equations": passes.formula_equations,
+    "nearest": lambda contact, _: list(contact.foot),
+    "coordinates": lambda contact, _: list(contact.coordinates),
+    "residuals": lambda contact, _: [*contact.foot, *contact.rows.flat],
+}
 
 
 def _geometry(locus: Locus, sample_size: int, solve_minimal: Any = None) -> Geometry:
@@ -50,17 +59,9 @@ def _geometry(locus: Locus, sample_size: int, solve_minimal: Any = None) -> Geom
     )
 
 
-def stretched_distances(errors: Array) -> str:
-    """The name of the pass that measures distances in units of these errors by axis."""
-    return " ".join([*map(repr, errors.tolist()), "distances"])
-
-
 class CompiledFormula(CompiledModel):
-    """Its fields are the parameters, and a step is added to them.
-
-    Words before the name "formula_equations" tell what it knows of the points' errors: "shared",
-    "uneven" or "correlated"; and "regression" if the first columns are exact.
-    """
+    """Its fields are the parameters, and a step is added to them. See `Variant` for the names of
+    its passes."""
 
     _solvers: dict[str, tuple[Any, Any]] = {  # noqa: RUF012
         "solve": (optimize.solve, state.SOLVE),
@@ -95,28 +96,18 @@ class CompiledFormula(CompiledModel):
 
     def _outputs(self, name: str, weighted: bool) -> list[Value] | None:
         """Of the pass with this name, if there is one."""
-        locus, point, words = self.locus, symbols("point", self.dimension), name.split()
-        if words[-1] == "distances":
-            stretch = vector(np.diag([float(word) for word in words[:-1]]).tolist())
-            return [locus.distance(point, stretch if words[:-1] else None)]
-        if name == "nearest":
-            return list(locus.contact(point).foot)
-        if name == "residuals":
-            contact = locus.contact(point)
-            return [*contact.foot, *contact.rows.flat]
-        if name == "coordinates":
-            return list(locus.contact(point).coordinates)
-        if name == "start_equations":
-            return passes.formula_equations(
-                locus, passes.Noise(self.dimension, True, True), weighted
-            )
-        if name == "normal_equations":
+        (variant, routine), point = split_name(name), symbols("point", self.dimension)
+        locus, errors = variant.locus(self.locus), variant.factor(self.locus)
+        if routine == "distances":
+            return [locus.distance(point, errors)]
+        if routine == "normal_equations":
             return passes.normal_equations(locus, weighted)
-        if words[-1] != "formula_equations":
+        if routine == "start_equations":
+            rough = locus.rough_contact(point, Variant("shared").factor(locus))
+            return rough and passes.formula_equations(rough, weighted)
+        if routine not in _OF_CONTACT:
             return None  # its work is part of another routine
-        width = self.error_width((name,)) if words[:-1] else 0
-        noise = passes.Noise(width, "shared" in words, "regression" in words)
-        return passes.formula_equations(locus, noise, weighted)
+        return _OF_CONTACT[routine](locus.contact(point, errors), weighted)
 
 
 def _minimal_solver(features: Graph, constraint: Array) -> Any:

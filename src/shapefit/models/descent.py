@@ -72,6 +72,11 @@ def totals_of(model: FunctionTable, sums: Floats) -> Totals:
 
 
 @inlined
+def cost_of(model: FunctionTable, sums: Floats) -> float:
+    return gram_of(model, sums)[model.size, model.size]
+
+
+@inlined
 def list_free(problem: Problem, free: Integers) -> int:
     count = 0
     for i in range(problem.model.size):
@@ -147,6 +152,15 @@ def descend(
         totals_of(model, sums).plain_cost *= cost / gram[model.size, model.size]
     gram[model.size, model.size] = cost
     return outcome
+
+
+@compiled
+def cost_at(objective: Objective, x: Floats, sums: Floats) -> float:
+    """Leave the sums at x, and return their cost."""
+    own = scratch(objective.problem.model.size)
+    copy(x, own, objective.problem.model.size)
+    descend(objective, own, sums, 1, 0.0)
+    return cost_of(objective.problem.model, sums)
 
 
 def restrict(problem: Problem, fields: Floats, gram: Matrix, part: Matrix, basis: Matrix) -> None:

@@ -5,10 +5,12 @@ import numpy as np
 from ..data.arrays import Array
 from ..data.sources import Chunk
 from ..jit.tracing.interpreter import interpret
-from ..solvers import status
-from ..solvers.traced_passes import symbols
-from .optimize import IDLE, REDUNDANT, RUNAWAY
+from ..solvers import state, status
+from ..solvers.traced.passes import symbols
 from .user_model import FormulaSpec
+from .verdicts import REDUNDANT, RUNAWAY
+
+LAST_ERROR = list(state.Statistics.__annotations__).index("last_error")
 
 _PARTNER = 1e-3  # of the largest share in a dependence; smaller ones are rounding's
 
@@ -48,42 +50,37 @@ def _dependence(gram: Array) -> list[int]:
     return []
 
 
-def explain(
-    spec: FormulaSpec, outcome: int, start: Array, end: Array, gram: Array, free: list[int]
-) -> str:
-    """For a descent from `start` to `end` that failed. `free` lists the parameters that moved."""
-    names, cost = [spec.labels()[i] for i in free], gram[-1, -1]
-    where = describe(spec, end)
-    start, end, gram = abs(start[free]), end[free], gram[np.ix_(free, free)]
-    with np.errstate(all="ignore"):
-        growth = abs(end) / np.where(start > 0, start, 1)
-        is_idle = (growth > 1) & (start > 0) & (gram.diagonal() * end**2 < IDLE * cost)
-    if is_idle.any() or (growth.max(initial=0) > RUNAWAY and outcome != status.NOT_UNIQUE):
-        i = int(np.where(is_idle if is_idle.any() else True, growth, 0).argmax())
-        return _runaway(names[i], end[i])
-    if outcome != status.NOT_UNIQUE:
-        return f"the fit did not converge; it got as far as {where}. Give a better start"
-    if not gram.diagonal().all():
+def explain(spec: FormulaSpec, outcome: int, start: Array, result: Array, free: list[int]) -> str:
+    """For a descent from `start` that failed. `free` lists the parameters that could move."""
+    layout, names = spec.compiled_model.layout, spec.labels()
+    end, gram = result[layout["local"]], result[layout["gram"]].reshape(spec.size + 1, -1)
+    growth = abs(end) / np.where(start != 0, abs(start), 1)
+    if outcome == status.AT_INFINITY:
+        return _runaway(spec, end, int(result[LAST_ERROR]))
+    if outcome == status.NOT_CONVERGED:
+        if growth.max() > RUNAWAY:
+            return _runaway(spec, end, int(growth.argmax()))
         return (
-            f"the parameter {names[gram.diagonal().argmin()]} changes nothing at these points, "
-            f"with {where}; fix it, remove it or give a better start"
+            f"the fit did not converge; it got as far as {describe(spec, end)}. Give a better start"
         )
-    tied = _dependence(gram) or list(range(len(names)))
-    i = max(tied, key=growth.__getitem__)
-    if growth[i] > RUNAWAY:
-        return f"{_runaway(names[i], end[i])}. There, {_stand_in([names[i] for i in tied])}"
+    if idle := [i for i in free if gram[i, i] == 0]:
+        return (
+            f"the parameter {names[idle[0]]} changes nothing at these points, with "
+            f"{describe(spec, end)}; fix it, remove it or give a better start"
+        )
+    tied = [free[i] for i in _dependence(gram[np.ix_(free, free)])] or free
+    others = _listed([names[i] for i in tied[:-1]])
+    stand_in = f"{others} can stand in for the parameter {names[tied[-1]]}"
+    if growth[tied].max() > RUNAWAY:
+        return f"{_runaway(spec, end, tied[growth[tied].argmax()])}. There, {stand_in}"
     return (
-        f"{_stand_in([names[i] for i in tied])} at these points, so they fix no unique model; fix "
-        "or remove one, or if the points lie far from the origin, subtract their mean"
+        f"{stand_in} at these points, so they fix no unique model; fix or remove one, or if the "
+        "points lie far from the origin, subtract their mean"
     )
 
 
-def _runaway(name: str, value: float) -> str:
+def _runaway(spec: FormulaSpec, end: Array, place: int) -> str:
     return (
-        f"the fit runs away: the parameter {name} reached {value:.3g}, and no finite value fits "
-        "best; fix it, simplify the formula or give a better start"
+        f"the fit runs away: the parameter {spec.labels()[place]} reached {end[place]:.3g}, and no "
+        "finite value fits best; fix it, simplify the formula or give a better start"
     )
-
-
-def _stand_in(names: list[str]) -> str:
-    return f"{_listed(names[:-1] or ['the others'])} can stand in for the parameter {names[-1]}"

@@ -24,8 +24,8 @@ _KICK = 1e-3  # of the distance: the push off a ridge, where the distance is gre
 # The square of the last step, as a share of the distance's. That step is taken unseen.
 _SETTLED_ON_PATCH = 1e-8  # it leaves an error of about its square
 _SETTLED_ON_LEVEL_SET = 1e-14  # its parts along and across the set spoil each other
+_LANDED = 1e-12  # the same, of a step straight onto the set
 _PENALTY = 10.0  # on missing the set: a step must bring the equation's value down by a twentieth
-_LANDED = 1e-6  # the square of a miss, as a share of the distance's, beyond which there is no foot
 _TINY = 1e-300
 
 Residuals = Callable[[Any], Any]  # from coordinates on a patch, to its point less the given one
@@ -100,6 +100,16 @@ def nearest_cell(
     return iterate(advance, [0.0, math.inf, *first, *first], int(strides[-1]))[2 : 2 + k]
 
 
+def _quadratic_step(value: Value, u: Any) -> tuple[Any, Any, Value]:
+    """From u toward the foot: the slide along the level set, the normal, and 1 / |normal|²."""
+    normal, identity = vector(gradient(value, u)), np.eye(len(u))
+    inverse = 1 / (normal @ normal)
+    across = identity - np.outer(normal, normal * inverse)
+    hessian = identity - u @ normal * inverse * (across @ tangents_of(normal, u) @ across)
+    kick = _KICK * abs(u).sum() * identity.diagonal()
+    return across @ _newton_step(hessian, across @ u, identity.diagonal(), kick), normal, inverse
+
+
 def foot_on_level_set(value_at: Callable[[Any], Value], nudge: Any, rounding: Value) -> Any:
     """The shortest u with `value_at(u)` = 0; NaN if none is found. Where the gradient is zero, as
     at a circle's centre, the search begins with the step `nudge`.
@@ -110,34 +120,43 @@ def foot_on_level_set(value_at: Callable[[Any], Value], nudge: Any, rounding: Va
     d = len(nudge)
 
     def advance(
-        merit: Value, multiplier: Value, penalty: Value, miss: Value, *places: Value
+        merit: Value, multiplier: Value, penalty: Value, *places: Value
     ) -> tuple[list[Value], Value]:
         best, trial = vector(places[:d]), vector(places[d:])
         value = value_at(trial)
-        normal = vector(gradient(value, trial))
-        inverse, square = 1 / (normal @ normal), trial @ trial
-        across, height = np.eye(d) - np.outer(normal, normal * inverse), trial @ normal * inverse
-        hessian = np.eye(d) - height * (across @ tangents_of(normal, trial) @ across)
-        kick = _KICK * abs(trial).sum() * np.ones(d)
-        slide = across @ _newton_step(hessian, across @ trial, np.ones(d), kick)
+        slide, normal, inverse = _quadratic_step(value, trial)
         step = slide - value * inverse * normal
 
         def merit_by(multiplier: Value, penalty: Value) -> Value:
-            return square / 2 + value * (multiplier + penalty * value / 2)
+            return trial @ trial / 2 + value * (multiplier + penalty * value / 2)
 
-        own = value * inverse - height, _PENALTY * inverse
+        own = (value - trial @ normal) * inverse, _PENALTY * inverse
         is_first, has_step = merit == math.inf, step @ step < math.inf
         is_better = has_step & (merit_by(multiplier, penalty) <= merit)
-        numbers = merit_by(*own), *own, value * value * inverse
-        kept = np.where(is_better, vector(numbers), vector([merit, multiplier, penalty, miss]))
+        kept = np.where(
+            is_better, vector([merit_by(*own), *own]), vector([merit, multiplier, penalty])
+        )
         step = np.where(is_better, step, np.where(is_first, nudge, _CUT * (trial - best)))
         best = np.where(is_better | is_first, trial, best)
         is_short = step @ step <= _SETTLED_ON_LEVEL_SET * (best @ best) + rounding
-        is_lost = is_first & ~np.isfinite(value)
         following = np.where(is_short & ~is_better, best, best + step)
-        return [*kept, *best, *following], is_short | is_lost
+        return [*kept, *best, *following], is_short | (is_first & ~np.isfinite(value))
 
-    state = [math.inf, 0.0, 0.0, math.nan, *[0.0] * (2 * d)]
-    _, _, _, miss, *places = iterate(advance, state, _MOST_STEPS)
-    foot = vector(places[d:])
-    return np.where(miss <= _LANDED * (foot @ foot) + rounding, foot, math.nan)
+    state = iterate(advance, [math.inf, 0.0, 0.0, *[0.0] * (2 * d)], _MOST_STEPS)
+    return _landed(value_at, state[3 + d :], rounding)
+
+
+def _landed(value_at: Callable[[Any], Value], start: Sequence[Value], rounding: Value) -> Any:
+    """Newton's steps onto the level set, unguarded; NaN if they reach none. Off a corner, where
+    two faces' distances are equal, no step along either normal passes the guard."""
+
+    def advance(_: Value, *place: Value) -> tuple[list[Value], Value]:
+        u = vector(place)
+        value = value_at(u)
+        normal = vector(gradient(value, u))
+        step = where(value == 0, 0.0, value / (normal @ normal)) * normal
+        has_landed = step @ step <= _LANDED * (u @ u) + rounding
+        return [has_landed, *(u - step)], has_landed | ~np.isfinite(step @ step)
+
+    has_landed, *foot = iterate(advance, [0.0, *start], _MOST_STEPS)
+    return np.where(has_landed, vector(foot), math.nan)

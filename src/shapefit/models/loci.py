@@ -6,7 +6,6 @@ distance only to second order: the Jacobian is that of the model at the foot, al
 """
 
 import dataclasses
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -18,7 +17,7 @@ from ..jit.tracing.interpreter import interpret
 from ..jit.tracing.linalg import cofactors, complement, forward_substitute
 from ..jit.tracing.symbols import Value, inputs, vector, where
 from ..solvers.linalg import EPSILON
-from ..solvers.traced_passes import symbols
+from ..solvers.traced.passes import symbols
 from .feet import foot_on_level_set, foot_on_patch, nearest_cell, tangents_of
 from .formula import Graph
 
@@ -26,7 +25,6 @@ _ROUNDING = 4 * EPSILON  # a formula is a few operations on numbers of its resul
 _EXACT = (
     1e-5  # an exact coordinate gets this share of the others' error; the cost errs by its square
 )
-_EXACT_WHERE_FLAT = 1e-9  # or, where a curve is level, this share of the point's height above it
 _NUDGE = 1e-3  # of a point's size
 _TINY = 1e-300  # keeps the direction of a zero vector finite
 
@@ -78,9 +76,13 @@ class Locus:
         return self.graph.at(point[: self.graph.arity])
 
 
-def _with_residuals(jacobian: Any, residuals: Sequence[Value]) -> Any:
+def _settled(slopes: Any) -> Any:
     """Where a value is finite and its slope 0·∞, as far out on a sigmoid, the slope is zero."""
-    return vector([*np.where(jacobian == jacobian, jacobian, 0.0), residuals]).T
+    return np.where(slopes == slopes, slopes, 0.0)
+
+
+def _with_residuals(jacobian: Any, residuals: Sequence[Value]) -> Any:
+    return vector([*_settled(jacobian), residuals]).T
 
 
 def _at(expressions: Sequence[Any], variables: Any, values: Any) -> list[Any]:
@@ -110,7 +112,7 @@ class _Patch(Locus):
     def _plain_square(self, point: Any, coordinates: Any) -> Value:
         own = symbols("foot", self.graph.arity)
         foot = self.points_at(own)
-        offset, tangents = _at([point - foot, tangents_of(foot, own)], own, coordinates)
+        offset, tangents = _at([point - foot, _settled(tangents_of(foot, own))], own, coordinates)
         if self.codimension == 1:
             normal = self._normal(tangents)
             return (normal @ offset) ** 2 / (normal @ normal + _TINY)
@@ -124,7 +126,7 @@ class _Patch(Locus):
         """At the coordinates `found`. The residuals are differences of numbers of these `sizes`."""
         own = symbols("foot", len(found))
         general = residuals_at(own)
-        derived = tangents_of(general, own), tangents_of(general, self.parameters)
+        derived = _settled(tangents_of(general, own)), tangents_of(general, self.parameters)
         residuals, tangents, slopes = _at([general, *derived], own, found)
         across, cost = self._across(tangents), residuals @ residuals
         distance, rounding = np.sqrt(cost), _ROUNDING * (abs(across) @ sizes)
@@ -151,17 +153,22 @@ class Explicit(_Patch):
         """The block of S for the last columns, with no zero on its diagonal."""
         k, own = self.graph.arity, symbols("foot", self.graph.arity)
         block = errors[k:, k:].copy()
-        (slopes,) = _at([tangents_of(self.graph.at(own), own)], own, point[:k])
-        misses = abs(self.values_at(point) - point[k:])
+        (slopes,) = _at([_settled(tangents_of(self.graph.at(own), own))], own, point[:k])
         for i, carried in enumerate(abs(slopes.T @ errors[:k, :k]).sum(axis=1)):
-            floor = _EXACT * carried + _EXACT_WHERE_FLAT * misses[i] + math.sqrt(_TINY)
-            is_exact = block[i, i] < _EXACT * abs(errors[k + i]).sum() + _TINY
-            block[i, i] = where(is_exact, floor + _EXACT * abs(errors[k + i]).sum(), block[i, i])
+            block[i, i] = where(block[i, i] > 0, block[i, i], _EXACT * carried)
         return block
+
+    def as_implicit(self) -> "Implicit":
+        """For one last column, which may then be exact."""
+        *first, last = inputs("argument", self.dimension)
+        height = Graph([last - self.graph.at(first)[0]], self.dimension, self.graph.size)
+        return Implicit(height, self.dimension)
 
     def contact(self, point: Any, errors: Any = None) -> Contact:
         k, factor = self.graph.arity, np.eye(self.dimension) if errors is None else errors
-        outputs = factor[k:, k:] if errors is None else self._output_errors(point, errors)
+        outputs = factor[k:, k:]
+        if errors is not None and self.codimension > 1:  # one alone is exact only `as_implicit`
+            outputs = self._output_errors(point, errors)
 
         def residuals_at(u: Any) -> Any:
             moved = point + factor[:, :k] @ u
@@ -175,13 +182,22 @@ class Explicit(_Patch):
         return contact._replace(foot=self.points_at(x), coordinates=x)
 
     def rough_contact(self, point: Any, errors: Any = None) -> Contact:
-        """Ordinary regression, which is the whole answer where the first columns are exact."""
+        """Ordinary regression."""
         k = self.graph.arity
         outputs = (np.eye(self.dimension) if errors is None else errors)[k:, k:]
         residuals = forward_substitute(outputs, point[k:] - self.values_at(point))
         rows = _with_residuals(tangents_of(residuals, self.parameters), residuals)
         rounding = forward_substitute(outputs * (1 / _ROUNDING), point[k:])
-        return Contact(rows, self._plain_square(point, point[:k]), rounding @ rounding)
+        distance = residuals[0] if len(residuals) == 1 else np.linalg.norm(residuals)
+        plain_square, foot = self._plain_square(point, point[:k]), self.points_at(point[:k])
+        return Contact(rows, plain_square, rounding @ rounding, distance, foot)
+
+
+class Regression(Explicit):
+    """An explicit model whose first columns are exact."""
+
+    def contact(self, point: Any, errors: Any = None) -> Contact:
+        return self.rough_contact(point, errors)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -259,8 +275,7 @@ class Implicit(Locus):
         (value,), normal, slopes = self._linearized(foot)
         whitened, height = normal @ factor, value + normal @ (point - foot)
         inverse = 1 / np.sqrt(whitened @ whitened)
-        # The last step may end a rounding off the set. At a corner, the tangent is not the set.
-        distance = np.copysign(np.linalg.norm(u - value * inverse**2 * whitened), height)
+        distance = np.copysign(np.linalg.norm(u), height)
         plain_square = distance**2 if errors is None else height**2 / (normal @ normal)
         rounding = (_ROUNDING * inverse * (abs(normal) @ abs(point))) ** 2
         rows = _with_residuals(slopes[:, None] * inverse, [distance])

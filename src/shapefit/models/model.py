@@ -19,7 +19,7 @@ from .user_model import FormulaShape, FormulaSpec, Parameter, UserModel
 
 MOST_PARAMETERS = 100  # the solver keeps its matrices on the stack
 _RESERVED = {
-    *("name", "model", "dimension", "timed", "signed", "field_kinds"),
+    *("name", "model", "dimension", "timed", "signed", "is_graph", "field_kinds"),
     *("distance", "project", "at", "coordinate"),
 }
 
@@ -63,6 +63,12 @@ class PatchShape(ModelShape):
         self._measure(as_doubles(table), out, "coordinates")
         found = out[:, 0] if out.shape[1] == 1 else out
         return found[0] if is_single else found
+
+
+class GraphShape(PatchShape):
+    """A fitted explicit `Model`."""
+
+    is_graph = True  # so its axes may have any units, and a plot gives each its own scale
 
 
 def _counted(count: int, noun: str) -> str:
@@ -194,7 +200,7 @@ class Model(UserModel):
             name: Parameter(default.size if default.ndim else None)
             for name, default in self.formula.defaults.items()
         }
-        base = ModelShape if form is Implicit else PatchShape
+        base = {Explicit: GraphShape, Implicit: ModelShape, Parametric: PatchShape}[form]
         return FormulaSpec(self, compiled_formula(locus), base, fields)
 
     def shape_from(self, parameters: Mapping[str, Any], columns: int | None = None) -> ModelShape:

@@ -1,31 +1,17 @@
 """The loops over points of a model, as graphs. They read the user's coordinates as they are."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..jit.tracing.derivatives import derivatives
 from ..jit.tracing.linalg import forward_substitute
 from ..jit.tracing.symbols import Value
-from ..solvers.traced_passes import error_factor, symbols, weighted_sums
+from ..solvers.traced.passes import symbols, weighted_sums
 from .formula import Graph
-from .loci import Locus
+from .loci import Contact, Locus
 
 
-class Noise(NamedTuple):
-    """What a pass is told of the points' errors."""
-
-    width: int = 0  # the numbers in a row of errors; none if they are alike in all directions
-    is_shared: bool = False  # the one row follows the parameters in the state
-    is_rough: bool = False  # the foot is not sought, which is exact if the first columns are
-
-
-def formula_equations(locus: Locus, noise: Noise, weighted: bool) -> list[Value] | None:
-    """The Gram matrix of [Jacobian | residual], and then the members of `optimize.Totals`."""
-    d, size = locus.dimension, locus.graph.size
-    row = symbols("state", size + d)[size:] if noise.is_shared else symbols("errors", noise.width)
-    contact_of = locus.rough_contact if noise.is_rough else locus.contact
-    contact = contact_of(symbols("point", d), error_factor(row, d) if noise.width else None)
-    if contact is None:
-        return None
+def formula_equations(contact: Contact, weighted: bool) -> list[Value]:
+    """The Gram matrix of [Jacobian | residual], and then the members of `descent.Totals`."""
     sums = weighted_sums(weighted)
     count, gram = sums.count(), sums.gram(contact.rows)
     totals = (sums.of_products(1.0, v) for v in (1.0, contact.plain_square, contact.rounding))

@@ -6,9 +6,20 @@ A parameter is mostly near its default, or else a place, a width or a rate along
 import math
 
 from ..jit.compiler import compiled, inlined
-from ..jit.memory import Floats
+from ..jit.memory import Floats, bits_of, copy, scratch
 from ..jit.scalars import larger
+from ..solvers import status
 from ..solvers.state import Cloud, Problem, has_weights, is_fixed
+from .descent import Objective, descend, sums_size
+from .verdicts import is_better, is_loose, is_same_minimum, judge
+
+_MOST_RESTARTS = 200
+# So many restarts that end in the best minimum make another unlikely. It takes more where the first
+# descent went wrong, or the best leaves the points very loose.
+_CONFIRMATIONS, _CONFIRMATIONS_IF_SUSPECT = 3, 15
+_VERY_LOOSE = 0.5  # of the points' least spread
+_QUICK_RESTARTS, _DISTINCT_RESTARTS = 2, 100_003  # for each sample of a robust fit; and in all
+_ITERATIONS, _TOLERANCE = 60, 1e-8  # enough to tell minima apart
 
 _SPREAD_POINTS = 32  # they give a spread to an eighth
 _NEAR_DEFAULT, _PLACE, _WIDTH = 0.4, 0.65, 0.8  # the kinds' chances, added up; the rest are rates
@@ -40,7 +51,7 @@ def _draw(seed: int) -> tuple[int, float]:
 
 
 @compiled
-def restart(problem: Problem, k: int, default: Floats, spreads: Floats, out: Floats) -> None:
+def _restart(problem: Problem, k: int, default: Floats, spreads: Floats, out: Floats) -> None:
     """Write start number k, which is the same in every run."""
     cloud, d, seed = problem.cloud, problem.model.dimension, k * k * _INCREMENT % _MODULUS
     for i in range(problem.model.size):
@@ -60,3 +71,43 @@ def restart(problem: Problem, k: int, default: Floats, spreads: Floats, out: Flo
                 else sign * (width if kind < _WIDTH else 1 / width)
             )
         out[i] = value if math.isfinite(value) and not is_fixed(problem.fixed[i]) else default[i]
+
+
+@inlined
+def _remoteness(start: Floats, x: Floats, size: int) -> float:
+    total = 0.0
+    for i in range(size):
+        total += (x[i] - start[i]) ** 2 / (x[i] ** 2 + start[i] ** 2) if x[i] != start[i] else 0.0
+    return total
+
+
+@inlined
+def search(rough: Objective, start: Floats, spreads: Floats, is_quick: bool, best: Floats) -> bool:
+    """Replace `best` by the lowest minimum of the restarts, if that is another one.
+
+    Of twins, as when two peaks change places, the one nearest the start is kept.
+    """
+    problem, model, size = rough.problem, rough.problem.model, rough.problem.model.size
+    x, first = scratch(size), scratch(size)
+    sums, best_sums = scratch(sums_size(model)), scratch(sums_size(model))
+    best_outcome, confirmations, is_new = status.NOT_CONVERGED, 0, False
+    # A robust fit makes many quick searches, and so each tries other starts.
+    skipped = bits_of(spreads[0]) % _DISTINCT_RESTARTS if is_quick else 0
+    copy(best, first, size)
+    for k in range(1 + (_QUICK_RESTARTS if is_quick else _MOST_RESTARTS)):
+        if k > 0:
+            _restart(problem, skipped + k, start, spreads, first)
+        copy(first, x, size)
+        outcome = judge(rough, descend(rough, x, sums, _ITERATIONS, _TOLERANCE), first, x, sums)
+        is_lower = k == 0 or is_better(problem, outcome, sums, best_outcome, best_sums)
+        is_twin = not is_lower and outcome == status.OK and is_same_minimum(model, best_sums, sums)
+        confirmations = 0 if is_lower else confirmations + is_twin
+        is_nearer = is_twin and _remoteness(start, x, size) < _remoteness(start, best, size)
+        if is_lower or (is_new and is_nearer):
+            best_outcome, is_new = outcome, k > 0
+            copy(x, best, size)
+            copy(sums, best_sums, sums_size(model))
+        is_suspect = is_new or is_loose(model, best_sums, spreads, _VERY_LOOSE)
+        if confirmations >= (_CONFIRMATIONS_IF_SUSPECT if is_suspect else _CONFIRMATIONS):
+            break
+    return is_new

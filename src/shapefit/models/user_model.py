@@ -29,6 +29,11 @@ class Parameter(Field[Any]):
     def parse(self, value: Any, dimension: int) -> Array:
         return super().parse(value, self.count or 1)
 
+    def moved(self, value: Any, motion: Any) -> Any:
+        raise FitError(
+            "a model's formula is in its own coordinates; move the points, and fit again"
+        )
+
 
 class FormulaShape(Shape):
     """A fitted model. It keeps the formula as that was when it was fitted."""

@@ -11,7 +11,7 @@ from ..jit.tracing.graph import iterate
 from ..jit.tracing.symbols import Value, vector, where
 from ..solvers.linalg import EPSILON
 from ..solvers.state import PASS
-from ..solvers.traced_passes import symbols, traced_pass
+from ..solvers.traced.passes import symbols, traced_pass
 
 _MOST_STEPS = 200  # four are usual; halving crosses the range of floats in some dozens
 _OFF_AXIS = 1e-100  # on an axis two points are nearest, and this picks one

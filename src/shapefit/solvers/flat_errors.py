@@ -16,7 +16,7 @@ from ..jit.tracing.operations import operation
 from ..jit.tracing.symbols import Value, vector, where
 from ..jit.vectors import Vec, head, join, last, load, picker, unit_axis
 from .geometry import Geometry, Routine
-from .traced_passes import error_factor
+from .traced.passes import error_factor
 
 _EXACT = 1e-9  # an exact coordinate has this share of the others' errors
 

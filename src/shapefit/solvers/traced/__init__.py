@@ -1,0 +1,1 @@
+"""What needs the tracer, and so is imported only by the fits that use it."""
