@@ -1,6 +1,6 @@
 """How well points fix their fits: χ² and standard errors, for one result or a table of them."""
 
-from functools import cache, cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -48,8 +48,9 @@ class Assessment:
         self._frames, rows = results[:, solver.frame], self._model.geometry.rows
         self.scales = self._frames[:, solver.spec.columns]
         self.dof = count_dof(solver, results[:, COUNT])
+        self.is_robust = thresholds is not None
         self.kept: Any = 1.0  # of the noise's variance
-        if thresholds is not None:
+        if self.is_robust:
             self.kept = truncation_share(results[:, RMS] / thresholds, rows)
 
     @cached_property
@@ -94,10 +95,8 @@ class Assessment:
         factors[np.isnan(deviations)] = np.nan
         if not solver.freedom:
             return factors
-        is_flat, is_sound = (
-            model.geometry.linear and not solver.by_axis,
-            np.ones(len(results), bool),
-        )
+        is_flat = model.geometry.linear and not solver.by_axis
+        is_sound = np.ones(len(results), bool)
         factor_covariances.run(
             *(_link(solver), solver.is_refined, solver.options, results),
             *(is_flat / model.geometry.rows, deviations, factors, steps, is_sound),
@@ -107,6 +106,7 @@ class Assessment:
         return factors
 
     def _mend_roll(self, result: Array, deviation: float, factor: Array) -> None:
+        """Take the direction's error from the scatter, where the normal equations lost it."""
         model = self._model
         if factor.any():
             centred = result[model.layout["factor"]].reshape(model.features, -1)[1:, 1:]
@@ -150,7 +150,7 @@ class Assessment:
         model = self._model
         if self._samples is None or not self.solver.freedom:
             return {}
-        _compile_together(_link(self.solver), model)
+        _compile_together(model)
         room = np.empty((SIZE, model.dimension + model.geometry.rows * (model.freedom + 1)))
         suspects = self._examine(_ALL, room, model.routine("residuals")).nonzero()[0].tolist()
         found = {g: self._inflation(g, room) for g in suspects}
@@ -200,9 +200,9 @@ def sigma_excludes_rival(solver: BoundSolver, result: Array, unit_error: float |
     return dof > 0 and chi2_deviate(assessment.chi2.item(), dof) < RARE < chi2_deviate(rival, dof)
 
 
-@cache
-def _compile_together(function_table: int, model: CompiledModel) -> None:
-    """Load what errors need beside a function table, on two cores if that is allowed."""
+@lru_cache(64)
+def _compile_together(model: CompiledModel) -> None:
+    """On two cores, where that is allowed."""
     tasks = factor_covariances.load, partial(model.routine, "residuals"), examine_samples.load
     with second_core.sharing(tasks):
         for task in tasks:
@@ -210,6 +210,7 @@ def _compile_together(function_table: int, model: CompiledModel) -> None:
 
 
 def _link(solver: BoundSolver) -> int:
+    """A function table with the routines that errors need."""
     model = solver.spec.compiled_model
     names = ["retract", "canonicalize"]
     names += ["normal_equations"] * (not solver.is_refined)

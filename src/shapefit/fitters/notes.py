@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from ..noise.patterns import ANISOTROPIC, CORRELATED, UNEVEN, chi2_deviate
 from ..solvers.fields import Kind
 from .assessment import RARE, Assessment
@@ -40,7 +38,7 @@ def _wrong_sigma(assessment: Assessment, row: int) -> str | None:
     chi2, dof = assessment.chi2.item(row), assessment.dof.item(row)
     if dof < 1:
         return None
-    kept = assessment.kept[row] if np.ndim(assessment.kept) else assessment.kept
+    kept = assessment.kept[row] if assessment.is_robust else 1
     whole = chi2 / float(kept)  # with the tails that a threshold cut off
     ratio = math.sqrt(whole / dof)
     if _SIGMA_TOO_LARGE <= ratio <= _SIGMA_TOO_SMALL or abs(chi2_deviate(whole, dof)) < RARE:
@@ -64,15 +62,14 @@ def _gross_misfit(assessment: Assessment, row: int) -> str | None:
         return None
     lengths = result[assessment.solver.fields][model.kinds == Kind.LENGTH].tolist()
     size = min([assessment.spreads.item(row), *lengths])
-    if (
-        assessment.dof.item(row) < 1
-        or not rms > size * (_GROSS_IF_FLAT if model.geometry.linear else _GROSS) > 0
-    ):
+    bound = size * (_GROSS_IF_FLAT if model.geometry.linear else _GROSS)
+    if assessment.dof.item(row) < 1 or not rms > bound > 0:
         return None
+    advice = "" if assessment.is_robust else ", or ransac if there are outliers"
     return (
         f"The points do not lie on this {spec.kind.name}: their rms distance, {rms:.3g}, is "
-        f"{rms / size:.0%} of its size, and the standard errors mean little. Try another shape, "
-        "or ransac if there are outliers."
+        f"{rms / size:.0%} of its size, and the standard errors mean little. Try another "
+        f"shape{advice}."
     )
 
 

@@ -30,7 +30,7 @@ from ..jit.memory import (
 from ..jit.scalars import smaller
 from ..jit.types import INT, TABLE, VOID
 
-_NEIGHBOURS = 6  # with more, coverage did not change
+_NEIGHBOURS = 6  # with 12, coverage rose by under a point, at over twice the time
 _SIDE = _NEIGHBOURS + 1
 _FACTORS = 32  # variances whose product cannot underflow, and so share one logarithm
 

@@ -6,6 +6,7 @@ rows, to show form error. The two points of a pair are often adjacent rows, to s
 together over so short a way that a scattered sample would miss it.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -167,6 +168,7 @@ class Piece(NamedTuple):
     present: int  # in the whole chunk
 
 
+@functools.lru_cache(16)
 def _rows_among(total: int) -> NDArray[np.intp]:
     return np.asarray(_rank(np.arange(SIZE), _SHARES, total) if total > SIZE else np.arange(total))
 

@@ -223,6 +223,22 @@ def factor_covariances(
             )
 
 
+@compiled
+def _is_wider(model: FunctionTable, result: ResultBuffer, least: float) -> bool:
+    """Whether the points surely have over the `least` scatter in each direction along the shape."""
+    stats, d, along = result.stats, model.spatial, model.dimension - model.rows
+    if along == 1:
+        return stats.weight * stats.spread**2 - stats.cost > least
+    covariance, factor, wide = scratch_matrix(d, d), scratch_matrix(d, d), 0
+    covariance_of(result, covariance)
+    for i in range(d):
+        covariance[i, i] -= least / stats.weight + _SOUND_PIVOT * covariance[i, i]
+    factorize(covariance, 0.0, factor)
+    for i in range(d):
+        wide += factor[i, i] > 0  # each positive pivot is such a direction
+    return wide >= along
+
+
 @entry(VOID(INT, TABLE, ARRAY, FLOAT, array_of(bool)))
 def screen_flat_fits(
     address: int, results: Any, deviations: Any, bound: float, is_suspect: Any
@@ -233,17 +249,8 @@ def screen_flat_fits(
     it, so a λ above both 2·s and (2·σ / bound)² clears a fit. This takes a tenth of the time.
     """
     model, memory = function_table_at(address), as_matrix(data_of(results), *results.shape)
-    d = model.spatial
-    covariance, factor = scratch_matrix(d, d), scratch_matrix(d, d)
     for g in range(memory.rows):
         result, deviation = open_result(model, row_of(memory, g)), data_of(deviations)[g]
         if deviation >= 0:
             least = larger(2 * result.stats.cost, (2 * deviation / bound) ** 2)
-            covariance_of(result, covariance)
-            for i in range(d):
-                covariance[i, i] -= least / result.stats.weight + _SOUND_PIVOT * covariance[i, i]
-            factorize(covariance, 0.0, factor)
-            wide = 0  # each positive pivot is a direction with more scatter than the least
-            for i in range(d):
-                wide += factor[i, i] > 0
-            data_of(is_suspect)[g] = wide < model.dimension - model.rows
+            data_of(is_suspect)[g] = not _is_wider(model, result, least)

@@ -5,6 +5,7 @@ import math
 from ..jit.compiler import compiled, inlined
 from ..jit.memory import (
     Floats,
+    after,
     as_matrix,
     copy,
     scratch,
@@ -53,7 +54,8 @@ def _is_loose(problem: Problem, result: ResultBuffer, cost: float) -> bool:
     if stats.count <= model.freedom:
         return False
     variance = cost / (stats.weight * (1 - model.freedom / stats.count))
-    if problem.freedom < model.freedom and not model.linear and is_thin(model, result, variance):
+    has_sides = problem.freedom < model.freedom and model.rows == 1 and not model.linear
+    if has_sides and is_thin(model, result, variance):
         return True
     if stats.count > SAMPLE:
         return False
@@ -137,6 +139,7 @@ def _has_run_away(problem: Problem, result: ResultBuffer, size: float, is_conver
 
 @inlined
 def _check_rank(problem: Problem, result: ResultBuffer) -> int:
+    """Refuse an optimum along which some step costs nothing. Also fills in `last_error`."""
     model, full, free = problem.model, problem.model.freedom, problem.freedom
     stats, system = result.stats, result.gram
     factor, basis = scratch_matrix(free + 1, free + 1), scratch_matrix(free, full)
@@ -154,21 +157,45 @@ def _check_rank(problem: Problem, result: ResultBuffer) -> int:
     return status.OK
 
 
+@inlined
+def _on_sigma_points(problem: Problem, result: ResultBuffer, room: Floats) -> Problem:
+    """To a line or plane, a few points with the moments of all are the same problem."""
+    if not problem.model.linear:
+        return problem
+    cloud, frame = sigma_points(problem.model, result, room)
+    return Problem(problem.model, cloud, frame, problem.fixed, problem.freedom)
+
+
+@inlined
+def _with_shared_errors(plain: Problem, scales: Floats, given: Floats, room: Floats) -> Problem:
+    """Sigma points suffice with errors by axis too, if all the points have the same."""
+    d, cloud = plain.model.dimension, plain.cloud
+    for i in range(cloud.length * d):
+        room[i] = given[i % d] / scales[i % d]
+    cloud = Cloud(cloud.points, cloud.weights, room, cloud.length, 0)
+    return Problem(plain.model, cloud, plain.frame, plain.fixed, plain.freedom)
+
+
+@inlined
+def _cost_of(problem: Problem, fields: Floats) -> float:
+    """In plain distances."""
+    side = problem.model.freedom + 1
+    gram = as_matrix(scratch(side * side + 1), side, side)
+    sum_over(problem.cloud, problem.model.normal_equations, problem.frame, fields, gram.data)
+    cost: float = gram[side - 1, side - 1]
+    return cost
+
+
 def optimize(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     """Leave the optimum in `result.local`, its Gram matrix in `result.gram` and its cost."""
-    model, settings = problem.model, settings_of(options)
+    model, settings, stats = problem.model, settings_of(options), result.stats
     d, full, iterations = model.dimension, model.freedom, int(settings.iterations)
-    room, plain = scratch(2 * d * d + 4 * d + 1), scratch((full + 1) * (full + 1) + 1)
-    by_axis, reduced, errors = model.weighted_equations != 0, problem, scratch(2 * d * d)
-    if model.linear:
-        cloud, frame = sigma_points(model, result, room)
-        reduced = Problem(model, cloud, frame, problem.fixed, problem.freedom)
-    solved = reduced if not has_errors(problem.cloud) else problem
-    if by_axis and not has_errors(problem.cloud):  # with shared errors, the moments suffice
-        for i in range(2 * d * d):
-            errors[i] = shared_errors(model, options)[i % d] / problem.frame[d + i % d]
-        cloud = Cloud(reduced.cloud.points, reduced.cloud.weights, errors, 2 * d, 0)
-        solved = Problem(model, cloud, reduced.frame, problem.fixed, problem.freedom)
+    by_axis = model.weighted_equations != 0
+    plain = _on_sigma_points(problem, result, scratch(2 * d * d + 4 * d + 1))
+    solved = problem if has_errors(problem.cloud) else plain
+    if by_axis and not has_errors(problem.cloud):
+        scales, given = after(problem.frame, d), shared_errors(model, options)
+        solved = _with_shared_errors(plain, scales, given, scratch(2 * d * d))
 
     if settings.has_start:
         to_local(model, problem.frame, start_values(model, options), result.local)
@@ -178,18 +205,10 @@ def optimize(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     size = magnitude(result.local, model.size)
     if math.isnan(size):
         return outcome
-    result.stats.cost = result.gram[full, full]
-    if by_axis:  # the cost is χ², but the rms is of plain distances
-        sum_over(reduced.cloud, model.normal_equations, reduced.frame, result.local, plain)
-        result.stats.cost = as_matrix(plain, full + 1, full + 1)[full, full]
+    stats.cost = _cost_of(plain, result.local) if by_axis else result.gram[full, full]  # not χ²
     if _has_run_away(solved, result, size, outcome == status.OK or outcome == status.AMBIGUOUS):
         return status.AT_INFINITY
-    rank = _check_rank(solved, result)
-    if rank != status.OK:
-        return rank
+    if _check_rank(solved, result) != status.OK:
+        return status.NOT_UNIQUE
     is_unchecked = outcome == status.OK and model.search == 0 and not settings.has_start
-    return (
-        status.DOUBTFUL
-        if is_unchecked and _is_loose(problem, result, result.stats.cost)
-        else outcome
-    )
+    return status.DOUBTFUL if is_unchecked and _is_loose(problem, result, stats.cost) else outcome
