@@ -68,6 +68,10 @@ class Fitter:
         distances: Array = shape.distance(points)
         return distances
 
+    def deviations(self, shape: Any, points: Array, errors: Array) -> Array | None:
+        """Each point's distance in units of its row of errors by axis, if it can tell that."""
+        return None
+
     def solver_for(self, source: Source, start: Any = None) -> BoundSolver | None:
         """The compiled code that fits points like these in one call, if there is any."""
         return None

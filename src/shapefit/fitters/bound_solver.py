@@ -44,6 +44,11 @@ class BoundSolver:
         return self.is_geometric and "weighted_equations" not in self.routines
 
     @property
+    def residual_pass(self) -> str:
+        """The name of the routine that lists its residuals."""
+        return "residuals"
+
+    @property
     def freedom(self) -> int:
         return int(self.options[_FREEDOM])
 

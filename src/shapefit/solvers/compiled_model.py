@@ -107,7 +107,7 @@ class CompiledModel:
                 if geometry.axis_row and error_width == d:
                     row, rows = geometry.axis_row, d
                 else:
-                    from .flat_errors import whitened_formulas  # which loads the tracer
+                    from .traced.flat_errors import whitened_formulas  # which loads the tracer
 
                     pose, row = whitened_formulas(geometry, d, error_width)
             assert row
