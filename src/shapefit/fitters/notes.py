@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ..noise.patterns import ANISOTROPIC, CORRELATED, UNEVEN, chi2_deviate
 from ..solvers.fields import Kind
+from ..solvers.state import Statistics
 from .assessment import RARE, Assessment
 from .bound_solver import RMS
 
@@ -14,6 +15,8 @@ BARELY_FIXED = "The points barely fix"
 _GROSS = 0.2
 _GROSS_IF_FLAT = 0.4  # of the points' spread; a 2D line then leaves a correlation of under 0.7
 _SIGMA_TOO_SMALL, _SIGMA_TOO_LARGE = 1.25, 0.5  # of the noise over sigma; nobody knows it better
+
+_HIDDEN_SIDES = list(Statistics.__annotations__).index("hidden_sides")
 
 _PATTERNS = {
     CORRELATED: "Neighbouring residuals go together, as with form error or smoothed noise.",
@@ -83,11 +86,24 @@ def _patterns(assessment: Assessment, row: int) -> str | None:
     return f"{seen} Standard errors from sigma do not allow for this; without sigma they do."
 
 
+def _hidden_sides(assessment: Assessment, row: int) -> str | None:
+    spec, solver = assessment.solver.spec, assessment.solver
+    sides = spec.compiled_model.geometry.sides
+    if not sides or solver.is_fixed[: 2 * spec.spatial].any():
+        return None
+    digits = int(assessment.results.item(row, _HIDDEN_SIDES))
+    hidden = [digits // 3**i % 3 for i in range(spec.spatial)]
+    sizes = " and ".join(f"size[{i}]" for i, count in enumerate(hidden) if count)
+    return sizes and (
+        f"The points show {sides - sum(hidden)} of the {spec.kind.name}'s {sides} sides. A hidden "
+        f"side is put where the points end, so {sizes} may be larger than stated."
+    )
+
+
 def notes_on(assessment: Assessment, rows: Iterable[int]) -> Iterator[tuple[str, ...]]:
     """Of the fit in each of these rows."""
     misfit = _gross_misfit if assessment.unit_error is None else _wrong_sigma
     weak = weaknesses(assessment)
     for row in rows:
-        yield tuple(
-            filter(None, (weak.get(row), misfit(assessment, row), _patterns(assessment, row)))
-        )
+        others = (note(assessment, row) for note in (_hidden_sides, misfit, _patterns))
+        yield tuple(filter(None, (weak.get(row), *others)))

@@ -39,7 +39,7 @@ def _write(center: Vec, semi_axes: Vec, axes: Vec, out: Floats) -> None:
 
 
 @inlined
-def _major_first(first: float, second: float, angle: float) -> tuple[float, float, float]:
+def major_first(first: float, second: float, angle: float) -> tuple[float, float, float]:
     if first < second:
         first, second, angle = second, first, angle + math.pi / 2
     angle -= math.pi * math.floor(angle / math.pi)
@@ -47,7 +47,7 @@ def _major_first(first: float, second: float, angle: float) -> tuple[float, floa
 
 
 def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
-    store(out, 0, join(load(fields, 0, 2), _major_first(fields[2], fields[3], fields[4])))
+    store(out, 0, join(load(fields, 0, 2), major_first(fields[2], fields[3], fields[4])))
     return check_bounded(load(fields, 2, 2), result)
 
 
@@ -75,7 +75,7 @@ class Ellipse(Quadric, Elliptic):
 
     def __init__(self, center: ArrayLike, semi_axes: ArrayLike, angle: float) -> None:
         self._assign(center, semi_axes, angle)
-        major, minor, angle = _major_first(*self._values[2:])
+        major, minor, angle = major_first(*self._values[2:])
         self._assign(center, (major, minor), angle)
 
     @staticmethod

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from ..data.arrays import Array
 from ..jit.compiler import inlined
 from ..jit.memory import Floats
-from ..jit.vectors import Vec, cross, join, load, store
+from ..jit.vectors import Vec, join, load, store
 from ..solvers import status
 from ..solvers.geometry import Geometry
 from ..solvers.state import ResultBuffer
-from ._directions import upright
+from ._directions import store_descending
 from ._ellipsoidal import check_bounded, ellipsoidal_geometry, near_equal_axes
 from ._fields import Axes, Lengths, Position
 from ._quadric import Quadric
@@ -35,16 +35,8 @@ def _write(center: Vec, semi_axes: Vec, axes: Vec, out: Floats) -> None:
 
 
 def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
-    center, semi_axes, _ = _read(fields)
-    for i in range(3):
-        rank = 0
-        for j in range(3):
-            rank += semi_axes[j] > semi_axes[i] or (semi_axes[j] == semi_axes[i] and j < i)
-        out[3 + rank] = semi_axes[i]
-        store(out, 6 + 3 * rank, upright(load(fields, 6 + 3 * i, 3), 3))
-    store(out, 0, center)
-    store(out, 12, cross(load(out, 6, 3), load(out, 9, 3)))
-    return check_bounded(semi_axes, result)
+    store_descending(fields, out)
+    return check_bounded(load(fields, 3, 3), result)
 
 
 class Ellipsoid(Quadric):

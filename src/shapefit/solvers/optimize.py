@@ -24,6 +24,7 @@ from .state import (
     FunctionTable,
     Problem,
     ResultBuffer,
+    call_confine,
     call_estimate,
     call_refine,
     call_restrict,
@@ -186,6 +187,16 @@ def _cost_of(problem: Problem, fields: Floats) -> float:
     return cost
 
 
+@inlined
+def _hidden_sides(problem: Problem, result: ResultBuffer) -> int:
+    """As `confine` counts them. It moves them too, so it gets a copy of the shape."""
+    model, fields = problem.model, scratch(problem.model.size)
+    copy(result.local, fields, model.size)
+    rms = math.sqrt(result.stats.cost / result.stats.weight)
+    sides: int = call_confine(model.confine, problem, fields, rms)
+    return sides
+
+
 def optimize(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     """Leave the optimum in `result.local`, its Gram matrix in `result.gram` and its cost."""
     model, settings, stats = problem.model, settings_of(options), result.stats
@@ -206,6 +217,8 @@ def optimize(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     if math.isnan(size):
         return outcome
     stats.cost = _cost_of(plain, result.local) if by_axis else result.gram[full, full]  # not χ²
+    if model.confine != 0:
+        stats.hidden_sides = _hidden_sides(solved, result)
     if _has_run_away(solved, result, size, outcome == status.OK or outcome == status.AMBIGUOUS):
         return status.AT_INFINITY
     if _check_rank(solved, result) != status.OK:
