@@ -5,7 +5,8 @@ from typing import Any
 
 from ..errors import FitError
 from ..fitters import fitter_for
-from ..fitters.base import Fitter
+from ..fitters.base import Fitter, choose_method
+from ..shapes._shape import Shape
 
 _ROUND = ("circle", "circle3d", "sphere", "cylinder")
 ZONE_METHODS = {
@@ -19,9 +20,13 @@ def fitter_with(
     model: Any, columns: int, method: str | None, fixed: Mapping[str, Any] | None
 ) -> Fitter:
     """As `fitter_for`, but the method may also be one of `ZONE_METHODS`."""
+    is_shape = isinstance(model, type) and issubclass(model, Shape)
     if not isinstance(method, str) or method not in ZONE_METHODS:
+        if is_shape:  # a wrong name gets every choice
+            zones = (name for name, shapes in ZONE_METHODS.items() if model.name in shapes)
+            choose_method(model.name, method, (*model._methods, *zones))
         return fitter_for(model, columns, method, fixed)
-    if not isinstance(model, type) or model.name not in ZONE_METHODS[method]:  # type: ignore[attr-defined]
+    if not is_shape or model.name not in ZONE_METHODS[method]:
         raise FitError(
             f"{model.name} has no method {method!r}; it is for {', '.join(ZONE_METHODS[method])}"
         )

@@ -29,6 +29,7 @@ from .workspace import (
 
 BLOCK = 512  # distances at a time, a power of two: they stay in the nearest cache
 
+_USUAL_STRATA = 16
 _SHORTEST_RUN = 16  # of rows; two points from each of shorter ones would be most of the points
 _MAGNITUDE = 2**63 - 1  # the bits of a float but its sign
 _OUTSIDE = 2  # roundings beyond the level; the same point may be measured with other last digits
@@ -106,6 +107,13 @@ def scan_chunk(
     return _call_scan(routine, table, data_of(points), points.shape[0], run, asked, told, rows)
 
 
+@inlined
+def _run_length(count: int) -> int:
+    """The dearer a survey is, the more points it should bring in."""
+    usual = smaller(larger(count // _USUAL_STRATA + 1, _SHORTEST_RUN), 2 * BLOCK)
+    return larger(usual, count // STRATA + 1)
+
+
 @compiled
 def survey(work: Workspace, cloud: Cloud, fields: Floats, level: float, contacts: Floats) -> bool:
     """Scan all the points against a shape and its level. False if one is not finite."""
@@ -117,7 +125,7 @@ def survey(work: Workspace, cloud: Cloud, fields: Floats, level: float, contacts
     request[BOUND] = level + _OUTSIDE * work.rounding
     copy(work.frame, after(request, FRAME), 2 * d + 1)
     copy(fields, after(request, FRAME + 2 * d + 1), work.size)
-    run = cloud.length if is_whole(cloud) else larger(cloud.length // STRATA + 1, _SHORTEST_RUN)
+    run = cloud.length if is_whole(cloud) else _run_length(cloud.length)
     work.strata = (cloud.length + run - 1) // run
     work.touching = _call_scan(
         work.scan, work.table, cloud.points, cloud.length, run, request, work.report, contacts

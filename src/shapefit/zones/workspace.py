@@ -13,7 +13,7 @@ from ..solvers.compiled_model import CompiledModel
 from ..solvers.linalg import EPSILON
 
 CAPACITY = 1024  # of the working set; a few dozen points are the rule
-STRATA = 16  # runs of rows, each of which offers its two worst points to the working set
+STRATA = 128  # at most: runs of rows, each of which offers its two worst points to the working set
 MOST_SURVEYS = 500  # three are usual, and a smooth form on a million points takes ten
 DISTANCE_ROUNDING = 4 * EPSILON  # a distance is a few operations on numbers of the shape's size
 
