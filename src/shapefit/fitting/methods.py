@@ -6,14 +6,8 @@ from typing import Any
 from ..errors import FitError
 from ..fitters import fitter_for
 from ..fitters.base import Fitter, choose_method
+from ..fitters.zone_methods import ZONE_METHODS as ZONE_METHODS
 from ..shapes._shape import Shape
-
-_ROUND = ("circle", "circle3d", "sphere", "cylinder")
-ZONE_METHODS = {
-    "minimum-zone": ("line", "plane", *_ROUND, "cone", "torus"),
-    "inscribed": _ROUND,
-    "circumscribed": _ROUND,
-}
 
 
 def fitter_with(

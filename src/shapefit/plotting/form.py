@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.arrays import Array, as_points
 from ..errors import FitError
-from ..fitting.methods import ZONE_METHODS
+from ..fitters.zone_methods import ZONE_METHODS
 from ..results.fit import Fit
 from ..zones.gauge import gauge_of
 from .style import INLIER, NEUTRAL, SHAPE, dots, plain_text
