@@ -55,6 +55,8 @@ def test_concentric_circles(sigma):
         assert (fit.n_points, fit.dof) == (25, 70)
     assert fits[0].chi2 == (sigma and pytest.approx((residuals(best) ** 2).sum() / sigma**2))
     first, second, _ = pickle.loads(pickle.dumps(fits))
+    wall, way = sf.derive(lambda a, b: b.radius - a.radius, first, second), [0, 0, -1, 1, 0]
+    assert wall.stderr**2 == pytest.approx(way @ covariance @ way, rel=1e-3)
     assert first.joint.key == second.joint.key
     between = first.joint.factor @ second.joint.factor.T
     assert np.allclose(between, covariance[np.ix_([0, 1, 2], [0, 1, 3])], rtol=1e-4, atol=0)
@@ -134,11 +136,9 @@ def test_the_errors_cover_the_truth(noises):
     for _ in range(150):
         groups = [arcs(rng, [r], turn=4, noise=n)[0] for r, n in zip((5, 8), noises, strict=True)]
         fits = sf.fit_many("circle", groups, shared=["center"])
-        inner, outer = fits
-        between = inner.joint.factor[2] @ outer.joint.factor[2]
-        wall_error = np.sqrt(inner.covariance[2, 2] + outer.covariance[2, 2] - 2 * between)
-        wall = (outer.shape.radius - inner.shape.radius - 3) / wall_error
-        misses.append([(inner.shape.radius - 5) / inner.stderr["radius"], wall])
+        wall = sf.derive(lambda a, b: b.radius - a.radius, *fits)
+        inner = (fits[0].shape.radius - 5) / fits[0].stderr["radius"]
+        misses.append([inner, (wall.value - 3) / wall.stderr])
     assert (abs(np.std(misses, axis=0) - 1) < 0.2).all()
 
 
