@@ -13,7 +13,7 @@ import shapefit as sf
 
 from ..data.whole_file import whole_file
 from ..errors import FitError
-from ..fitting.methods import ZONE_METHODS
+from ..fitters.zone_methods import ZONE_METHODS
 from .arguments import OutOfTolerance, UsageError
 from .outputs import suffix
 from .probe import for_tip_centers, offset_of, surface_fit

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..fitters.zone_methods import ZONE_METHODS
 from ..fitting.fits import column_names
-from ..fitting.methods import ZONE_METHODS
 from ..solvers.fields import Kind
 from .arguments import UsageError
 from .quantities import Quantity
