@@ -8,6 +8,7 @@ from .formats import formats
 from .reading import compare_reading
 from .startup import startup
 from .timing import header, report
+from .zones import zones
 
 
 def reading():
@@ -29,6 +30,7 @@ SECTIONS = (
     errors,
     peers.threads,
     peers.detection,
+    zones,
     reading,
     formats,
     startup,

@@ -13,6 +13,7 @@ from ..solvers.fields import Kind
 from .bound_solver import BoundSolver
 from .diagnosis import failure
 from .scatter import Scatter
+from .zone_methods import ZONE_METHODS
 
 # From unchecked, contiguous float64 points, their weights and the error of weight one, to a fit.
 # It gives None where anything is wrong or in doubt.
@@ -91,6 +92,10 @@ class Fitter:
 
 def choose_method(name: str, method: str | None, methods: tuple[str, ...]) -> str:
     if method is not None and method not in methods:
+        if isinstance(method, str) and method in ZONE_METHODS:
+            raise FitError(
+                f"the {method} method holds every point; it is neither robust nor for streams"
+            )
         raise FitError(f"{name} has no method {method!r}; choose from {', '.join(methods)}")
     return method or methods[0]
 

@@ -121,9 +121,9 @@ def _fill(figure: "Figure", scene: Scene, labels: Sequence[str] | None = None) -
         if has_form(fit) and len(scene.points) == fit.n_points:
             figure.set_size_inches(12, 7)
             halves = figure.add_gridspec(1, 2, width_ratios=(6, 5))
-            whole, form = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
-            draw_form(form, fit, scene.points)
-            return _show(figure, whole.add_subplot(projection=_projection(scene)), scene, labels)
+            whole = figure.add_subplot(halves[0], projection=_projection(scene))
+            draw_form(figure.add_subfigure(halves[1]), fit, scene.points)
+            return _show(figure, whole, scene, labels)
     figure.set_size_inches(10.5 if scene.has_residuals else 7, 6)
     grid = figure.add_gridspec(2, 2, width_ratios=(7, 3.5))
     place = grid[:, 0] if scene.has_residuals else grid[:, :]
