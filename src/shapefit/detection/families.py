@@ -35,13 +35,13 @@ class Hypothesis:
         """The deviation that the fit left in each direction, or that rounding makes."""
         self.chosen_at = 0
         """How many points it had when all the families last competed for them."""
-        self.limit_noise(math.inf)
+        self.set_noise(self.misfit)
+
+    def set_noise(self, noise: float) -> None:
+        self.values[NOISE] = self.noise = noise
 
     def limit_noise(self, most: float) -> None:
-        self.values[NOISE] = self.noise = min(self.misfit, most)
-
-    def widen(self, noise: float) -> None:
-        self.values[NOISE] = self.noise = noise
+        self.set_noise(min(self.misfit, most))
 
 
 class Family:

@@ -9,6 +9,7 @@ from .families import Hypothesis
 from .found import Rows
 from .kernels import labels as label_kernels
 from .kernels.labels import CLUTTER, NOBODY
+from .kernels.points import OUT_OF_BAND
 from .objective import CUT, Objective
 from .points import grouped, record_of
 
@@ -94,6 +95,14 @@ class Labelling:
                 self.assign(new, rows)
         self._drop_losers()
         self._relabel(self._table(), np.flatnonzero(self.label == CLUTTER))
+
+    def fill_bands(self, noise: float) -> None:
+        """Give every region this noise, and the clutter that touches it within its band."""
+        for hypothesis in self.hypotheses:
+            hypothesis.set_noise(noise)
+        free = np.flatnonzero(self.label == CLUTTER)
+        self.clutter[:] = self.cost[free] = OUT_OF_BAND / 2
+        self._relabel(self._table(), free)
 
     def _table(self) -> Array:
         width = max((len(hypothesis.values) for hypothesis in self.hypotheses), default=0)

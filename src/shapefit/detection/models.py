@@ -10,7 +10,7 @@ from ..fitters import fitter_for, resolve
 from ..fitters.base import Fitter
 from ..robust.limits import limitable, parse_limits, respects_limits
 
-SURFACES = ("plane", "sphere", "cylinder", "cone", "torus")
+SURFACES = ["plane", "sphere", "cylinder", "cone", "torus"]
 
 
 def resolve_all(models: Any) -> list[Any]:
@@ -42,10 +42,7 @@ def _rivals(asked: list[Fitter], is_timed: bool) -> list[Fitter]:
     names, columns = {fitter.name for fitter in asked}, asked[0].columns
     if is_timed:
         return []
-    if dimension_of(asked[0]) == 1:
-        rivals: Iterable[str] = ["line"]
-    else:
-        rivals = [] if columns != 3 else SURFACES if names <= set(SURFACES) else ["plane"]
+    rivals = ["line"] if dimension_of(asked[0]) == 1 else SURFACES if columns == 3 else []
     return [fitter_for(resolve(name), columns) for name in rivals if name not in names]
 
 

@@ -10,10 +10,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..catalog import shape_names
 from .families import Family, Hypothesis
 from .found import Rows
 from .labelling import Labelling
 from .merging import merge_kin
+from .models import SURFACES
 from .objective import Objective, is_wanted
 from .points import sampled
 
@@ -23,6 +25,7 @@ _THICK, _SLIM = 0.08, 15  # a fat region's noise is above so many reaches; its h
 # The mean distance over the rms is 0.866 in an even slab, and 0.798 for normal noise.
 _EVEN, _MARGIN, _EVENNESS_ERROR, _FOR_EVENNESS = 0.866, 0.025, 0.45, 1024
 _STRIP = 2.0  # widths
+_AS_WELL = 1.1  # a ratio of misfits
 _INEXACT = 1.4  # noises: a misfit that shows the shape not to be the true one
 _LONG = 3.0  # widths; the halves of a shorter region would show too little of their length
 
@@ -73,12 +76,29 @@ def _simplest(objective: Objective, own: Hypothesis, rows: Rows) -> Hypothesis:
     return next(_simpler(objective, best, rows, objective.slight(rows, best.misfit)), best)
 
 
+def _general(objective: Objective, best: Hypothesis, rows: Rows) -> Iterator[Hypothesis]:
+    """The shapes that fit as well as a usual curved surface, which may be one of their cases.
+
+    A sphere is an ellipsoid, and any of them may be a model of the user's.
+    """
+    name = best.family.fitter.name
+    others = [family for family in objective.families if family.fitter.name not in SURFACES]
+    for family in others if name in SURFACES and not best.family.is_flat else ():
+        if name == "sphere" or family.fitter.name not in shape_names():
+            other = objective.choose(rows, (), [family], is_final=True)
+            if other and other.misfit < _AS_WELL * best.misfit:
+                yield other
+
+
 def _wanted_parts(
     objective: Objective, best: Hypothesis, rows: Rows
 ) -> Iterator[tuple[Hypothesis, Rows]]:
     graph = objective.graph
     substitutes = _simpler(objective, best, rows, _TOLERABLE * graph.half_width(rows))
-    if found := next(filter(is_wanted, itertools.chain([best], substitutes)), None):
+    if found := next(
+        filter(is_wanted, itertools.chain([best], _general(objective, best, rows), substitutes)),
+        None,
+    ):
         yield found, rows
         return
     length, width = graph.half_sides(rows)[:2]

@@ -16,6 +16,7 @@ from .families import Family
 from .found import Rows
 from .graph import Graph, tree_of
 from .growth import seed_size
+from .models import dimension_of
 from .objective import FINEST, Objective
 from .points import Space, sampled
 
@@ -71,7 +72,7 @@ class Sampler:
         if len(rows) <= size:
             return rows
         places = self._space.places.take(rows, 0)
-        dimension = places.shape[1] - self._codimension
+        dimension = dimension_of(self._families[0].fitter)
         cell, kept = (1 / size) ** (1 / dimension), rows
         while len(kept) > size:
             kept = rows[_one_a_cell(places / cell)]
@@ -103,8 +104,9 @@ class Sampler:
 
     def _thinned(self, rows: Rows, scale: Scale) -> tuple[Rows, Scale]:
         """Halve a thick sample until it is thin; at random, since cells favour foliage."""
-        size = len(rows)
-        while scale.thickness > THICK and (size := size // 2) >= _FEWEST:
+        size, is_curve = len(rows), dimension_of(self._families[0].fitter) == 1
+        thick = THICK / 2 if is_curve else THICK  # one weak spot breaks a curve
+        while scale.thickness > thick and (size := size // 2) >= _FEWEST:
             sparser = self._random(size)
             if len(sparser) < (_FEWEST / 2 if scale.thickness > THICKEST else _PLENTY):
                 break

@@ -93,8 +93,7 @@ class Search:
         labelling = self._label(graph, scale, reach)
         is_result = name_regions(labelling)
         if self.threshold:
-            for hypothesis in labelling.hypotheses:
-                hypothesis.widen(self.threshold / graph.band)
+            labelling.fill_bands(min(self.threshold / graph.band, reach))
         labels, is_left = spread(labelling, rows)
         groups = zip(labelling.hypotheses, grouped(labels, len(is_result)), is_result, strict=True)
         found = [
@@ -140,7 +139,7 @@ class Search:
         """Merge again, and let each region have the noise that it shows."""
         objective = labelling.objective
         objective.form = measure_form(labelling)
-        objective.allowance = (self.threshold or 0.0) / _THRESHOLD_FORMS
+        objective.allowance = min((self.threshold or 0.0) / _THRESHOLD_FORMS, objective.reach)
         is_forgiving = objective.form.waviness > 0 or objective.allowance > objective.noise
         labelling.clutter[labelling.label >= 0] += _STAY * objective.form.waviness
         for hypothesis in labelling.hypotheses if is_forgiving else ():
