@@ -33,8 +33,10 @@ def test_labels_number_the_shapes(shapefit, scene, name, column):
 def test_text_csv_and_plot(shapefit, scene):
     status, out, _ = shapefit("detect points.csv --shapes sphere,plane --plot out.png")
     assert status == 0
-    assert "\n1: plane\n" in out
-    assert "\n2: sphere\n" in out
+    heading, plane, sphere = out.splitlines()
+    assert heading.startswith("2 shapes from 4,500 points")
+    assert (plane.split()[:2], sphere.split()[:2]) == (["1", "plane"], ["2", "sphere"])
+    assert float(sphere.split("radius ")[1].split(" ± ")[0]) == pytest.approx(0.5, abs=1e-3)
     assert Path("out.png").read_bytes().startswith(b"\x89PNG")
     out = shapefit("detect points.csv --shapes sphere,plane --threshold 0.01 --format csv").out
     plane, sphere = csv.DictReader(out.splitlines())
@@ -55,3 +57,21 @@ def test_clutter_is_an_empty_answer(shapefit, table):
     table(np.random.default_rng(0).uniform(size=(2000, 3)), "x,y,z")
     status, out, _ = shapefit("detect points.csv --shapes plane --format json --plot out.png")
     assert (status, json.loads(out)) == (0, [])
+
+
+def test_a_mesh_of_a_washer_is_two_planes_and_two_cylinders(shapefit):
+    turns = np.arange(24) * np.pi / 12
+    rings = [(10, 0), (10, 2), (5, 2), (5, 0)]
+    lines = [f"v {r * np.cos(t):.6f} {r * np.sin(t):.6f} {z}" for r, z in rings for t in turns]
+    for ring, i in np.ndindex(4, 24):
+        corners = [(ring, i), (ring, i + 1), (ring + 1, i + 1), (ring + 1, i)]
+        lines.append("f " + " ".join(str(a % 4 * 24 + b % 24 + 1) for a, b in corners))
+    Path("washer.obj").write_text("\n".join(lines))
+    found = json.loads(shapefit("detect washer.obj --format json").out)
+    assert [shape["shape"] for shape in found] == ["plane", "plane", "cylinder", "cylinder"]
+    radii = [shape["parameters"]["radius"] for shape in found[2:]]
+    assert radii == pytest.approx([10, 5], rel=0.01)
+
+
+def test_the_help_names_the_shapes_that_are_looked_for(shapefit):
+    assert "plane,sphere,cylinder,cone,torus" in "".join(shapefit("detect --help").out.split())

@@ -12,7 +12,7 @@ from ..errors import FitError
 from ..io.loading import Loaded
 from ..io.table import counted
 from ..solvers.fields import Kind
-from .arguments import UsageError
+from .arguments import USUAL_SHAPES, UsageError
 from .inputs import model_named, read
 from .outputs import check_outputs, point_batches, suffix, write_plot
 from .report import print_many
@@ -21,7 +21,6 @@ from .settings import ranges
 from .terminal import progress_bar
 from .writing import whole_file, write_csv, write_ply
 
-_USUAL_SHAPES = {2: "line,circle,ellipse", 3: "plane,sphere,cylinder,cone,torus"}
 _MESH_SAMPLES = 200_000  # so that a face with a thousandth of the area gets enough points
 
 
@@ -33,9 +32,9 @@ def run(args: Namespace) -> None:
     check_outputs(args.file, labels=args.labels, plot=args.plot)
 
     loaded = read(args, next(iter(dimensions), None), mesh_samples=_MESH_SAMPLES)
-    if len(loaded.columns) not in _USUAL_SHAPES:
+    if len(loaded.columns) not in USUAL_SHAPES:
         raise FitError(f"detection needs 2 or 3 coordinates, not {len(loaded.columns)}")
-    models = models or _models(_USUAL_SHAPES[len(loaded.columns)])
+    models = models or _models(USUAL_SHAPES[len(loaded.columns)])
     kinds = {name: kind for model in models for name, kind in model.field_kinds.items()}
     options = {
         "threshold": args.threshold,
