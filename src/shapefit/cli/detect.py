@@ -8,18 +8,20 @@ import numpy as np
 
 import shapefit as sf
 
+from ..data.whole_file import whole_file
 from ..errors import FitError
 from ..io.loading import Loaded
 from ..io.table import counted
 from ..solvers.fields import Kind
 from .arguments import USUAL_SHAPES, UsageError
+from .extents import write_export
 from .inputs import model_named, read
 from .outputs import check_outputs, point_batches, suffix, write_plot
 from .report import print_many
 from .results import Result
 from .settings import ranges
 from .terminal import progress_bar
-from .writing import whole_file, write_csv, write_ply
+from .writing import write_csv, write_ply
 
 _MESH_SAMPLES = 200_000  # so that a face with a thousandth of the area gets enough points
 
@@ -29,7 +31,7 @@ def run(args: Namespace) -> None:
     dimensions = {model.dimension for model in models} - {None}
     if len(dimensions) > 1:
         raise UsageError(f"--shapes {args.shapes} mixes 2D and 3D shapes")
-    check_outputs(args.file, labels=args.labels, plot=args.plot)
+    check_outputs(args.file, labels=args.labels, plot=args.plot, export=args.export)
 
     loaded = read(args, next(iter(dimensions), None), mesh_samples=_MESH_SAMPLES)
     if len(loaded.columns) not in USUAL_SHAPES:
@@ -44,13 +46,15 @@ def run(args: Namespace) -> None:
     with progress_bar("Detecting") as advance:
         fits = sf.detect(models, loaded.as_stored(), **options, progress=advance)
 
+    results = [Result(loaded, fit, number) for number, fit in enumerate(fits, 1)]
     try:
         if args.labels:
             _write_labels(args.labels, fits, loaded)
+        if args.export:
+            write_export(args.export, results)
         if args.plot:
             write_plot(args.plot, fits, loaded)
     finally:
-        results = [Result(loaded, fit, number) for number, fit in enumerate(fits, 1)]
         print_many(results, loaded, counted(len(fits), "shape"), args.format)
 
 
