@@ -30,6 +30,11 @@ class Scene:
         return len(self.shown_columns) == 3
 
     @property
+    def is_graph(self) -> bool:
+        """Whether it shows a function, whose axes need not share a unit."""
+        return any(hasattr(part.fit.shape, "is_graph") for part in self.parts if part.is_drawable)
+
+    @property
     def has_residuals(self) -> bool:
         return any(part.is_drawable and len(part.inliers) for part in self.parts)
 

@@ -27,9 +27,9 @@ _FARTHEST = 20  # times the size of the inliers
 def draw_scene(ax: "Axes", scene: Scene, labels: Sequence[str] | None = None) -> None:
     entries = _draw_points(ax, scene) | _draw_shapes(ax, scene)
     _name_axes(ax, scene, labels)
-    if scene.is_3d:
+    if scene.is_3d and not scene.is_graph:
         _equalize_3d(ax)
-    elif scene.points.shape[1] - scene.timed > 1:
+    elif scene.points.shape[1] - scene.timed > 1 and not scene.is_graph:
         ax.set_aspect("equal", adjustable="datalim")
     tidy_ticks(ax)
     if not ax.lines:
