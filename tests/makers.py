@@ -16,7 +16,7 @@ UNIX_TIME = 1.7e9
 
 POSITIONS = ("point", "center", "apex")
 DIRECTIONS = ("direction", "normal", "axes")
-LENGTHS = ("radius", "semi_axes", "major_radius", "minor_radius")
+LENGTHS = ("radius", "semi_axes", "major_radius", "minor_radius", "size")
 
 
 class Case(NamedTuple):
@@ -147,6 +147,26 @@ def _ellipsoid(rng, count, partial):
     return {"center": np.zeros(3), "semi_axes": semi_axes, "axes": np.eye(3)}, points
 
 
+def _cuboid(rng, count, partial, size):
+    """Points on each side in turn, which keep clear of the edges; or on a part of each."""
+    d, side = len(size), rng.permutation(count) % (2 * len(size))
+    own, end = np.empty((count, d)), 0.2 if partial else 0.45
+    for k, on_side in enumerate(np.bincount(side)):
+        own[side == k] = np.transpose([_spread(rng, on_side, -0.45, end) for _ in size])
+    own[np.arange(count), side % d] = side // d - 0.5
+    return {"center": np.zeros(d), "size": size}, own * size
+
+
+def _rectangle(rng, count, partial):
+    fields, points = _cuboid(rng, count, partial, np.array([4, 2.5]) + rng.uniform(-0.5, 0.5, 2))
+    return fields | {"angle": 0.0}, points
+
+
+def _box(rng, count, partial):
+    fields, points = _cuboid(rng, count, partial, np.array([4, 3, 2]) + rng.uniform(-0.3, 0.3, 3))
+    return fields | {"axes": np.eye(3)}, points
+
+
 def _track(rng, count, partial, dimension=4):
     velocity = rng.uniform(0.5, 2) * np.eye(dimension - 1)[0]
     times = _spread(rng, count, -1, 0.5 if partial else 4)
@@ -156,6 +176,7 @@ def _track(rng, count, partial, dimension=4):
 
 MAKERS = {
     "aligned-ellipse": _aligned_ellipse,
+    "box": _box,
     "circle": _circle,
     "circle3d": _circle3d,
     "cone": _cone,
@@ -166,6 +187,7 @@ MAKERS = {
     "ellipsoid": _ellipsoid,
     "line": _line,
     "plane": _plane,
+    "rectangle": _rectangle,
     "sphere": _sphere,
     "torus": _torus,
     "track": _track,

@@ -92,6 +92,12 @@ def residuals(name, fields, points):
         case "ellipse3d":
             own = offsets @ np.c_[f["direction"], np.cross(f["normal"], f["direction"])]
             rows = np.c_[_ellipsoid_distance(own, f["semi_axes"]), offsets @ f["normal"]]
+        case "rectangle" | "box":
+            cosine, sine = np.cos(f.get("angle", 0)), np.sin(f.get("angle", 0))
+            own = offsets @ np.transpose(f.get("axes", [[cosine, sine], [-sine, cosine]]))
+            half = f["size"] / 2
+            depth = (half - abs(own)).min(axis=1)
+            rows = np.where(depth > 0, -depth, norm(own - own.clip(-half, half), axis=1))
         case "ellipsoid":
             rows = _ellipsoid_distance(offsets @ f["axes"].T, f["semi_axes"])
     return rows.reshape(len(points), -1)

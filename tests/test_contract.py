@@ -272,7 +272,7 @@ def test_signs_follow_their_documented_rules(name, seed):
         assert upright.pop() @ (case.points[-1] - case.points[0]) > 0
     elif name == "cone":
         assert upright.pop() @ (case.points.mean(0) - fields["apex"]) > 0
-    elif name == "ellipsoid":
+    elif name in ("ellipsoid", "box"):
         upright = fields["axes"][:2]
         assert np.linalg.det(fields["axes"]) == pytest.approx(1)
     assert all(vector.max() > -vector.min() for vector in upright)

@@ -76,7 +76,7 @@ def test_a_dxf_has_true_curves_that_run_through_the_points(tmp_path, name, parti
     fit, points = fitted(name, partial, seed)
     sf.export(tmp_path / "a.dxf", fit, points)
     found = entities(tmp_path / "a.dxf")
-    kinds = {"line": "LINE", "track": "LINE", "conic": "LWPOLYLINE", "rectangle": "LWPOLYLINE"}
+    kinds = {"line": "LINE", "track": "LINE", "conic": "LWPOLYLINE", "rectangle": "LINE"}
     kind = "ELLIPSE" if "ellipse" in name else kinds.get(name, "ARC" if partial else "CIRCLE")
     assert {entity.dxftype() for entity in found} == {kind}
     paths = [np.array([*make_path(entity).flattening(1e-3)]) for entity in found]

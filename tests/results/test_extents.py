@@ -267,3 +267,31 @@ def test_what_has_no_extent_is_refused():
         sf.extent(sf.fit("circle", points), np.ones((9, 3)))
     with pytest.raises(sf.FitError, match="finite"):
         sf.extent(sf.fit("circle", points), points * np.nan)
+
+
+def test_the_curves_of_formulas():
+    t = np.linspace(1, 40, 300)
+    helix = sf.Model.parametric(
+        lambda t, *, r=1.0, k=0.02: (r * cos(t), r * sin(t), k * t), t=(0, 41)
+    )
+    points = np.c_[cos(t), sin(t), 0.02 * t]
+    part = sf.extent(helix.shape_from({}), points)
+    assert part.length == pytest.approx(39 * np.hypot(1, 0.02), rel=1e-4)
+    assert_allclose(part.ends, points[[0, -1]], atol=1e-6)
+
+    ring = sf.Model.parametric(lambda t, *, r=1.0: (r * cos(t), r * sin(t)), t=(0, 2 * pi))
+    t = np.linspace(-1, 1, 201)
+    part = sf.extent(ring.shape_from({}), points := np.c_[cos(t), sin(t)])
+    assert part.length == pytest.approx(2, rel=0.01)
+    assert_allclose(part.ends, points[[0, -1]], atol=1e-6)
+
+    x = np.r_[np.linspace(-3, -0.3, 30), np.linspace(0.3, 2, 30)]
+    left, right = extent(sf.Model.explicit(lambda x, *, a=1.0: a / x), np.c_[x, 1 / x]).paths
+    assert left[:, 0].max() < 0 < right[:, 0].min()
+
+
+def test_the_surface_of_a_formula():
+    turn, square = np.random.default_rng(0).uniform(0, (2 * pi, 1), (6000, 2)).T
+    dish = sf.Model.explicit(lambda x, y, *, a=1.0: a * (x * x + y * y))
+    part = extent(dish, revolved(turn, square**0.5, square))
+    assert part.area == pytest.approx(pi / 6 * (5**1.5 - 1), rel=0.03)

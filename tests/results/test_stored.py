@@ -71,3 +71,27 @@ def test_keys_that_the_command_or_a_later_release_adds_are_passed_over():
 def test_what_is_no_fit_is_refused_with_its_cause(record, message):
     with pytest.raises(sf.FitError, match=message):
         sf.Fit.from_dict(record)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sf.Model.explicit(
+            lambda x, *, center=1.0, b=(0.0, 1.0): (x - center) ** 2 + b[0] * x**3 + b[1]
+        ),
+        sf.ImplicitModel(lambda *p: (p[0] * p[0], *p, 1)),
+    ],
+)
+def test_a_model_comes_back_if_it_is_given_again(model):
+    x = np.linspace(-1, 2, 40)
+    points = np.c_[x, (x - 1) ** 2 + 1] + np.random.default_rng(0).normal(0, 0.01, (40, 2))
+    fit = sf.fit(model, points)
+    record = json.loads(json.dumps(fit.to_dict()))
+    back = sf.Fit.from_dict(record, model)
+    assert (back.shape, back.to_dict()) == (fit.shape, record)
+    height = lambda shape: shape.distance((0, 2))  # noqa: E731
+    assert sf.derive(height, back) == sf.derive(height, fit)
+    with pytest.raises(sf.FitError, match="pass it as model="):
+        sf.Fit.from_dict(record)
+    with pytest.raises(sf.FitError, match="no centre, axis or plane"):
+        sf.distance(fit, (0, 0))

@@ -13,7 +13,6 @@ from ..results.fit import Fit
 from .extent import stand_ins
 
 _LARGEST_REST = 3.0  # times the size of the covered part; a larger shape would shrink it to a dot
-_GRAPH_POINTS = 1000  # about one a pixel
 
 
 class Drawing(NamedTuple):
@@ -42,19 +41,8 @@ def _drawn(extent: Extent | None, is_filled: bool = False) -> Drawing | None:
     return Drawing(lines, vertices[triangles], rest)
 
 
-def _graph(part: Part, points: Array) -> Drawing | None:
-    """A function of one coordinate, over the range of its points."""
-    shape, own = part.fit.shape, points[part.inliers]
-    if shape._spec.compiled_model.locus.graph.arity > 1 or not len(own):
-        return None
-    line = shape.at(np.linspace(np.nanmin(own[:, 0]), np.nanmax(own[:, 0]), _GRAPH_POINTS))
-    return Drawing([line], _NOTHING.faces, [])
-
-
 def drawing_of(part: Part, points: Array) -> Drawing:
     """Of what the part's own points cover, or else of stand-ins for them."""
-    if hasattr(part.fit.shape, "is_graph") and (graph := _graph(part, points)):
-        return graph
     if drawing := _drawn(part.extent(points)):
         return drawing
     feet = stand_ins(part.fit)

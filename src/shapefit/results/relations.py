@@ -8,6 +8,7 @@ import numpy as np
 
 from ..data.arrays import Array, real_array
 from ..errors import FitError
+from ..solvers.fields import Kind
 from .fit import Fit
 
 # Fitted walls and bores are never quite parallel, and so meet somewhere far from their points.
@@ -61,7 +62,7 @@ def _place_of(item: Any) -> Datum:
         if point.ndim != 1 or not np.isfinite(point).all():
             raise FitError("distance takes shapes or single points; for many, use shape.distance")
         return Datum("point", Form.POINT, point, point)
-    if "center" in shape.field_kinds:
+    if shape.field_kinds.get("center") == Kind.POSITION:
         return Datum(shape.name, Form.POINT, shape.center, shape.center)
     if datum := _axis_of(shape):
         return datum
@@ -70,17 +71,18 @@ def _place_of(item: Any) -> Datum:
 
 def _heading_of(item: Any) -> Datum:
     shape = shape_of(item)
-    fields = getattr(shape, "field_kinds", ())
+    kinds = getattr(shape, "field_kinds", {})
+    fields = [name for name, kind in kinds.items() if kind != Kind.NUMBERS]  # not a model's own
     if datum := _axis_of(shape):
         return datum
     if "normal" in fields:
         return Datum(shape.name, Form.PLANE, shape.center, shape.normal)
-    if "angle" in fields and "center" in fields:
+    if "angle" in fields:
         longest = np.array([math.cos(shape.angle), math.sin(shape.angle)])
         return Datum(shape.name, Form.AXIS, shape.center, longest)
     if "axes" in fields:
         raise FitError(f"a {shape.name} has three axes; pass one, as Line(s.center, s.axes[0])")
-    what = shape.name if fields else type(shape).__name__
+    what = shape.name if kinds else type(shape).__name__
     raise FitError(f"a {what} has no axis or plane to take an angle from")
 
 

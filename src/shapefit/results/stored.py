@@ -54,6 +54,8 @@ def record_of(fit: Any) -> dict[str, Any]:
     if isinstance(shape, Shape) and shape._fields.keys() != shape.field_kinds.keys():
         # At map coordinates a conic's public coefficients have lost digits that it still has.
         record["exact"] = {name.lstrip("_"): getattr(shape, name) for name in shape._fields}
+    if names and hasattr(shape, "model"):  # a formula may take any number
+        record["columns"] = shape.dimension
     if fit.joint is not None:
         record["joint"] = dict(zip(("key", "factor"), fit.joint, strict=True))
     return {name: _plain(value) for name, value in record.items()}
@@ -99,7 +101,7 @@ def _shape_of(record: Mapping[str, Any], model: Any) -> Any:
     if not isinstance(parameters, Mapping):
         raise FitError(f"the stored {name!r} holds no parameters by name, so it cannot be rebuilt")
     if hasattr(model, "shape_from"):
-        return model.shape_from(parameters)
+        return model.shape_from(parameters, record.get("columns"))
     if name not in shape_names():
         raise FitError(
             f"{name!r} is not a built-in shape; if it is a model of your own, pass it as model="

@@ -1,8 +1,8 @@
 """The part of a shape that points cover: its ends, length, outline, area and mesh.
 
-`curves`, `patches` and `revolved` give the built-in shapes coordinates of their own, and
-`equations` does without. `borders` finds where points end along one coordinate, and `region`
-where they do in two.
+`curves`, `patches` and `revolved` give the built-in shapes coordinates of their own, `parametric`
+uses a formula's, and `equations` does without. `borders` finds where points end along one
+coordinate, and `region` where they do in two.
 """
 
 import math
@@ -13,12 +13,14 @@ from numpy.typing import ArrayLike
 
 from ...data.arrays import Array, as_points, take_rows
 from ...errors import FitError
+from ...shapes._shape import Shape
 from ..fit import Fit
 from .base import Extent as Extent
 from .borders import Spill as Spill
 from .curves import Arcs, Journey, Segment, Sides
 from .equations import extent_of_equation
 from .meshes import Indices
+from .parametric import extent_of_parametric
 from .patches import Faces, Patch
 from .revolved import Bend, Funnel, Pipe, Shell
 
@@ -77,7 +79,8 @@ def extent_of(shape: Any, points: Array, spill: Spill | None = None) -> Extent:
     if spill is None:
         distances = shape.distance(points[:: 1 + len(points) // _SAMPLE])
         spill = Spill(float(np.nan_to_num(np.hypot.reduce(distances))) / len(distances) ** 0.5, 0)
-    return _EXTENTS.get(shape.name, extent_of_equation)(shape, points, spill)
+    other = extent_of_parametric if hasattr(shape, "coordinate") else extent_of_equation
+    return _EXTENTS.get(shape.name, other)(shape, points, spill)
 
 
 def coverage(shape: Any, points: Array) -> float | None:
@@ -87,12 +90,12 @@ def coverage(shape: Any, points: Array) -> float | None:
 
 def is_shape(thing: Any) -> bool:
     """Whether it is a built-in shape or that of a model, and no other object of a user's."""
-    return hasattr(thing, "field_kinds") and not isinstance(thing, type)
+    return isinstance(thing, Shape)
 
 
 def columns_of(shape: Any) -> int:
     """The columns that the shape's points have."""
-    return int(shape.dimension or shape._spec.columns)
+    return int(shape._spec.columns)
 
 
 def clutter_of(fit: Fit[Any], points: Array, rows: Indices | None = None) -> float:

@@ -4,7 +4,6 @@ Their points are projected onto the shape. On a curve, neighbours are then linke
 seen from one side or from within, and the region that the points cover there is lifted onto it.
 """
 
-import contextlib
 import itertools
 import math
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ...data.arrays import Array
-from ...errors import FitError
+from ...shapes._shape import Shape
 from ...shapes.sphere import Sphere
 from .base import Extent, length_of
 from .borders import Spill, without_strays
@@ -24,7 +23,6 @@ from .region import region_of
 from .revolved import Shell
 
 _SAMPLE = 8192  # points to project, which is slow for an equation
-_RETRIES = 16  # parts in which points are projected again, since one failure spoils a call
 _MOST_LINKS, _VERTICES = 256, 1024  # of a curve, before and after its links are bent onto it
 _JUMP = 0.6  # a link is off the curve if, once bent, it has a step of this share of its length
 _CLOSING = 3.0  # two ends meet if they are within this many of the longest link
@@ -40,18 +38,10 @@ def extent_of_equation(shape: Any, points: Array, spill: Spill) -> Extent:
     return (Sheet if points.shape[1] == 3 else Extent)(shape, points, spill)
 
 
-def feet_of(shape: Any, points: Array) -> Array:
-    """The nearest points of the shape, or NaN about where an equation's search for them fails."""
-    feet = np.full(points.shape, np.nan)
+def feet_of(shape: Shape, points: Array) -> Array:
+    """The nearest points of the shape; NaN where an equation's own `project` would refuse."""
     with np.errstate(all="ignore"):  # a user's equation may not be defined everywhere
-        rows = np.flatnonzero(np.isfinite(shape.distance(points)))
-        for parts in (1, _RETRIES):
-            for part in np.array_split(rows, parts):
-                with contextlib.suppress(FitError):
-                    feet[part] = shape.project(points[part])
-            if not np.isnan(feet[rows]).all():
-                break
-    return feet
+        return Shape.project(shape, points)
 
 
 class _Projected(Extent):
