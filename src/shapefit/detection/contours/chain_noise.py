@@ -9,8 +9,8 @@ from ...jit.memory import Floats, Integers, after, data_of, scratch
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, INTEGER_ARRAY, TABLE, VOID
 from ...jit.vectors import Vec, components, cross, join, norm, store, unit
-from .moments import point_at, wedge
-from .pieces import Rules, rounding_of, rules_at
+from .moments import ELLIPSE, moments_of, point_at, wedge
+from .pieces import Rules, rounding_of, rules_at, variance_of
 
 _PIXEL_STEP = 1.1  # along a chain of pixels, some of which touch only at their corners
 NOISE_SIZE = 5  # numbers that describe a chain's noise
@@ -96,13 +96,20 @@ def _deviation(path: Floats, count: int, stride: int, span: int, sizes: Floats) 
 
 
 @inlined
+def _least_misfit(path: Floats, count: int) -> float:
+    """Of one ellipse. Where points are few, their differences show its shape and not their noise."""
+    return math.sqrt(variance_of(moments_of(path, 0, count), ELLIPSE)[1])
+
+
+@inlined
 def _measure(rules: Rules, path: Floats, count: int) -> Vec:
     """The step, the white and the whole deviation, the points that share noise, and the span."""
     sizes = scratch(_SAMPLE)
     span, step = _LEAST_SPAN, _typical_chord(path, count, 1, sizes)
     while 4 * span < count and _typical_chord(path, count, span, sizes) < _ADVANCE * step:
         span *= 2
-    white = larger(_deviation(path, count, 1, span, sizes), math.sqrt(rules.rounding))
+    white = smaller(_deviation(path, count, 1, span, sizes), _least_misfit(path, count))
+    white = larger(white, math.sqrt(rules.rounding))
     found, slowest = join(step, white, white, 1.0), _SHAPE_GROWTH
     deviation, stride = white, 1
     while stride <= _LONGEST_STRIDE and 16 * stride < count and slowest > _LEVEL:

@@ -33,7 +33,7 @@ from .pieces import (
 )
 
 _FLANKS_FROM = 1 / 3  # of a neighbourhood's radius, if the band is wider than that
-_AREA = 6.0  # of a square that points fill evenly, over their mean squared distance from its middle
+_THINNEST = 60.0  # spread over variance: a line 27 deviations long, or a ring of radius 8
 _SOME = 0.25  # of its price: the evidence with which a piece may still join others
 _TURN_COST = 0.5  # nats a pixel, for a smooth edge that is told step by step
 _BLURRED_ENDS = 2.0  # times the floor: a short side shares the blur of its two corners
@@ -87,7 +87,7 @@ def _tally(
             counts = _count_neighbours(
                 pieces, data_of(points), owners, data_of(near), row, flank, trusts
             )
-            areas = join(4 * reach * band, reach * (math.pi * reach - 4 * flank))
+            areas = reach * join(smaller(4 * band, math.pi * reach), math.pi * reach - 4 * flank)
             store(sums, 4 * index, load(sums, 4 * index, 4) + join(counts, areas))
 
 
@@ -97,13 +97,12 @@ def _evidence(
     points: Array,
     owners: Rows,
     graph: Graph,
-    density: float,
     trusts: bool,
 ) -> Array:
     """For each piece, the log-likelihood ratio of its count as against the clutter's, by Poisson.
 
-    Clutter is as dense as in the piece's flanks, and at least as dense as `density`. If it
-    `trusts` the other pieces, their points are no clutter.
+    Clutter is as dense as in the piece's flanks. If it `trusts` the other pieces, their points are
+    no clutter.
     """
     tallies, columns = np.zeros((len(table), 4)), named_columns(table)
     _tally.run(rules, table, points, owners, graph.neighbours, graph.reaches, trusts, tallies)
@@ -111,9 +110,7 @@ def _evidence(
     counts = columns["count"]
     with np.errstate(all="ignore"):
         unseen = own / counts  # one more point, since seeing none proves little
-        chance = np.minimum(
-            np.maximum((beside + unseen) / flank_area, density) * band_area / own, 1
-        )
+        chance = np.minimum((beside + unseen) / flank_area * band_area / own, 1)
         spare = counts - np.take(PARAMETERS, columns["kind"])
         return np.asarray(spare * (chance - 1 - np.log(chance)))
 
@@ -127,16 +124,23 @@ def drop_clutter(rules: Array, table: Array, points: Array, owners: Rows, graph:
     columns, needed = named_columns(table), math.log(len(points)) / 2
     counts, prices = columns["count"], columns["price"]
     if graph.is_of_pixels:
-        counts *= _evidence(rules, table, points, owners, graph, 0.0, False) > needed
+        counts *= _evidence(rules, table, points, owners, graph, False) > needed
         return
     # Chains hop between curves that run close, and each curve looks like the other's clutter. So
     # the pieces with some evidence are first joined, and then trusted as neighbours.
-    density = len(points) / (_AREA * points.var(0).sum())
-    counts *= (
-        _evidence(rules, table, points, owners, graph, density, False) > needed + _SOME * prices
-    )
+    counts *= _evidence(rules, table, points, owners, graph, False) > needed + _SOME * prices
     join_pieces(rules, table, points, owners)
-    counts *= _evidence(rules, table, points, owners, graph, density, True) > needed + prices
+    counts *= _evidence(rules, table, points, owners, graph, True) > needed + prices
+
+
+def drop_patches(rules: Array, table: Array, points: Array, owners: Rows, graph: Graph) -> None:
+    """Judge grown pieces on all the points. A chance piece of a sparse sample is then no denser
+    than its flanks, or has grown too stout for a curve."""
+    columns = named_columns(table)
+    evidence = _evidence(rules, table, points, owners, graph, True)
+    columns["count"] *= evidence > math.log(len(points)) + columns["price"]
+    spreads = columns["moments"][:, 3] + columns["moments"][:, 5]
+    columns["count"] *= spreads > _THINNEST * columns["variance"] * columns["count"]
 
 
 @compiled

@@ -14,6 +14,7 @@ _MOST_ROUNDS = 12  # of claiming points and joining pieces; most scenes take fou
 _SETTLED = 0.002  # the share of points that may still change their piece in the last round
 _SMALL = 0.5  # of the size of the median point's piece
 _COVERED = 0.85  # of a piece's points. The lines beside a small fillet cover up to 0.6 of it
+_ALIKE = 4.0  # times the variance: a broad band covers a sharp curve, and does not explain it
 _CLOSE = 5.0  # radii of a neighbourhood, or about twenty point spacings
 
 
@@ -79,7 +80,8 @@ class Search:
         is_close = gaps < _CLOSE * self.graph.reaches[large[nearest]]
         offered = owners.copy()
         offered[small] = owners[large[nearest]]
-        is_taken = self.claim(offered)[small] != NOBODY
+        takers, variances = self.claim(offered)[small], named_columns(self.table)["variance"]
+        is_taken = (takers != NOBODY) & (variances[takers] < _ALIKE * variances[owners[small]])
         taken, close = (np.bincount(owners[small], x, len(counts)) for x in (is_taken, is_close))
         is_dissolved = (taken > _COVERED * counts) & (close > 0)
         counts[is_dissolved] = 0

@@ -47,6 +47,7 @@ NOBODY = -1  # the owner of a point that is in no piece
 _SURELY_ROUGH = 1.5  # times the white variance, which is only an estimate
 _BLOB = 16.0  # times the floor: the spread of a run about ten deviations long
 _BLOB_VARIANCE = 2.0  # times the floor: the least that one is charged, a little more than the noise
+_LUCK = 1.5  # a piece that chose its own points may understate their variance by this factor
 _BAND = 3.0  # deviations of the noise
 # Form error is forgiven up to a multiple of the rough variance, and a share of the spread. A fit to
 # an arc soaks up the slow waves, and one to a whole loop cannot.
@@ -225,12 +226,17 @@ def _pooled(first: Piece, second: Piece, of_first: float, of_second: float) -> f
 
 
 @compiled
-def _recharged(pieces: Matrix, index: int, curve: Vec, allowance: float) -> tuple[float, float]:
+def _recharged(
+    pieces: Matrix, index: int, partner: Piece, curve: Vec, allowance: float
+) -> tuple[float, float]:
     """The variance that a piece would pay for under another curve, and the rise in its cost."""
     piece = piece_at(pieces, index)
     misfit = larger(mean_square(moments_at(pieces, index), curve), piece.floor)
     charged = larger(misfit - allowance, smaller(misfit, piece.charged))
     rise = smaller(charged / piece.charged, misfit / piece.variance)
+    if rise > 1:  # the partner's noise may be the truer measure
+        shared = smaller(partner.variance, _LUCK * piece.variance)
+        rise = smaller(rise, larger(misfit / shared, 1.0))
     return charged, piece.weight * piece.count / 2 * math.log(rise)
 
 
@@ -251,8 +257,8 @@ def merge_gain(rules: Rules, pieces: Matrix, a: int, b: int) -> tuple[int, float
             curve, variance = variance_of(moments, kind)
             if variance < math.inf:
                 allowance = form_allowance(rough, moments, curve, kind) + lost
-                of_first, first_rise = _recharged(pieces, a, curve, allowance)
-                of_second, second_rise = _recharged(pieces, b, curve, allowance)
+                of_first, first_rise = _recharged(pieces, a, second, curve, allowance)
+                of_second, second_rise = _recharged(pieces, b, first, curve, allowance)
                 gain -= first_rise + second_rise
                 if gain > most:
                     best, most, charged = kind, gain, _pooled(first, second, of_first, of_second)

@@ -10,7 +10,7 @@ from ...data.arrays import Array
 from ...fitters.base import Fitter
 from ...results.fit import Fit
 from .chains import Graph, chains_of, nearest_graph
-from .chance import drop_clutter, drop_scribbles
+from .chance import drop_clutter, drop_patches, drop_scribbles
 from .fits import fit_pieces
 from .frame import grid_step, scaled
 from .growth import Search
@@ -22,8 +22,8 @@ from .splitting import EITHER, split_chains
 Progress = Callable[[float], object]
 
 _FEWEST = 8  # points in which a curve could stand out
-_THINNING = 3  # from one sample to the next
-_SPARSEST = 64  # points in a thinned sample
+_THINNING = 2  # from one sample to the next
+_SPARSEST = 16  # points in a thinned sample
 _MOST_PASSES, _WORTH_REPEATING = 3, 0.8  # over one sample; the share of it that a pass leaves free
 _FRINGE = 2.0  # bands: a free point this near a curve is the tail of its noise, and starts no other
 
@@ -52,6 +52,8 @@ def _free_after_growth(search: Search) -> NDArray[np.bool_]:
     if not named_columns(search.table)["count"].any():
         return np.ones(len(search.points), np.bool_)
     search.grow()
+    drop_patches(search.rules, search.table, search.points, search.owners, search.graph)
+    search.claim(search.owners)
     return np.asarray(search.claim(search.owners.copy(), _FRINGE) == NOBODY)
 
 
