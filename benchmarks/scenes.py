@@ -51,6 +51,16 @@ def scene(
     if name == "ellipse3d":
         flat = np.c_[ring * (1, 0.6), 0 * height]
         return _posed(rng, flat, lambda o, a: sf.Ellipse3D(o, a[2], a[0], (1, 0.6)))
+    if name in ("rectangle", "box"):
+        size = np.array([2, 1.5, 1][: 2 + (name == "box")])
+        local = rng.uniform(-0.5, 0.5, (n, len(size)))
+        across = rng.choice(len(size), n, p=1 / size / np.sum(1 / size))  # by length or area
+        local[np.arange(n), across] = np.sign(height) / 2
+        if name == "box":
+            return _posed(rng, local * size, lambda o, a: sf.Box(o, size, a))
+        return _posed(
+            rng, local * size, lambda o, a: sf.Rectangle(o, size, math.atan2(a[0, 1], a[0, 0]))
+        )
     if name == "cylinder":
         return _posed(rng, np.c_[ring, share * length], lambda o, a: sf.Cylinder(o, a[2], 1))
     if name == "cone":

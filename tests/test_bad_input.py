@@ -11,7 +11,7 @@ import shapefit as sf
 every_shape = pytest.mark.parametrize("name", MAKERS)
 FEWEST = {"line": 2, "track": 2, "plane": 3, "circle": 3, "circle3d": 3, "sphere": 4}
 FEWEST |= {"aligned-ellipse": 4, "ellipse": 5, "conic": 5, "cylinder": 5, "cone": 6}
-FEWEST |= {"torus": 7, "ellipsoid": 9, "ellipse3d": 4}
+FEWEST |= {"torus": 7, "ellipsoid": 9, "ellipse3d": 4, "rectangle": 5, "box": 9}
 ROUND_IN_SPACE = ["sphere", "cylinder", "cone", "torus", "ellipsoid"]
 
 

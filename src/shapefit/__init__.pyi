@@ -20,6 +20,7 @@ from .results.relations import angle as angle
 from .results.relations import distance as distance
 from .robust.ransac import ransac as ransac
 from .shapes.aligned_ellipse import AlignedEllipse as AlignedEllipse
+from .shapes.box import Box as Box
 from .shapes.circle import Circle as Circle
 from .shapes.circle3d import Circle3D as Circle3D
 from .shapes.cone import Cone as Cone
@@ -30,6 +31,7 @@ from .shapes.ellipse3d import Ellipse3D as Ellipse3D
 from .shapes.ellipsoid import Ellipsoid as Ellipsoid
 from .shapes.line import Line as Line
 from .shapes.plane import Plane as Plane
+from .shapes.rectangle import Rectangle as Rectangle
 from .shapes.sphere import Sphere as Sphere
 from .shapes.torus import Torus as Torus
 from .shapes.track import Track as Track
