@@ -1,5 +1,6 @@
 """How long the command and the library take to start, with an empty cache and a warm one."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+
+import shapefit
 
 from .scenes import clutter, scene, with_noise
 
@@ -29,6 +32,22 @@ FIRST_CALLS = {
         "scenes.with_noise('torus', rng, scenes.scene('torus', rng, 10**6)[1], 0.01)",
         "sf.ransac('torus', points).shape",
     ),
+    "`fit`, an ellipse with its errors": (
+        "scenes.scene('ellipse', rng, 400)[1] + rng.normal(0, 0.01, (400, 2))",
+        "sf.fit('ellipse', points).stderr",
+    ),
+    "`fit`, a cylinder's minimum zone": (
+        "scenes.scene('cylinder', rng, 400)[1] + rng.normal(0, 0.01, (400, 3))",
+        "sf.fit('cylinder', points, method='minimum-zone').zone",
+    ),
+    "`fit`, a formula": (
+        "np.c_[(x := rng.uniform(0, 3, 400)), np.exp(-x)] + rng.normal(0, 0.01, (400, 2))",
+        "sf.fit(sf.Model.explicit(lambda x, *, b=2.0: np.exp(-b * x)), points).shape",
+    ),
+    "`segment`": (
+        "np.c_[(x := np.linspace(-1, 1, 400)), abs(x)] + rng.normal(0, 0.001, (400, 2))",
+        "sf.segment(['line', 'circle'], points)",
+    ),
     "`detect`, five shapes": (
         "rooms.room(1000, 20_000).points",
         "sf.detect(['plane', 'sphere', 'cylinder', 'cone', 'torus'], points)",
@@ -49,6 +68,7 @@ def _seconds(arguments, cache):
 
 
 def startup():
+    compileall.compile_dir(Path(shapefit.__file__).parent, quiet=2)  # as an installation does
     print("\n| Command | Empty cache | Warm cache |\n|---|---|---|")
     rng = np.random.default_rng(0)
     for words in (

@@ -1,4 +1,7 @@
-"""Every shape through every verb, on inputs of many forms: `python -m benchmarks.survey`."""
+"""Every shape through every verb, on inputs of many forms. It shows where the worst gap is.
+
+`python -m benchmarks.survey [shapes] [verbs] [forms] [command]`
+"""
 
 import subprocess
 import sys
@@ -15,15 +18,24 @@ import shapefit as sf
 from shapefit.catalog import shape_names
 
 from .scenes import clutter, scene, with_noise
-from .timing import best_times, duration
+from .timing import best_times, duration, reading
 
 SIZES = (10, 10**3, 10**6)
+_COMMANDS = (  # the shape of the points, and what to run on them
+    ("cylinder", "fit cylinder --ransac"),
+    ("cylinder", "fit cylinder --method minimum-zone"),
+    ("cylinder", "fit cylinder --export out.ply"),
+    ("cylinder", "detect"),
+    ("circle", "detect"),
+)
 
 
-def _row(label, calls):
+def _row(label, calls, built=True):
+    """Unless they are `built`, each of `calls` makes the call to time."""
+
     def seconds(call):
         try:
-            return duration(best_times([call], 0.05)[0])
+            return duration(best_times([call if built else call()], 0.05)[0])
         except sf.FitError:
             return "refused"
 
@@ -40,10 +52,10 @@ def _verbs(model, name):
     shape, rng = sf.fit(model, clouds[1]).shape, np.random.default_rng(0)
     mixed = [np.r_[p[: len(p) * 7 // 10], clutter(rng, p, len(p) * 3 // 10)] for p in clouds[1:]]
     return [
-        *(partial(sf.fit, model, points) for points in clouds),
+        *(reading(sf.fit, model, points) for points in clouds),
         lambda: sf.fit(model, clouds[0]).stderr,
-        *(partial(sf.ransac, model, points) for points in mixed),
-        partial(sf.fit_many, model, clouds[2][:50_000].reshape(1000, 50, -1)),
+        *(reading(sf.ransac, model, points) for points in mixed),
+        reading(sf.fit_many, model, clouds[2][:50_000].reshape(1000, 50, -1)),
         partial(shape.distance, clouds[0]),
         partial(shape.distance, clouds[2]),
         partial(shape.project, clouds[2]),
@@ -60,6 +72,95 @@ def shapes():
     _row(
         "implicit circle", _verbs(sf.ImplicitModel(lambda x, y: (x * x + y * y, x, y, 1)), "circle")
     )
+
+
+def _decay(n):
+    rng = np.random.default_rng(1)
+    x = rng.uniform(0, 3, n)
+    return np.c_[x, 2.5 * np.exp(-1.3 * x)] + rng.normal(0, 0.003, (n, 2))
+
+
+def _wave(n):
+    """Half circles end to end, in order, of 100 points each."""
+    piece, turn = np.divmod(np.pi * np.arange(n) / 100, np.pi)
+    exact = np.c_[2 * piece - np.cos(turn), (-1) ** piece * np.sin(turn)]
+    return exact + np.random.default_rng(1).normal(0, 0.003, (n, 2))
+
+
+def _extent(name, n):
+    points = _points(name, n)
+    fit = sf.fit(name, points)
+    return lambda: sf.extent(fit, points).mesh()
+
+
+def _export(path, n):
+    points = _points("cylinder", n)
+    return partial(sf.export, path, sf.fit("cylinder", points), points)
+
+
+def _batch(n, **options):
+    return reading(
+        sf.fit_many, "circle", _points("circle", n).reshape(-1, min(n, 50), 2), **options
+    )
+
+
+def _with_errors(name, n):
+    points = _points(name, n)
+    return lambda: sf.fit(name, points).stderr
+
+
+def verbs():
+    print("\n| Call | 10 | 10³ | 10⁶ |\n|---|---|---|---|")
+    decay = sf.Model.explicit(lambda x, *, a=2.0, b=1.0: a * np.exp(-b * x))
+    correlated = np.array([[1, 0.5], [0.5, 2]]) * 1e-5
+    zones = [
+        (name, "minimum-zone")
+        for name in ("line", "plane", "circle", "sphere", "cylinder", "cone", "torus")
+    ]
+    zones += [
+        (name, method)
+        for name in ("circle", "sphere", "cylinder")
+        for method in ("inscribed", "circumscribed")
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        calls = {
+            "`stderr`, plane": partial(_with_errors, "plane"),
+            "`stderr`, cylinder": partial(_with_errors, "cylinder"),
+            **{
+                f"{method}, {name}": lambda n, name=name, method=method: reading(
+                    sf.fit, name, _points(name, n), method=method
+                )
+                for name, method in zones
+            },
+            "`Model`, a decay": lambda n: reading(sf.fit, decay, _decay(n)),
+            "`Model`, x exact": lambda n: reading(sf.fit, decay, _decay(n), sigma=(0, 0.003)),
+            "`Model`, `ransac`": lambda n: reading(sf.ransac, decay, _decay(n)),
+            "geometric conic": lambda n: reading(
+                sf.fit, "conic", _points("conic", n), method="geometric"
+            ),
+            "line with `covariance`": lambda n: reading(
+                sf.fit, "line", _points("line", n), covariance=correlated
+            ),
+            "batch of circles": _batch,
+            "… with a shared centre": partial(_batch, shared="center"),
+            "… robust, with a threshold": partial(_batch, robust=True, threshold=0.01),
+            "`principal_axes`": lambda n: partial(sf.principal_axes, _points("plane", n)),
+            "`segment`": lambda n: partial(sf.segment, ["line", "circle"], _wave(n)),
+            "`detect`, 2D": lambda n: partial(sf.detect, ["line", "circle"], _wave(n)),
+            "`detect`, a cylinder": lambda n: partial(
+                sf.detect, ["plane", "cylinder"], _points("cylinder", n)
+            ),
+            **{
+                f"`extent`, {name}": partial(_extent, name)
+                for name in ("circle", "plane", "cylinder", "torus")
+            },
+            **{
+                f"`export`, {kind}": partial(_export, Path(folder, f"out.{kind}"))
+                for kind in ("ply", "obj", "dxf")
+            },
+        }
+        for label, call_on in calls.items():
+            _row(label, (partial(call_on, n) for n in SIZES), built=False)
 
 
 def forms():
@@ -80,35 +181,37 @@ def forms():
     )
     clouds = [(name, _points(name, n)) for name in names for n in SIZES]
     for label, convert in converters.items():
-        _row(label, [partial(sf.fit, name, convert(points)) for name, points in clouds])
-    _row("weights", [partial(sf.fit, name, p, weights=np.ones(len(p))) for name, p in clouds])
+        _row(label, [reading(sf.fit, name, convert(points)) for name, points in clouds])
+    _row("weights", [reading(sf.fit, name, p, weights=np.ones(len(p))) for name, p in clouds])
     _row(
         "squashed 100 times",
-        [partial(sf.fit, name, p / np.r_[100, np.ones(p.shape[1] - 1)]) for name, p in clouds],
+        [reading(sf.fit, name, p / np.r_[100, np.ones(p.shape[1] - 1)]) for name, p in clouds],
     )
     _row(
-        "a 120° arc", [partial(sf.fit, name, _points(name, len(p), arc=2.1)) for name, p in clouds]
+        "a 120° arc", [reading(sf.fit, name, _points(name, len(p), arc=2.1)) for name, p in clouds]
     )
     _row("one read (`sum`)", [points.sum for _, points in clouds])
 
 
 def command():
-    print("\n| `shapefit fit`, a CSV | 10 | 10³ | 10⁶ |\n|---|---|---|---|")
+    print("\n| The command, on a CSV | 10 | 10³ | 10⁶ |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "points.csv"))
-        for name in shape_names():
+        for name, arguments in (*((name, f"fit {name}") for name in shape_names()), *_COMMANDS):
             cells = []
             for n in SIZES:
                 points = _points(name, n)
                 names = "xyt" if name == "track" else "xyz"[: points.shape[1]]
                 pl.DataFrame(points, list(names), orient="row").write_csv(path)
-                words = [sys.executable, "-m", "shapefit", "fit", name, path]
-                run = partial(subprocess.run, words, check=True, capture_output=True)
-                cells.append(duration(min(timeit.repeat(run, number=1, repeat=3))))
-            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+                words = [sys.executable, "-m", "shapefit", *arguments.split(), path]
+                run = partial(subprocess.run, words, capture_output=True, cwd=folder)
+                is_refused = run().returncode != 0
+                seconds = min(timeit.repeat(run, number=1, repeat=2))
+                cells.append("refused" if is_refused else duration(seconds))
+            print(f"| `{arguments}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    shapes()
-    forms()
-    command()
+    for table in (shapes, verbs, forms, command):
+        if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            table()
