@@ -42,6 +42,7 @@ _TURNED_SAMPLE, _ANCHORS, _NEIGHBOURS = 2**14, 1024, 5  # a few milliseconds' wo
 _SHARP = 8.0  # errors; values further apart than this are surely not the same
 _BLURRED = 0.01  # radians; where storage blurs the normals more, they repeat by chance
 _REPEATS = 6  # chance gives no normal so often
+_RARER = 0.85  # a rarer normal must show a coarser step, or it is a diagonal of the commoner
 _DIRECTIONS = 6  # the commonest normals, which are tried
 
 
@@ -217,7 +218,7 @@ def _thickest_level(values: Array, tolerance: float) -> float:
 
 
 def _turned_steps(points: Array, stored: float) -> Array:
-    """The coarsest step vectors at right angles, among the directions that neighbours suggest.
+    """Step vectors at right angles, among the directions that neighbours suggest.
 
     `stored` is the error of a coordinate as it is now, after the rotation.
     """
@@ -234,7 +235,8 @@ def _turned_steps(points: Array, stored: float) -> Array:
         if step > _SHARP * tolerance and _thickest_level(sample @ normal, tolerance) < tolerance:
             vectors.append(step * normal)
     kept: list[Array] = []
-    for vector in sorted(vectors, key=lambda v: -(v @ v)):
+    worth = [math.hypot(*vector) * _RARER**rank for rank, vector in enumerate(vectors)]
+    for vector in (vectors[k] for k in np.argsort(worth)[::-1]):
         if all((vector @ v) ** 2 < _BLURRED**2 * (vector @ vector) * (v @ v) for v in kept):
             kept.append(vector)
     return np.reshape(kept, (-1, d))

@@ -19,18 +19,19 @@ SHARPER = 2.0  # bands that differ by less are readings of the same noise
 LEAST_SHARE = 0.2  # of a band's points; a sharp patch with fewer is a detail of the surface
 _LEAST_SHARE_OF_MAJORITY = 0.03  # the same, in a band with no contrast; a scan line has less
 _FORM_ERROR = 0.02  # of its extent; a shape with a greater rms may be several things in one band
-_GROSS_FORM_ERROR = 0.04  # the same, if the cells all along it vote for it
-_CONTAINED = 0.6  # of a shape's points, if it lies within another and does not just cross it
+_GROSS_FORM_ERROR = 0.04  # the same, if most points and the cells all along it speak for it
+CONTAINED = 0.6  # of a shape's points, if it lies within another and does not just cross it
 _VALLEY_SCALES = 4  # the next sheet holds at least an eighth of the points beyond a band
 _DEEP = 0.25  # of the residuals in a range lie in its nearer half; with no valley, over half do
-_CLEAR = 4.0  # a surprise that six points in the farther half give
+_VALLEY_ODDS = 10  # against chance, for each residual; six in the farther half then show a valley
 _FEW_BEYOND = 1 / 3  # of the inliers; so few are outliers, and not the rest of a surface
 _STRAYS = 0.08  # of the inliers, within one more band: under half of what form error leaves there
 _TAIL = 0.006  # of the inliers: twice the normal noise that lies beyond their band
 _BLURRED = 0.8  # of what form error leaves there, since noise blurs its law
-_AS_WIDE = 0.9  # of a shape's extent; a piece of a surface has less
+_AS_WIDE = 0.8  # of a shape's extent; a piece of a surface has less
 _AS_FULL = 0.8  # of its points; the crests of a wavy surface have fewer
 _WORTH_UNCONTRASTED, _WORTH_IN_PATCHES = 0.5, 0.15  # a fat band gathers points too easily
+_WORTH_IF_MARGINAL = 0.25  # among branches, chance shapes have up to twice the stem's points
 _MOMENT_SLACK = 0.02, 0.12  # what a little clutter and the cut at three deviations change
 _WITNESSES = 128  # inliers, among which neighbours are sought
 FEW_FOR_CLUMPS = 32  # inliers; fewer have gaps by chance
@@ -53,14 +54,15 @@ def has_bare_flanks(candidate: Candidate) -> bool:
 
 
 def is_surface(candidate: Candidate) -> bool:
-    is_voted = candidate.stands_out == BY_CONTRAST and candidate.votes > 1
+    is_voted = candidate.votes > 1 and 2 * candidate.count >= len(candidate.residuals)
     return candidate.rms < (_GROSS_FORM_ERROR if is_voted else _FORM_ERROR) * candidate.extent
 
 
 def is_marginal(search: Search, candidate: Candidate) -> bool:
     """Whether it only just stands out. Real clutter has more order than chance gives it."""
     is_large = candidate.count >= _WITNESSES // 2
-    return is_large and candidate.votes <= 1 and 2 * candidate.count < search.count
+    is_weak = is_large and candidate.votes <= 1 and 2 * candidate.count < search.count
+    return is_weak or not candidate.is_settled
 
 
 def looks_normal(candidate: Candidate, codimension: int) -> bool:
@@ -116,9 +118,10 @@ def is_chain_of_clumps(search: Search, candidate: Candidate) -> bool:
 
 def _has_valley(beyond: Array, band: float) -> bool:
     """Whether the sorted residuals beyond a band are sparser next to it than farther out."""
+    needed = math.log(_VALLEY_ODDS * len(beyond))
     for count in (len(beyond) >> halvings for halvings in range(_VALLEY_SCALES)):
         nearer = int(beyond.searchsorted((band + beyond[count - 1]) / 2)) if count else 0
-        if nearer < _DEEP * count and surprise(count - nearer, count, 0.5) > _CLEAR:
+        if nearer < _DEEP * count and surprise(count - nearer, count, 0.5) > needed:
             return True
     return False
 
@@ -168,11 +171,13 @@ class Choice:
     def winner(self) -> Candidate | None:
         return self._winner
 
-    def _rank(self, candidate: Candidate) -> tuple[bool, float]:
-        worth = 1.0
-        if candidate.stands_out == BY_MAJORITY and not is_surface(candidate):
+    def _worth(self, candidate: Candidate) -> float:
+        """Its points, of which a doubtful shape's count for less."""
+        worth = _WORTH_IF_MARGINAL if is_marginal(self._search, candidate) else 1.0
+        is_large = candidate.count >= _WITNESSES // 2
+        if candidate.stands_out == BY_MAJORITY and is_large and not is_surface(candidate):
             worth = _WORTH_IN_PATCHES if is_patchy(self._search, candidate) else _WORTH_UNCONTRASTED
-        return not is_marginal(self._search, candidate), worth * candidate.count
+        return worth * candidate.count
 
     @property
     def narrowest_ruled_out(self) -> float:
@@ -187,11 +192,17 @@ class Choice:
                 self._ruled_out.add(outer)
         self.candidates.append(new)
         left = [candidate for candidate in self.candidates if candidate not in self._ruled_out]
-        self._winner = max(left, key=self._rank) if left[1:] else left[0]
+        self._winner = max(left, key=self._worth) if left[1:] else left[0]
 
     def _rules_out(self, inner: Candidate, outer: Candidate) -> bool:
-        if np.count_nonzero(inner.inliers & outer.inliers) < _CONTAINED * inner.count:
+        if np.count_nonzero(inner.inliers & outer.inliers) < CONTAINED * inner.count:
             return False
+        if not inner.is_settled and (
+            outer.is_settled and (outer.stands_out == BY_CONTRAST or is_surface(outer))
+        ):
+            return False
+        if inner.is_settled and not outer.is_settled and inner.count > CONTAINED * outer.count:
+            return True
         is_sharper = SHARPER * inner.band <= outer.band
         if is_sharper and _ends_at_valley(self._search, inner, outer):
             return True
@@ -206,7 +217,7 @@ class Choice:
 
     def votes_for(self, candidate: Candidate) -> float:
         if candidate not in self._votes:
-            self._votes[candidate] = self._search.votes_for(candidate)
+            self._votes[candidate] = self._search.assessed(candidate).votes
         return self._votes[candidate]
 
 

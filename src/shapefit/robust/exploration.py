@@ -18,6 +18,7 @@ from ..data.arrays import Array
 from ..errors import FitError
 from ..jit.compiler import inlined
 from .choice import (
+    CONTAINED,
     LEAST_SHARE,
     SHARPER,
     Choice,
@@ -45,17 +46,25 @@ _MOST_MEASURED = 2**25  # distances in one run, so that Ctrl-C is heard soon
 
 # The first round. Each further one has twice the effort, up to the last.
 _GLOBAL_TRIALS, _SURFACE_TRIALS, _FITTED_TRIALS = 512, 256, 16
-_NEIGHBOURHOODS, _LOCAL_TRIALS, _GUIDES = 8, 64, 3
+_NEIGHBOURHOODS, _LOCAL_TRIALS, _GUIDED_TRIALS = 8, 64, 128
 _MOST_EFFORT, _MOST_LOCAL_EFFORT = 64, 8  # by then, neighbourhoods have been everywhere
 _EFFORT_IF_ODD, _EFFORT_IF_MARGINAL, _EFFORT_IN_DOUBT = 2, 4, 16  # see `_effort_for`
 _NEIGHBOURHOOD_SHARES = (1 / 3, 1 / 9, 1 / 27, 1 / 81)
 _SURFACE_SHARE = 0.15  # of the points: as many as the rarest solid that is promised
+_RAREST = 0.01  # of the points, for which a local run looks
+_SHARP = 0.07  # of the spread; in a wider band, a rare shape drowns
 _LEAST_SCORE = 12.0  # clutter gives a local run about this much
 _SPARSE = 300  # fewer points tell little of their normals, and are cheap to fit
 _SLAB = 0.55  # of its pairs are flat; a ring that is merely thick has fewer
+_GUIDES = 30  # a shape is followed if it is among so many best; fewer are all alike
 _REMEMBERED_RUNS = 1024
 
-_WIDER = 4.0  # bands; enough for a piece of a surface to grow over the rest
+_UNSETTLED_VOTES = 2.0  # times those needed; a band that was chosen for its contrast flatters
+_UNSETTLED_SCORE = 60.0  # no lower score has so many votes
+_WIDER, _FAR_WIDER = 4.0, 32.0  # bands, from which a piece of a surface grows over the rest
+_BEYOND = 1.5  # times the nearest outlier's residual, so that the refit does not lose it at once
+_LUCKY = 3.0  # a lucky choice among few points can be so much sharper than they all are
+_MINIMA = 6  # runs; each finds the best of a stem's minima about half the time
 _FEW_INLIERS = 50  # with fewer, chance leaves gaps in their residuals
 _INNER_TRIALS = 64  # draw three points of one sheet of two 99.98% of the time
 _THOROUGH_INNER_TRIALS = 768  # and of one sheet of five 99.8%
@@ -217,24 +226,34 @@ class Exploration:
 
     def _bands(self) -> tuple[float, float]:
         if self._threshold:
-            return self._threshold, SHARPER * self._threshold
+            return self._threshold, math.inf
         winner, fat = self.winner, self._choice.narrowest_ruled_out
         if winner and self.is_doubtful(winner):
             fat = winner.band
         return self.floor.everywhere, fat / (SHARPER * OUTGROWN)
 
-    def _sample(self, trials: int, population: Rows | None = None, **options: Any) -> None:
+    def _sample(
+        self, trials: int, population: Rows | None = None, **options: Any
+    ) -> Candidate | None:
         """A run that adds to the confidence."""
         search, before = self.search, self.search.trials
-        self._run(trials, population, **options)
+        found = self._run(trials, population, **options)
         made = search.trials - before
         self._runs.append(
             _Run(population, made, search.traits.sample_size, search.traits.usable_share)
         )
+        return found
 
     def _keep(self, found: Candidate | None) -> Candidate | None:
-        if found and not self._threshold and (floor := self.floor.under(found)) > found.band:
+        if (
+            found
+            and found.is_settled
+            and not self._threshold
+            and (floor := self.floor.under(found)) > found.band
+        ):
             found = self.search.refit(found.shape, floor, floor)
+        if found and not found.is_settled:
+            found = self._unsettled(found)
         if found and is_chain_of_clumps(self.search, found):
             found.stands_out = NOT_AT_ALL
         if found and self.search.is_stopped:
@@ -242,8 +261,22 @@ class Exploration:
         elif found and found.stands_out and found.count >= self._least_share * self.search.count:
             self._choice.add(found)
         elif found:
-            self._others = sorted([*self._others, found], key=lambda c: -c.score)[:_GUIDES]
+            self._others = sorted([*self._others, found], key=self._promise)[:_GUIDES]
         return found
+
+    def _unsettled(self, found: Candidate) -> Candidate:
+        """A rough face runs on into its neighbours, so its band never settles; yet it may stand
+        out. So would a thin slice of a sheet, to a curve in space."""
+        is_strong = found.score > _UNSETTLED_SCORE and self.search.fitter.codimension == 1
+        if is_strong and self.floor.under(found) <= found.band:
+            assessed = self.search.assessed(found)
+            return assessed if assessed.votes > _UNSETTLED_VOTES else found
+        return found
+
+    def _promise(self, candidate: Candidate) -> float:
+        """For sorting. A band that holds most points and does not stand out leads nowhere."""
+        is_fat = not self._threshold and 2 * candidate.count > self.search.count >= _SPARSE
+        return 0.0 if is_fat else -candidate.score
 
     def _round(self, effort: int) -> None:
         search, by_contrast = self.search, not self._threshold
@@ -251,17 +284,41 @@ class Exploration:
         if search.traits.needs_normals and (is_sparse or (effort > 4 and not self.winner)):
             self._sample_by_fitting(_FITTED_TRIALS * effort)
         if search.count >= _SPARSE and search.traits.spatial == 3 == search.fitter.codimension + 2:
-            self._sample(_SURFACE_TRIALS * effort, self._smoothest(), by_contrast=by_contrast)
+            for _ in range(effort):
+                self._sample_locally(_SURFACE_TRIALS, self._smoothest)
         for k in range(_NEIGHBOURHOODS * min(effort, _MOST_LOCAL_EFFORT)):
             size = int(search.count * _NEIGHBOURHOOD_SHARES[k % len(_NEIGHBOURHOOD_SHARES)])
-            if size >= 4 * search.traits.sample_size and self.trials_left > 0:
-                local = self._neighbourhood(size)
-                share = self._least_share or 0.01
-                self._sample(_LOCAL_TRIALS, local, least_score=_LEAST_SCORE, least_share=share)
-        for guide in self._others if not self.winner else ():
-            rows = np.flatnonzero(guide.residuals <= SHARPER * guide.band)
-            self._run(_LOCAL_TRIALS, rows, by_contrast=by_contrast)
-        self._sample(_GLOBAL_TRIALS * effort, by_contrast=by_contrast)
+            if size >= 4 * search.traits.sample_size:
+                self._sample_locally(_LOCAL_TRIALS, self._neighbourhood(size))
+        self._follow(self._sample(_GLOBAL_TRIALS * effort, by_contrast=by_contrast))
+
+    def _sample_locally(self, trials: int, population: Rows) -> None:
+        """For a rare shape, which must be sharp if it is to stand out."""
+        found = self._sample(
+            trials,
+            population,
+            least_score=_LEAST_SCORE,
+            least_share=self._least_share or _RAREST,
+            bands=self._sharp_bands(),
+        )
+        self._follow(found)
+
+    def _sharp_bands(self) -> tuple[float, float]:
+        narrowest, widest = self._bands()
+        return narrowest, min(
+            widest, max(_SHARP * self.search.state["spread"], SHARPER * narrowest)
+        )
+
+    def _follow(self, guide: Candidate | None) -> None:
+        """Sample from the band of a shape that may lie partly on a rare one, while that helps."""
+        while guide and guide in self._others and not self.winner:
+            if 2 * guide.count >= self.search.count:
+                return
+            rows = np.flatnonzero(
+                guide.residuals <= max(guide.band, SHARPER * (self._threshold or 0))
+            )
+            found = self._run(_GUIDED_TRIALS, rows, bands=self._sharp_bands())
+            guide = found if found and found.score > guide.score else None
 
     def _sample_by_fitting(self, trials: int) -> None:
         search, before = self.search, self.search.trials
@@ -271,6 +328,7 @@ class Exploration:
         self._fitted_trials += search.trials - before
         search.sample_by_fitting(False)
 
+    @functools.cached_property
     def _smoothest(self) -> Rows:
         roughness = self._estimated_normals[1]
         size = int(_SURFACE_SHARE * self.search.count)
@@ -301,7 +359,7 @@ class Exploration:
         """Look for a wider shape of which the best is a piece, and for a sharper one within it."""
         while not (self._threshold or self.search.is_stopped):
             best = self.best
-            if best is None or best in self._examined:
+            if best is None or best in self._examined or not (best.is_settled or best.stands_out):
                 return
             self._examined.add(best)
             is_normal = looks_normal(best, self.search.fitter.codimension)
@@ -317,20 +375,21 @@ class Exploration:
     def _look_around(self, piece: Candidate) -> None:
         if piece.count == self.search.count:
             return
-        nearest, band = piece.residuals[~piece.inliers].min(), _WIDER * piece.band
-        if piece.count < _FEW_INLIERS:
-            band = max(band, 1.5 * nearest)
-        if nearest <= band < math.inf:
-            self._keep(self.search.refit(piece.shape, band, self.floor.everywhere))
+        nearest, is_few = piece.residuals[~piece.inliers].min(), piece.count < _FEW_INLIERS
+        near = max(_WIDER * piece.band, _BEYOND * nearest * is_few)
+        for band in (near, _FAR_WIDER * piece.band)[: 1 if is_few else 2]:
+            if nearest <= band < math.inf and self.best is piece:
+                wider = self.search.refit(piece.shape, band, self.floor.everywhere)
+                if wider and is_few and wider.band < _LUCKY * piece.band:
+                    wider.stands_out = wider.stands_out or piece.stands_out
+                self._keep(wider)
 
     def _look_beside(self, found: Candidate) -> None:
         """Among clutter, a fit has several minima close together."""
-        self._run(
-            _LOCAL_TRIALS,
-            np.flatnonzero(found.inliers),
-            ignored=found.residuals > _WIDER * found.band,
-            bands=(self.floor.everywhere, found.band / SHARPER),
-        )
+        rows, far = np.flatnonzero(found.inliers), found.residuals > _WIDER * found.band
+        for _ in range(_MINIMA):
+            bands = self.floor.everywhere, found.band / SHARPER
+            self._run(_INNER_TRIALS // 2, rows, ignored=far, bands=bands)
 
     def _look_inside(self, outer: Candidate) -> Candidate | None:
         search, bands = self.search, (self.floor.under(outer), outer.band / (SHARPER * OUTGROWN))
@@ -351,16 +410,22 @@ class Exploration:
     def _finds_fuller_shape(self) -> bool:
         """The sharpest shape draws the eye of the search, but a fuller one may lie elsewhere."""
         winner, count = self.winner, self.search.count
-        if winner is None or 2 * winner.count >= count:
+        if winner is None:
             return False
-        trials = self._trials_for(winner.count, count - winner.count)
+        # One that looks odd may be made of parts of others, and so share points with them.
+        is_odd = not looks_normal(winner, self.search.fitter.codimension)
+        others, least = count - winner.count, winner.count * (1 - CONTAINED * is_odd)
+        if others <= least:
+            return False
+        own = min(winner.count, (others + least) / 2)
+        trials = self._trials_for(own, others)
         # A thick shape needs every band, and a second sheet must not fall back into a fat one.
         for bands in dict.fromkeys([(self.floor.everywhere, math.inf), self._bands()]):
             self._run(
                 min(trials, max(FIRST_TRIALS, self.search.trials // 2)),
                 np.flatnonzero(~winner.inliers),
                 ignored=winner.inliers,
-                least_share=winner.count / count,
+                least_share=own / count,
                 least_score=_LEAST_SCORE * (count >= _SPARSE),
                 bands=bands,
             )

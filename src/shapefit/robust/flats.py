@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 from ..data.arrays import Array
 from ..fitters.base import Fitter
 from .floors import Floor
+from .options import Options
 from .significance import BY_CONTRAST
 from .workbench import Candidate, Search
 
 FLAT_PAIRS = 0.33  # an ellipse that runs along two edges has 0.45, and a noisy half circle 0.2
 _FLAT_SHARE = 0.4  # of a shape's points; under a half, for that ellipse's sake
+_NEARLY_ALL = 0.85  # the same, within the shape's own band, which holds most of any shallow arc
 LEAST_LEFT = 8  # points beyond a sample; with fewer, no other shape could stand out
 _NEARLY_AS_GOOD = 2.0  # times the shape's rms; a real table or edge is a little warped
 _TAILS = 1.5  # bands; of a million points, seven lie farther
@@ -58,16 +60,29 @@ def flat_rival(search: Search, winner: Candidate, steps: Array, is_whole: bool) 
     ):
         return None
     fitter = FlatFitter(search.fitter.columns, search.fitter.codimension)
-    options = dataclasses.replace(search.options, threshold=None, limits=None, stop_rms=None)
-    flats = Search(fitter, options, search.points, search.precision, int(search.state["random"]))
+    # Its own noise is the best band for it; but patches that run on into others have none.
+    for threshold in (None, winner.band):
+        if rival := _rival(search, winner, steps, fitter, threshold):
+            return rival
+    return None
+
+
+def _rival(
+    search: Search, winner: Candidate, steps: Array, fitter: FlatFitter, threshold: float | None
+) -> FlatRival | None:
+    seed = int(search.state["random"])
+    flats = Search(fitter, Options(threshold), search.points, search.precision, seed)
     own, floor = winner.inliers[flats.order], Floor(flats, steps)
-    found = flats.run(_TRIALS, np.flatnonzero(own), ignored=~own, bands=(floor.everywhere, np.inf))
-    if found and (least := floor.under(found)) > found.band:
+    bands = floor.everywhere, np.inf
+    found = flats.run(
+        _TRIALS, np.flatnonzero(own), ignored=~own, by_contrast=not threshold, bands=bands
+    )
+    if found and not threshold and (least := floor.under(found)) > found.band:
         found = flats.refit(found.shape, least, least)
     if not (found and found.stands_out == BY_CONTRAST):
         return None
     shared = flats.points[own & found.inliers]
-    if len(shared) < _FLAT_SHARE * own.sum():
+    if len(shared) < (_NEARLY_ALL if threshold else _FLAT_SHARE) * own.sum():
         return None
     flat, curved = (
         np.linalg.norm(distances / winner.band) + 1e-9

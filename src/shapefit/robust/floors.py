@@ -10,6 +10,7 @@ from .workbench import Candidate, Search
 
 _STEPS = 1.5  # a band of so many steps ends between two levels
 _FEW_LEVELS = 4  # a shape that crosses more cannot hide in one, so its residuals show the rounding
+_SHEETS = 2.0  # times a shape's points lie within its steps, if it is one sheet of several
 _LEVEL_WITNESSES = 256  # points; a level with 3% of them has two among these
 _WITNESSES = 16  # inliers, at which the shape's normal is taken
 
@@ -45,12 +46,16 @@ class Floor:
             return self.everywhere
         inliers = self._search.points[candidate.inliers]
         spans = np.ptp((inliers - inliers[0]) @ (self.steps.T / self._lengths), axis=0)
-        moves = self.steps[spans / self._lengths <= _FEW_LEVELS]
-        probes = inliers[:_WITNESSES] + np.vstack([0 * inliers[0], moves])[:, None]
+        probes = inliers[:_WITNESSES] + np.vstack([0 * inliers[0], self.steps])[:, None]
         distances = self._search.fitter.distance(candidate.shape, np.vstack(probes))
         distances = distances.reshape(len(probes), -1)
-        shift = math.sqrt(((distances[1:] - distances[0]) ** 2).mean(1).sum())
-        return max(_STEPS * shift, self.everywhere)
+        shifts = ((distances[1:] - distances[0]) ** 2).mean(1)
+        # Steps that it crosses may be exact, as a grid's are. But they may also line up with a
+        # camera's rows, in sheets side by side.
+        floor = _STEPS * math.sqrt(shifts.sum())
+        if np.count_nonzero(candidate.residuals <= floor) < _SHEETS * candidate.count:
+            floor = _STEPS * math.sqrt(shifts[spans / self._lengths <= _FEW_LEVELS].sum())
+        return max(floor, self.everywhere)
 
 
 def hints_at_levels(search: Search, winner: Candidate) -> bool:

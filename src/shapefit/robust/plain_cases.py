@@ -21,7 +21,7 @@ from ..jit.compiler import entry, inlined
 from ..jit.memory import Floats, after, copy, data_of, is_null, no_floats, scratch
 from ..jit.scalars import larger, smaller
 from ..jit.types import ARRAY, INT, TABLE, VOID, array_of, named_tuple_of
-from ..noise.sample import _keep, room_for
+from ..noise.sample import keep_sample, room_for
 from ..solvers import status
 from ..solvers.frames import to_local
 from ..solvers.state import Cloud, call_solve, function_table_at, open_result, start_values
@@ -171,7 +171,7 @@ def _fit_groups(
             if inliers.length == 0 or not _is_unique(search, job, unstarted, inliers):
                 confidence = 0.0
             elif blocks.size:
-                _keep(inliers, d, inliers.length, after(data_of(blocks), row[1]))
+                keep_sample(inliers, d, inliers.length, after(data_of(blocks), row[1]))
         out[STATUS] = status.OK if confidence > 0 else status.DOUBTFUL
         out[width - 2], out[width - 1] = search.state.trials, confidence
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.arrays import Array
+from ..data.arrays import Array, is_dask
 from ..data.checks import check_values
 from ..data.inputs import source_of
 from ..data.sampling import sample_of
@@ -23,6 +23,7 @@ from ..results.fit import Fit
 from ..shapes._shape import Shape
 from ..solvers import status
 from .borderline import approach
+from .choice import CONTAINED
 from .exploration import Exploration
 from .final_fit import Yardstick, band_of, checked_up_to, refit_inliers
 from .flats import FlatRival, flat_rival
@@ -99,6 +100,10 @@ def ransac(  # type: ignore[misc]
     source = source_of(points, model, weights, sigma, covariance)
     fitter = fitter_for(model, source.dimension, method, fixed)
     check_request(fitter, options, start, normals is not None)
+    if normals is not None and (is_dask(points) or is_dask(normals)):
+        from ..data.dask_order import refuse_shuffled
+
+        refuse_shuffled("normals", points, normals)
     return robust_fit(fitter, source, options, normals, start)
 
 
@@ -236,7 +241,7 @@ class _RobustFit:
             is_whole = len(self._rows[found]) == rest.count
             rival = flat_rival(found.search, found.winner, found.floor.steps, is_whole)
             if rival is None:
-                if rivals and not found.is_doubtful(found.winner):
+                if rivals and self._is_other(found, first):
                     self._source = rest
                     return found
                 break
@@ -252,6 +257,15 @@ class _RobustFit:
                 "and no other stands out beside it."
             )
         return first
+
+    def _is_other(self, found: Exploration, first: Exploration) -> bool:
+        """Whether the winner beside the flats is sound, and not just the ends of a shallow arc."""
+        winner, old = found.winner, first.winner
+        assert winner
+        assert old
+        distances = self._fitter.distance(old.shape, found.search.points[winner.inliers])
+        is_same = np.mean(abs(distances) <= old.band) > CONTAINED
+        return not (is_same or found.is_doubtful(winner))
 
     def _without_winner(self, found: Exploration) -> Candidate:
         """The best that can be said where no shape stands out; or why nothing can."""
@@ -339,6 +353,11 @@ class _RobustFit:
             return notes
         elif not best.stands_out:
             notes.append(f"Clutter could hold a {name} with as many inliers by chance.")
+        elif not best.is_settled:
+            notes.append(
+                f"The points of this {name} run on into others, so its threshold is a guess. "
+                "Give one, if you know it."
+            )
         elif found.is_doubtful(best):
             notes.append(
                 f"This {name} is thick, and its points lie in patches: it may be several things "

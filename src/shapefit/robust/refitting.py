@@ -2,15 +2,16 @@
 
 import math
 
-from ..jit.compiler import inlined
+from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, copy, scratch
 from ..jit.scalars import larger, smaller
 from .estimator import is_allowed, measure, refit
-from .scoring import chance_within, tally
+from .scoring import NO_RIVAL, chance_within, score, tally
 from .state import Search
 
 _MOST_REFITTED = 256  # inliers; they place a shape to a small part of its noise
-_ROUNDS = 12  # with a threshold, each must gain `_PROGRESS`, so few are ever taken
+_CLUTTERED = 0.25  # of the points in a band; a good shape's flanks hold fewer
+_ROUNDS = 20  # each must gain `_PROGRESS`, so few are ever taken
 _BAND_ROUNDS = 30  # a piece of a shape grows over the rest by a tenth or so a round
 _PROGRESS = 0.015  # less change than this share ends the rounds
 _DROWNED = 0.6  # a band with a greater share of clutter would grow for ever
@@ -20,36 +21,39 @@ OUTGROWN = 2.5  # times the widest band that is scored, which holds only the cor
 _KEPT_VARIANCE = 0.973  # of normal noise, within three deviations
 
 
-@inlined
-def refit_to_threshold(search: Search, shape: Floats) -> float:
-    """Refit while MSAC's score rises, and return it; zero if the limits reject the shape.
+@compiled
+def climb(search: Search, shape: Floats, by_contrast: bool) -> tuple[float, float]:
+    """Refit while the score rises. Return it with its band; zero if the limits reject the shape.
 
-    It begins with twice the threshold, which a rough hypothesis needs in order to grow.
+    It begins with twice the band, which a rough hypothesis needs in order to grow.
     """
-    size, count, threshold = search.estimator.size, search.state.count, search.options.threshold
-    trial, widening, value, is_measured = scratch(size), 2.0, 0.0, False
+    size = search.estimator.size
+    trial, widening, value, band, is_measured = scratch(size), 2.0, 0.0, 0.0, False
     for _ in range(_ROUNDS):
         if not is_measured:
-            measure(search, shape, 0, count)
-            sums = tally(search, threshold)
-            value = sums[0] - sums[1]
+            value, band = score(search, shape, by_contrast, NO_RIVAL, 0)
         copy(shape, trial, size)
-        new_value = 0.0
-        if refit(search, widening * threshold, _MOST_REFITTED, trial):
+        new_value, new_band = 0.0, band
+        if refit(search, widening * band, _MOST_REFITTED, trial):
             if is_allowed(search, trial):
-                measure(search, trial, 0, count)
-                sums = tally(search, threshold)
-                new_value = sums[0] - sums[1]
+                new_value, new_band = score(search, trial, by_contrast, NO_RIVAL, 0)
             elif widening == 1:
-                return 0.0  # it only leans on a shape that the limits exclude
+                return 0.0, band  # it only leans on a shape that the limits exclude
         has_grown, is_measured = new_value > (1 + _PROGRESS) * value, new_value > value
         if is_measured:
-            value = new_value
+            value, band = new_value, new_band
             copy(trial, shape, size)
         if not has_grown and widening == 1:
             break
         widening = widening if has_grown else 1.0
-    return value
+    return value, band
+
+
+@inlined
+def is_cluttered(search: Search, band: float) -> bool:
+    """Whether the flanks of the shape that was last measured hold much, as a rough one's do."""
+    inside, _, above, below = tally(search, band)
+    return above + below > _CLUTTERED * inside
 
 
 @inlined

@@ -19,6 +19,7 @@ from .state import Search
 from .subsample import widest_band
 
 WINDOW = 4.0  # bands; a power of two, so that one octave's window is another's band
+NO_RIVAL = -1.0
 _MOST_OCTAVES = 24  # a sharper shape lies in the last band, and its refit finds the rest
 _MOST_ROWS = 16  # of the codimension; more would add nothing but underflow
 _PREEMPTIVE = 64  # points, or twice as many for a contrast, tell a shape that holds a tenth of them
@@ -100,6 +101,7 @@ def _contrast(search: Search, count: int, rival: float) -> tuple[float, float]:
     """
     options, state, work = search.options, search.state, search.work
     chance = state.chance
+    free = search.estimator.sample_size * (rival == NO_RIVAL)  # a fit passes through so many
     least = larger(options.least_share * count / 2, 1.0)
     promising = _PROMISING if count < state.count else 0.0
     band, best, best_band, wider, widest = widest_band(state), 0.0, 0.0, 0.0, 0.0
@@ -110,11 +112,14 @@ def _contrast(search: Search, count: int, rival: float) -> tuple[float, float]:
             inside, near, inside_weight, near_weight = _call_weigh_band(
                 work.weigh_band, work.distances, work.handicaps, weights, count, band
             )
+            spent = smaller(free / larger(inside, 1.0), 1.0) * inside_weight
+            inside, near = inside - free, near - free
+            inside_weight, near_weight = inside_weight - spent, near_weight - spent
             excess = inside - chance * near  # χ² bounds the surprise, and takes no logarithm
             is_promising = excess * abs(excess) > 1.5 * promising * near * chance * (1 - chance)
             if inside >= least and is_promising and surprise(inside, near, chance) > promising:
                 value = surprise(inside_weight, near_weight, chance)
-                if widest > 0 and inside == inside_weight:  # sparse points need a wider window
+                if widest > 0 and inside_weight > inside - 0.5:  # sparse points need a wider window
                     value = larger(value, surprise(inside, widest, chance * chance))
                 if value > best:
                     best, best_band = value, band
@@ -128,30 +133,28 @@ def _contrast(search: Search, count: int, rival: float) -> tuple[float, float]:
 
 
 @compiled
-def score(search: Search, shape: Floats, rival: float, sampled: int) -> tuple[float, float]:
+def score(
+    search: Search, shape: Floats, by_contrast: bool, rival: float, sampled: int
+) -> tuple[float, float]:
     """The score and its band; zero as soon as a subset shows that it loses to the rival's.
 
-    The first `sampled` of `work.rows` made the shape, so they say nothing for it.
+    With a rival of `NO_RIVAL`, all the points are scored at once. The first `sampled` of `work.rows` made the shape, so they say nothing for it.
     """
     options, work, count = search.options, search.work, search.state.count
     done, value, band = 0, 0.0, options.threshold
-    stop = (
-        _PREEMPTIVE
-        * (1 + options.by_contrast)
-        * (_GROWTH if 0 < options.least_share < _RARE else 1)
-    )
+    stop = _PREEMPTIVE * (1 + by_contrast) * (_GROWTH if 0 < options.least_share < _RARE else 1)
     while done < count:
-        stop = count if 2 * stop > count else stop
+        stop = count if 2 * stop > count or rival < 0 else stop
         measure(search, shape, done, stop)
         expected = rival * stop / count
-        if options.by_contrast:
+        if by_contrast:
             for i in range(sampled):
                 work.distances[work.rows[i]] = math.inf
             value, band = _contrast(search, stop, rival)
             is_beaten = value <= _SHORTFALL * expected
         else:
             value += _call_msac(work.score, after(work.distances, done), stop - done, band)
-            is_beaten = value < expected - _DEVIATIONS * math.sqrt(expected)
+            is_beaten = value < expected - _DEVIATIONS * math.sqrt(abs(expected))
         if is_beaten and stop < count:
             return 0.0, band
         done, stop = stop, _GROWTH * stop

@@ -31,6 +31,7 @@ _WINDOW = 3.0  # bands; where the flanks end
 _WINDOWS = 3  # sparse points on a sharp shape show only against wider flanks, each thrice the last
 _FIRST_VOTERS = 64  # enough for a plain shape to stand out
 _THICK = 4.0  # points a cell; clumps have more
+_FAT = 0.1  # of its extent; a band with such an rms has flanks outside any cloud
 _MOST_AXES = 16  # in more, points are not projected: one costs a pass, and noise is thin on each
 _PROBE = 1 / 64  # of the band: the step of a difference
 
@@ -119,7 +120,8 @@ def _vote(search: Search, shape: Floats, band: float, window: float, most: int) 
     # this width, so less will do from cells that are too sparse, or too even, to be clumps.
     shapes = freedom * math.log(2 + 2 * search.state.spread / band) - math.log(FALSE_ALARMS)
     students = -(cells - free) / 2 * math.log(1.001 - excess * abs(excess) / (cells * squares))
-    return (students if count > _THICK * cells else votes) > shapes
+    is_fat = search.best.rms > _FAT * search.best.extent
+    return (students if count > _THICK * cells else 0.0 if is_fat else votes) > shapes
 
 
 @inlined

@@ -66,6 +66,7 @@ class Statistics:
     inliers: int
     rms: float
     score: float
+    is_settled: int  # whether its band holds its noise; if not, what follows is not known
     extent: float  # the typical distance between inliers
     votes: float  # see `significance.py`
     stands_out: int

@@ -11,8 +11,8 @@ from ..jit.types import FLOATS, INT, TABLE, VOID
 from ..solvers.frames import to_local, to_world
 from ..solvers.state import function_table_at
 from .estimator import is_allowed, measure, propose
-from .refitting import refit_to_threshold, refit_with_band
-from .scoring import WINDOW, chance_within, score
+from .refitting import climb, is_cluttered, refit_with_band
+from .scoring import NO_RIVAL, WINDOW, chance_within, score
 from .significance import assess, count_inliers
 from .state import Search, search_at
 from .subsample import draw_subsample, random_below, weigh_by_crowding
@@ -20,6 +20,7 @@ from .subsample import draw_subsample, random_below, weigh_by_crowding
 # The tasks. All but the first begin from the shape in `work.fields`, if that is not NaN.
 DRAW, RUN, REFIT, VOTE = range(4)
 _FIRST_PROMOTION = 16  # trials; a refit costs as much as a hundred
+_ANY = 1e-9  # a score for a shape with no contrast, which may yet be a thin majority
 _ROUGH = 1.5  # the most telling band holds only the core of the noise
 
 
@@ -64,26 +65,49 @@ def _trials_needed(search: Search) -> float:
     return math.log1p(-options.confidence) / math.log1p(-larger(chance, 1e-300))
 
 
-@compiled
-def _promote(search: Search, shape: Floats, band: float, best_shape: Floats) -> int:
-    """Refit a hypothesis. Return 1 if it is now the best, 0 if not, and −1 if it is lost."""
-    options, best = search.options, search.best
+@inlined
+def _refit(search: Search, shape: Floats, band: float, is_rough: bool) -> tuple[float, float, bool]:
+    """Return the score, the band, and whether that is the threshold or holds the noise."""
+    options, count, value = search.options, search.state.count, 0.0
+    if options.by_contrast:
+        measure(search, shape, 0, count)
+        if is_rough and is_cluttered(search, band):
+            value, band = climb(search, shape, True)
+            band *= _ROUGH
+            measure(search, shape, 0, count)
     if options.threshold > 0:
-        value, band = refit_to_threshold(search, shape), options.threshold
-    else:
-        measure(search, shape, 0, search.state.count)
-        band = refit_with_band(search, shape, band)
-        value = score(search, shape, 0.0, 0)[0] + 1e-9 if band > 0 else 0.0
-    if not value > best.score:
-        return 0 if value > 0 else -1
+        return climb(search, shape, False)[0], options.threshold, True
+    trial = scratch(search.estimator.size)
+    copy(shape, trial, search.estimator.size)
+    settled = refit_with_band(search, trial, band)
+    if settled == 0:  # it is no answer, but may guide the sampling
+        return value, band, False
+    copy(trial, shape, search.estimator.size)
+    return score(search, shape, True, NO_RIVAL, 0)[0] + _ANY, settled, True
+
+
+@compiled
+def _promote(search: Search, shape: Floats, band: float, is_rough: bool, best_shape: Floats) -> int:
+    """Refit a shape. Return 1 if it is now the best, 0 if not, and −1 if it came to nothing."""
+    options, best = search.options, search.best
+    value, band, is_settled = _refit(search, shape, band, is_rough)
+    if value <= 0 or is_settled < best.is_settled:
+        return -1
+    if value <= best.score and is_settled == best.is_settled:
+        return 0
     copy(shape, best_shape, search.estimator.size)
-    best.score = value
+    best.score, best.is_settled = value, is_settled
     count_inliers(search, shape, band)
-    if options.threshold == 0:  # the run ends early only for a shape that stands out
+    if is_settled and options.threshold == 0:  # the run ends early only if it stands out
         assess(search, shape, False)
     # Any sample fits itself, so a small rms proves nothing without enough inliers.
     enough = search.state.count * (options.least_share if options.least_share > 0 else 0.25)
-    if best.inliers >= enough and best.rms < options.stop_rms and search.state.is_stopped == 0:
+    if (
+        is_settled
+        and best.inliers >= enough
+        and best.rms < options.stop_rms
+        and search.state.is_stopped == 0
+    ):
         search.state.is_stopped = 1
     return 1
 
@@ -104,13 +128,15 @@ def _run(search: Search, best_shape: Floats, has_start: bool) -> None:
             _draw_sample(search)
         if (is_start or propose(search, shape)) and is_allowed(search, shape):
             sampled = 0 if is_start else estimator.sample_size
-            value, band = score(search, shape, larger(rival, lead), sampled)
+            value, band = score(
+                search, shape, options.by_contrast > 0, larger(rival, lead), sampled
+            )
             if value > larger(rival, lead):
                 lead, lead_band = value, band
                 copy(shape, leader, estimator.size)
         is_due = state.trials >= _FIRST_PROMOTION and state.trials & (state.trials - 1) == 0
         if lead > 0 and (is_due or is_eager or is_start or state.trials >= needed):
-            outcome = _promote(search, leader, _ROUGH * lead_band, best_shape)
+            outcome = _promote(search, leader, _ROUGH * lead_band, True, best_shape)
             if outcome > 0:
                 needed = smaller(_trials_needed(search), float(options.max_trials))
             rival, lead = lead if outcome >= 0 else rival, 0.0
@@ -129,12 +155,13 @@ def perform(address: int, task: int, given: Floats, count: int) -> None:
         to_local(model, work.frame, work.fields, shape)
     if search.options.by_contrast:
         weigh_by_crowding(search, WINDOW, chance_within(search, WINDOW))
-    best.inliers, best.score, best.stands_out, search.state.trials = 0, 0.0, 0, 0
+    best.inliers, best.score, best.is_settled, best.stands_out = 0, 0.0, 0, 0
+    search.state.trials = 0
     if task == RUN:
         _run(search, shape, shape[0] == shape[0])
     elif task == REFIT:
         copy(shape, work.fields, estimator.size)
-        _promote(search, work.fields, best.band, shape)
+        _promote(search, work.fields, best.band, False, shape)
     if best.inliers > 0 or task == VOTE:
         count_inliers(search, shape, best.band)
         if task == VOTE or search.options.threshold > 0:

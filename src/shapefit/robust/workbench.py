@@ -40,6 +40,7 @@ class Candidate:
     count: int
     rms: float
     score: float
+    is_settled: bool
     extent: float
     votes: float
     stands_out: int
@@ -232,15 +233,15 @@ class Search(Workbench):
         self._records["best"]["band"], self.run_options["least_share"] = band, 0
         return self._perform(trials.REFIT, shape, not self.options.threshold, (narrowest, math.inf))
 
-    def votes_for(self, candidate: Candidate) -> float:
-        """Its surprise by the votes of all the points, over that which is needed."""
+    def assessed(self, candidate: Candidate) -> Candidate:
+        """With all its statistics, and the votes of all the points."""
         self._records["best"]["band"] = candidate.band
-        self._perform(trials.VOTE, candidate.shape, False, (0.0, math.inf))
-        return float(self._records["best"]["votes"])
+        found = self._perform(trials.VOTE, candidate.shape, False, (0.0, math.inf))
+        return dataclasses.replace(found or candidate, score=candidate.score)
 
     def feet_of(self, candidate: Candidate, most: int) -> tuple[Array, Array]:
         """For its first inliers: their nearest points on it, in its bands; and their distances."""
-        self.votes_for(candidate)  # which leaves the feet of the points near it
+        self.assessed(candidate)  # which leaves the feet of the points near it
         rows, d = self.integers("rows", candidate.count), self.fitter.columns
         own = np.flatnonzero(candidate.inliers[rows])[:most]
         feet, scale = self.array("gathered").reshape(-1, d)[own], self.array("frame")[d:-1]
