@@ -138,7 +138,8 @@ def score(
 ) -> tuple[float, float]:
     """The score and its band; zero as soon as a subset shows that it loses to the rival's.
 
-    With a rival of `NO_RIVAL`, all the points are scored at once. The first `sampled` of `work.rows` made the shape, so they say nothing for it.
+    With a rival of `NO_RIVAL`, all the points are scored at once. The first `sampled` of
+    `work.rows` made the shape, so they say nothing for it.
     """
     options, work, count = search.options, search.work, search.state.count
     done, value, band = 0, 0.0, options.threshold

@@ -6,7 +6,8 @@ come in clumps, so points that lie together are not independent. There are three
 
 - **Votes.** The shape is cut into cells as wide as its band is thick, and each cell shares one
   vote among its points: for the band, or for the flanks beside it.
-- **Evenness.** A thick shape has few cells, but unlike clumps they all show the same excess.
+- **Even clutter.** Where the flanks are evenly filled, the points are independent after all, and
+  each has a vote. A thick or a rare shape needs this.
 - **A thin majority.** Few or noisy points have no flanks to speak of, but may lie far closer to
   the shape than a filled region could.
 """
@@ -30,7 +31,8 @@ _CORE = 0.7  # of the band: two deviations, with 95% of the points and less clut
 _WINDOW = 3.0  # bands; where the flanks end
 _WINDOWS = 3  # sparse points on a sharp shape show only against wider flanks, each thrice the last
 _FIRST_VOTERS = 64  # enough for a plain shape to stand out
-_THICK = 4.0  # points a cell; clumps have more
+_FLANKED = 0.3  # points a cell; fewer in the flanks do not show whether the clutter is even
+_FULLEST = 3.0  # times what clutter puts in a cell's band, plus one; a clump counts for no more
 _FAT = 0.1  # of its extent; a band with such an rms has flanks outside any cloud
 _MOST_AXES = 16  # in more, points are not projected: one costs a pass, and noise is thin on each
 _PROBE = 1 / 64  # of the band: the step of a difference
@@ -97,31 +99,40 @@ def _count_by_cell(search: Search, count: int, band: float, side: float) -> int:
     return cells
 
 
+@inlined
+def _surprise_in_even_clutter(counts: Floats, cells: int, free: float, chance: float) -> float:
+    """Of the points one by one, divided by how much more than chance the flanks' counts vary."""
+    flank, squares, inside = 0.0, 0.0, 0.0
+    for k in range(cells):
+        own = counts[2 * k + 1] - counts[2 * k]
+        flank, squares = flank + own, squares + own * own
+    mean = flank / cells
+    most = _FULLEST * (1 + mean * chance / (1 - chance))
+    for k in range(cells):
+        inside += smaller(counts[2 * k], most)
+    if not mean > _FLANKED:
+        return 0.0
+    dispersion = larger(squares / flank - mean, 1.0)
+    return surprise(inside - free, inside + flank - free, chance) / dispersion
+
+
 @compiled
 def _vote(search: Search, shape: Floats, band: float, window: float, most: int) -> bool:
-    """Whether the shape passes by votes or by evenness, among at most so many points."""
-    freedom, counts = search.estimator.freedom, search.work.cells
-    free, chance = freedom / search.estimator.codimension, chance_within(search, window / _CORE)
+    """Whether the shape passes by votes or in even clutter, among at most so many points."""
+    estimator, best, counts = search.estimator, search.best, search.work.cells
+    free, chance = estimator.freedom / estimator.codimension, chance_within(search, window / _CORE)
     count = select(search, window * band, most)
     _project_gathered(search, shape, count, band)
     cells = _count_by_cell(search, count, _CORE * band, 2 * _CORE * band * window / _WINDOW)
-    ayes, inside, excess, squares = 0.0, 0.0, 0.0, 1e-300
+    ayes, needed = 0.0, needed_surprise(float(search.state.count), free)
     for k in range(cells):
-        own = counts[2 * k] - chance * counts[2 * k + 1]
-        ayes, inside = ayes + counts[2 * k] / counts[2 * k + 1], inside + counts[2 * k]
-        excess, squares = excess + own, squares + own * own
-    needed = needed_surprise(float(search.state.count), free)
-    votes = surprise(ayes - free, cells - free, chance)
+        ayes += counts[2 * k] / counts[2 * k + 1]
+    votes = surprise(ayes - free, cells - free, chance) / needed
     if window == _WINDOW:
-        search.best.votes = votes / needed
-    if votes > needed or surprise(inside - free, count - free, chance) <= needed:
-        return votes > needed
-    # The points would do if they were independent. Fewer shapes than samples can be told apart at
-    # this width, so less will do from cells that are too sparse, or too even, to be clumps.
-    shapes = freedom * math.log(2 + 2 * search.state.spread / band) - math.log(FALSE_ALARMS)
-    students = -(cells - free) / 2 * math.log(1.001 - excess * abs(excess) / (cells * squares))
-    is_fat = search.best.rms > _FAT * search.best.extent
-    return (students if count > _THICK * cells else 0.0 if is_fat else votes) > shapes
+        best.votes = votes
+    if votes > 1 or best.rms > _FAT * best.extent:
+        return votes > 1
+    return _surprise_in_even_clutter(counts, cells, free, chance) > needed
 
 
 @inlined
