@@ -45,6 +45,7 @@ from .state import Estimator, Search
 _FIT, _MEASURE = range(2)  # what Python is asked
 _REFIT_ITERATIONS = 3  # the inliers change before more would pay
 _SAMPLE_ITERATIONS = 30  # from no start, or onto fixed values, it takes longer
+_USABLE_SIDES = 0.1  # of the samples lie on the sides that a rectangle or box takes them for
 _USABLE_NORMALS = 0.1  # measured normals are rough, so most clean samples are of no use
 
 CHECK_LIMITS = BOOL(INT, FLOATS, FLOATS, FLOATS, FLOATS)  # model, frame, shape, limits, result
@@ -67,6 +68,7 @@ class Traits:
     has_minimal_solver: bool = False
     usable_share: float = 1.0
     needs_normals: bool = False
+    has_sides: bool = False  # which a search need not reach
     is_quadric: bool = False  # of which several may pass through the same curves
 
     @property
@@ -95,10 +97,12 @@ def traits_of(fitter: Any, weighted: bool, fitted_among: int | None = None) -> T
         is_flat=geometry.linear,
         model=fitter.link(routines, weighted),
         size=model.size,
-        is_curved=Kind.LENGTH in kinds or geometry.needs_normals,
+        is_curved=(Kind.LENGTH in kinds or geometry.needs_normals) and not geometry.sides,
         has_minimal_solver=is_minimal,
-        usable_share=_USABLE_NORMALS if needs_normals else 1.0,
+        usable_share=(_USABLE_NORMALS if needs_normals else 1.0)
+        * (_USABLE_SIDES if geometry.sides else 1.0),
         needs_normals=needs_normals,
+        has_sides=geometry.sides > 0,
         is_quadric=geometry.constraints is not None and d == 3,
     )
 

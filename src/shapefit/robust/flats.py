@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..fitters.base import Fitter
+from ..results.extents.sides import backdrop_of
 from .floors import Floor
 from .options import Options
 from .significance import BY_CONTRAST
@@ -54,6 +55,12 @@ class FlatRival:
 
 def flat_rival(search: Search, winner: Candidate, steps: Array, is_whole: bool) -> FlatRival | None:
     """The line or plane that holds much of the winner's points about as well, if there is one."""
+    if search.traits.has_sides:  # each is flat, and only some are not the shape's own
+        backdrop = backdrop_of(winner.shape, search.points, winner.band)
+        if backdrop is None:
+            return None
+        plane = dataclasses.replace(winner, shape=(backdrop[0], backdrop[1][:, None]))
+        return FlatRival(FlatFitter(search.fitter.columns, 1), plane, np.inf)
     left = search.count - winner.count * winner.flat_pairs
     if winner.flat_pairs < FLAT_PAIRS or (
         is_whole and left < search.traits.sample_size + LEAST_LEFT

@@ -189,6 +189,8 @@ class PlainFits(NamedTuple):
 
 def is_suited(fitter: Fitter, source: Any, options: Options) -> bool:
     """Whether plain cases of this call can be fitted here."""
+    if fitter.spec and fitter.spec.compiled_model.geometry.sides:
+        return False  # those must be settled first
     is_at_hand = isinstance(source, ArraySource) and source.count and not source.by_axis
     return bool(options.threshold and fitter.has_solver and is_at_hand and not options.stop_rms)
 

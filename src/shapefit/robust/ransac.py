@@ -19,6 +19,7 @@ from ..fitters import fitter_for, resolve
 from ..fitters.base import Fitter
 from ..fitters.diagnosis import failure
 from ..noise.rounding import step_vectors
+from ..results.extents.sides import with_settled_sides
 from ..results.fit import Fit
 from ..shapes._shape import Shape
 from ..solvers import status
@@ -307,11 +308,15 @@ class _RobustFit:
         shape, threshold, yardstick = best.shape, best.band, None
         if self._sigma_band and not search.options.threshold:
             threshold = min(max(threshold, self._sigma_band), _OVERSTATED * threshold)
+        if search.traits.has_sides:
+            shape = with_settled_sides(shape, search.points, threshold)
         is_uneven = source.errors is not None or (source.by_axis and fitter.codimension > 1)
         if self._usual_sigma and is_uneven:
             yardstick = Yardstick(self._usual_sigma, source.shared_errors)
             if source.by_axis:
                 shape, threshold = self._by_axis(found, best, yardstick)
+        elif search.traits.has_sides:
+            pass  # a hidden side would leave the linear model of `approach` singular
         elif source.count > 4 * search.count and fitter.takes_start and not source.by_axis:
             for points in (ArraySource(search.points), source):
                 shape = approach(fitter, points, search.array("frame"), threshold, shape)
