@@ -47,7 +47,9 @@ class Floor:
         inliers = self._search.points[candidate.inliers]
         spans = np.ptp((inliers - inliers[0]) @ (self.steps.T / self._lengths), axis=0)
         probes = inliers[:_WITNESSES] + np.vstack([0 * inliers[0], self.steps])[:, None]
-        distances = self._search.fitter.distance(candidate.shape, probes.reshape(-1, probes.shape[2]))
+        distances = self._search.fitter.distance(
+            candidate.shape, probes.reshape(-1, probes.shape[2])
+        )
         distances = distances.reshape(len(probes), -1)
         shifts = ((distances[1:] - distances[0]) ** 2).mean(1)
         # Steps that it crosses may be exact, as a grid's are. But they may also line up with a
