@@ -208,6 +208,3 @@ def join_pieces(pieces: list[Piece]) -> Array:
         rows = rows[rows < len(points)]
         points, weights = points[rows], weights[rows]
     return np.concatenate([(len(points), len(weights) > 0), points, weights], axis=None)
-
-
-_keep = keep_sample
