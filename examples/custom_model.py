@@ -1,17 +1,20 @@
-"""A dish antenna's focal length, from a model that shapefit does not have, among outliers."""
+"""A dish antenna's focal length and its error, from a formula of your own, among outliers."""
 
 import numpy as np
 
 import shapefit as sf
 
+
+def paraboloid(x, y, *, focal_length=1.0, x0=0.0, y0=0.0, z0=0.0):
+    return z0 + ((x - x0) ** 2 + (y - y0) ** 2) / (4 * focal_length)
+
+
 rng = np.random.default_rng(0)
 x, y = rng.uniform(-1, 1, (2, 600))
-z = ((x - 0.1) ** 2 + y**2) / (4 * 0.8) + rng.normal(0, 0.001, 600)
-z[:150] = rng.uniform(0, 1, 150)  # the feed and its struts
+scan = np.c_[x, y, paraboloid(x, y, focal_length=0.8, x0=0.1)] + rng.normal(0, 0.001, (600, 3))
+scan[:150, 2] = rng.uniform(0, 1, 150)  # the feed and its struts
 
-# a·(x² + y²) + b·x + c·y + d·z + e = 0, with d² = 1
-paraboloid = sf.ImplicitModel(lambda x, y, z: (x * x + y * y, x, y, z, 1), np.diag([0, 0, 0, 1, 0]))
-fit = sf.ransac(paraboloid, np.c_[x, y, z])
-a, _, _, d, _ = fit.shape.coefficients
-print(f"focal length {-d / (4 * a):.4f} from {fit.n_points} points")
-assert abs(-d / (4 * a) - 0.8) < 0.002
+fit = sf.ransac(sf.Model.explicit(paraboloid), scan)
+focal_length, error = fit.shape.focal_length, fit.stderr["focal_length"]
+print(f"focal length {focal_length:.4f} ± {error:.4f} from {fit.n_points} points")
+assert abs(focal_length - 0.8) < 3 * error

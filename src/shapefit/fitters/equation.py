@@ -22,11 +22,6 @@ _SCATTER = ("solve", "scatter", "rescatter")
 
 
 class _EquationSolver(FormulaSolver):
-    @property
-    def start(self) -> Array:
-        """For want of one, coefficients with which every feature counts."""
-        return np.ones(self.spec.size)
-
     def explain(self, result: Array) -> FitError:
         spec, outcome, count = self.spec, int(result[STATUS]), int(result[COUNT])
         needed = spec.min_points(self.freedom)

@@ -81,7 +81,7 @@ class FormulaFitter(CompiledFitter):
 
     def __init__(self, spec: FormulaSpec, method: str | None, fixed: Mapping[str, Any]) -> None:
         super().__init__(spec, method, fixed)
-        self.name, self._seed = spec.model.name, spec.model.formula.start
+        self.name, self._seed = spec.model.name, spec.defaults
         self._locus = spec.compiled_model.locus
 
     def routines(

@@ -31,8 +31,11 @@ _TINY = 1e-300
 Residuals = Callable[[Any], Any]  # from coordinates on a patch, to its point less the given one
 
 
-def _newton_step(hessian: Any, slopes: Any, flat: Any, kick: Any) -> Any:
-    """Always downhill. `flat` holds the pivots that the Hessian would have without curvature."""
+def _newton_step(hessian: Any, slopes: Any, flat: Any, kick: Any) -> tuple[Any, Value]:
+    """A step downhill, and the decrease of the squared distance that it promises.
+
+    `flat` holds the pivots that the Hessian would have without curvature.
+    """
     is_ridge: list[Value] = []
 
     def bounded(i: int, pivot: Value) -> Value:
@@ -41,7 +44,9 @@ def _newton_step(hessian: Any, slopes: Any, flat: Any, kick: Any) -> Any:
         return where(pivot > low, where(pivot < high, pivot, high), low)
 
     factors = factorize(hessian, bounded)
-    return -factors.solve(slopes + np.where(vector(is_ridge), np.copysign(kick, slopes), 0.0))
+    slopes = slopes + np.where(vector(is_ridge), np.copysign(kick, slopes), 0.0)
+    step = -factors.solve(slopes)
+    return step, -(slopes @ step)
 
 
 def tangents_of(residuals: Any, coordinates: Any) -> Any:
@@ -63,11 +68,11 @@ def foot_on_patch(residuals_at: Residuals, start: Sequence[Value], rounding: Val
         slopes, metric = tangents @ residuals, tangents @ tangents.T + _TINY * np.eye(k)
         hessian = metric + vector(tangents_of(row, trial) @ residuals for row in tangents)
         kick = _KICK * abs(residuals).sum() * abs(tangents).sum(axis=1)
-        step = _newton_step(hessian, slopes, factorize(metric).pivots, kick)
+        step, promised = _newton_step(hessian, slopes, factorize(metric).pivots, kick)
 
         is_better = new_cost <= cost
         cost = where(is_better, new_cost, cost)
-        decrease = where(is_better, -(slopes @ step), _CUT * decrease)
+        decrease = where(is_better, promised, _CUT * decrease)
         is_done = is_settled(cost, decrease) | (decrease != decrease)
         shorter = np.where(is_done, best, best + _CUT * (trial - best))
         following = np.where(is_better, trial + step, shorter)
@@ -107,7 +112,8 @@ def _quadratic_step(value: Value, u: Any) -> tuple[Any, Any, Value]:
     across = identity - np.outer(normal, normal * inverse)
     hessian = identity - u @ normal * inverse * (across @ tangents_of(normal, u) @ across)
     kick = _KICK * abs(u).sum() * identity.diagonal()
-    return across @ _newton_step(hessian, across @ u, identity.diagonal(), kick), normal, inverse
+    slide, _ = _newton_step(hessian, across @ u, identity.diagonal(), kick)
+    return across @ slide, normal, inverse
 
 
 def foot_on_level_set(value_at: Callable[[Any], Value], nudge: Any, rounding: Value) -> Any:

@@ -91,6 +91,11 @@ class FormulaSpec(ShapeSpec):
         self.model, self.compiled_model = model, compiled_model
         self.traced: Graph | None = None  # what tracing gave, even if that was not used
 
+    @property
+    def defaults(self) -> Array:
+        """The start of a fit. Coefficients need none, and are all one, so that each counts."""
+        return np.ones(self.size) if self.model.is_linear else self.model.formula.start
+
     def __reduce__(self) -> tuple[Any, ...]:
         return UserModel.spec_for, (self.model, self.columns)
 

@@ -1,0 +1,247 @@
+"""Models against odrpack, SciPy and the built-in shapes."""
+
+import numpy as np
+import odrpack
+import pytest
+from makers import make
+from numpy.testing import assert_allclose
+from scipy import special
+from scipy.optimize import curve_fit
+from scipy.spatial import KDTree
+
+import shapefit as sf
+
+X = np.linspace(0, 4, 60)
+# Any tighter, and its penalty method for implicit models breaks down.
+TIGHT = {"sstol": 1e-12, "partol": 1e-10, "maxit": 1000, "diff_scheme": "central"}
+
+
+def decay(x, *, a=2.0, b=1.0, c=0.0):
+    return a * np.exp(-b * x) + c
+
+
+def peak(x, *, height=1.0, middle=0.0, width=1.0):
+    return height * np.exp(-(((x - middle) / width) ** 2) / 2)
+
+
+def dish(x, y, *, focus=1.0, x0=0.0, y0=0.0, z0=0.0):
+    return ((x - x0) ** 2 + (y - y0) ** 2) / (4 * focus) + z0
+
+
+def egg(x, y, *, a=1.0, b=1.0, p=2.0):
+    return abs(x / a) ** p + abs(y / b) ** p - 1
+
+
+DECAY, PEAK, DISH = map(sf.Model.explicit, (decay, peak, dish))
+EGG = sf.Model.implicit(egg)
+
+
+def noisy(columns, sigma, seed=0):
+    points = np.column_stack(columns)
+    return points + np.random.default_rng(seed).normal(size=points.shape) * sigma
+
+
+def on_egg(p, count=80):
+    circle = np.c_[np.cos(turn := np.linspace(0, 6.2, count) + 0.03), np.sin(turn)]
+    return (circle / (abs(circle) ** p).sum(1, keepdims=True) ** (1 / p) * [2, 1]).T
+
+
+def numbers(fit):
+    fields = fit.to_dict()
+    return np.hstack([*fields["parameters"].values()]), np.hstack([*fields["stderr"].values()])
+
+
+def assert_as_odrpack(model, function, points, sigma, start, implicit=False):
+    """With a sigma its errors are absolute; without, they come from the residuals."""
+    fit, names = sf.fit(model, points, sigma=sigma), function.__kwdefaults__
+    weights = np.broadcast_to(1.0 if sigma is None else sigma, points.shape).T ** -2.0
+    k = points.shape[1] - (not implicit)
+    other = odrpack.odr_fit(
+        lambda x, beta: function(*np.atleast_2d(x), **dict(zip(names, beta, strict=True))),
+        points.T[:k].squeeze().copy(),
+        points[:, -1] * (not implicit),
+        np.array(start, float),
+        weight_x=weights[:k].squeeze().copy(),
+        **({"task": "implicit-ODR"} if implicit else {"weight_y": weights[-1].copy()}),
+        **TIGHT,
+    )
+    values, errors = numbers(fit)
+    expected = other.sd_beta if sigma is None else np.sqrt(other.cov_beta.diagonal())
+    assert_allclose(values / errors, other.beta / errors, 0, 1e-4)
+    assert_allclose(errors, expected, 1e-4)
+    cost = fit.rms**2 * len(points) if sigma is None else fit.chi2
+    assert cost == pytest.approx(other.sum_square, 1e-6)
+
+
+UNEVEN = np.random.default_rng(1).uniform(0.01, 0.05, (80, 3))
+
+
+@pytest.mark.parametrize("kind", ["none", "number", "by axis", "by point"])
+def test_values_and_errors_are_odrpacks(kind):
+    def sigma_for(count, d):
+        sigma = {"number": 0.02, "by axis": UNEVEN[0, :d], "by point": UNEVEN[:count, :d]}.get(kind)
+        return sigma, 0.02 if sigma is None else sigma
+
+    sigma, size = sigma_for(60, 2)
+    assert_as_odrpack(
+        DECAY, decay, noisy([X, decay(X, a=2.5, b=1.3, c=0.5)], size), sigma, (2, 1, 0)
+    )
+    sigma, size = sigma_for(80, 2)
+    assert_as_odrpack(EGG, egg, noisy(on_egg(3), size), sigma, (2, 1, 3), implicit=True)
+    (sigma, size), xy = sigma_for(80, 3), np.random.default_rng(2).uniform(-1, 1, (2, 80))
+    points = noisy([*xy, dish(*xy, focus=0.4, x0=0.2, z0=1)], size)
+    assert_as_odrpack(DISH, dish, points, sigma, (0.5, 0.1, 0.1, 1))
+
+
+@pytest.mark.parametrize("is_uneven", [False, True])
+@pytest.mark.parametrize("units", [(1, 1), (1e-9, 1e12)])
+def test_an_exact_x_makes_it_curve_fit(is_uneven, units):
+    errors = UNEVEN[:60, 0] if is_uneven else np.full(60, 0.03)
+    points = noisy([X, decay(X, a=2.5, b=1.3, c=0.5)], np.c_[0 * X, errors])
+    values, covariance = curve_fit(
+        lambda x, a, b, c: decay(x, a=a, b=b, c=c), *points.T, (2, 1, 0), errors, True, ftol=1e-15
+    )
+    sigma = np.c_[0 * X, errors] * units
+    fit = sf.fit(DECAY, points * units, sigma=sigma if is_uneven else sigma[0])
+    scales = np.array([units[1], 1 / units[0], units[1]])
+    assert_allclose(numbers(fit)[0], values * scales, 1e-7)
+    assert_allclose(fit.covariance, covariance * np.outer(scales, scales), 1e-5)
+    assert fit.notes == ()
+
+
+def test_an_exact_y_makes_it_the_regression_of_x():
+    points = noisy([X, decay(X, a=2.5, b=1.3)], (0.02, 0))
+    slope, intercept = np.polyfit(np.log(points[:, 1]), points[:, 0], 1)
+    shape = sf.fit(DECAY, points, sigma=(0.02, 0), fixed={"c": 0}).shape
+    assert_allclose([shape.a, shape.b], [np.exp(-intercept / slope), -1 / slope], 1e-8)
+
+
+def test_vectors_of_parameters_and_several_columns():
+    rng = np.random.default_rng(3)
+    x, y = rng.normal(size=(50, 4)), rng.normal(size=(50, 2))
+    linear = sf.Model.explicit(lambda *x, w=(0, 0, 0, 0): w @ np.stack(x))
+    fit = sf.fit(linear, np.c_[x, y[:, 0]], sigma=(0, 0, 0, 0, 1))
+    assert_allclose(fit.shape.w, np.linalg.lstsq(x, y[:, 0])[0])
+    assert_allclose(fit.stderr["w"] ** 2, np.linalg.inv(x.T @ x).diagonal())
+    path = sf.Model.explicit(
+        lambda t, *, u=(0, 0, 0), v=(0, 0): (np.polyval(u, t), np.polyval(v, t))
+    )
+    fit = sf.fit(path, np.c_[x[:, 0], y], sigma=(0, 1, 2))
+    assert_allclose(fit.shape.u, np.polyfit(x[:, 0], y[:, 0], 2))
+    assert_allclose(fit.shape.v, np.polyfit(x[:, 0], y[:, 1], 1))
+    assert fit.dof == 95
+
+
+def ring(t, *, center=(0, 0), radius=1.0):
+    return center[0] + radius * np.cos(t), center[1] - radius * np.sin(t)
+
+
+def globe(u, v, *, center=(0, 0, 0), radius=1.0):
+    directions = np.sin(u) * np.cos(v), np.sin(u) * np.sin(v), np.cos(u)
+    return [c + radius * direction for c, direction in zip(center, directions, strict=True)]
+
+
+def ball(*p, center=(0, 0, 0), radius=1.0):
+    return sum((x - c) ** 2 for x, c in zip(p, center, strict=True)) - radius**2
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (sf.Model.parametric(ring, t=(0, 2 * np.pi)), "circle"),
+        (sf.Model.parametric(globe, u=(0, np.pi), v=(0, 2 * np.pi)), "sphere"),
+        (sf.Model.implicit(ball), "sphere"),
+    ],
+    ids=repr,
+)
+def test_a_built_in_shape_as_a_model(model, name):
+    for seed in range(5):
+        points = make(name, seed, noise=0.05).points
+        weights = np.arange(len(points)) % 3
+        fit, expected = (
+            sf.fit(model, points, weights=weights),
+            sf.fit(name, points, weights=weights),
+        )
+        assert_allclose(numbers(fit), numbers(expected), 1e-5, 1e-8)
+        assert (fit.rms, fit.n_points, fit.dof) == pytest.approx(
+            (expected.rms, expected.n_points, expected.dof)
+        )
+        assert_allclose(fit.shape.distance(points), expected.shape.distance(points), 0, 1e-7)
+        assert_allclose(fit.shape.project(points), expected.shape.project(points), 0, 1e-7)
+
+
+def test_a_helix_of_many_turns():
+    helix = sf.Model.parametric(
+        lambda t, *, r=1.0, k=0.02: (r * np.cos(t), r * np.sin(t), k * t), t=(0, 99)
+    )
+    t = np.random.default_rng(4).uniform(0, 99, 300)
+    points = noisy(helix.shape_from({"r": 1.2, "k": 0.0202}).at(t).T, 0.005)
+    fit = sf.fit(helix, points)
+    assert_allclose(numbers(fit)[0] / numbers(fit)[1], (1.2, 0.0202) / numbers(fit)[1], 0, 3)
+    assert_allclose(fit.shape.coordinate(points), t, 0, 0.02)
+    nearest = KDTree(fit.shape.at(np.linspace(-1, 100, 400_000))).query(points)[0]
+    assert_allclose(fit.shape.distance(points), nearest, 0, 1e-4)
+    assert (fit.dof, fit.shape.signed) == (598, False)
+
+
+@pytest.mark.parametrize("p", [1, 1.3, 12])
+def test_corners_and_sharp_bends(p):
+    shape = sf.fit(EGG, noisy(on_egg(p, 200), 0.01)).shape
+    assert_allclose([shape.a, shape.b, shape.p], [2, 1, p], 0.05)
+
+
+def test_the_nearest_point_from_a_centre_or_a_ridge():
+    ellipse = EGG.shape_from({"a": 2})
+    assert_allclose(ellipse.distance([(0, 0), (0.75, 0), (5, 0)]), [-1, -(0.8125**0.5), 3])
+    parabola = sf.Model.explicit(lambda x, *, a=1.0: a * x * x).shape_from({})
+    assert_allclose(parabola.distance([(0, 2), (0, -2)]), [1.75**0.5, -2])
+
+
+def test_a_root_through_the_origin():
+    law = sf.Model.explicit(lambda x, *, a=1.0, b=1.0: a * x**b)
+    shape = sf.fit(law, np.c_[X, 2 * X**0.5]).shape
+    assert_allclose([shape.a, shape.b, shape.distance((0, 0.1))], [2, 0.5, 0.0025], 2e-3)
+
+
+def test_defaults_far_from_the_answer():
+    rng = np.random.default_rng(5)
+    for seed in range(25):
+        xy = rng.uniform(-2, 2, (2, 100)) + rng.normal(0, 3, (2, 1))
+        x0, y0 = xy.mean(axis=1) + rng.normal(size=2)
+        z = dish(*xy, focus=rng.uniform(0.2, 3) * (-1) ** seed, x0=x0, y0=y0, z0=rng.normal(0, 5))
+        assert sf.fit(DISH, noisy([*xy, z], 0.01, seed)).rms < 0.013
+        true = {"height": 900, "middle": rng.uniform(490, 510), "width": rng.uniform(1, 5)}
+        points = noisy([480 + 10 * X, peak(480 + 10 * X, **true)], (0, 5), seed)
+        assert_allclose(numbers(sf.fit(PEAK, points, sigma=(0, 5)))[0], [*true.values()], 0.02)
+
+
+def test_a_start_chooses_between_minima():
+    y = peak(X, middle=1, width=0.2) + peak(X, height=2, middle=3, width=0.2)
+    for start, middle in (({"middle": 1.1, "width": 0.3}, 1), (None, 3)):
+        fit = sf.fit(PEAK, np.c_[X, y], sigma=(0, 1), start=start)
+        assert fit.shape.middle == pytest.approx(middle, 1e-3)
+
+
+def test_a_narrow_curved_valley():
+    """The formula and start of NIST's Bennett5."""
+    law = sf.Model.explicit(lambda x, *, a=-2000, b=50, c=0.8: a * (b + x) ** (-1 / c))
+    points = law.shape_from({"a": -2523.5, "b": 46.7, "c": 0.932}).at(7.5 + X)
+    assert_allclose(numbers(sf.fit(law, points, sigma=(0, 1)))[0], [-2523.5, 46.7, 0.932], 1e-7)
+
+
+@pytest.mark.parametrize("form", ["explicit", "implicit", "parametric"])
+def test_a_function_that_cannot_be_traced_gives_the_same_fit(form):
+    def model(sigmoid):
+        def curve(x, *, a=1.0, k=1.0):
+            return a * sigmoid(k * (x - 2))
+
+        if form == "explicit":
+            return sf.Model.explicit(curve)
+        if form == "implicit":
+            return sf.Model.implicit(lambda x, y, *, a=1.0, k=1.0: y - curve(x, a=a, k=k))
+        return sf.Model.parametric(lambda t, *, a=1.0, k=1.0: (t, curve(t, a=a, k=k)), t=(0, 4))
+
+    points = noisy([X, 2 * special.expit(3 * (X - 2))], 0.02)
+    slow, fast = (sf.fit(model(f), points) for f in (special.expit, lambda x: 1 / (1 + np.exp(-x))))
+    assert_allclose(numbers(slow), numbers(fast), 1e-7)
+    assert_allclose(slow.shape.project(points), fast.shape.project(points), 0, 1e-7)
