@@ -5,6 +5,7 @@ import sys
 from . import peers
 from .errors import errors
 from .formats import formats
+from .formulas import formulas
 from .reading import compare_reading
 from .startup import startup
 from .timing import header, report
@@ -28,6 +29,7 @@ SECTIONS = (
     peers.robust,
     peers.batches,
     errors,
+    formulas,
     peers.threads,
     peers.detection,
     zones,
