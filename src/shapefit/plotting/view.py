@@ -1,5 +1,6 @@
 """Paint a scene's points and shapes on equal axes."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ _OPACITY = 0.3  # of a surface, so that the points behind it show
 _LIGHT = np.array([0.36, -0.48, 0.8])  # from above the usual eye
 _THINNEST = 0.4  # side of the 3D box, as a share of the longest: less leaves no room for ticks
 _POOR_VIEW = 0.7  # of the best view's area; the usual one is kept unless it shows less
+_SHUT = 1e-6  # of a curve's size: ends this close together are those of a loop
 _FARTHEST = 20  # times the size of the inliers
 
 
@@ -113,9 +115,23 @@ def _draw_shapes(ax: "Axes", scene: Scene) -> dict[Any, str]:
         if rest := [line for drawing in drawings for line in drawing.rest]:
             vertices = end_to_end(rest, scene.points.shape[1])[:, scene.shown_columns]
             ax.plot(*vertices.T, color=color, linewidth=0.7, linestyle=(0, (4, 3)), gid="rest")
+        if len(parts) > 1 and not scene.is_3d:
+            _mark_ends(ax, lines, scene.shown_columns, color)
         if artists == len(parts):
             entries[line] = parts[i].label
     return entries
+
+
+def _mark_ends(ax: "Axes", lines: Sequence[Array], columns: list[int], color: Any) -> None:
+    """Ring the ends of open curves: the break points of a contour."""
+    ends = [
+        line[[0, -1]]
+        for line in lines
+        if math.dist(*line[[0, -1]]) > _SHUT * np.ptp(line, axis=0).max()
+    ]
+    if ends:
+        style: dict[str, Any] = {"markersize": 5, "markerfacecolor": "white", "zorder": 3}
+        ax.plot(*np.vstack(ends)[:, columns].T, "o", color=color, gid="ends", **style)
 
 
 def _draw_faces(ax: Any, faces: Array, color: Any) -> None:
