@@ -83,6 +83,13 @@ def test_an_ell_with_a_hole(count, noise):
     assert (part.ends, part.length, part.coverage, part.paths) == (None,) * 4
 
 
+def test_small_holes_in_a_dense_plate():
+    rng = np.random.default_rng(0)
+    xy = rng.uniform(0, 1, (200_000, 2))
+    xy = xy[np.hypot(*(xy % 0.5 - 0.25).T) > 0.02]
+    assert len(extent("plane", posed(np.c_[xy, 0 * xy[:, 0]], rng, 2e-4)).outline) == 5
+
+
 def test_a_floor_that_thins_out_with_range_has_no_false_holes():
     tilt, turn = lattice(np.linspace(0.6, np.arctan(12), 150), np.linspace(0, 2 * pi, 400))
     rng = np.random.default_rng(0)

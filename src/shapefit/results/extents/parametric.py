@@ -85,7 +85,7 @@ class Drape(_Parametric):
             return self._at(*(low + chart * sides).T)
 
         nodes = np.array([*itertools.product(np.linspace(0, 1, _NODES), repeat=2)])
-        region = region_of(without_strays((own - low) / sides, clutter), clutter, nodes)
+        region = region_of(without_strays((own - low) / sides, clutter), Spill(0, clutter), nodes)
         chart, triangles = subdivided(
             region, lambda at: (place(at) - self._box[0]) / self._box[1], _SAG
         )

@@ -38,7 +38,7 @@ class Patch(Extent):
         offsets = self._points - self._origin
         axes = axes_along(offsets, self.shape.normal)
         own = without_strays(offsets @ axes.T, self._spill.clutter)
-        return sharpened(region_of(own, self._spill.clutter), own, self._spill.noise), axes
+        return sharpened(region_of(own, self._spill), own, self._spill.noise), axes
 
     @property
     def area(self) -> float:

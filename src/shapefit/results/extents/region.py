@@ -10,12 +10,13 @@ from ...jit.memory import data_of
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, TABLE, VOID
 from ...jit.vectors import load
-from .borders import BLUR, overshoot
+from .borders import BLUR, Spill, overshoot
 from .delaunay import locate, snapped, sweep_order, triangulate
 from .meshes import Mesh, compacted, rim_of
 from .thinning import thin
 from .voids import covered_triangles
 
+_EXACT = Spill(0, 0)
 _NONE = np.empty((0, 2))
 _MOST_DEPTHS = 1_000_000  # pairs of a point and an edge; they place a border to a fifth of σ
 _NEGLIGIBLE = 2e-3  # a share of the area that is not worth correcting
@@ -26,7 +27,9 @@ def bounds_of(points: Array) -> tuple[Array, Array]:
     return np.array([c.min() for c in points.T]), np.array([c.max() for c in points.T])
 
 
-def region_of(points: Array, clutter: float = 0, nodes: Array = _NONE, pins: Array = _NONE) -> Mesh:
+def region_of(
+    points: Array, spill: Spill = _EXACT, nodes: Array = _NONE, pins: Array = _NONE
+) -> Mesh:
     """Triangles over the points. Their corners are on the border, or are some of the `nodes`.
 
     `pins` are more points, which all become vertices if they are covered.
@@ -40,12 +43,12 @@ def region_of(points: Array, clutter: float = 0, nodes: Array = _NONE, pins: Arr
     if not (high > low).all():
         return nothing
     scaled = np.ascontiguousarray((points - low) / size)
-    thinned = thin(scaled, (high - low) / size, len(pins))
+    thinned = thin(scaled, (high - low) / size, spill.noise / size, len(pins))
     rows, whole = thinned.rows, snapped(thinned.points)
     fine = triangulate(whole)
     if not len(fine.triangles):
         return nothing
-    is_covered = np.append(covered_triangles(thinned, fine, clutter), False)
+    is_covered = np.append(covered_triangles(thinned, fine, spill.clutter), False)
 
     # An edge of a Delaunay mesh stays one when other points go, so the border survives.
     on_border = rows < len(pins)

@@ -17,10 +17,10 @@ from .base import Extent, frame_about, length_of
 from .borders import BLUR, TURN, Spill, arcs_of, share_of_turn, span_of, without_strays
 from .meshes import Mesh, subdivided, welded
 from .region import region_of, signed_areas
-from .thinning import MOST_CELLS
 
 Span = tuple[float, float]
 
+_SAMPLE = 2**14  # points that place the seams and poles, and the axis of a cap
 _SAG = 0.004  # of the radius: how far a mesh's edge may cut through its surface, as one of 10° does
 _COLUMNS = 48  # of the mesh, in a full turn
 _LONGEST = 8.0  # a chart that is longer than this for its width is squeezed, to resolve both ways
@@ -45,7 +45,7 @@ def _lattice(us: Array, vs: Array) -> Array:
 def _seam_pins(chart: Array, spans: Array, spacing: float, axis: int) -> Array:
     """Points on both lips of a cut, as far as there are points near it, so that the mesh closes."""
     across, along = chart[:, axis], chart[:, 1 - axis]
-    sample = np.sort(across[:: 1 + len(across) // MOST_CELLS])
+    sample = np.sort(across[:: 1 + len(across) // _SAMPLE])
     reach = max(_SEAM_REACH * spacing, np.diff(sample).max(initial=0))
     near = along[(across < spans[axis, 0] + reach) | (across > spans[axis, 1] - reach)]
     if not len(near):
@@ -56,7 +56,7 @@ def _seam_pins(chart: Array, spans: Array, spacing: float, axis: int) -> Array:
 
 def _pins(chart: Array, spans: Array, poles: list[float], has_seams: tuple[bool, bool]) -> Array:
     """Points along the edges of the chart that are no edges of the surface."""
-    spacing = math.sqrt(np.diff(spans).prod() / min(max(len(chart), 1), MOST_CELLS))
+    spacing = math.sqrt(np.diff(spans).prod() / min(max(len(chart), 1), _SAMPLE))
     ring = np.linspace(spans[0, 0], spans[0, 1], int(np.ptp(spans[0]) / spacing) + 2)
     inward = np.sign(spans[1].mean() - poles) * min(spacing, np.ptp(spans[1])) / 4
     pins = _lattice(ring, np.append(poles, poles + inward))  # the second ring makes a clean fan
@@ -142,7 +142,7 @@ class Revolved(Extent):
         pins = _pins(chart, spans * squeeze[:, None], poles, (self._arcs is None, is_tube))
         columns = np.linspace(*u_span, math.ceil(_COLUMNS * width / TURN) + 1)
         nodes = _lattice(columns[1:-1], self._levels(*v_span)[1:-1]) * squeeze
-        vertices, triangles = region_of(chart, clutter, nodes, pins)
+        vertices, triangles = region_of(chart, Spill(0, clutter), nodes, pins)
         return subdivided(Mesh(vertices / squeeze, triangles), self._place, _SAG * self._thickness)
 
     @cached_property
@@ -235,7 +235,7 @@ class Shell(Revolved):
         super().__init__(shape, points if is_sphere else shape.project(points), spill)
         stretch = shape.radius * np.eye(3) if is_sphere else shape.semi_axes[:, None] * shape.axes
         stretch[2] *= np.linalg.slogdet(stretch).sign
-        sample = self._points[:: 1 + len(points) // MOST_CELLS] - shape.center
+        sample = self._points[:: 1 + len(points) // _SAMPLE] - shape.center
         own = sample @ np.linalg.inv(stretch)
         own -= own.mean(axis=0)
         flattest = np.linalg.eigh(own.T @ own).eigenvectors[:, 0]

@@ -12,9 +12,10 @@ from ...jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, TABLE, VOID
 from .delaunay import snapped, sweep_order
 from .meshes import Indices
 
-MOST_CELLS = 2**14  # so a hole shows if it is a thirtieth of the patch wide
+_MOST_CELLS = 2**16  # so a hole shows if it is a fortieth of the patch wide
 _CHEAP_CELLS = 2**11  # so many cost less than the calls around them
 _POINTS_A_CELL = 4  # beyond those: 2% of the cells are then empty by chance
+_FINEST = 2.0  # in σ: smaller cells would follow the stragglers in the blur of a border
 _MOST_REFINEMENT = 4.0  # of the cells' side, for a patch that fills little of its box
 _NEIGHBOURS = 9  # a cell and those around it
 
@@ -66,9 +67,10 @@ class _Grid:
         self.occupied = np.flatnonzero(self.owners >= 0)
 
 
-def _grid_for(points: Array, sides: Array) -> _Grid:
+def _grid_for(points: Array, sides: Array, noise: float) -> _Grid:
     n = len(points)
-    wanted = min(max(n / _POINTS_A_CELL, min(2 * n, _CHEAP_CELLS)), MOST_CELLS)
+    resolved = sides.prod() / (_FINEST * noise) ** 2 if noise > _FINEST / _MOST_CELLS else math.inf
+    wanted = max(min(n / _POINTS_A_CELL, _MOST_CELLS, resolved), min(2 * n, _CHEAP_CELLS))
     grid = _Grid(points, sides, max(math.sqrt(sides.prod() / wanted), sides.max() / wanted))
     refinement = min(math.sqrt(min(wanted, n) / len(grid.occupied)), _MOST_REFINEMENT)
     if refinement < math.sqrt(2):
@@ -78,12 +80,12 @@ def _grid_for(points: Array, sides: Array) -> _Grid:
     return finer if len(finer.occupied) > len(grid.occupied) * refinement**1.25 else grid
 
 
-def thin(points: Array, sides: Array, pinned: int) -> Thinned:
+def thin(points: Array, sides: Array, noise: float, pinned: int) -> Thinned:
     """Of contiguous points that lie between the origin and `sides`, within the unit square.
 
     The first `pinned` are all kept.
     """
-    grid = _grid_for(points, sides)
+    grid = _grid_for(points, sides, noise)
     steps = (np.arange(-1, 2)[:, None] * grid.height + np.arange(-1, 2)).ravel()
     is_open = grid.owners[grid.occupied[:, None] + steps] < 0
     on_border = is_open.any(axis=1)

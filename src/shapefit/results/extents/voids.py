@@ -11,18 +11,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...data.arrays import Array
 from ...jit.compiler import entry, inlined
 from ...jit.memory import Floats, Integers, after, clear, data_of
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, FLOAT, INTEGER_ARRAY, TABLE, VOID
 from ...jit.vectors import join, largest, load, norm, store
 from .delaunay import INDEX_TABLE, Triangulation, turn_of
+from .meshes import Indices
 from .thinning import Thinned
 
 # Lengths are in units of the usual longest side of a triangle.
-_OPENING = 2.7  # among random points, about one triangle in 10⁵ is longer
+_OPENING = 2.7  # among random points, hardly one triangle in a million is longer
+_UNUSUAL = 1.5  # longer triangles may span a void, and are no guide to the spacing
 _PASSAGE = 1.8  # an open void spreads across sides this long, into its corners
-_DENT = 0.8  # random points leave dents this deep in a straight border
+_DENT = 1.1  # random points leave dents this deep in a straight border
 _ADJACENT = 2.3  # in cells: points of cells that share a side lie within √5
 _SPARSE = 4.0  # places with this spacing are not covered, if clutter can account for their points
 _LEAST_WEIGHT = 1e-30  # so that there is a mean even among triangles with no area
@@ -46,28 +49,28 @@ def _longest(sides: Floats, t: int) -> float:
     return larger(larger(sides[3 * t], sides[3 * t + 1]), sides[3 * t + 2])
 
 
-@inlined
-def _smooth(pairs: Floats, corners: Integers, count: int, sums: Floats, points: int) -> None:
-    """Replace each triangle's pair of numbers by sums over the triangles at its corners."""
-    clear(sums, 2 * points)
-    for k in range(3 * count):
-        store(sums, 2 * corners[k], load(sums, 2 * corners[k], 2) + load(pairs, k // 3 * 2, 2))
-    for t in range(count):
-        a, b, c = corners[3 * t], corners[3 * t + 1], corners[3 * t + 2]
-        store(pairs, 2 * t, load(sums, 2 * a, 2) + load(sums, 2 * b, 2) + load(sums, 2 * c, 2))
+@entry(VOID(TABLE, INDEX_TABLE, ARRAY))
+def _smooth(table: Any, triangles: Any, room: Any) -> None:
+    """Replace each triangle's pair of numbers by sums over the triangles around it."""
+    pairs, corners, sums = data_of(table), data_of(triangles), data_of(room)
+    for _ in range(_SMOOTHINGS):
+        clear(sums, room.size)
+        for k in range(triangles.size):
+            store(sums, 2 * corners[k], load(sums, 2 * corners[k], 2) + load(pairs, k // 3 * 2, 2))
+        for t in range(triangles.shape[0]):
+            a, b, c = corners[3 * t], corners[3 * t + 1], corners[3 * t + 2]
+            store(pairs, 2 * t, load(sums, 2 * a, 2) + load(sums, 2 * b, 2) + load(sums, 2 * c, 2))
 
 
-@entry(VOID(TABLE, ARRAY, INDEX_TABLE, FLOAT, TABLE, TABLE, ARRAY))
-def _measure(
-    points: Any, counts: Any, triangles: Any, cell: float, sides: Any, pairs: Any, room: Any
-) -> None:
-    """The sides, and a pair whose ratio is the local harmonic mean of the longest.
+@entry(VOID(TABLE, ARRAY, INDEX_TABLE, FLOAT, TABLE, TABLE))
+def _measure(points: Any, counts: Any, triangles: Any, cell: float, sides: Any, pairs: Any) -> None:
+    """Each triangle's sides; and its weight in the usual size, then that over its longest side.
 
-    Voids hardly raise that mean. Triangles far smaller than a cell hardly count in it, as they lie
-    within a clump or along a scan line, and nor do those at a pin.
+    Triangles far smaller than a cell hardly count, as they lie within a clump or along a scan
+    line, and nor do those at a pin.
     """
-    xy, corners, count = data_of(points), data_of(triangles), triangles.shape[0]
-    for t in range(count):
+    xy, corners = data_of(points), data_of(triangles)
+    for t in range(triangles.shape[0]):
         a = load(xy, 2 * corners[3 * t], 2)
         b, c = load(xy, 2 * corners[3 * t + 1], 2), load(xy, 2 * corners[3 * t + 2], 2)
         lengths = join(norm(b - a), norm(c - b), norm(a - c))
@@ -76,8 +79,16 @@ def _measure(
             weight = weight if data_of(counts)[corners[k]] > 0 else _LEAST_WEIGHT
         store(data_of(sides), 3 * t, lengths)
         store(data_of(pairs), 2 * t, join(weight, weight / largest(lengths)))
-    for _ in range(_SMOOTHINGS):
-        _smooth(data_of(pairs), corners, count, data_of(room), points.shape[0])
+
+
+def _usual_sides(pairs: Array, triangles: Indices, points: int) -> Array:
+    """The local harmonic mean of the longest side; then again, without what spans voids."""
+    sums, room = pairs.copy(), np.empty(2 * points)
+    _smooth.run(sums, triangles, room)
+    is_usual = pairs[:, 0] * sums[:, 1] < _UNUSUAL * sums[:, 0] * pairs[:, 1]
+    sums = pairs * (is_usual + _LEAST_WEIGHT)[:, None]
+    _smooth.run(sums, triangles, room)
+    return np.asarray(sums[:, 0] / sums[:, 1])
 
 
 @inlined
@@ -144,9 +155,8 @@ def covered_triangles(thinned: Thinned, mesh: Triangulation, clutter: float) -> 
     """`clutter` is the most points that may not belong to the surface."""
     points, count = thinned.points, len(mesh.triangles)
     sides, pairs = np.empty((count, 3)), np.empty((count, 2))
-    room = np.empty(2 * len(points))
-    _measure.run(points, thinned.counts, mesh.triangles, thinned.cell, sides, pairs, room)
-    usual, around = pairs[:, 0] / pairs[:, 1], np.zeros(len(points))
+    _measure.run(points, thinned.counts, mesh.triangles, thinned.cell, sides, pairs)
+    usual, around = _usual_sides(pairs, mesh.triangles, len(points)), np.zeros(len(points))
     around[mesh.triangles] = usual[:, None]
     middle = math.exp(np.average(np.log(around), weights=thinned.counts + _LEAST_WEIGHT))
     if thinned.counts[around > _SPARSE * middle].sum() <= clutter:
