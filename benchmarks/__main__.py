@@ -7,6 +7,7 @@ from .errors import errors
 from .formats import formats
 from .formulas import formulas
 from .reading import compare_reading
+from .results import results
 from .startup import startup
 from .timing import header, report
 from .zones import zones
@@ -32,6 +33,7 @@ SECTIONS = (
     formulas,
     peers.threads,
     peers.detection,
+    results,
     zones,
     reading,
     formats,

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..data.arrays import Array
-from .scene import Part, Rows, Scene, thinned
+from ..fitting.pairing import Part, Rows
+from .scene import Scene, thinned
 from .style import OUTLIER, PALETTE, SHAPE, dots
 
 if TYPE_CHECKING:
