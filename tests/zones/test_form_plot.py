@@ -77,8 +77,9 @@ def test_a_large_cloud_is_thinned_but_keeps_its_contacts():
 
 def test_the_plot_of_a_zone_shows_its_form():
     points = lobed("circle")
-    figure = sf.plot(sf.fit("circle", points, method="minimum-zone"), points).get_figure(root=True)
+    figure = sf.plot(sf.fit("circle", points, method="minimum-zone"), points).figure
     assert [ax.name for ax in figure.axes].count("polar") == 1
+    assert hasattr(figure, "savefig")
 
 
 def test_what_cannot_be_drawn():

@@ -203,6 +203,8 @@ def test_groups_threads_and_stored_results(method):
     groups = [shell(rng, 50 + 9 * k, 0.02) for k in range(40)]
     fits = sf.fit_many("circle", [*groups, np.ones((5, 2))], method=method)
     assert fits.ok.tolist() == [True] * 40 + [False]
+    assert "identical" in fits.to_dict()["status"][40]
+    assert not sf.fit_many("circle", groups[:2], method=method, sigma=0.1).ok.any()
     assert ("zone" in fits.to_dict()) == (method == ZONE)
     with ThreadPoolExecutor(4) as pool:
         singles = list(pool.map(lambda points: sf.fit("circle", points, method=method), groups))

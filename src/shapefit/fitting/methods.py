@@ -6,7 +6,7 @@ from typing import Any
 from ..errors import FitError
 from ..fitters import fitter_for
 from ..fitters.base import Fitter, choose_method
-from ..fitters.zone_methods import ZONE_METHODS as ZONE_METHODS
+from ..fitters.zone_methods import ZONE_METHODS
 from ..shapes._shape import Shape
 
 

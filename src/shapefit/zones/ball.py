@@ -4,10 +4,8 @@
 `program`, with the centre as its step. That is convex, and its optimum is the global one.
 """
 
-from typing import Any
-
-from ..jit.compiler import entry, inlined
-from ..jit.memory import Floats, after, data_of, no_floats, scratch
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, after, scratch
 from ..jit.scalars import larger, smaller
 from ..solvers import status
 from ..solvers.frames import power_of_two
@@ -19,11 +17,9 @@ from .working_set import SAMPLE, admit_sample, highest, measure
 from .workspace import (
     DISTANCE_ROUNDING,
     FIELDS,
-    FIND,
     MOST_SURVEYS,
     Workspace,
     slopes_of,
-    workspace_at,
 )
 
 _NO_RADIUS = 1e-140  # a distance of zero is measured as about 1e-150
@@ -59,12 +55,11 @@ def _enclose_working_set(work: Workspace, fields: Floats) -> None:
     work.rounding = DISTANCE_ROUNDING * fields[d]
 
 
-@entry(FIND)
-def find_ball(address: int, points: Any, answer: Any, table: int, options: Any) -> Any:
+def find_ball(work: Workspace, cloud: Cloud, out: Floats, table: int, options: Floats) -> int:
     """As `exchange.find_zone`, but it reads neither a table nor options."""
-    work, out = workspace_at(address), data_of(answer)
-    d, cloud = work.dimension, Cloud(data_of(points), no_floats(), no_floats(), points.shape[0], 0)
-    fields = scratch(d + 1)
+    d, fields = work.dimension, scratch(work.size)
+    if cloud.length < 2:
+        return status.TOO_FEW
     _place_frame(work, cloud)
     admit_sample(work, cloud)
     for _ in range(MOST_SURVEYS):

@@ -9,10 +9,9 @@ by the level. That leaves the same problem, with one side counted.
 """
 
 import math
-from typing import Any
 
-from ..jit.compiler import entry, inlined
-from ..jit.memory import Floats, after, clear, copy, data_of, no_floats, scratch
+from ..jit.compiler import inlined
+from ..jit.memory import Floats, after, clear, copy, is_null, scratch
 from ..jit.scalars import larger
 from ..solvers import status
 from ..solvers.frames import magnitude, to_local, to_world
@@ -31,7 +30,7 @@ from .descent import descend
 from .search import search
 from .survey import admit_extremes, summarize, survey
 from .working_set import admit_sample, highest, is_whole, measure
-from .workspace import DISTANCE_ROUNDING, FIELDS, FIND, MOST_SURVEYS, Workspace, workspace_at
+from .workspace import DISTANCE_ROUNDING, FIELDS, MOST_SURVEYS, Workspace
 
 NOT_ENCLOSED = -1  # a status beside those of `solvers.status`
 
@@ -78,7 +77,7 @@ def _settle(work: Workspace, cloud: Cloud, fields: Floats, contacts: Floats) -> 
             return status.NOT_FINITE, level
         if level < work.floor:
             escapes += 1
-            if is_whole(cloud) or escapes > _ESCAPES:
+            if is_whole(work, cloud) or escapes > _ESCAPES:
                 return NOT_ENCLOSED, level
             admit_extremes(work, False)
             continue
@@ -97,7 +96,7 @@ def _optimize(
     measure(work, best, work.values)
     fields, lowest = scratch(work.size), highest(work, work.values)
     outcome, is_surveyed = NOT_ENCLOSED if work.upper < 0 else status.NOT_CONVERGED, False
-    work.floor, work.has_escaped = -math.inf, 0
+    work.floor, work.escapes = -math.inf, 0
     if work.upper < 0:
         _set_floor(work, best[work.radius])
     copy(best, fields, work.size)
@@ -134,23 +133,21 @@ def _publish(work: Workspace, model: FunctionTable, fields: Floats, out: Floats)
         out[i] = work.given[i] if is_fixed(work.given[i]) else out[i]
 
 
-@entry(FIND)
-def find_zone(address: int, points: Any, answer: Any, table: int, options: Any) -> Any:
+def find_zone(work: Workspace, cloud: Cloud, out: Floats, table: int, options: Floats) -> int:
     """Write the answer (see `workspace.FIELDS`), and return a status.
 
     `table` is the `FunctionTable` of the least-squares fit. With `options` that fit is made here;
     without, the workspace has its result.
     """
-    work, model, out = workspace_at(address), function_table_at(table), data_of(answer)
-    cloud = Cloud(data_of(points), no_floats(), no_floats(), points.shape[0], 0)
+    model = function_table_at(table)
     fields, contacts = scratch(work.size), after(out, FIELDS + work.size)
-    if options.size:
-        outcome = call_solve(model.solve, model, cloud, data_of(options), work.result)
+    if not is_null(options):
+        outcome = call_solve(model.solve, model, cloud, options, work.result)
         if outcome != status.OK:
             return outcome
     _prepare(work, model, fields)
     admit_sample(work, cloud)
-    if not is_whole(cloud):
+    if not is_whole(work, cloud):
         if not survey(work, cloud, fields, math.inf, contacts):
             return status.NOT_FINITE
         admit_extremes(work, False)

@@ -1,8 +1,10 @@
 """The fitters of the three methods, and their result."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from ..shapes._shape import ShapeSpec
 from ..solvers import status
 from ..solvers.fields import Kind
 from .ball import find_ball
+from .calls import find_each, find_one, finder_address
 from .exchange import NOT_ENCLOSED, find_zone
 from .gauge import gauge_spec
 from .pool import solve_by_pool
@@ -72,7 +75,6 @@ class ZoneFitter(Fitter):
 
     spec: ShapeSpec
     is_thread_safe, takes_start, has_closed_form, groups_at_once = True, True, False, 64
-    _find = find_zone
 
     def __init__(self, spec: ShapeSpec, method: str, fixed: Mapping[str, Any]) -> None:
         self.spec, self.method, self.fixed = spec, method, fixed
@@ -91,7 +93,7 @@ class ZoneFitter(Fitter):
         return start
 
     def fit(self, source: Source, start: Any = None) -> Fit[Any]:
-        if source.weighted or source.by_axis or source.unit_error is not None:
+        if _is_weighted(source):
             raise FitError(
                 f"the {self.method} method takes no weights or sigma, as the outermost points "
                 "decide it alone; leave out the points that should not count"
@@ -125,12 +127,33 @@ class ZoneFitter(Fitter):
 
         return fit
 
+    def fit_each(self, source: ArraySource, bounds: NDArray[np.int64]) -> list[Fit[Any] | None]:
+        """The fits of the rows between the bounds; None where anything is wrong or in doubt."""
+        if self._gauge is not self.spec or _is_weighted(source):
+            return [None] * (len(bounds) - 1)
+        (table, options), memory = self._quick_start(source), self._take_memory()
+        starts = bounds + self.head * np.arange(len(bounds))
+        answers, outcomes = np.empty(starts[-1]), np.empty(len(bounds) - 1, np.int64)
+        points = source.chunk(0, CHUNK).points
+        find_each.run(memory.address, points, bounds, answers, table, options, outcomes)
+        self._idle.append(memory)
+        return [
+            None if outcome else ZoneFit(self, answers[start:stop], stop - start - self.head)
+            for outcome, (start, stop) in zip(
+                outcomes.tolist(), pairwise(starts.tolist()), strict=True
+            )
+        ]
+
     def _begin(self, source: Source, start: Any, memory: Memory) -> int:
         """Leave the least-squares result in the memory, and return its `FunctionTable`."""
-        fitter = self._least_squares
-        fit: Any = fitter.fit(source, start if fitter.takes_start else None)
-        memory.members["result"][: fit._solver.size] = fit._result[: fit._solver.size]
-        return int(fit._solver.function_table)
+        fitter, fit = self._least_squares, None
+        if not fitter.takes_start:
+            with contextlib.suppress(FitError):  # the geometric fit has the last word
+                fit = fitter.fit(source)
+            fitter = CompiledFitter(self.spec, "geometric", self.fixed) if fit is None else fitter
+        begun: Any = fit or fitter.fit(source, start)
+        memory.members["result"][: begun._solver.size] = begun._result[: begun._solver.size]
+        return int(begun._solver.function_table)
 
     def _quick_start(self, source: Source) -> tuple[int, Array]:
         """The table and options with which the kernel makes the least-squares fit itself."""
@@ -142,7 +165,7 @@ class ZoneFitter(Fitter):
     ) -> tuple[int, Array]:
         """A status, and the answer."""
         answer = np.empty(self.head + len(points))
-        outcome = self._find.run(memory.address, points, answer, table, options)
+        outcome = find_one.run(memory.address, points, answer, table, options)
         if len(points) > _SPARE_ROOM and not outcome:
             answer = answer[: self.head + int(answer.item(TOUCHING))].copy()
         return outcome, answer
@@ -168,6 +191,7 @@ class ZoneFitter(Fitter):
             model,
             full=model.freedom if radius < 0 else model.size,
             table=model.link(("distances", "retract") if radius < 0 else ("distances",)),
+            find=finder_address(find_zone),
             scan=scan_address(),
             upper=upper,
             lower=lower,
@@ -192,8 +216,6 @@ class ZoneFitter(Fitter):
 class BallFitter(ZoneFitter):
     """The circumscribed circle or sphere, of any two points or more. It needs no start."""
 
-    _find = find_ball
-
     def _begin(self, source: Source, start: Any, memory: Memory) -> int:
         if source.count < 2:
             raise failure(status.TOO_FEW, f"circumscribed {self.name}", source.count, 2)
@@ -205,7 +227,13 @@ class BallFitter(ZoneFitter):
     def _new_memory(self) -> Memory:
         model, d = self.spec.compiled_model, self.columns
         routines = {"table": model.link(("distances",)), "scan": scan_address()}
-        return Memory(model, full=d, free=d, upper=1.0, lower=1.0, **routines)
+        return Memory(
+            model, full=d, free=d, upper=1.0, lower=1.0, find=finder_address(find_ball), **routines
+        )
+
+
+def _is_weighted(source: Source) -> bool:
+    return source.weighted or source.by_axis or source.unit_error is not None
 
 
 def _squares(shape: Any, unit: float, chunk: Chunk) -> float:

@@ -23,6 +23,7 @@ _WIDE = 0.25  # a reach in radians or in the points' own size, over which the cu
 _STARTS_IF_WIDE = 24  # for each axis: a far optimum may draw few starts
 _MOST_STARTS = 1000
 _MOST_OPTIMA = 22  # so many ask for the most starts
+_SURVEYED_ESCAPES = 8  # a point outside the working set may bar the way of such a descent
 _DISTINCT = 1000  # levels that differ by this many roundings belong to different optima
 
 
@@ -133,8 +134,8 @@ def _try_starts(
         _start(work, way, reach * (0.5 if is_edge else 2 * _uniform(work) ** 2), place)
         fields_at(work, place, out)
         level, is_minimum = descend(work, place)
-        if level < work.floor and not work.has_escaped:  # let a survey look for what bars it
-            work.has_escaped = 1
+        if level < work.floor and work.escapes < _SURVEYED_ESCAPES:
+            work.escapes += 1
             return True
         if level < work.floor:  # an optimum beside a way out may draw very few starts
             fewest = larger(fewest, _MOST_STARTS)

@@ -125,7 +125,7 @@ def survey(work: Workspace, cloud: Cloud, fields: Floats, level: float, contacts
     request[BOUND] = level + _OUTSIDE * work.rounding
     copy(work.frame, after(request, FRAME), 2 * d + 1)
     copy(fields, after(request, FRAME + 2 * d + 1), work.size)
-    run = cloud.length if is_whole(cloud) else _run_length(cloud.length)
+    run = cloud.length if is_whole(work, cloud) else _run_length(cloud.length)
     work.strata = (cloud.length + run - 1) // run
     work.touching = _call_scan(
         work.scan, work.table, cloud.points, cloud.length, run, request, work.report, contacts

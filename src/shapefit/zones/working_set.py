@@ -12,6 +12,7 @@ from .workspace import CAPACITY, Workspace, excess
 SAMPLE = 16  # points from all over, so that the set has the extent of the whole
 
 _WHOLE = 48  # up to this many points, all are in the set from the start
+_WHOLE_IF_INSCRIBED = 256  # a shape slips out of a subset where all the points would hold it
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples are in step with no period of the data
 
 
@@ -49,16 +50,16 @@ def admit(work: Workspace, point: Floats) -> None:
 
 
 @inlined
-def is_whole(cloud: Cloud) -> bool:
+def is_whole(work: Workspace, cloud: Cloud) -> bool:
     """Whether the working set holds every point."""
-    return cloud.length <= _WHOLE
+    return cloud.length <= (_WHOLE_IF_INSCRIBED if work.upper < 0 else _WHOLE)
 
 
 @inlined
 def admit_sample(work: Workspace, cloud: Cloud) -> None:
     """Begin the working set."""
     work.count = work.support = 0
-    for k in range(cloud.length if is_whole(cloud) else SAMPLE):
+    for k in range(cloud.length if is_whole(work, cloud) else SAMPLE):
         share = (k + k * k * _GOLDEN - int(k * k * _GOLDEN)) / SAMPLE
-        row = k if is_whole(cloud) else int(share * cloud.length)
+        row = k if is_whole(work, cloud) else int(share * cloud.length)
         admit(work, after(cloud.points, row * work.dimension))

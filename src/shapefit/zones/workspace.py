@@ -8,7 +8,6 @@ from ..jit.compiler import inlined
 from ..jit.memory import Floats, Integers, after
 from ..jit.records import RecordType, record_dtype, span_of, viewer_of
 from ..jit.scalars import larger
-from ..jit.types import ARRAY, INT, TABLE
 from ..solvers.compiled_model import CompiledModel
 from ..solvers.linalg import EPSILON
 
@@ -24,14 +23,13 @@ LEVEL, SCALE, SQUARES, TOUCHING, FIELDS = range(5)
 # then a frame and the fields in it.
 LOW, HIGH, BOUND, FRAME = range(4)
 
-FIND = INT(INT, TABLE, ARRAY, INT, ARRAY)  # workspace, points, answer, table, options
-
 
 class Workspace:
     """All lengths are in the local frame."""
 
     # The problem.
     table: int  # the `FunctionTable` with the `retract` and `distances` to use
+    find: int  # the address of `find_zone` or `find_ball`
     scan: int  # the address of `survey._scan`
     upper: float  # a point's excess is the larger of its distance times this
     lower: float  # and times this
@@ -47,7 +45,7 @@ class Workspace:
     fixed: Floats
     rounding: float  # of a distance
     floor: float  # a shape with a lower level has slipped out between the points
-    has_escaped: int  # whether one of the search has
+    escapes: int  # how many of the search have
     random: int  # the state of the search's generator
     # The working set.
     count: int
