@@ -11,6 +11,7 @@ from ..data.inputs import array_source
 from ..data.threads import run_tasks
 from ..errors import FitError
 from ..fitters import fitter_for, resolve
+from ..fitters.zone_methods import ZONE_METHODS
 from ..noise.sample import room_for_groups
 from ..results.fit import Fit
 from ..robust.options import Options
@@ -111,6 +112,10 @@ def fit_many(
 
         runs, singles = fit_robustly(fitter, parts, search, start, fit_one)
         return Fits(parts.labels, runs, singles, fitter.public_fields())
+    if fitter.method in ZONE_METHODS and start is None:
+        from .zone_runs import fit_zones
+
+        return Fits(parts.labels, [], fit_zones(fitter, parts, fit_one), fitter.public_fields())
     cuts = cut_runs(parts, fitter)
     count, room = len(cuts) - 1, None
     if count > 1 and fitter.spec and fitter.takes_start:  # geometric fits keep samples
