@@ -38,6 +38,7 @@ class Fit(Generic[ShapeType]):
     """
 
     shape: ShapeType
+    """The fitted shape, whose fields are the answer."""
     rms: float
     """The root mean square distance of the points used, by their weights."""
     n_points: int
@@ -49,10 +50,15 @@ class Fit(Generic[ShapeType]):
     joint: Joint | None = None
     """After `fit_many(shared=...)`, what `derive` needs to correlate this fit with the others."""
     chi2: float | None = None
+    """With `sigma` or `covariance`, the sum of the squared residuals in units of those errors."""
     dof: int | None = None
+    """The degrees of freedom: how many more residuals there are than free parameters."""
     inliers: NDArray[np.bool_] | None = None
+    """After `ransac`, `detect` or `segment`, whether each point belongs to the shape."""
     threshold: float | None = None
+    """The largest distance of an inlier, as given or as found."""
     trials: int | None = None
+    """How many samples `ransac` drew."""
     confidence: float | None = None
     """The chance that `ransac` drew a sample free of outliers, if these are the inliers."""
     zone: float | None = None
