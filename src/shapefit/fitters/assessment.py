@@ -152,14 +152,18 @@ class Assessment:
             return {}
         _compile_together(model)
         room = np.empty((SIZE, model.dimension + model.geometry.rows * (model.freedom + 1)))
-        suspects = self._examine(_ALL, room, model.routine("residuals")).nonzero()[0].tolist()
+        suspects = (
+            self._examine(_ALL, room, model.routine(self.solver.residual_pass))
+            .nonzero()[0]
+            .tolist()
+        )
         found = {g: self._inflation(g, room) for g in suspects}
         return {g: one for g, one in found.items() if one.patterns}
 
     def _inflation(self, g: int, room: Array) -> Inflation:
         assert self._samples
         model, d, own = self._model, self._model.dimension, slice(g, g + 1)
-        patterns = self._examine(own, room, model.routine("residuals"))
+        patterns = self._examine(own, room, model.routine(self.solver.residual_pass))
         points = self._samples.points(g, d)
         places, rows = room[: len(points), :d], room[: len(points), d:]
         if gather_replicates(points, places):
