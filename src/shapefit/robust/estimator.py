@@ -4,6 +4,7 @@ A shape with formulas answers through its function table, and any other model in
 """
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -29,6 +30,7 @@ from ..jit.memory import (
 from ..jit.types import BOOL, FLOATS, INT
 from ..solvers.fields import Kind
 from ..solvers.frames import magnitude, to_local, to_world
+from ..solvers.geometry import Geometry
 from ..solvers.refine import FARTHEST
 from ..solvers.state import (
     Cloud,
@@ -76,6 +78,23 @@ class Traits:
         return tuple(getattr(self, name) for name in Estimator.__annotations__)
 
 
+def _has_minimal_solver(geometry: Geometry) -> bool:
+    return bool(geometry.solve_minimal or geometry.from_coefficients)
+
+
+def _routines(fitter: Any, is_minimal: bool) -> tuple[str, ...]:
+    return (*fitter.routines(started=is_minimal), "distances", *["solve_minimal"] * is_minimal)
+
+
+def compile_tasks(fitter: Any, weighted: bool) -> list[Callable[[], object]]:
+    """Each compiles one routine that a search of this model calls."""
+    if fitter.spec is None:
+        return []
+    model = fitter.spec.compiled_model
+    names = _routines(fitter, _has_minimal_solver(model.geometry))
+    return [functools.partial(model.routine, name, weighted) for name in names]
+
+
 def traits_of(fitter: Any, weighted: bool, fitted_among: int | None = None) -> Traits:
     """With `fitted_among`, samples from so many points are fitted with no minimal solver."""
     d, rows, least = fitter.columns, fitter.codimension, fitter.min_points
@@ -83,10 +102,9 @@ def traits_of(fitter: Any, weighted: bool, fitted_among: int | None = None) -> T
         return Traits(d, d, rows, least * rows, least, is_flat=least == d - rows + 1)
     model = fitter.spec.compiled_model
     geometry, kinds = model.geometry, fitter.spec.kind.field_kinds.values()
-    is_minimal = fitted_among is None and bool(geometry.solve_minimal or geometry.from_coefficients)
-    routines = (*fitter.routines(started=is_minimal), "distances", *["solve_minimal"] * is_minimal)
+    is_minimal = fitted_among is None and _has_minimal_solver(geometry)
     # One point to spare tells apart the several shapes that pass through the fewest.
-    fitted = max(min(least + 1, fitted_among or least + 1), least)
+    fitted = least + (fitted_among is None or fitted_among > least + 1)
     needs_normals = is_minimal and geometry.needs_normals
     return Traits(
         d,
@@ -95,7 +113,7 @@ def traits_of(fitter: Any, weighted: bool, fitted_among: int | None = None) -> T
         fitter.freedom,
         geometry.sample_size if is_minimal else fitted,
         is_flat=geometry.linear,
-        model=fitter.link(routines, weighted),
+        model=fitter.link(_routines(fitter, is_minimal), weighted),
         size=model.size,
         is_curved=(Kind.LENGTH in kinds or geometry.needs_normals) and not geometry.sides,
         has_minimal_solver=is_minimal,

@@ -17,11 +17,7 @@ import numpy as np
 from ..data.arrays import Array
 from ..errors import FitError
 from ..jit.compiler import inlined
-from .choice import (
-    CONTAINED,
-    LEAST_SHARE,
-    SHARPER,
-    Choice,
+from .appearance import (
     has_bare_flanks,
     is_chain_of_clumps,
     is_marginal,
@@ -30,6 +26,8 @@ from .choice import (
     is_thin,
     looks_normal,
 )
+from .choice import CONTAINED, LEAST_SHARE, SHARPER, Choice
+from .flats import FLAT_PAIRS
 from .floors import Floor
 from .normals import estimate_normals
 from .refitting import OUTGROWN
@@ -55,6 +53,7 @@ _RAREST = 0.01  # of the points, for which a local run looks
 _SHARP = 0.07  # of the spread; in a wider band, a rare shape drowns
 _LEAST_SCORE = 12.0  # clutter gives a local run about this much
 _SPARSE = 300  # fewer points tell little of their normals, and are cheap to fit
+_LEFT_OUT = 0.4  # of the points; with fewer left out, no shape is much fuller
 _SLAB = 0.55  # of its pairs are flat; a ring that is merely thick has fewer
 _GUIDES = 30  # a shape is followed if it is among so many best; fewer are all alike
 _REMEMBERED_RUNS = 1024
@@ -64,6 +63,7 @@ _UNSETTLED_SCORE = 60.0  # no lower score has so many votes
 _WIDER, _FAR_WIDER = 4.0, 32.0  # bands, from which a piece of a surface grows over the rest
 _BEYOND = 1.5  # times the nearest outlier's residual, so that the refit does not lose it at once
 _LUCKY = 3.0  # a lucky choice among few points can be so much sharper than they all are
+_SUPPLE = 5  # parameters; with fewer, a thin shape has one minimum
 _MINIMA = 6  # runs; each finds the best of a stem's minima about half the time
 _FEW_INLIERS = 50  # with fewer, chance leaves gaps in their residuals
 _INNER_TRIALS = 64  # draw three points of one sheet of two 99.98% of the time
@@ -161,6 +161,9 @@ class Exploration:
         if not self.winner and not self._threshold and self.search.count < _SPARSE:
             self._keep(self.fit_all_points())
             self._examine()
+        if self._may_have_false_normals():
+            self._sample_by_fitting(2 * _FITTED_TRIALS)
+            self._examine()
         effort = 1
         while self.trials_left > 0 and not self._is_done(effort):
             before = self.search.trials
@@ -172,17 +175,31 @@ class Exploration:
         while not self._threshold and self._finds_fuller_shape():
             self._examine()
 
+    def _may_have_false_normals(self) -> bool:
+        """Sparse points, and rings far apart, show the normals of a surface that is not there."""
+        winner, search = self.winner, self.search
+        if not (winner and search.traits.needs_normals) or self._has_own_normals:
+            return False
+        is_partial = winner.count < (1 - _LEFT_OUT) * search.count
+        return is_partial and (search.count < _SPARSE or winner.flat_pairs >= FLAT_PAIRS)
+
     def _is_done(self, effort: int) -> bool:
         confidence = self.search.options.confidence
         if self.winner:
             if effort <= self._effort_for(self.winner):
                 return False
-            return self.confidence_in(self.winner) >= confidence or self._has_tried_enough()
+            locally = self._is_sure_of(self.winner) or not self.winner.is_settled
+            return (
+                self.confidence_in(self.winner, locally) >= confidence or self._has_tried_enough()
+            )
         # A threshold makes the best shape an answer, unless two rounds find one that stands out.
         if self._threshold and self._others and effort > 2:
             is_sure = self.confidence_in(self._others[0], locally=False) >= confidence
             return is_sure or self._has_tried_enough()
         return self._has_tried_enough()
+
+    def _is_sure_of(self, winner: Candidate | None) -> bool:
+        return winner is not None and not is_marginal(self.search, winner)
 
     def _effort_for(self, winner: Candidate) -> int:
         """A thick band may hide the real shape, unless it holds nothing but white noise."""
@@ -311,7 +328,7 @@ class Exploration:
 
     def _follow(self, guide: Candidate | None) -> None:
         """Sample from the band of a shape that may lie partly on a rare one, while that helps."""
-        while guide and guide in self._others and not self.winner:
+        while guide and guide in self._others and not self._is_sure_of(self.winner):
             if 2 * guide.count >= self.search.count:
                 return
             rows = np.flatnonzero(
@@ -365,7 +382,8 @@ class Exploration:
             is_normal = looks_normal(best, self.search.fitter.codimension)
             if not (is_normal and has_bare_flanks(best)):
                 self._look_around(best)
-            is_rare = 2 * best.count < self.search.count and not (is_normal and is_thin(best))
+            is_simple = is_normal and is_thin(best) and self.search.traits.freedom < _SUPPLE
+            is_rare = 2 * best.count < self.search.count and not is_simple
             if best.stands_out and (is_rare or self._effort_for(best)):
                 self._look_beside(best)
             outer: Candidate | None = best

@@ -1,4 +1,10 @@
-"""From the shape of a subsample to the least-squares fit of its own inliers among all points."""
+"""From the shape of a subsample to the least-squares fit of its own inliers among all points.
+
+Refitting and selecting alternate until the inliers no longer change. Among many points each round
+is dear, so `approach` first gets close from one pass. Next to a good shape, only the borderline
+points near the threshold can change sides. The other inliers add up to one Gram matrix, each
+borderline point keeps its own, and the rounds can then be made on those matrices alone.
+"""
 
 import dataclasses
 import functools
@@ -10,9 +16,37 @@ from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..data.covariance import correlation_factors
-from ..data.sources import Source, compacted
+from ..data.sources import Chunk, Source, compacted
 from ..fitters.base import Fitter
+from ..jit.compiler import entry, inlined
+from ..jit.memory import (
+    Floats,
+    Matrix,
+    after,
+    as_matrix,
+    clear,
+    copy,
+    data_of,
+    no_floats,
+    scratch,
+    scratch_matrix,
+)
+from ..jit.scalars import smaller
+from ..jit.types import ARRAY, FLOAT, INT, TABLE, tuple_of
+from ..jit.vectors import accumulate, choose
 from ..results.fit import Fit
+from ..shapes._shape import Shape
+from ..solvers.fixed_fields import apply_fixed, widen
+from ..solvers.frames import to_local, to_world
+from ..solvers.linalg import least_squares, quadratic_form
+from ..solvers.state import (
+    Cloud,
+    Problem,
+    call_pass,
+    call_restrict,
+    call_retract,
+    function_table_at,
+)
 from .estimator import Traits
 from .options import Options
 from .refitting import three_sigma
@@ -21,6 +55,11 @@ _MOST_ROUNDS = 200  # only a bound: one or two are usual
 _FEW = 2**14  # copying so few points costs less than compiling the passes that take a mask
 _FEW_INLIERS = 64  # may lie on several shapes of any kind
 _EXACT = 1e-9  # of a point's largest sigma: stands in for a sigma of zero
+
+_MARGIN = 0.08  # of the threshold, on each side of it; a subsample's fit is about that far off
+_MOST_BORDERLINE = 2**16  # the margin shrinks so that there is room for no more than these
+_BLOCK = 1024  # points; they stay in the first cache between the two passes over them
+_MOST_PASSES, _MOST_SWAPS = 20, 100  # only bounds: two passes and ten rounds are usual
 
 
 @dataclasses.dataclass
@@ -35,6 +74,8 @@ class Yardstick:
         sigma = np.asarray(sigma if self.shared is None else self.shared[None], np.float64)
         if sigma.shape[1] == 1:
             return np.asarray(abs(fitter.distance(shape, points)) / sigma[:, 0])
+        if (exact := fitter.deviations(shape, points, sigma)) is not None:
+            return exact
         sigma, correlations = sigma[:, : fitter.columns], sigma[:, fitter.columns :]
         feet, sigma = shape.project(points), sigma.clip(_EXACT * sigma.max(1, keepdims=True))
         offsets, lower = points - feet, None
@@ -56,8 +97,8 @@ class Yardstick:
 
 
 def band_of(deviations: Array, codimension: int, freedom: int) -> float:
-    """The three-sigma band of points that are mostly inliers, grown from the nearer half."""
-    band = 3 * float(np.median(deviations))
+    """The three-sigma band of points that are mostly inliers, grown from their median."""
+    band = three_sigma(codimension, math.inf) * float(np.median(deviations))
     for _ in range(_MOST_ROUNDS):
         inside = deviations[deviations <= band]
         spare = max(len(inside) * codimension - freedom, 1)
@@ -113,3 +154,110 @@ def refit_inliers(
         earlier, mask = None if fitter.takes_start else mask, following
     fit.inliers, fit.threshold = source.for_caller(mask), threshold
     return fit
+
+
+@entry(INT(INT, TABLE, ARRAY, ARRAY, ARRAY, tuple_of(FLOAT, 2), TABLE), vectorize=True)
+def _split_at_threshold(
+    address: int, points: Any, weights: Any, frame: Any, fields: Any, band: Any, out: Any
+) -> int:
+    """Write rows of a Gram matrix and its weight: first the sure inliers', then as many
+    borderline ones as there is room for. `band` is the threshold and a margin.
+    Return the rows written."""
+    model, placing, (threshold, margin) = function_table_at(address), data_of(frame), band
+    d, width, core, count = model.dimension, out.shape[1], data_of(out), 1
+    local, sums = scratch(model.size), scratch(width)
+    distances, shares, ones = scratch(_BLOCK), scratch(_BLOCK), scratch(_BLOCK)
+    for i in range(_BLOCK):
+        ones[i] = 1.0
+    to_local(model, placing, data_of(fields), local)
+    clear(core, width)
+    for start in range(0, points.shape[0], _BLOCK):
+        length = smaller(points.shape[0] - start, _BLOCK)
+        block = Cloud(after(data_of(points), start * d), shares, no_floats(), length, 0)
+        call_pass(model.distances, block, placing, local, distances)
+        given, total = after(data_of(weights), start) if weights.size else ones, 0.0
+        for i in range(length):
+            shares[i] = choose(abs(distances[i]) <= threshold, given[i], 0.0)
+            total = accumulate(total, shares[i])
+        for i in range(length):
+            if abs(abs(distances[i]) - threshold) < margin and count < out.shape[0]:
+                row = after(core, count * width)
+                point = Cloud(after(block.points, i * d), after(given, i), no_floats(), 1, 0)
+                call_pass(model.normal_equations, point, placing, local, row)
+                row[width - 1], shares[i], count = given[i], 0.0, count + 1
+        call_pass(model.normal_equations, block, placing, local, sums)
+        sums[width - 1] = total
+        for i in range(width):
+            core[i] += sums[i]
+    return count
+
+
+@inlined
+def _gather(rows: Matrix, step: Floats, threshold: float, gram: Matrix) -> None:
+    """Add to the first row those whose point lies within the threshold after the step."""
+    copy(rows.data, gram.data, rows.columns)
+    for k in range(1, rows.rows):
+        own = as_matrix(after(rows.data, k * rows.columns), gram.rows, gram.rows)
+        if quadratic_form(own, step)[0] <= rows[k, rows.columns - 1] * threshold * threshold:
+            for i in range(rows.columns):
+                gram.data[i] += own.data[i]
+
+
+@entry(FLOAT(INT, TABLE, ARRAY, ARRAY, INT, FLOAT, ARRAY))
+def _refit_borderline(
+    address: int, rows: Any, frame: Any, given: Any, free: int, threshold: float, fields: Any
+) -> float:
+    """Move the fields, but not those `given`, and return the rms distance by which they moved."""
+    model, placing = function_table_at(address), data_of(frame)
+    full, scale = model.freedom, placing[model.dimension]
+    fixed, local, moved = scratch(model.size), scratch(model.size), scratch(model.size)
+    gram, basis = as_matrix(scratch(rows.shape[1]), full + 1, full + 1), scratch_matrix(free, full)
+    system = gram if free == full else scratch_matrix(free + 1, free + 1)
+    problem = Problem(model, Cloud(fixed, fixed, fixed, 0, 0), placing, fixed, free)
+    to_local(model, placing, data_of(given), fixed)
+    to_local(model, placing, data_of(fields), local)
+    part, step, gain = scratch(full), scratch(full + 1), -1.0
+    clear(step, full)
+    step[full] = 1.0
+    for _ in range(_MOST_SWAPS):
+        _gather(as_matrix(data_of(rows), *rows.shape), step, threshold / scale, gram)
+        if free < full:
+            call_restrict(model.restrict, problem, local, gram, system, basis)
+        before, gain = gain, least_squares(system, 0.0, part)
+        widen(part, basis, step)
+        if gain == before:
+            break
+    call_retract(model.retract, local, step, moved)
+    apply_fixed(problem, moved)
+    to_world(model, placing, moved, data_of(fields))
+    return float(scale * math.sqrt(gain / gram.data[rows.shape[1] - 1]))
+
+
+def _split(shape: Shape, frame: Array, band: tuple[float, float], chunk: Chunk) -> Array:
+    compiled_model, (threshold, margin) = shape._spec.compiled_model, band
+    function_table = compiled_model.link(("distances", "normal_equations"), True)
+    room = 16 + int(len(chunk.points) * margin / threshold)
+    rows = np.empty((room, compiled_model.pass_sizes("normal_equations")[1]))
+    count = _split_at_threshold.run(
+        function_table, chunk.points, chunk.weights, frame, shape._values, band, rows
+    )
+    return rows[:count].copy()
+
+
+def approach(fitter: Any, source: Source, frame: Array, threshold: float, shape: Any) -> Any:
+    """A shape next to the nearest one that is the fit of its own inliers."""
+    function_table = fitter.compiled_model.link(("retract", *["restrict"] * bool(fitter.fixed)))
+    margin = threshold * min(_MARGIN, _MOST_BORDERLINE / source.count)
+    for _ in range(_MOST_PASSES):
+        parts = source.map(functools.partial(_split, shape, frame, (threshold, margin)))
+        core = sum(part[:1] for part in parts)
+        rows, fields = np.concatenate([core, *(part[1:] for part in parts)]), shape._values.copy()
+        moved = _refit_borderline.run(
+            function_table, rows, frame, fitter.fixed_values, fitter.freedom, threshold, fields
+        )
+        if not (moved < threshold and np.isfinite(fields).all()):  # too far for a linear model
+            break
+        shape = fitter.spec.build(fields)
+        if 3 * moved < margin:
+            break
+    return shape

@@ -11,6 +11,8 @@ from .workbench import Candidate, Search
 _STEPS = 1.5  # a band of so many steps ends between two levels
 _FEW_LEVELS = 4  # a shape that crosses more cannot hide in one, so its residuals show the rounding
 _SHEETS = 2.0  # times a shape's points lie within its steps, if it is one sheet of several
+_APART, _EXACT = 8.0, 1000.0  # bands; levels lie farther apart, and noise is never so small
+_NEAR = 0.2  # of the spread; the smallest outline in pixels has such steps
 _LEVEL_WITNESSES = 256  # points; a level with 3% of them has two among these
 _WITNESSES = 16  # inliers, at which the shape's normal is taken
 
@@ -42,7 +44,8 @@ class Floor:
 
     def under(self, candidate: Candidate) -> float:
         """How far a step in each direction moves a point off this shape, with a margin."""
-        if candidate.band > 2 * self._most or self._most <= 2 * self.everywhere:
+        is_one_grid = self._most <= 2 * self.everywhere
+        if is_one_grid or candidate.band > 2 * self._most:
             return self.everywhere
         inliers = self._search.points[candidate.inliers]
         spans = np.ptp((inliers - inliers[0]) @ (self.steps.T / self._lengths), axis=0)
@@ -60,11 +63,12 @@ class Floor:
         return max(floor, self.everywhere)
 
 
-def hints_at_levels(search: Search, winner: Candidate) -> bool:
+def hints_at_levels(search: Search, candidate: Candidate) -> bool:
     """Whether the shape is so sharp, with other points so near, that it may be one level of a
     rounding that `axis_steps` cannot see."""
-    others = winner.residuals[~winner.inliers]
+    others = candidate.residuals[~candidate.inliers]
     nearest = others.min(initial=math.inf)
-    if not 8 * winner.band < nearest < 0.2 * search.state["spread"]:
+    if not _APART * candidate.band < nearest < _NEAR * search.state["spread"]:
         return False
-    return bool(nearest > 1000 * winner.band or (others < nearest + 2 * winner.band).sum() > 1)
+    is_level = np.count_nonzero(others < nearest + 2 * candidate.band) > 1
+    return bool(is_level or nearest > _EXACT * candidate.band)

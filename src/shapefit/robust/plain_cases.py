@@ -25,7 +25,7 @@ from ..noise.sample import keep_sample, room_for
 from ..solvers import status
 from ..solvers.frames import to_local
 from ..solvers.state import Cloud, call_solve, function_table_at, open_result, start_values
-from .choice import FEW_FOR_CLUMPS, NEARLY_ALL
+from .appearance import FEW_FOR_CLUMPS, NEARLY_ALL
 from .estimator import is_allowed, measure_points
 from .exploration import FIRST_TRIALS, exhaustive_trials
 from .final_fit import checked_up_to

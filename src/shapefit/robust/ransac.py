@@ -23,10 +23,9 @@ from ..results.extents.sides import with_settled_sides
 from ..results.fit import Fit
 from ..shapes._shape import Shape
 from ..solvers import status
-from .borderline import approach
 from .choice import CONTAINED
 from .exploration import Exploration
-from .final_fit import Yardstick, band_of, checked_up_to, refit_inliers
+from .final_fit import Yardstick, approach, band_of, checked_up_to, refit_inliers
 from .flats import FlatRival, flat_rival
 from .floors import Floor, hints_at_levels, steps_along_axes
 from .limits import is_within, parse_limits

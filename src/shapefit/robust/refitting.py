@@ -18,6 +18,9 @@ _DROWNED = 0.6  # a band with a greater share of clutter would grow for ever
 _LOPSIDED = 3.0**2  # flanks that differ by three deviations of a count hold more than clutter
 _PATIENCE = 3  # rounds for which a drowned band may go without gaining points
 OUTGROWN = 2.5  # times the widest band that is scored, which holds only the core of the noise
+_NORMAL_QUANTILE = 2.78  # with 0.27% on one side
+_STUDENT = 2.5, 10.0  # a series in 1 / spare, within 5% of Student's quantile from three spare
+_LEAST_KEPT = 0.25  # of the squares; the flanks' count is noisy, so a band at most halves a round
 _KEPT_VARIANCE = 0.973  # of normal noise, within three deviations
 
 
@@ -63,8 +66,9 @@ def three_sigma(codimension: int, spare: float) -> float:
     It is Wilson and Hilferty's quantile of χ, widened like Student's t for so many spare residuals.
     """
     v = 2 / (9 * codimension)
-    root = 1 - v + 2.78 * math.sqrt(v)
-    return math.sqrt(codimension * root * root * root) * (1 + (2.5 + 10 / spare) / spare)
+    root = 1 - v + _NORMAL_QUANTILE * math.sqrt(v)
+    widening = 1 + (_STUDENT[0] + _STUDENT[1] / spare) / spare
+    return math.sqrt(codimension * root * root * root) * widening
 
 
 @inlined
@@ -79,7 +83,7 @@ def _noise_band(search: Search, band: float) -> tuple[float, float, bool]:
         clutter = 2 * smaller(above, below)
     if clutter > _DROWNED * inside:
         return band, inside - clutter, True
-    squares = larger(squares - clutter * rows / (rows + 2), squares / 4)
+    squares = larger(squares - clutter * rows / (rows + 2), _LEAST_KEPT * squares)
     spare = larger((inside - clutter) * rows - search.estimator.freedom, 1.0)
     deviation = band * math.sqrt(squares / spare / _KEPT_VARIANCE)
     return three_sigma(rows, spare) * deviation, inside - clutter, False

@@ -27,6 +27,7 @@ _RARE = 0.1  # a smaller share needs a larger subset
 _GROWTH = 4  # of the scored points, each time a hypothesis survives
 _DEVIATIONS = 2.5  # MSAC's score on a subset may fall so far short of its mean
 _PROMISING = 3.5  # a surprise that clutter shows on a subset about once in thirty hypotheses
+_SQUARES = 1.5  # χ² is about twice the surprise, and here never under so many times it
 _SHORTFALL = 0.4  # of a rival's contrast, which a subset must promise; it is a noisy figure
 
 Sums = tuple[float, float, float, float]
@@ -115,8 +116,10 @@ def _contrast(search: Search, count: int, rival: float) -> tuple[float, float]:
             spent = smaller(free / larger(inside, 1.0), 1.0) * inside_weight
             inside, near = inside - free, near - free
             inside_weight, near_weight = inside_weight - spent, near_weight - spent
-            excess = inside - chance * near  # χ² bounds the surprise, and takes no logarithm
-            is_promising = excess * abs(excess) > 1.5 * promising * near * chance * (1 - chance)
+            excess = inside - chance * near  # χ² takes no logarithm
+            is_promising = excess * abs(excess) > _SQUARES * promising * near * chance * (
+                1 - chance
+            )
             if inside >= least and is_promising and surprise(inside, near, chance) > promising:
                 value = surprise(inside_weight, near_weight, chance)
                 if widest > 0 and inside_weight > inside - 0.5:  # sparse points need a wider window

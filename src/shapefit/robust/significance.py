@@ -30,10 +30,11 @@ FALSE_ALARMS = 0.01  # a call
 _CORE = 0.7  # of the band: two deviations, with 95% of the points and less clutter
 _WINDOW = 3.0  # bands; where the flanks end
 _WINDOWS = 3  # sparse points on a sharp shape show only against wider flanks, each thrice the last
-_FIRST_VOTERS = 64  # enough for a plain shape to stand out
+_FIRST_VOTERS, _MORE_VOTERS = 64, 3  # enough for a plain shape; then so many times more
+_DEVIATIONS = 3.0  # in the band of a threshold that suits the noise
+_GENEROUS = 4.0  # a threshold is taken to be at most so much too wide; exact points have no noise
 _FLANKED = 0.3  # points a cell; fewer in the flanks do not show whether the clutter is even
 _FULLEST = 3.0  # times what clutter puts in a cell's band, plus one; a clump counts for no more
-_FAT = 0.1  # of its extent; a band with such an rms has flanks outside any cloud
 _MOST_AXES = 16  # in more, points are not projected: one costs a pass, and noise is thin on each
 _PROBE = 1 / 64  # of the band: the step of a difference
 
@@ -41,6 +42,7 @@ _MAJORITY = 0.5
 # The best curve through a filled region has an rms of 0.32 of its extent, and the best surface
 # 0.21; a line or plane, which cannot curl, has twice that. Shapes must be thinner by a third.
 _THIN, _THIN_FLAT = 0.44, 0.75  # over one more than the shape's own dimension
+_FLOOR_DEVIATIONS = 5.0  # a floor of 1.5 steps is so many deviations of their rounding
 _LUCK = 1.5  # the surprise that each parameter can wring from clutter
 _WITNESSES, _LAGS = 64, 4  # inliers, each paired with so many others, tell the extent to 5%
 _FAR_PAIR = 4.0**2  # times the mean square; a segment has few pairs farther apart
@@ -130,7 +132,7 @@ def _vote(search: Search, shape: Floats, band: float, window: float, most: int) 
     votes = surprise(ayes - free, cells - free, chance) / needed
     if window == _WINDOW:
         best.votes = votes
-    if votes > 1 or best.rms > _FAT * best.extent:
+    if votes > 1 or window * band > best.extent:  # such flanks end outside the cloud
         return votes > 1
     return _surprise_in_even_clutter(counts, cells, free, chance) > needed
 
@@ -166,7 +168,9 @@ def _is_thin_majority(search: Search, band: float) -> bool:
     spare = best.inliers * estimator.codimension - estimator.freedom
     if best.inliers < _MAJORITY * search.state.count or spare <= 0:
         return False
-    noise = larger(best.rms * math.sqrt(best.inliers / spare), search.options.narrowest / 5)
+    noise = larger(
+        best.rms * math.sqrt(best.inliers / spare), search.options.narrowest / _FLOOR_DEVIATIONS
+    )
     limit = (_THIN_FLAT if estimator.is_flat else _THIN) * best.extent
     noise *= math.sqrt(estimator.codimension if estimator.is_flat else 1)
     limit /= 1 + estimator.dimension - estimator.codimension
@@ -212,13 +216,16 @@ def assess(search: Search, shape: Floats, in_full: bool) -> None:
     witnesses = select(search, band, _WITNESSES)
     best.extent = _extent(search, witnesses)
     if search.options.threshold > 0:  # which may be generous
-        band = smaller(band, larger(3 * best.rms, band / 4))
+        band = smaller(band, larger(_DEVIATIONS * best.rms, band / _GENEROUS))
     if search.estimator.is_curved and witnesses > _LAGS:
         best.flat_pairs = _flat_pairs(search, shape, witnesses, _MIDPOINT * band)
     best.stands_out, voters = NOT_AT_ALL, _FIRST_VOTERS
     while not (in_full or best.stands_out) and voters < best.inliers:
         _vote(search, shape, band, _WINDOW, voters)
-        best.stands_out, voters = BY_CONTRAST if best.votes > 1 else NOT_AT_ALL, 3 * voters
+        best.stands_out, voters = (
+            BY_CONTRAST if best.votes > 1 else NOT_AT_ALL,
+            _MORE_VOTERS * voters,
+        )
     for k in range(_WINDOWS):
         if not best.stands_out and _vote(search, shape, band, _WINDOW ** (k + 1.0), count):
             best.stands_out = BY_CONTRAST

@@ -21,6 +21,7 @@ from .subsample import draw_subsample, random_below, weigh_by_crowding
 DRAW, RUN, REFIT, VOTE = range(4)
 _FIRST_PROMOTION = 16  # trials; a refit costs as much as a hundred
 _ANY = 1e-9  # a score for a shape with no contrast, which may yet be a thin majority
+_ENOUGH = 0.25  # of the points, for `stop_rms` to end the search
 _ROUGH = 1.5  # the most telling band holds only the core of the noise
 
 
@@ -101,7 +102,7 @@ def _promote(search: Search, shape: Floats, band: float, is_rough: bool, best_sh
     if is_settled and options.threshold == 0:  # the run ends early only if it stands out
         assess(search, shape, False)
     # Any sample fits itself, so a small rms proves nothing without enough inliers.
-    enough = search.state.count * (options.least_share if options.least_share > 0 else 0.25)
+    enough = search.state.count * (options.least_share if options.least_share > 0 else _ENOUGH)
     if (
         is_settled
         and best.inliers >= enough

@@ -12,11 +12,12 @@ from ..data.arrays import Array
 from ..data.sources import NO_ERRORS, NO_WEIGHTS
 from ..errors import FitError
 from ..fitters.base import Fitter
+from ..jit import second_core
 from ..jit.callback import Callback
 from ..jit.compiler import address_of
 from ..jit.records import span_of
 from . import scoring, trials
-from .estimator import CHECK_LIMITS, PythonEstimator, Traits, traits_of
+from .estimator import CHECK_LIMITS, PythonEstimator, Traits, compile_tasks, traits_of
 from .limits import check_limits, parse_limits
 from .options import Options
 from .state import RECORDS
@@ -97,6 +98,10 @@ class _Layout:
     """One block of memory: the records and the solver's settings, then the arrays."""
 
     def __init__(self, fitter: Any, capacity: int, precision: float, is_scaled: bool) -> None:
+        tasks = [_addresses, *compile_tasks(fitter, is_scaled)]
+        with second_core.sharing(tasks):
+            for task in tasks:
+                task()
         self.traits, settings, result = traits_of(fitter, is_scaled), NO_WEIGHTS, 0
         if fitter.spec:
             settings = fitter.options(precision)
