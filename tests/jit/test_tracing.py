@@ -40,7 +40,7 @@ def compiled(outputs, is_summed=False):
 
 
 def interpreted(outputs, points):
-    values = interpret(outputs, dict(zip((X, Y), points.T, strict=True)), len(points))
+    values = interpret(outputs, dict(zip((X, Y), points.T, strict=True)))
     return np.array(np.broadcast_arrays(points[:, 0], *values)[1:])
 
 

@@ -132,6 +132,15 @@ def test_a_changed_global_or_closure_never_runs_stale_code(monkeypatch):
     assert_allclose(before.at(X), points)
 
 
+def test_a_change_inside_a_helper_is_seen():
+    def helper(x):
+        return factor * x
+
+    model = sf.Model.explicit(lambda x, *, a=1.0: a * helper(x))
+    for factor in (1, 1, 2, np.float64(3), np.array(4.0), 1):
+        assert sf.fit(model, np.c_[X, 6 * X]).shape.a == pytest.approx(6 / factor)
+
+
 def test_code_that_can_tell_a_symbol_from_an_array_is_not_traced():
     tricky = sf.Model.explicit(lambda x, *, a=1.0: a * x * (2 if isinstance(x, np.ndarray) else 1))
     assert sf.fit(tricky, np.c_[X, 6 * X]).shape.a == pytest.approx(3)

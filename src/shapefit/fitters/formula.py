@@ -166,8 +166,6 @@ class FormulaFitter(CompiledFitter):
 
     def shortcut_for(self, source: Source) -> Shortcut:
         shortcut, spec, model = super().shortcut_for(source), self.spec, self.spec.model
-        if model.formula.is_self_contained:
-            return shortcut
         return lambda *given: shortcut(*given) if model.is_current(spec) else None
 
     def _explain(self, solver: BoundSolver, result: Array, source: Source) -> FitError:

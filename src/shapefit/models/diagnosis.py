@@ -19,7 +19,7 @@ def undefined_row(spec: FormulaSpec, values: Array, chunk: Chunk) -> str | None:
     """The first row at which the formula is not finite, with these parameters."""
     locus, point = spec.compiled_model.locus, symbols("point", spec.columns)
     known = dict(zip([*point, *locus.parameters], [*chunk.points.T, *values], strict=True))
-    results = interpret(locus.values_at(point), known, len(chunk.points))
+    results = interpret(locus.values_at(point), known)
     is_bad = ~np.isfinite(np.broadcast_arrays(chunk.points[:, 0], *results)[1:]).all(axis=0)
     if len(chunk.weights):
         is_bad &= chunk.weights > 0

@@ -2,9 +2,8 @@
 
 import contextlib
 import inspect
-import math
 import types
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ from ..jit.tracing.symbols import Symbol, Value, as_value, inputs, vector
 
 _PROBES = np.array([0.31, 0.77, 1.3, 2.9, -0.57, -1.9, 41.0, 530.0])  # some lie in any domain
 _AGREEMENT = 1e-6  # of a graph with its function; they differ by rounding, or else altogether
-_PURE_BUILTINS = {"abs", "sum", "pow", "range", "zip", "len", "enumerate", "tuple", "list"}
 
 
 class Graph:
@@ -38,25 +36,6 @@ class Graph:
 
     def __hash__(self) -> int:
         return hash(self._key)
-
-
-def _names_in(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        yield from _names_in(constant) if isinstance(constant, types.CodeType) else ()
-
-
-def _is_self_contained(function: Any) -> bool:
-    """Whether it reads nothing but its arguments, NumPy and `math`, and so never changes."""
-    if type(function) is not types.FunctionType or function.__closure__ or function.__defaults__:
-        return False
-    scope = function.__globals__
-    return all(
-        scope[name] is np or scope[name] is math
-        if name in scope
-        else name in _PURE_BUILTINS or name in vars(np) or name in vars(math)
-        for name in _names_in(function.__code__)
-    )
 
 
 def _start_of(parameter: inspect.Parameter) -> Array:
@@ -90,7 +69,6 @@ class Formula:
         keywords = [a for a in arguments if a.kind == a.KEYWORD_ONLY and has_parameters]
         self.defaults = {a.name: _start_of(a) for a in keywords}
         self.start = np.concatenate([[], *self.defaults.values()], axis=None)
-        self.is_self_contained = _is_self_contained(function)
         self._is_pointwise = False
         self.key = id(function) if type(function) is types.FunctionType else 0  # a hash
 
@@ -128,7 +106,7 @@ class Formula:
         columns = [np.roll(_PROBES, 2 * axis) * (1 + axis / 10) for axis in range(graph.arity)]
         symbols = inputs("argument", graph.arity) + inputs("state", graph.size)
         known = dict(zip(symbols, [*columns, *self.start], strict=True))
-        traced = np.broadcast_arrays(_PROBES, *interpret(graph.outputs, known, 0))[1:]
+        traced = np.broadcast_arrays(_PROBES, *interpret(graph.outputs, known))[1:]
         with contextlib.suppress(Exception):
             table = self.table(columns, self.start)
             return len(table) == len(traced) and _agree(table, np.array(traced))

@@ -225,7 +225,7 @@ class Parametric(_Patch):
             known = dict(zip(self.parameters, parameters, strict=True))
             known.update(zip(own, np.mean(self.ranges, axis=1), strict=True))
             known[own[axis]] = samples = np.linspace(*span, 2 * most)
-            curve = np.broadcast_arrays(samples, *interpret(self.points_at(own), known, 0))[1:]
+            curve = np.broadcast_arrays(samples, *interpret(self.points_at(own), known))[1:]
             with np.errstate(all="ignore"):
                 chords = np.diff(curve) / np.linalg.norm(np.diff(curve), axis=0)
                 turning = np.nansum(np.linalg.norm(np.diff(chords), axis=0))

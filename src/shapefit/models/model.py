@@ -52,7 +52,7 @@ class PatchShape(ModelShape):
         known = dict(
             zip([*own, *locus.parameters], [*map(np.ravel, columns), *self._values], strict=True)
         )
-        values = np.broadcast_arrays(columns[0].ravel(), *interpret(locus.points_at(own), known, 0))
+        values = np.broadcast_arrays(columns[0].ravel(), *interpret(locus.points_at(own), known))
         return np.stack(values[1:], axis=-1).reshape(*columns[0].shape, locus.dimension)
 
     def coordinate(self, points: ArrayLike) -> Array:

@@ -13,6 +13,7 @@ from ..shapes._shape import MOST_COLUMNS, Shape, ShapeSpec
 from ..solvers.fields import Kind
 from .compiled_formula import CompiledFormula
 from .formula import Formula, Graph
+from .watch import watch
 
 
 class Parameter(Field[Any]):
@@ -90,6 +91,7 @@ class FormulaSpec(ShapeSpec):
         super().__init__(kind, compiled_model.dimension)
         self.model, self.compiled_model = model, compiled_model
         self.traced: Graph | None = None  # what tracing gave, even if that was not used
+        self.is_unchanged = watch(model.formula.function)
 
     @property
     def defaults(self) -> Array:
@@ -157,8 +159,7 @@ class UserModel:
 
     def is_current(self, spec: FormulaSpec) -> bool:
         """Whether the function still computes what the spec was made from."""
-        formula = self.formula
-        return formula.is_self_contained or formula.trace(self._arity(spec.columns)) == spec.traced
+        return spec.is_unchanged() or self.formula.trace(self._arity(spec.columns)) == spec.traced
 
     def spec_for(self, columns: int) -> FormulaSpec:
         spec = self._specs.get(columns)

@@ -25,12 +25,15 @@ def ordered(outputs: Iterable[Value], known: Container[Any] = ()) -> list[Any]:
 
 
 def evaluate(
-    outputs: Sequence[Value], known: Mapping[Any, Any], compute: Callable[..., Any] = apply
+    outputs: Sequence[Value],
+    known: Mapping[Any, Any],
+    compute: Callable[..., Any] = apply,
+    order: Sequence[Any] = (),
 ) -> list[Any]:
     """The outputs, by `compute(operation, *arguments)`. By default that builds a new graph, with
-    the values in `known` in the place of their symbols."""
+    the values in `known` in the place of their symbols. `order` saves finding `ordered` again."""
     values = dict(known)
-    for symbol in ordered(outputs, known):
+    for symbol in order or ordered(outputs, known):
         arguments = [values[a] if type(a) is Symbol else a for a in symbol.arguments]
         values[symbol] = compute(symbol.operation, *arguments)
     return [values[value] if type(value) is Symbol else value for value in outputs]
@@ -60,10 +63,11 @@ class Loop:
     def __init__(self, parameters: list[Symbol], body: list[Value], limit: int) -> None:
         """`body` is the next state, then whether it is the last, in terms of `parameters`."""
         self.parameters, self.body, self.limit = parameters, body, limit
-        self.size = len(body) - 1
+        self.size, self._order = len(body) - 1, ordered(body, set(parameters))
 
     def step(self, arguments: Sequence[Any], compute: Callable[..., Any]) -> list[Any]:
-        return evaluate(self.body, dict(zip(self.parameters, arguments, strict=True)), compute)
+        known = dict(zip(self.parameters, arguments, strict=True))
+        return evaluate(self.body, known, compute, self._order)
 
     def __repr__(self) -> str:
         return f"Loop({self.limit}, {digest([*self.parameters, *self.body])})"

@@ -7,7 +7,7 @@ import numpy as np
 
 from .graph import IS_POINT, Item, Loop, evaluate
 from .opaque import Opaque
-from .symbols import Value
+from .symbols import Symbol, Value, apply, node
 
 
 def _run_loop(loop: Loop, arguments: Sequence[Any]) -> Any:
@@ -37,11 +37,31 @@ def _compute(operation: Any, *arguments: Any) -> Any:
         return _run_loop(operation, arguments)
     if type(operation) is Opaque:
         return operation.function(*arguments)
-    result = np.sum(*arguments) if operation == "total" else getattr(np, operation)(*arguments)
+    if operation == "dot":
+        ones, *factors = arguments
+        return np.dot(*[f if np.size(f) > 1 else f * ones for f in factors])
+    if operation == "where":
+        return np.where(arguments[0] != 0, *arguments[1:])  # several times as fast as on floats
+    result = getattr(np, operation)(*arguments)
     return result * 1.0 if result.dtype == np.bool_ else result
 
 
-def interpret(outputs: Sequence[Value], known: Mapping[Any, Any], count: int) -> list[Any]:
-    """The outputs for `count` points, given the numbers of the inputs."""
+def interpret(outputs: Sequence[Value], known: Mapping[Any, Any], order: Any = ()) -> list[Any]:
+    """The outputs, given the numbers of the inputs."""
     with np.errstate(all="ignore"):  # callers look for values that are not finite
-        return evaluate(outputs, {**known, IS_POINT: np.ones(count)}, _compute)
+        return evaluate(outputs, known, _compute, order)
+
+
+def _with_dots(operation: Any, *arguments: Value) -> Value:
+    if operation != "total":
+        return apply(operation, *arguments)
+    (term,) = arguments
+    is_product = type(term) is Symbol and term.operation == "multiply"
+    factors = term.arguments if is_product else (term, 1.0)
+    return node("dot", IS_POINT, *factors)
+
+
+def without_lanes(outputs: Sequence[Value]) -> list[Any]:
+    """A sweep's outputs as `interpret` takes them, with ones for `IS_POINT`: nothing is masked, and
+    sums are dot products."""
+    return evaluate(outputs, {IS_POINT: 1.0}, _with_dots)

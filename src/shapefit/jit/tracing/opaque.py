@@ -43,7 +43,9 @@ def _first_step(x: Any) -> float:
 
 
 def _typical(values: Any) -> float:
-    return float(abs(values).sum(where=np.isfinite(values)))
+    """The sum of the sizes of those that are finite."""
+    total = abs(values).sum()
+    return float(total if np.isfinite(total) else abs(values[np.isfinite(values)]).sum())
 
 
 def _difference(function: Callable[..., Any], place: int, tries: int, *arguments: Any) -> Any:
@@ -60,6 +62,9 @@ def _difference(function: Callable[..., Any], place: int, tries: int, *arguments
         if factor == 1 or (factor - 1) * (last_factor - 1) < 0:
             break
         step, last_factor = step * factor, factor
+    slopes = (ahead - behind) / (high - low)
+    if np.isfinite(slopes.sum()):
+        return slopes
     has_ahead, has_behind = np.isfinite(ahead), np.isfinite(behind)
     rise = np.where(has_ahead, ahead, here) - np.where(has_behind, behind, here)
     return rise / (np.where(has_ahead, high, x) - np.where(has_behind, low, x))

@@ -19,12 +19,13 @@ from ..types import FLOATS, INT, VOID, primitive
 from .emitter import Emitter, Program, expand
 from .graph import IS_POINT, Loop, ordered
 from .groups import Groups
-from .interpreter import interpret
+from .interpreter import interpret, without_lanes
 from .opaque import Opaque
 from .symbols import Value, inputs
 
 _MOST_NODES = 6000  # about three seconds of compiling, which then grows faster than the graph
 _INTERPRETED_CELLS = 2**23  # a block's points times the graph's nodes, each of which is kept
+_INTERPRETED_POINTS = 4096  # their arrays stay in the cache, and still outweigh the calls
 
 
 def _all_nodes(outputs: Sequence[Value]) -> list[Any]:
@@ -111,7 +112,9 @@ class _InterpretedSweep(_Sweep):
 
     def __init__(self, outputs: Sequence[Value], widths: Mapping[str, int]) -> None:
         super().__init__(outputs, widths)
-        self._block = max(_INTERPRETED_CELLS // len(_all_nodes(outputs)), 1)
+        self._block = min(_INTERPRETED_CELLS // len(_all_nodes(outputs)) + 1, _INTERPRETED_POINTS)
+        self._graph = without_lanes(outputs)
+        self._order = [symbol for symbol in ordered(self._graph) if symbol.arguments]
         self._name = os.urandom(16).hex()
 
     def __repr__(self) -> str:
@@ -137,7 +140,7 @@ class _InterpretedSweep(_Sweep):
         table[:] = 0
         for first in range(0, count, self._block):
             rows = slice(first, min(first + self._block, count))
-            known: dict[Any, Any] = {}
+            known: dict[Any, Any] = {IS_POINT: np.ones(rows.stop - first)}
             for address, width, symbols in zip(
                 addresses, self.widths.values(), self.symbols, strict=True
             ):
@@ -146,7 +149,7 @@ class _InterpretedSweep(_Sweep):
                     known.update(zip(symbols, columns, strict=False))
                 elif symbols:
                     known.update(zip(symbols, view(address, len(symbols)), strict=True))
-            values = interpret(self.outputs, known, rows.stop - first)
+            values = interpret(self._graph, known, self._order)
             if self.is_summed:
                 with np.errstate(all="ignore"):
                     table += values
