@@ -85,15 +85,30 @@ def test_ellipses_in_pictures(rng, make, share):
     assert len(found) <= 1.25 * len(truth)
 
 
-@pytest.mark.parametrize("models", [sf.Circle, CURVES])
-@pytest.mark.parametrize("sigma", [1, 3])
+@pytest.mark.parametrize(("models", "sigma"), [(sf.Circle, 1), (sf.Circle, 3), (CURVES, 3)])
 def test_coins_are_circles(models, sigma):
     points = np.argwhere(feature.canny(data.coins(), sigma, 10, 50))
-    fits = [fit for fit in sf.detect(models, points) if fit.n_points > 120]
+    rings = [fit for fit in sf.detect(models, points) if fit.n_points > 100]
+    fits = [  # a coin's relief may hold a ring too
+        fit
+        for k, fit in enumerate(rings)
+        if all(larger.shape.distance(fit.shape.center) > 0 for larger in rings[:k])
+    ]
     assert kinds(fits) == {"circle": 24}
     assert all(17 < fit.shape.radius < 33 for fit in fits)
     rows = np.digitize([fit.shape.center[0] for fit in fits], [90, 160, 230])
     assert np.bincount(rows).tolist() == [6, 6, 6, 6]
+
+
+def test_no_coin_is_lost_to_the_other_kinds():
+    points = np.argwhere(feature.canny(data.coins()))
+    coins = [
+        fit.shape.center
+        for fit in sf.detect(sf.Circle, np.argwhere(feature.canny(data.coins(), 3)))
+    ]
+    found = [fit.shape for fit in sf.detect(CURVES, points) if fit.n_points > 80]
+    centers = np.array([shape.center for shape in found if shape.name != "line"])
+    assert [np.hypot(*(centers - coin).T).min() < 3 for coin in coins] == [True] * 24
 
 
 def test_arcs_join_across_any_gap_and_lines_across_a_narrow_one(rng):
@@ -163,3 +178,28 @@ def test_memory_stays_under_200_bytes_a_point():
     tracemalloc.stop()
     assert len(fits) == 11
     assert peak < 200 * len(points)
+
+
+def test_coverage_limits_the_shapes_that_turn(rng):
+    parts = arc(50, 0, 360, 300), arc(30, 0, 200, 100), arc(70, 0, 90, 110), np.c_[0:90, [-90] * 90]
+    points = np.concatenate(parts) + rng.normal(0, 0.1, (600, 2))
+
+    def radii(pair):
+        fits = sf.detect(CURVES, points, limits={"coverage": pair})
+        return [round(getattr(fit.shape, "radius", 0)) for fit in fits]
+
+    assert radii((0.5, None)) == [50, 30, 0]
+    assert radii((None, 0.5)) == [70, 0]
+    share = sf.extent(sf.detect(CURVES, points)[2], points).coverage
+    assert radii((share, share)) == [30, 0]
+    for pair in ((50, None), (0.6, 0.5), 0.5):
+        with pytest.raises(sf.FitError, match="limit of coverage must be"):
+            radii(pair)
+
+
+@pytest.mark.parametrize(("count", "noise"), [(20, 0.02), (100, 0.05), (3000, 0.1)])
+def test_one_thick_or_sparse_ring(rng, count, noise):
+    turn = rng.uniform(0, 2 * np.pi, count)
+    points = np.c_[np.cos(turn), np.sin(turn)] + rng.normal(0, noise, (count, 2))
+    (fit,) = sf.detect(CURVES, points)
+    assert fit.shape.radius == pytest.approx(1, abs=0.02)

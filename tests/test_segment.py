@@ -255,3 +255,13 @@ def test_no_contour_gives_nothing(rng, count):
 def test_bad_calls_name_their_cause(rng, models, columns, options, message):
     with pytest.raises(sf.FitError, match=message):
         sf.segment(models, rng.random((200, columns)), **options)
+
+
+@pytest.mark.parametrize(("smoothing", "white"), [(5, 0), (15, 0.001), (30, 0.003)])
+def test_a_finely_scanned_wavy_ring_is_one_circle(rng, smoothing, white):
+    waves = ndimage.gaussian_filter1d(rng.normal(size=3000), smoothing, mode="wrap")
+    radii = 10 + 0.01 * waves / waves.std() + rng.normal(0, white, 3000)
+    ring = xy(radii * np.exp(2j * math.pi * np.arange(3000) / 3000))
+    cluttered = np.r_[ring, rng.uniform(-12, 12, (1500, 2))]
+    for (fit,) in (sf.segment(CURVES, ring), sf.detect(CURVES, cluttered)):
+        assert fit.shape.radius == pytest.approx(radii.mean(), abs=0.002)

@@ -20,16 +20,26 @@ _TRIM = 4.0  # times the mean size: 3.2 deviations of normal noise
 _MOST_TRIMS = 32
 _MEAN_SIZE = math.sqrt(2 / math.pi)  # of unit normal noise
 _LEAST_SPAN = 4
+_CLOSING_STEPS = 4.0  # the widest gap between the ends of a closed chain
 _ADVANCE = 3.0  # steps that a chord must span to give the chain's direction
 
-# Noise that neighbours share grows with the stride and then levels off; a shape does not level off
-# until the stride spans its features. So a level is noise only if it is low and comes early.
-_LEVEL, _LONGEST_STRIDE, _ROUGHEST = 1.4, 16, 0.5  # growth in a doubling; points; steps
+# Noise that neighbours share grows with the stride and then levels off. A shape does not until the
+# stride spans its features, so a level is noise only if it is low.
+_LEVEL = 1.4  # the growth, as the stride doubles, under which it has levelled off
+_ROUGHEST, _STEEPEST = 0.5, 0.03  # what is low: this much of a step, or of the stride
+# Joins may cut the growth short. At strides of a few points it is enough that it slows.
+_SHORT_STRIDE = 16
 _CORNER_GROWTH = 1.9  # corners make it grow twofold
 _SHAPE_GROWTH, _FAINT = (
     2.7,
     0.12,
 )  # curves eightfold, so what is this faint, in steps, may grow more
+# A later level, this much higher, is the waviness of an object or a loop. On an open profile it may
+# be the very steps that are to be measured.
+_HIGHER = 2.0
+_WAVE_LEVEL = 1.6  # few waves give a loose measure of the growth
+_HIGHEST_WAVE = 5e-4  # of the chain's length, or 0.3% of a ring's radius
+_SHORT_STRIDES, _LONG_STRIDES = 16, 8  # that a chain must hold; with fewer, a polygon levels off
 
 _FLOOR = 0.6  # of the variance found, which may be a fifth too high or vary along the chain
 _ROUNDED_FLOOR = 1.3  # times the rounding, since an edge detector errs a little before it rounds
@@ -96,9 +106,21 @@ def _deviation(path: Floats, count: int, stride: int, span: int, sizes: Floats) 
 
 
 @inlined
+def ends_meet(path: Floats, count: int, step: float) -> bool:
+    start, end = point_at(path, 0), point_at(path, count - 1)
+    there = smaller(norm(point_at(path, 1) - start), norm(point_at(path, count - 2) - end))
+    return norm(end - start) <= _CLOSING_STEPS * larger(step, there)
+
+
+@inlined
 def _least_misfit(path: Floats, count: int) -> float:
-    """Of one ellipse. Where points are few, their differences show its shape and not their noise."""
+    """Of one ellipse. Where points are few, their differences show its shape, not their noise."""
     return math.sqrt(variance_of(moments_of(path, 0, count), ELLIPSE)[1])
+
+
+@inlined
+def _has_room(stride: int, count: int) -> bool:
+    return stride * (_SHORT_STRIDES if stride <= _SHORT_STRIDE else _LONG_STRIDES) < count
 
 
 @inlined
@@ -112,12 +134,18 @@ def _measure(rules: Rules, path: Floats, count: int) -> Vec:
     white = larger(white, math.sqrt(rules.rounding))
     found, slowest = join(step, white, white, 1.0), _SHAPE_GROWTH
     deviation, stride = white, 1
-    while stride <= _LONGEST_STRIDE and 16 * stride < count and slowest > _LEVEL:
+    may_be_wavy = rules.seeks_objects > 0 or ends_meet(path, count, step)
+    while _has_room(stride, count) and (slowest > _LEVEL or may_be_wavy):
         following = _deviation(path, count, 2 * stride, span, sizes)
-        is_noise = following < _CORNER_GROWTH * deviation or deviation < _FAINT * step
-        if is_noise and following < slowest * deviation:
-            found, slowest = join(step, white, deviation, float(stride)), following / deviation
-        if following > _ROUGHEST * step or 0 < rules.threshold < 3 * following:
+        growth = following / deviation
+        is_slow = growth < _CORNER_GROWTH or deviation < _FAINT * step
+        is_slowest = stride <= _SHORT_STRIDE and is_slow and slowest > larger(growth, _LEVEL)
+        is_new = slowest > _LEVEL or deviation > _HIGHER * found[2]
+        is_wave = is_new and growth < _WAVE_LEVEL and deviation < _HIGHEST_WAVE * count * step
+        if is_slowest or is_wave:
+            found, slowest = join(step, white, deviation, float(stride)), growth
+        is_high = following > larger(_ROUGHEST, _STEEPEST * 2 * stride) * step
+        if is_high or 0 < rules.threshold < 3 * following:
             break
         deviation, stride = following, 2 * stride
     return join(found, float(span))

@@ -139,8 +139,10 @@ def drop_patches(rules: Array, table: Array, points: Array, owners: Rows, graph:
     columns = named_columns(table)
     evidence = _evidence(rules, table, points, owners, graph, True)
     columns["count"] *= evidence > math.log(len(points)) + columns["price"]
-    spreads = columns["moments"][:, 3] + columns["moments"][:, 5]
-    columns["count"] *= spreads > _THINNEST * columns["variance"] * columns["count"]
+    moments = columns["moments"]
+    with np.errstate(all="ignore"):
+        spreads = (moments[:, 3] + moments[:, 5]) / moments[:, 0]
+    columns["count"] *= spreads > _THINNEST * columns["variance"]
 
 
 @compiled
@@ -148,7 +150,8 @@ def _pays(pieces: Matrix, index: int, step: float) -> bool:
     """Whether a piece describes its pixels more briefly than a list of their turns does."""
     piece = piece_at(pieces, index)
     moments, curve = moments_at(pieces, index), curve_at(pieces, index)
-    misfit = piece.variance - form_allowance(piece.rough, moments, curve, piece.kind)
+    allowance = form_allowance(piece.rough, moments, curve, piece.kind)
+    misfit = smaller(piece.charged, piece.variance - allowance)
     free = piece.floor * (_BLURRED_ENDS if piece.kind == LINE else 1.0)
     length = larger(float(piece.count), math.sqrt(12 * spread_of(moments)) / step)
     saving = length * (_TURN_COST - math.log(larger(misfit / free, 1.0)) / 2)

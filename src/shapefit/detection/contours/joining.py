@@ -37,7 +37,7 @@ from .pieces import (
 
 _REACH = 7.0  # times a piece's rms size: from an arc of 60° to the other side of its circle
 _LOOP_REACH = 1.5  # the same for a piece that goes all round: to the ends of its long axis
-_DRIFT = 0.3  # of the distance between two pieces: how far the curve of one may miss the other
+_DRIFT = 0.5  # of the distance between two pieces: how far the curve of one may miss the other
 _WIDEST_GAP = 20  # point spacings, in a flat curve. An arc shows where it goes on, and has no limit
 _FLAT = 0.002  # the share of the spread that lies across an arc of 20°
 

@@ -9,13 +9,14 @@ from ...fitters.base import Fitter
 from ...jit.compiler import entry, inlined
 from ...jit.memory import Matrix, data_of
 from ...jit.scalars import larger, smaller
-from ...jit.types import ARRAY, BOOL, INT, TABLE, VOID
+from ...jit.types import ARRAY, INT, TABLE, VOID
 from .moments import CIRCLE, ELLIPSE, LINE, is_whole, spread_of
 from .pieces import (
     FILLET_PRICE,
     PRICES,
     Rules,
     form_allowance,
+    make_rules,
     moments_at,
     open_table,
     piece_at,
@@ -27,7 +28,7 @@ from .pieces import (
 NAMES = ("line", "circle", "ellipse")
 
 _UNASKED = -1  # the kind of a piece that is not returned
-_THINNEST = 9.0  # a curve's spread over its variance; with less it is a blob
+_THINNEST = 16.0  # a curve's spread over its variance; with less it is a blob
 _PASSES_FOR = 0.065**2  # of the spread: the most misfit with which a piece is of a simpler kind
 # Form error falls with its frequency. So a wavy ring of pixels is oval too, by up to this many
 # times the variance of its finer waves.
@@ -50,44 +51,43 @@ class Kinds:
         self.fitters = {NAMES.index(fitter.name): fitter for fitter in fitters}
         self._seeks_objects = seeks_objects
 
-    def prices(self) -> list[float]:
-        """Of each kind, and of a fillet."""
+    def rules(self, threshold: float, step: float) -> Array:
+        """For a threshold and a grid of this step, either of which may be zero."""
         richest = ELLIPSE if self._seeks_objects else max(self.fitters)
         prices = [price if kind <= richest else math.inf for kind, price in enumerate(PRICES)]
         has_fillets = CIRCLE in self.fitters and (LINE in self.fitters or not self._seeks_objects)
-        return [*prices, FILLET_PRICE if has_fillets else math.inf]
+        prices.append(FILLET_PRICE if has_fillets else math.inf)
+        return make_rules(*prices, self._seeks_objects, threshold, step * step / 12)
 
     def settle(self, rules: Array, table: Array) -> None:
         """Give each piece the simplest kind asked for that fits it, if any does."""
-        _settle.run(rules, table, sum(1 << kind for kind in self.fitters), self._seeks_objects)
+        _settle.run(rules, table, sum(1 << kind for kind in self.fitters))
 
 
 @inlined
-def _allowance(rules: Rules, pieces: Matrix, index: int, is_asked: bool, is_object: bool) -> float:
+def _allowance(rules: Rules, pieces: Matrix, index: int, is_asked: bool) -> float:
     """How much worse a simpler kind may fit."""
     piece, moments = piece_at(pieces, index), moments_at(pieces, index)
     curve, variance = variance_of(moments, piece.kind)
     is_pixel_ring = piece.kind == ELLIPSE and piece.floor < 2 * rules.rounding and is_whole(curve)
     ovality = _OVALITY * (variance - rules.rounding) if is_pixel_ring else 0.0
     excused = smaller(ovality if is_asked else math.inf, _PASSES_FOR * spread_of(moments))
-    rough = piece.variance if is_object else piece.rough
+    rough = piece.variance if rules.seeks_objects else piece.rough
     return larger(excused, form_allowance(rough, moments, curve, piece.kind))
 
 
 @inlined
-def _simplest(rules: Rules, pieces: Matrix, index: int, asked: int, is_object: bool) -> int:
+def _simplest(rules: Rules, pieces: Matrix, index: int, asked: int) -> int:
     piece, moments = piece_at(pieces, index), moments_at(pieces, index)
-    limit = piece.variance + _allowance(
-        rules, pieces, index, asked >> piece.kind & 1 > 0, is_object
-    )
+    limit = piece.variance + _allowance(rules, pieces, index, asked >> piece.kind & 1 > 0)
     for kind in range(LINE + 1 if piece.kind == LINE else ELLIPSE + 1):
         if asked >> kind & 1 and (kind >= piece.kind or variance_of(moments, kind)[1] <= limit):
             return kind
     return _UNASKED
 
 
-@entry(VOID(ARRAY, TABLE, INT, BOOL))
-def _settle(options: Any, table: Any, asked: int, seeks_objects: bool) -> None:
+@entry(VOID(ARRAY, TABLE, INT))
+def _settle(options: Any, table: Any, asked: int) -> None:
     rules, pieces = rules_at(data_of(options)), open_table(table)
     for index in range(pieces.rows):
         piece, moments = piece_at(pieces, index), moments_at(pieces, index)
@@ -95,8 +95,8 @@ def _settle(options: Any, table: Any, asked: int, seeks_objects: bool) -> None:
         if piece.count == 0 or is_too_noisy or spread_of(moments) < _THINNEST * piece.variance:
             piece.count = 0
             continue
-        kind = _simplest(rules, pieces, index, asked, seeks_objects)
+        kind = _simplest(rules, pieces, index, asked)
         if kind == _UNASKED:  # an object may then claim its points; a stretch of contour keeps them
-            piece.kind, piece.count = kind, 0 if seeks_objects else piece.count
+            piece.kind, piece.count = kind, 0 if rules.seeks_objects else piece.count
         elif kind != piece.kind:
             set_fit(pieces, index, moments, kind)

@@ -47,6 +47,7 @@ NOBODY = -1  # the owner of a point that is in no piece
 _SURELY_ROUGH = 1.5  # times the white variance, which is only an estimate
 _BLOB = 16.0  # times the floor: the spread of a run about ten deviations long
 _BLOB_VARIANCE = 2.0  # times the floor: the least that one is charged, a little more than the noise
+_SCRAP = 8  # a piece this many times smaller is no reason to make the other's kind simpler
 _LUCK = 1.5  # a piece that chose its own points may understate their variance by this factor
 _BAND = 3.0  # deviations of the noise
 # Form error is forgiven up to a multiple of the rough variance, and a share of the spread. A fit to
@@ -62,6 +63,7 @@ class Rules:
     circle_price: float
     ellipse_price: float
     fillet_price: float
+    seeks_objects: float  # one in `detect`, and zero in `segment`
     threshold: float  # zero if each piece gets its own
     rounding: float  # the variance that the coordinates' grid adds
     # Of one chain.
@@ -100,10 +102,10 @@ _ROW = np.dtype(
 )
 
 
-def make_rules(prices: list[float], threshold: float, step: float) -> Array:
-    """`step` is that of the coordinates' grid, or zero."""
+def make_rules(*members: float) -> Array:
+    """From those that a call sets, in their order."""
     rules = np.zeros(len(Rules.__annotations__))
-    rules[:6] = *prices, threshold, step * step / 12
+    rules[: len(members)] = members
     return rules
 
 
@@ -233,10 +235,9 @@ def _recharged(
     piece = piece_at(pieces, index)
     misfit = larger(mean_square(moments_at(pieces, index), curve), piece.floor)
     charged = larger(misfit - allowance, smaller(misfit, piece.charged))
-    rise = smaller(charged / piece.charged, misfit / piece.variance)
-    if rise > 1:  # the partner's noise may be the truer measure
-        shared = smaller(partner.variance, _LUCK * piece.variance)
-        rise = smaller(rise, larger(misfit / shared, 1.0))
+    # To fit as well as before costs nothing, and the partner's noise may be the truer measure.
+    usual = larger(piece.variance, smaller(partner.variance, _LUCK * piece.variance))
+    rise = smaller(charged / piece.charged, larger(misfit / usual, 1.0))
     return charged, piece.weight * piece.count / 2 * math.log(rise)
 
 
@@ -250,8 +251,9 @@ def merge_gain(rules: Rules, pieces: Matrix, a: int, b: int) -> tuple[int, float
     moments = combined(moments_at(pieces, a), moments_at(pieces, b))
     lost = LOST_SHARE * spread_of(moments)
     rough = _pooled(first, second, first.rough, second.rough)
+    large, small = (first, second) if first.count > second.count else (second, first)
     best, most, charged = LINE, -math.inf, 0.0
-    for kind in range(ELLIPSE + 1):
+    for kind in range(large.kind if large.count > _SCRAP * small.count else LINE, ELLIPSE + 1):
         gain = first.price + second.price - price_of(rules, kind)
         if gain > most and gain > 0:
             curve, variance = variance_of(moments, kind)

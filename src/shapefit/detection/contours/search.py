@@ -15,7 +15,7 @@ from .fits import fit_pieces
 from .frame import grid_step, scaled
 from .growth import Search
 from .kinds import Kinds
-from .pieces import NOBODY, Rows, make_rules, named_columns
+from .pieces import NOBODY, Rows, named_columns
 from .pixels import edge_graph, pixels_of
 from .splitting import EITHER, split_chains
 
@@ -63,7 +63,9 @@ def _follow_scattered(
     """On ever sparser samples of the points that are left. A curve whose noise is wider than its
     points' spacing looks like clutter, until a sample is sparse enough."""
     graph = nearest_graph(points)
-    search = Search(rules, points, normals, graph, *_pieces_along(rules, points, normals, graph))
+    table, owners = _pieces_along(rules, points, normals, graph)
+    graph = graph._replace(links=graph.links[:0].copy())  # they take memory, and have served
+    search = Search(rules, points, normals, graph, table, owners)
     lots = np.random.default_rng(seed).random(len(points), np.float32)
     is_free, rows, share, passes = _free_after_growth(search), np.arange(len(points)), 1.0, 1
     while True:
@@ -106,7 +108,7 @@ def detect_curves(
     if len(points) < _FEWEST:
         return []
     kinds, step = Kinds(fitters, seeks_objects=True), grid_step(points, threshold) / unit
-    rules = make_rules(kinds.prices(), (threshold or 0) / unit, step)
+    rules = kinds.rules((threshold or 0) / unit, step)
 
     pixels = pixels_of(doubles, step, are_whole=points.dtype.kind in "iu" and points.itemsize <= 4)
     rows, places = _distinct(pixels.keys if pixels else doubles.view(complex)[:, 0])

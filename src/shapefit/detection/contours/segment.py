@@ -21,7 +21,7 @@ from .fits import fit_pieces
 from .frame import grid_step, scaled
 from .kinds import NAMES, Kinds
 from .members import claim
-from .pieces import Chains, Rows, make_rules
+from .pieces import Chains, Rows
 from .splitting import CLOSED, EITHER, OPEN, split_chains
 
 _FEWEST = 3  # points of a contour; two are always a line
@@ -107,7 +107,7 @@ def _pieces_of(
     if len(points) < _FEWEST:
         return []
     step = grid_step(points, threshold, is_ordered=True) / unit
-    rules = make_rules(kinds.prices(), (threshold or 0) / unit, step)
+    rules = kinds.rules((threshold or 0) / unit, step)
     table, owners = split_chains(rules, doubles, _chains_of(doubles, bounds), closure)
     kinds.settle(rules, table)
     claim(rules, table, doubles, owners, _neighbours_of(bounds))

@@ -10,8 +10,8 @@ from ...jit.compiler import compiled, entry, inlined
 from ...jit.memory import Floats, Integers, Matrix, after, as_matrix, copy, data_of, row_of
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE
-from ...jit.vectors import load, norm
-from .chain_noise import NOISE_SIZE, pixel_noise, set_noise, survey_chains
+from ...jit.vectors import load
+from .chain_noise import NOISE_SIZE, ends_meet, pixel_noise, set_noise, survey_chains
 from .fillets import round_corners
 from .moments import LINE, moments_of, point_at, squared_distance
 from .partition import COARSE, FINE, GLANCE, partition
@@ -36,18 +36,10 @@ from .pieces import (
 OPEN, CLOSED, EITHER = range(3)
 
 _NO_ROOM = -1
-_CLOSING_STEPS = 4.0  # the widest gap between the ends of a closed chain
 _LONG_ENOUGH = 32  # points, for each half of a piece to pay for itself among pixels
 _OUTSIDE = 1.5  # of the squared band: a point beyond this is simply not on the piece
 _MARGIN = 8  # a piece's ends, of one point in so many, may belong to its neighbours
 _POINTS_A_PIECE = 16  # the table is first made for this many, and grows if need be
-
-
-@inlined
-def _ends_meet(path: Floats, count: int, step: float) -> bool:
-    start, end = point_at(path, 0), point_at(path, count - 1)
-    there = smaller(norm(point_at(path, 1) - start), norm(point_at(path, count - 2) - end))
-    return norm(end - start) <= _CLOSING_STEPS * larger(step, there)
 
 
 @inlined
@@ -224,7 +216,7 @@ def _split_chains(
         path, own = after(data_of(paths), 2 * first), after(data_of(rows), first)
         noise = load(data_of(noises), NOISE_SIZE * k, NOISE_SIZE)
         set_noise(rules, noise, count)
-        is_closed = closure == CLOSED or (closure == EITHER and _ends_meet(path, count, noise[0]))
+        is_closed = closure == CLOSED or (closure == EITHER and ends_meet(path, count, noise[0]))
         chain = _Chain(path, own, count, is_closed, data_of(floats), data_of(integers))
         pieces = as_matrix(
             after(data_of(table), used * PIECE_SIZE), table.shape[0] - used, PIECE_SIZE
