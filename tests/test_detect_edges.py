@@ -203,3 +203,9 @@ def test_one_thick_or_sparse_ring(rng, count, noise):
     points = np.c_[np.cos(turn), np.sin(turn)] + rng.normal(0, noise, (count, 2))
     (fit,) = sf.detect(CURVES, points)
     assert fit.shape.radius == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize(("name", "columns"), [("rectangle", 2), ("box", 3)])
+def test_shapes_with_sides_are_refused(rng, name, columns):
+    with pytest.raises(sf.FitError, match=f"sides of a {name} as"):
+        sf.detect(name, rng.random((50, columns)))

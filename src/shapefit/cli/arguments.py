@@ -21,6 +21,10 @@ _EXAMPLES = {
   shapefit detect room.ply --labels shapes.ply
   shapefit detect plant.laz --shapes plane,cylinder --format csv
 """,
+    "segment": """\
+  shapefit segment outline.csv --plot pieces.png
+  shapefit segment sweep.txt --shapes line --export walls.dxf
+""",
     "explore": """\
   shapefit explore
   shapefit explore edge.csv
@@ -28,6 +32,7 @@ _EXAMPLES = {
 }
 _ZONE_METHODS = ("minimum-zone", "inscribed", "circumscribed")
 USUAL_SHAPES = {2: "line,circle,ellipse", 3: "plane,sphere,cylinder,cone,torus"}  # for `detect`
+_LABELS_HELP = "write each point with its shape's number, to a .csv or .ply"
 _FILE_HELP = (
     "a text table (CSV, TSV, TXT, XYZ, PTS, ASC), an XLSX, Parquet or NPY file, a point cloud"
     " (PLY, PCD, LAS, LAZ, E57, PTX) or a mesh (STL, OBJ, OFF, PLY); - for standard input"
@@ -84,6 +89,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_fit(add_command("fit", "fit one shape, or one to each group of points"))
     _add_detect(add_command("detect", "find all the shapes in a scan"))
+    _add_segment(add_command("segment", "split an ordered contour into lines and arcs"))
     explore = add_command("explore", "compare plain and robust fits in a window")
     explore.add_argument("file", metavar="FILE", nargs="?", help="2D points; made up if left out")
     _add_reading(explore)
@@ -163,18 +169,34 @@ def _add_detect(command: argparse.ArgumentParser) -> None:
     )
     _add_search(add, "")
     _add_reading(command)
-    _add_output(
-        command, "--labels", "OUT", "write each point with its shape's number, to a .csv or .ply"
+    _add_output(command, "--labels", "OUT", _LABELS_HELP)
+
+
+def _add_segment(command: argparse.ArgumentParser) -> None:
+    command.add_argument("file", metavar="FILE", help="2D points, in order along the contour")
+    add = command.add_argument_group("splitting").add_argument
+    add("--shapes", metavar="A,B", default=USUAL_SHAPES[2], help="default: %(default)s")
+    add(
+        "--closed",
+        action=argparse.BooleanOptionalAction,
+        help="whether the last point leads back to the first; told from the points if left out",
     )
+    _add_threshold(add, "")
+    _add_reading(command)
+    _add_output(command, "--labels", "OUT", _LABELS_HELP)
 
 
-def _add_search(add: Any, remark: str) -> None:
+def _add_threshold(add: Any, remark: str) -> None:
     add(
         "--threshold",
         metavar="T",
         type=_distance,
         help=f"how far an inlier may lie, in the file's units; found if left out{remark}",
     )
+
+
+def _add_search(add: Any, remark: str) -> None:
+    _add_threshold(add, remark)
     add(
         "--limit",
         metavar="NAME=LOW:HIGH",

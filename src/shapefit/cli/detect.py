@@ -27,7 +27,7 @@ _MESH_SAMPLES = 200_000  # so that a face with a thousandth of the area gets eno
 
 
 def run(args: Namespace) -> None:
-    models = [] if args.shapes is None else _models(args.shapes)
+    models = [] if args.shapes is None else models_named(args.shapes)
     dimensions = {model.dimension for model in models} - {None}
     if len(dimensions) > 1:
         raise UsageError(f"--shapes {args.shapes} mixes 2D and 3D shapes")
@@ -36,7 +36,7 @@ def run(args: Namespace) -> None:
     loaded = read(args, next(iter(dimensions), None), mesh_samples=_MESH_SAMPLES)
     if len(loaded.columns) not in USUAL_SHAPES:
         raise FitError(f"detection needs 2 or 3 coordinates, not {len(loaded.columns)}")
-    models = models or _models(USUAL_SHAPES[len(loaded.columns)])
+    models = models or models_named(USUAL_SHAPES[len(loaded.columns)])
     kinds = {name: kind for model in models for name, kind in model.field_kinds.items()}
     options = {
         "threshold": args.threshold,
@@ -45,7 +45,11 @@ def run(args: Namespace) -> None:
     }
     with progress_bar("Detecting") as advance:
         fits = sf.detect(models, loaded.as_stored(), **options, progress=advance)
+    present(args, fits, loaded, "shape")
 
+
+def present(args: Namespace, fits: Sequence[Any], loaded: Loaded, noun: str) -> None:
+    """Write the files that were asked for, and print the fits even if that fails."""
     results = [Result(loaded, fit, number) for number, fit in enumerate(fits, 1)]
     try:
         if args.labels:
@@ -55,10 +59,10 @@ def run(args: Namespace) -> None:
         if args.plot:
             write_plot(args.plot, fits, loaded)
     finally:
-        print_many(results, loaded, counted(len(fits), "shape"), args.format)
+        print_many(results, loaded, counted(len(fits), noun), args.format)
 
 
-def _models(names: str) -> list[Any]:
+def models_named(names: str) -> list[Any]:
     return list(dict.fromkeys(map(model_named, names.split(","))))
 
 

@@ -99,6 +99,7 @@ def detect(
         for fit, rows in fits
         if fit.n_points >= (min_inliers or 0) and bounds.allow(fit.shape)
     ]
+    fits = [(fit, rows) for fit, rows in fits if bounds.allow_coverage(fit, source.points, rows)]
     fits.sort(key=lambda pair: -pair[0].n_points)
     report(1.0)
     return labelled(fits, source.count)

@@ -1,5 +1,6 @@
 """Read the `models` and `limits` of a detection."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,6 +9,7 @@ from ..data.arrays import Array
 from ..errors import FitError
 from ..fitters import fitter_for, resolve
 from ..fitters.base import Fitter
+from ..results.fit import Fit
 from ..robust.limits import limitable, parse_limits, respects_limits
 
 SURFACES = ["plane", "sphere", "cylinder", "cone", "torus"]
@@ -18,6 +20,12 @@ def resolve_all(models: Any) -> list[Any]:
     resolved = list(dict.fromkeys(map(resolve, [models] if is_one else models)))
     if not resolved:
         raise FitError("models is empty; name at least one shape to look for")
+    for model in resolved:
+        if model.name in ("rectangle", "box"):
+            flats = "lines" if model.dimension == 2 else "planes"
+            raise FitError(
+                f"detect finds the sides of a {model.name} as {flats}; use ransac for it"
+            )
     for first, second in itertools.combinations(resolved, 2):
         if len({first.dimension, second.dimension} - {None}) > 1 or first.timed != second.timed:
             raise FitError(f"{first.name} and {second.name} do not take the same kind of points")
@@ -53,19 +61,29 @@ def competitions(fitters: list[Fitter], is_timed: bool) -> list[list[Fitter]]:
     return [_rivals(group, is_timed) + group for group in groups]
 
 
+def _shares(pair: Any) -> tuple[float, float]:
+    with contextlib.suppress(TypeError, ValueError):
+        low, high = pair
+        low, high = 0.0 if low is None else float(low), 1.0 if high is None else float(high)
+        if 0 <= low <= high <= 1:
+            return low, high
+    raise FitError(f"the limit of coverage must be (low, high), from 0 to 1, not {pair!r}")
+
+
 class Limits:
-    """Each limit binds the shapes that have its field."""
+    """Each limit binds the shapes that have its field, and `coverage` those that turn."""
 
     def __init__(self, fitters: list[Fitter], limits: Mapping[str, Any]) -> None:
         self._bounds: dict[Any, Array] = {}
-        known: set[str] = set()
+        self._coverage = _shares(limits["coverage"]) if "coverage" in limits else None
+        known = {"coverage"}
         for model in (fitter.spec for fitter in fitters if fitter.spec):
             known.update(fields := limitable(model))
             if own := {name: pair for name, pair in limits.items() if name in fields}:
                 self._bounds[model] = parse_limits(model, own)
         for name in limits:
             if name not in known:
-                fields_there = ", ".join(sorted(known)) or "none"
+                fields_there = ", ".join(sorted(known))
                 raise FitError(f"no model has a limit {name!r}; they have {fields_there}")
 
     def binds(self, fitter: Fitter) -> bool:
@@ -76,3 +94,13 @@ class Limits:
         return model not in self._bounds or bool(
             respects_limits.run(model.compiled_model.link(()), shape._values, self._bounds[model])
         )
+
+    def allow_coverage(self, fit: Fit[Any], points: Any, rows: Any) -> bool:
+        """As `extent(fit, points).coverage`, for a fit to these rows, without making its mask."""
+        if self._coverage is None:
+            return True
+        from ..results.extents import Spill, clutter_of, extent_of
+
+        spill = Spill(fit.rms, clutter_of(fit, points))
+        share = extent_of(fit.shape, points[rows].astype(float), spill).coverage
+        return share is None or self._coverage[0] <= share <= self._coverage[1]
