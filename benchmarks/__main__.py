@@ -3,6 +3,7 @@
 import sys
 
 from . import peers
+from .contours import contours
 from .errors import errors
 from .formats import formats
 from .formulas import formulas
@@ -33,6 +34,7 @@ SECTIONS = (
     formulas,
     peers.threads,
     peers.detection,
+    contours,
     results,
     zones,
     reading,
