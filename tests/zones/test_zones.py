@@ -204,7 +204,8 @@ def test_groups_threads_and_stored_results(method):
     fits = sf.fit_many("circle", [*groups, np.ones((5, 2))], method=method)
     assert fits.ok.tolist() == [True] * 40 + [False]
     assert "identical" in fits.to_dict()["status"][40]
-    assert not sf.fit_many("circle", groups[:2], method=method, sigma=0.1).ok.any()
+    with pytest.raises(sf.FitError, match="takes no weights or sigma"):
+        sf.fit_many("circle", groups[:2], method=method, sigma=0.1)
     assert ("zone" in fits.to_dict()) == (method == ZONE)
     with ThreadPoolExecutor(4) as pool:
         singles = list(pool.map(lambda points: sf.fit("circle", points, method=method), groups))

@@ -1,6 +1,13 @@
-"""The verb `fit_many`."""
+"""The verb `fit_many`: check the call, and hand the groups to one of four ways of fitting them.
+
+With `shared` they are one problem (`joint`). Otherwise each stands alone, and is fitted by least
+squares (`runs`), robustly (`robust_runs`) or by a zone method (`zone_runs`). Those three give
+compiled code a *run* of neighbouring groups at a time. A group that this leaves open is fitted
+*singly*, just as `fit` or `ransac` would, which finds its answer or the reason why it has none.
+"""
 
 import contextlib
+import functools
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, overload
 
@@ -8,22 +15,19 @@ from numpy.typing import ArrayLike
 
 from ..data.arrays import as_points
 from ..data.inputs import array_source
-from ..data.threads import run_tasks
 from ..errors import FitError
 from ..fitters import fitter_for, resolve
+from ..fitters.base import Fitter
 from ..fitters.zone_methods import ZONE_METHODS
-from ..noise.sample import room_for_groups
-from ..results.fit import Fit
 from ..robust.options import Options
 from ..robust.ransac import check_request, robust_fit
 from ..shapes._shape import Shape
-from .fits import Fits, Run
+from .fits import Fits
 from .groups import Groups, groups_of
 from .methods import fitter_with
-from .runs import cut_runs, fit_run
+from .runs import Outcome, fit_least_squares
 
 Built = TypeVar("Built", bound=Shape)
-Singles = dict[int, Fit[Any] | FitError]
 
 
 def _columns(model: Any, groups: Groups) -> int:
@@ -34,6 +38,29 @@ def _columns(model: Any, groups: Groups) -> int:
             if len(points):
                 return int(points.shape[1])
     return int(model.dimension or 2)
+
+
+def _fit_singly(
+    model: Any,
+    fitter: Fitter,
+    groups: Groups,
+    start: Any,
+    search: Options | None,
+    index: int,
+    seed: int = 0,
+) -> Outcome:
+    """One group's fit or its reason. With a `search`, the fit is robust."""
+    arguments = groups.one(index)
+    points, normals = arguments.pop("points"), arguments.pop("normals", None)
+    try:
+        source = array_source(points, model, **arguments)
+        if source.count and source.dimension != fitter.columns:
+            raise FitError(f"other groups have {fitter.columns} columns, this {source.dimension}")
+        if search is None:
+            return fitter.fit(source, start)
+        return robust_fit(fitter, source, search, normals, start, seed)
+    except FitError as error:
+        return FitError(*error.args)  # its traceback would keep the points alive
 
 
 @overload
@@ -67,62 +94,37 @@ def fit_many(
     >>> sf.fit_many(sf.Circle, [[(1, 0), (0, 1), (-1, 0)], [(0, 0), (1, 1)]]).ok.tolist()
     [True, False]
     """
+    # A mistake in the call is no group's fault, so it is raised before any is fitted.
     misplaced = [*options, *["normals"] * (normals is not None)]
     if misplaced and not robust:
         raise TypeError(f"fit_many with robust={robust} takes no {misplaced[0]!r}")
-    model, search = resolve(model, custom=robust), Options(**options)
+    is_joint = shared is not None and not (isinstance(shared, list | tuple) and len(shared) == 0)
+    if is_joint and robust:
+        raise FitError("a joint fit is not robust; give the outliers a weight of zero")
+    model, search = resolve(model, custom=robust), Options(**options) if robust else None
     parts = groups_of(
         groups, by, model, weights=weights, sigma=sigma, covariance=covariance, normals=normals
     )
     fitter = (fitter_for if robust else fitter_with)(model, _columns(model, parts), method, fixed)
-    # A mistake in the call is no group's fault.
-    if robust:
+    if search is not None:
         check_request(fitter, search, start, normals is not None)
     elif start is not None:
         start = fitter.check_start(start)
-    if shared is not None and not (isinstance(shared, list | tuple) and len(shared) == 0):
-        from .joint.fit import fit_jointly  # separate fits do not pay for this import
 
-        if robust:
-            raise FitError("a joint fit is not robust; give the outliers a weight of zero")
-        joint = fit_jointly(fitter, parts, shared, fixed or {}, start)
-        return Fits(parts.labels, [], joint, fitter.public_fields())
+    # Each way is imported by the calls that take it, so that the others do not pay for it.
+    fit_singly = functools.partial(_fit_singly, model, fitter, parts, start, search)
+    if is_joint:
+        from .joint.fit import fit_jointly
 
-    def fit_one(index: int, seed: int = 0) -> Fit[Any] | FitError:
-        arguments = parts.one(index)
-        points, own_normals = arguments.pop("points"), arguments.pop("normals", None)
-        try:
-            source = array_source(points, model, **arguments)
-            if source.count and source.dimension != fitter.columns:
-                raise FitError(
-                    f"other groups have {fitter.columns} columns, this {source.dimension}"
-                )
-            if not robust:
-                return fitter.fit(source, start)
-            return robust_fit(fitter, source, search, own_normals, start, seed)
-        except FitError as error:
-            return FitError(*error.args)  # its traceback would keep the points alive
+        runs, singles = fit_jointly(fitter, parts, shared, fixed or {}, start)
+    elif search is not None:
+        from .robust_runs import fit_robustly
 
-    def fit_part(k: int) -> tuple[Run | None, Singles]:
-        run, left = fit_run(fitter, parts, cuts[k], cuts[k + 1], start, room)
-        return run, {index: fit_one(index) for index in left}
-
-    if robust:
-        from .robust_runs import fit_robustly  # other batches do not pay for this import
-
-        runs, singles = fit_robustly(fitter, parts, search, start, fit_one)
-        return Fits(parts.labels, runs, singles, fitter.public_fields())
-    if fitter.method in ZONE_METHODS and start is None:
+        runs, singles = fit_robustly(fitter, parts, search, start, fit_singly)
+    elif fitter.method in ZONE_METHODS:
         from .zone_runs import fit_zones
 
-        return Fits(parts.labels, [], fit_zones(fitter, parts, fit_one), fitter.public_fields())
-    cuts = cut_runs(parts, fitter)
-    count, room = len(cuts) - 1, None
-    if count > 1 and fitter.spec and fitter.takes_start:  # geometric fits keep samples
-        is_weighted = weights is not None or sigma is not None
-        room = room_for_groups(parts.bounds[1:] - parts.bounds[:-1], fitter.columns, is_weighted)
-    done = (
-        run_tasks(fit_part, count) if fitter.is_thread_safe else [fit_part(k) for k in range(count)]
-    )
-    singles = {index: outcome for _, some in done for index, outcome in some.items()}
-    return Fits(parts.labels, [run for run, _ in done if run], singles, fitter.public_fields())
+        runs, singles = fit_zones(fitter, parts, start, fit_singly)
+    else:
+        runs, singles = fit_least_squares(fitter, parts, start, fit_singly)
+    return Fits(parts.labels, runs, singles, fitter.public_fields())

@@ -1,18 +1,28 @@
 """Cut groups into runs, and fit each run with one call of the compiled solver."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.inputs import array_source
-from ..data.sources import CHUNK
+from ..data.sources import CHUNK, ArraySource
+from ..data.threads import run_tasks
+from ..errors import FitError
 from ..fitters.base import Fitter
 from ..fitters.bound_solver import COUNT, STATUS
-from ..noise.sample import Samples, sample_groups
+from ..noise.sample import Samples, room_for_groups, sample_groups
+from ..results.fit import Fit
 from ..solvers import status
 from ..solvers.solve import solve_groups
 from .fits import Run
 from .groups import Groups
+
+Outcome = Fit[Any] | FitError
+Batch = tuple[
+    list[Run], dict[int, Outcome]
+]  # the runs, and the groups' outcomes that overrule them
 
 _POINTS = 2**15  # a run stays in the cache
 
@@ -26,6 +36,21 @@ def cut_runs(groups: Groups, fitter: Fitter) -> list[int]:
     return cuts
 
 
+def join_run(
+    fitter: Fitter, groups: Groups, first: int, stop: int
+) -> tuple[ArraySource | None, NDArray[np.int64]]:
+    """These groups' points end to end, and their bounds. None if they do not make one chunk."""
+    bounds = groups.bounds[first : stop + 1] - groups.bounds[first]
+    if bounds[-1] > CHUNK or fitter.spec is None:
+        return None, bounds
+    try:
+        arguments = groups.joined(first, stop)
+        source = array_source(arguments.pop("points"), fitter.spec.kind, **arguments)
+    except (TypeError, ValueError):
+        return None, bounds
+    return source if source.points.shape == (bounds[-1], fitter.columns) else None, bounds
+
+
 def fit_run(
     fitter: Fitter, groups: Groups, first: int, stop: int, start: Any, room: Samples | None = None
 ) -> tuple[Run | None, Any]:
@@ -33,16 +58,12 @@ def fit_run(
 
     `room` is for the samples of all the groups.
     """
-    bounds = groups.bounds[first : stop + 1] - groups.bounds[first]
-    if bounds[-1] > CHUNK or fitter.spec is None:
-        return None, range(first, stop)
+    source, bounds = join_run(fitter, groups, first, stop)
     try:
-        arguments = groups.joined(first, stop)
-        source = array_source(arguments.pop("points"), fitter.spec.kind, **arguments)
-        solver = fitter.solver_for(source, start)
+        solver = None if source is None else fitter.solver_for(source, start)
     except (TypeError, ValueError):
-        return None, range(first, stop)
-    if solver is None or source.points.shape != (bounds[-1], fitter.columns):
+        solver = None
+    if source is None or solver is None:
         return None, range(first, stop)
     points, weights, errors, _ = chunk = source.chunk(0, CHUNK)
     results = np.zeros((stop - first, solver.size))  # a failed fit leaves part of its row as it is
@@ -60,3 +81,21 @@ def fit_run(
         present = np.where(outcomes == status.OK, results[:, COUNT], 0).astype(np.int64)
         samples = sample_groups(chunk, bounds, present, room and room.part(first, stop))
     return Run(first, solver, results, source.unit_error, samples), unexplained.tolist()
+
+
+def fit_least_squares(
+    fitter: Fitter, groups: Groups, start: Any, fit_singly: Callable[[int], Outcome]
+) -> Batch:
+    cuts = cut_runs(groups, fitter)
+    count, room = len(cuts) - 1, None
+    if count > 1 and fitter.spec and fitter.takes_start:  # geometric fits keep samples
+        is_weighted = bool({"weights", "sigma"} & {*groups.columns, *groups.shared})
+        room = room_for_groups(np.diff(groups.bounds), fitter.columns, is_weighted)
+
+    def fit_part(k: int) -> tuple[Run | None, dict[int, Outcome]]:
+        run, left = fit_run(fitter, groups, cuts[k], cuts[k + 1], start, room)
+        return run, {index: fit_singly(index) for index in left}
+
+    done = run_tasks(fit_part, count) if fitter.is_thread_safe else [*map(fit_part, range(count))]
+    singles = {index: outcome for _, some in done for index, outcome in some.items()}
+    return [run for run, _ in done if run], singles

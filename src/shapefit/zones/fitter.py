@@ -92,12 +92,15 @@ class ZoneFitter(Fitter):
         refuse_other_shapes(start, self.spec)
         return start
 
+    def weights_error(self) -> FitError:
+        return FitError(
+            f"the {self.method} method takes no weights or sigma, as the outermost points "
+            "decide it alone; leave out the points that should not count"
+        )
+
     def fit(self, source: Source, start: Any = None) -> Fit[Any]:
-        if _is_weighted(source):
-            raise FitError(
-                f"the {self.method} method takes no weights or sigma, as the outermost points "
-                "decide it alone; leave out the points that should not count"
-            )
+        if source.weighted or source.by_axis or source.unit_error is not None:
+            raise self.weights_error()
         memory = self._take_memory()
         solve = functools.partial(self._solve, memory, self._begin(source, start, memory))
         if isinstance(source, ArraySource) and source.count <= CHUNK:
@@ -129,7 +132,7 @@ class ZoneFitter(Fitter):
 
     def fit_each(self, source: ArraySource, bounds: NDArray[np.int64]) -> list[Fit[Any] | None]:
         """The fits of the rows between the bounds; None where anything is wrong or in doubt."""
-        if self._gauge is not self.spec or _is_weighted(source):
+        if self._gauge is not self.spec:
             return [None] * (len(bounds) - 1)
         (table, options), memory = self._quick_start(source), self._take_memory()
         starts = bounds + self.head * np.arange(len(bounds))
@@ -230,10 +233,6 @@ class BallFitter(ZoneFitter):
         return Memory(
             model, full=d, free=d, upper=1.0, lower=1.0, find=finder_address(find_ball), **routines
         )
-
-
-def _is_weighted(source: Source) -> bool:
-    return source.weighted or source.by_axis or source.unit_error is not None
 
 
 def _squares(shape: Any, unit: float, chunk: Chunk) -> float:

@@ -19,6 +19,7 @@ from ...solvers import status
 from ...solvers.fields import Kind
 from ...solvers.linalg import EPSILON
 from ..groups import Groups
+from ..runs import Batch
 from .elimination import Elimination, cost_factors
 from .kernels import EVALUATE, LINEARIZE, minimize_shared
 from .members import Members, Solved, members_of
@@ -174,7 +175,7 @@ def _conclude(objective: _Objective, values: Array) -> dict[int, Fit[Any] | FitE
 
 def fit_jointly(
     fitter: Fitter, groups: Groups, shared: Any, fixed: Mapping[str, Any], start: Any
-) -> dict[int, Fit[Any] | FitError]:
+) -> Batch:
     """Each group's outcome. One that cannot be fitted keeps its reason, and the rest go on."""
     spec = fitter.spec
     if spec is None or fitter.method != "geometric" or spec.compiled_model.geometry.row is None:
@@ -185,7 +186,7 @@ def fit_jointly(
     sharing = Sharing(spec, shared_names(spec, shared, fixed), fixed)
     members, failures = members_of(spec, groups) if len(groups) else (None, {})
     if members is None:
-        return {**failures}
+        return [], {**failures}
     centroid, _, scale = _extent(members)
     values = _best_start(members, sharing, centroid, scale) if start is None else start._values
     values = sharing.anchored(values, centroid)
@@ -193,8 +194,8 @@ def fit_jointly(
     if not solved.ok.all():
         failures.update(_reasons(members, solved))
         if not solved.ok.any():
-            return {**failures}
+            return [], {**failures}
         members = members.subset(np.flatnonzero(solved.ok))
         centroid, _, scale = _extent(members)
     objective = _Objective(members, sharing, centroid, scale)
-    return {**failures, **_conclude(objective, _optimize(objective, values, centroid))}
+    return [], {**failures, **_conclude(objective, _optimize(objective, values, centroid))}
