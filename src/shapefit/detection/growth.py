@@ -11,7 +11,7 @@ from .found import Rows
 from .kernels.labels import CLUTTER
 from .kernels.points import SAMPLE
 from .labelling import Labelling
-from .points import sampled
+from .points import evenness, sampled
 
 SEED = 28  # points, enough to fix a noisy face
 _NARROW_SEED = 12  # for a face that is only a few points wide
@@ -22,7 +22,7 @@ _SPURT, _FIRST_SPURT = 4, 20  # a flood may reach four times the points, and twe
 _HEADWAY, _PATIENCE = 0.02, 2  # growth ends after two floods that save under 2% more
 _LOOK_AHEAD = 2.5  # bands
 _SWALLOWED = 0.8  # a region that loses this share of its points gives its price back
-_TWO_SHEETS = 0.86  # the mean distance over the rms: 0.80 for normal noise, 1 for two sheets
+_TWO_SHEETS = 0.86  # the evenness of a region's distances, above which each side is tried
 _SPARSE = 1.5  # reaches; a rough neighbourhood that is this wide is clutter, and no seed
 _BLOCK = 256  # seeds that are screened at once
 
@@ -103,7 +103,7 @@ class Growth:
             if both.misfit <= 2 * both.floor or self._graph.codimension > 1:
                 continue
             distances = self._graph.distances(both.values, sample)
-            if abs(distances).sum() > _TWO_SHEETS * math.sqrt(len(sample) * distances @ distances):
+            if evenness(distances) > _TWO_SHEETS:
                 for side in (sample[distances > 0], sample[distances < 0]):
                     if start := self._objective.choose(side, [both], self._families):
                         self._grow(start, side)

@@ -17,12 +17,12 @@ from .labelling import Labelling
 from .merging import merge_kin
 from .models import SURFACES
 from .objective import Objective, is_wanted
-from .points import sampled
+from .points import evenness, sampled
 
 _WAVY_SHARE = 2.0  # of the form error that merging forgives: a curve must stand out from the waves
 _TOLERABLE = 0.02  # of the half width, where the alternative is to report nothing
 _THICK, _SLIM = 0.08, 15  # a fat region's noise is above so many reaches; its half width in noises
-# The mean distance over the rms is 0.866 in an even slab, and 0.798 for normal noise.
+# The evenness of a slab; how far below that noise must lie, at least and times √points; points.
 _EVEN, _MARGIN, _EVENNESS_ERROR, _FOR_EVENNESS = 0.866, 0.025, 0.45, 1024
 _STRIP = 2.0  # widths
 _AS_WELL = 1.1  # a ratio of misfits
@@ -39,9 +39,8 @@ def _is_slab(objective: Objective, own: Hypothesis, rows: Rows) -> bool:
         return False
     if graph.codimension > 1 or graph.half_width(rows) > _SLIM * own.misfit:
         return False
-    distances = abs(graph.distances(own.values, sampled(rows, _FOR_EVENNESS)))
-    evenness = distances.mean() / math.sqrt(np.mean(distances**2))
-    return bool(evenness > _EVEN - max(_MARGIN, _EVENNESS_ERROR / math.sqrt(len(distances))))
+    distances = graph.distances(own.values, sampled(rows, _FOR_EVENNESS))
+    return evenness(distances) > _EVEN - max(_MARGIN, _EVENNESS_ERROR / math.sqrt(len(distances)))
 
 
 def _plausible(objective: Objective, best: Hypothesis, rows: Rows) -> list[Family]:

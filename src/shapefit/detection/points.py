@@ -32,6 +32,11 @@ def sampled(rows: Rows, count: int = SAMPLE) -> Rows:
     )
 
 
+def evenness(distances: Array) -> float:
+    """The mean over the rms: 0.798 for normal noise, 0.866 for an even slab, 1 for two sheets."""
+    return float(abs(distances).sum()) / math.sqrt(len(distances) * (distances @ distances) or 1)
+
+
 def grouped(labels: Rows, count: int) -> list[Rows]:
     """Where each label from 0 to `count` - 1 is found, in rising order. -1 is left out."""
     is_short = count < np.iinfo(np.int16).max  # and so sorted by radix

@@ -18,7 +18,7 @@ from .graph import Graph, tree_of
 from .growth import seed_size
 from .models import dimension_of
 from .objective import FINEST, Objective
-from .points import Space, sampled
+from .points import Space, evenness, sampled
 
 USUAL_SIZE = 32_000  # points; more add time, and on most scenes nothing else
 THICKEST = 0.18  # noise over reach; beyond it a surface looks like clutter
@@ -35,6 +35,7 @@ _PROBE_STRIDE = 9  # a few points of each are tried for exact flats
 _EXACT_SHARE = 0.08  # of the points lie on exact flats in an exact cloud; scan lines give fewer
 _FINE_ROUNDING = 0.01  # reaches; coarser steps make exact flats of their own
 _CURVE_PROBES = 4  # so many slender probes show that there are curves among the surfaces
+_TWO_SHEETS = 0.93  # an evenness that so few normal residuals hardly ever have
 _TRIMS, _STRAY = 2, 5.0  # medians of the distance, which is 3.4 deviations
 _BROAD, _SCANNED_SHARE = 0.3, 0.1  # width over length; and the share of probes that fall short
 _SLENDER_SHARE, _MOST_HALVINGS = 0.03, 6  # for thinning scan lines
@@ -158,13 +159,15 @@ def _is_on_exact_flat(graph: Graph, flat: Family, row: int, floor: float) -> boo
 
 
 def _trimmed_misfit(objective: Objective, rows: Rows) -> float:
-    """Of the best shape, without the few points that stray far from it."""
+    """Of the best shape, without the few points that stray far from it, or a second sheet."""
     fit = objective.choose(rows)
     for _ in range(_TRIMS):
         if fit is None or fit.misfit <= fit.floor:
             break
-        distances = abs(objective.graph.distances(fit.values, rows))
-        is_near = distances <= _STRAY * np.sort(distances)[len(rows) // 2]
+        residuals = objective.graph.distances(fit.values, rows)
+        is_near = abs(residuals) <= _STRAY * np.sort(abs(residuals))[len(rows) // 2]
+        if fit.family.is_flat and objective.graph.codimension == 1 and evenness(residuals) > _TWO_SHEETS:
+            is_near = (residuals > 0) == (np.median(residuals) > 0)
         if is_near.all():
             break
         rows = rows[is_near]

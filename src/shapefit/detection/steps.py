@@ -33,7 +33,7 @@ def _are_two_faces(places: Array, direction: Array, level: Array, step: float) -
 
     counts = np.bincount(level)
     fullest = np.argsort(-counts)[:2]
-    if len(counts) < 2 or counts[fullest].sum() < len(places) / 2:
+    if np.count_nonzero(counts) < 2 or counts[fullest].sum() < len(places) / 2:
         return False
     sideways = places - np.outer(places @ direction, direction)
     first, second = (sideways[level == number] for number in fullest)
