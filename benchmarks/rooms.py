@@ -171,9 +171,12 @@ def recovery(scene, found):
     return is_found, len(found) - int(is_found.sum())
 
 
-def with_shapefit(scene):
-    models = SOLIDS if scene.points.shape[1] == 3 else CURVES
-    return [(fit.shape.name, fit.inliers) for fit in sf.detect(models, scene.points)]
+def detected(scene, **options):
+    return sf.detect(SOLIDS if scene.points.shape[1] == 3 else CURVES, scene.points, **options)
+
+
+def with_shapefit(scene, **options):
+    return [(fit.shape.name, fit.inliers) for fit in detected(scene, **options)]
 
 
 def cgal_job(scene):

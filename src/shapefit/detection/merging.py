@@ -11,11 +11,15 @@ from .families import Family, Hypothesis
 from .found import Rows
 from .labelling import Labelling
 from .objective import is_wanted
+from .points import sampled
 
 _HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # of the parts' misfit, or reaches
 # A curved shape bends to some of the form error, so less is left to forgive.
 _CURVED_SHARE = 0.5
 _WARPS = 3.0  # two parts of one face may differ by so many times the misfit of the larger
+_CURVED_SLIGHTS = 2  # a curved face's half width is no more than its radius, so it gets more
+_SEAM = 2.5  # misfits; a border that lies further from the other shape is a step
+_TOUCHING, _FOR_SEAM = 5, 4096  # the neighbours that put a point on a border; points looked at
 _CREASE = 20.0  # nats: two flat faces meet in a crease far more often than they form a curve
 
 
@@ -108,25 +112,40 @@ class _Merger:
         return after - before - objective.price(own.family, own.noise, count)
 
 
+def is_seamless(labelling: Labelling, rows: Rows, others: Rows) -> bool:
+    """Whether two regions meet with no step."""
+    graph, label, sample = labelling.graph, labelling.label, sampled(rows, _FOR_SEAM)
+    own, other = (labelling.hypotheses[label[each[0]]] for each in (rows, others))
+    border = sample[(label[graph.nearest[sample, :_TOUCHING]] == label[others[0]]).any(1)]
+    most = _SEAM * max(own.misfit, other.misfit)
+    return len(border) > 0 and graph.variance(other.values, border) < most * most
+
+
 class _KinMerger(_Merger):
-    """Joins to a face the parts of it that only follow a slight warp."""
+    """Joins to a face the parts of it that only follow a slight warp.
+
+    Enough shapes tile any smooth surface to within its noise, so the length alone never would.
+    """
 
     def _joint(self, small: _Part, large: _Part, rows: Rows) -> Hypothesis | None:
         family, other = large.hypothesis.family, small.hypothesis.family
-        if other is not family and (family.is_flat or other.freedom <= family.freedom):
-            return None
-        return self._objective.choose(rows, [large.hypothesis], [family])
+        if family.is_flat:
+            is_kin = is_seamless(self._labelling, small.rows, large.rows)
+        else:
+            is_kin = other is family or other.freedom > family.freedom
+        return self._objective.choose(rows, [large.hypothesis], [family]) if is_kin else None
 
     def _shared_form(self, large: _Part, rows: Rows) -> float:
-        """Between planes that are true, even a slight step or crease is meant."""
-        slight = self._objective.slight(rows, large.misfit)
-        if not large.hypothesis.family.is_flat:  # its half width is no more than its radius
-            form = self._objective.forgiven(rows, self._objective.form.slope)
-            return min(max(2 * slight, form), _WARPS * large.misfit)
-        noise = max(self._objective.noise, large.hypothesis.floor)
-        return min(slight, _WARPS * math.sqrt(max(large.misfit**2 - noise**2, 0)))
+        objective = self._objective
+        slight = objective.slight(rows, large.misfit)
+        if large.hypothesis.family.is_flat:
+            return slight
+        form = max(_CURVED_SLIGHTS * slight, objective.forgiven(rows, objective.form.slope))
+        return min(form, _WARPS * large.misfit)
 
     def _change(self, part: _Part, joint: Hypothesis, shared: float) -> float:
+        if joint.family.is_flat:  # or a wide face would swallow its chamfer
+            shared = min(shared, _WARPS * self._objective.slight(part.rows, part.misfit))
         misfit = self._misfit(joint, part.rows, part.hypothesis.floor)
         if misfit > math.hypot(part.misfit, shared):
             return math.inf

@@ -14,7 +14,7 @@ from ..catalog import shape_names
 from .families import Family, Hypothesis
 from .found import Rows
 from .labelling import Labelling
-from .merging import merge_kin
+from .merging import is_seamless, merge_kin
 from .models import SURFACES
 from .objective import Objective, is_wanted
 from .points import evenness, sampled
@@ -27,6 +27,8 @@ _EVEN, _MARGIN, _EVENNESS_ERROR, _FOR_EVENNESS = 0.866, 0.025, 0.45, 1024
 _STRIP = 2.0  # widths
 _AS_WELL = 1.1  # a ratio of misfits
 _INEXACT = 1.4  # noises: a misfit that shows the shape not to be the true one
+_PEER = 0.2  # the least ratio of the sizes of two tiles of one surface
+_ROUGHER, _COVERED = 3.0, 0.8  # lengths replace tiles if at most so much rougher, and cover so much
 _LONG = 3.0  # widths; the halves of a shorter region would show too little of their length
 
 
@@ -90,25 +92,65 @@ def _general(objective: Objective, best: Hypothesis, rows: Rows) -> Iterator[Hyp
 
 
 def _wanted_parts(
-    objective: Objective, best: Hypothesis, rows: Rows
+    objective: Objective, best: Hypothesis, rows: Rows, most: float = math.inf
 ) -> Iterator[tuple[Hypothesis, Rows]]:
+    """A wanted shape for the rows or for lengths of them, with a misfit of at most `most`."""
     graph = objective.graph
     substitutes = _simpler(objective, best, rows, _TOLERABLE * graph.half_width(rows))
-    if found := next(
-        filter(is_wanted, itertools.chain([best], _general(objective, best, rows), substitutes)),
-        None,
-    ):
-        yield found, rows
-        return
+    for shape in itertools.chain([best], _general(objective, best, rows), substitutes):
+        if shape.misfit <= most and is_wanted(shape):
+            yield shape, rows
+            return
     length, width = graph.half_sides(rows)[:2]
-    simpler = objective.families[: objective.families.index(best.family)]
-    can_follow = any(family.limits and not family.is_flat for family in simpler)
-    if can_follow and graph.dimension > 1 and length > _LONG * width:
+    if _can_follow(objective) and length > _LONG * width:
         places = graph.places[rows] - graph.places[rows].mean(0)
         along = places @ np.linalg.eigh(places.T @ places)[1][:, -1]
         for half in (rows[along < 0], rows[along >= 0]):
             if part := objective.choose(half, [best]):
-                yield from _wanted_parts(objective, _simplest(objective, part, half), half)
+                yield from _wanted_parts(objective, _simplest(objective, part, half), half, most)
+
+
+def _can_follow(objective: Objective) -> bool:
+    """Whether a curved surface was asked for, lengths of which may follow a long thing."""
+    is_curved = any(family.limits and not family.is_flat for family in objective.families)
+    return is_curved and objective.graph.dimension > 1
+
+
+def _tiled_surfaces(labelling: Labelling) -> Iterator[list[Rows]]:
+    """Sets of curved regions, mostly unwanted, that together form one smooth surface."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    shapes, regions = labelling.hypotheses, labelling.regions()
+    sets = DisjointSet(label for label in regions if not shapes[label].family.is_flat)
+    for pair in labelling.neighbours():
+        small, large = sorted((regions[label] for label in pair), key=len)
+        are_peers = pair[0] in sets and pair[1] in sets and len(small) > _PEER * len(large)
+        if are_peers and is_seamless(labelling, small, large):
+            sets.merge(*pair)
+    for labels in map(sorted, sets.subsets()):
+        votes = [len(regions[label]) * (1 if is_wanted(shapes[label]) else -1) for label in labels]
+        if len(labels) > 1 and sum(votes) < 0:
+            yield [regions[label] for label in labels]
+
+
+def _cut_across(labelling: Labelling) -> None:
+    """Strips along a stem that tapers and bends each fit well, but only lengths of it are round."""
+    objective, shapes = labelling.objective, labelling.hypotheses
+    for tiles in list(_tiled_surfaces(labelling)):
+        rows, misfit = (
+            np.concatenate(tiles),
+            max(shapes[labelling.label[t[0]]].misfit for t in tiles),
+        )
+        most = math.hypot(misfit, 2 * _TOLERABLE * objective.graph.half_width(rows))
+        whole = objective.choose(rows)
+        parts = (
+            list(_wanted_parts(objective, whole, rows, min(most, _ROUGHER * misfit)))
+            if whole
+            else []
+        )
+        if sum(len(own) for _, own in parts) > _COVERED * len(rows):
+            for part in parts:
+                labelling.assign(*part)
 
 
 def name_regions(labelling: Labelling) -> list[bool]:
@@ -117,9 +159,11 @@ def name_regions(labelling: Labelling) -> list[bool]:
     for label, rows in labelling.regions().items():
         labelling.hypotheses[label] = _simplest(objective, labelling.hypotheses[label], rows)
     merge_kin(labelling)
+    has_unwanted = not all(map(is_wanted, labelling.hypotheses))
+    if has_unwanted and _can_follow(objective) and not objective.is_exact:
+        _cut_across(labelling)
     for label, rows in labelling.regions().items():
-        if _is_slab(objective, labelling.hypotheses[label], rows):
-            continue
-        for part, own in _wanted_parts(objective, labelling.hypotheses[label], rows):
-            results.add(labelling.assign(part, own))
+        if not _is_slab(objective, labelling.hypotheses[label], rows):
+            parts = _wanted_parts(objective, labelling.hypotheses[label], rows)
+            results.update(labelling.assign(*part) for part in parts)
     return [label in results for label in range(len(labelling.hypotheses))]

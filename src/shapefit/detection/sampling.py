@@ -166,7 +166,11 @@ def _trimmed_misfit(objective: Objective, rows: Rows) -> float:
             break
         residuals = objective.graph.distances(fit.values, rows)
         is_near = abs(residuals) <= _STRAY * np.sort(abs(residuals))[len(rows) // 2]
-        if fit.family.is_flat and objective.graph.codimension == 1 and evenness(residuals) > _TWO_SHEETS:
+        if (
+            fit.family.is_flat
+            and objective.graph.codimension == 1
+            and evenness(residuals) > _TWO_SHEETS
+        ):
             is_near = (residuals > 0) == (np.median(residuals) > 0)
         if is_near.all():
             break

@@ -8,6 +8,7 @@ import numpy as np
 from ..data.arrays import Array
 
 _LEVEL_GAP = 0.1  # steps; values closer than this lie on one level
+_LEVELLED = 0.75  # the least share of points on levels; exact faces alone do not make steps
 _WINDOW = 7  # neighbouring levels, whose median gap is the step there
 _SKIPPED = 10  # steps; levels that are further apart are there by design,
 _FULLEST = 0.1  # unless none of them holds this share of the points
@@ -55,7 +56,8 @@ def steps_of(places: Array, vectors: Array) -> list[Steps]:
         steps = Steps(direction, np.zeros(1), np.full(1, step))
         if len(levels) < len(values) / _WINDOW:
             level = levels.searchsorted(values, "right")
-            if _are_two_faces(places, direction, level, step):
+            is_on_level = values - levels[level - 1] < _LEVEL_GAP * step
+            if is_on_level.mean() < _LEVELLED or _are_two_faces(places, direction, level, step):
                 continue
             if len(levels) > 3 * _WINDOW:
                 gaps = np.lib.stride_tricks.sliding_window_view(np.diff(levels), _WINDOW)

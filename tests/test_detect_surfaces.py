@@ -1,0 +1,171 @@
+"""`detect` on what real scans hold: small faces, form error, facets and steps of depth."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+import shapefit as sf
+from benchmarks import surfaces
+from benchmarks.rooms import SOLIDS, detected, recovery, room, with_shapefit
+
+
+def kinds(fits):
+    return Counter(fit.shape.name for fit in fits)
+
+
+def reposed(scene, seed):
+    """Turned, moved, and with its rows in another order."""
+    order = np.random.default_rng(seed).permutation(len(scene.points))
+    points = scene.points[order] @ Rotation.random(None, seed).as_matrix() + 3
+    return scene._replace(points=points, labels=scene.labels[order])
+
+
+def assert_recovered(scene, **options):
+    is_found, false = recovery(scene, with_shapefit(scene, **options))
+    assert (is_found.tolist(), false) == ([True] * len(scene.kinds), 0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", ["flange", "spline", "hip_roof", "ceiling", "tank_wall", "rim"])
+def test_every_face_is_found_in_any_pose(name, seed):
+    assert_recovered(reposed(getattr(surfaces, name)(seed), seed), rng=seed)
+
+
+def test_an_exact_part_gives_exact_shapes():
+    scene = surfaces.flange(0, noise=0)
+    assert_recovered(scene)
+    radii = sorted(fit.shape.radius for fit in detected(scene) if fit.shape.name == "cylinder")
+    assert radii == pytest.approx([4.5] * 6 + [15, 24, 50], abs=1e-5)
+
+
+def test_points_on_an_exact_edge_go_to_the_narrow_face():
+    """The bore of a thin plate, meshed with one ring of points between its two edges."""
+    turn = np.arange(60) * np.pi / 30
+    bore = [np.c_[10 * np.cos(turn), 10 * np.sin(turn), np.full(60, z)] for z in (0, 1, 2)]
+    sides = [ring * (k / 10, k / 10, 1) for ring in bore[::2] for k in range(11, 20)]
+    fits = sf.detect(SOLIDS, np.concatenate(bore + sides) @ Rotation.random(None, 0).as_matrix())
+    assert [(fit.shape.name, fit.n_points) for fit in fits] == [("plane", 540)] * 2 + [
+        ("cylinder", 180)
+    ]
+
+
+def test_a_shallow_crease_or_a_low_step_parts_two_faces():
+    assert_recovered(surfaces.hip_roof(0, pitch=0.05, count=8000, noise=0.003))
+    fits = detected(surfaces.ceiling(0, lambda x, y: 0.012 * (x > 0)))
+    assert kinds(fits) == {"plane": 2}
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda x, y: 0.003 * x * y,
+        lambda x, y: 0.012 * np.sin(x),
+        lambda x, y: 0.012 * np.sin(2 * x) * np.cos(2 * y),
+        lambda x, y: 0.03 * np.exp(-x * x - y * y),
+    ],
+    ids=["twist", "wave", "dimples", "bump"],
+)
+def test_a_slightly_warped_wall_is_one_plane(form):
+    assert_recovered(surfaces.ceiling(0, form))
+
+
+def test_limits_steer_a_deep_sag_to_a_plane():
+    scene = surfaces.ceiling(0, lambda x, y: 0.006 * (x * x + y * y))
+    assert kinds(detected(scene)) == {"sphere": 1}
+    assert_recovered(scene, limits={"radius": (None, 2)})
+    assert kinds(sf.detect(sf.Plane, scene.points)) == {"plane": 1}
+
+
+def test_a_shape_beyond_the_limits_does_not_come_back_as_another_kind():
+    assert detected(surfaces.tank_wall(0), limits={"radius": (None, 2)}) == []
+
+
+@pytest.mark.xfail(strict=True, reason="it comes back in strips")
+def test_a_tapering_stem_comes_back_as_lengths_of_cylinder():
+    points = surfaces.stem(0).points
+    fits = sf.detect(sf.Cylinder, points)
+    assert len(fits) > 2
+    assert sum(fit.n_points for fit in fits) > 0.95 * len(points)
+    for fit in fits:
+        height = points[fit.inliers, 2].mean()
+        assert fit.shape.radius == pytest.approx(0.15 - height * 0.04 / 3, abs=0.002)
+
+
+def test_a_sphere_that_is_slightly_out_of_true_is_one_result():
+    rng = np.random.default_rng(0)
+    ways = rng.normal(size=(5000, 3))
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True)
+    ways[:, 2] = abs(ways[:, 2])
+    points = ways * (50 + 0.5 * (1 - ways[:, 2:]) ** 3 + rng.normal(0, 0.1, (5000, 1)))
+    (fit,) = sf.detect(SOLIDS, points)
+    assert fit.shape.radius == pytest.approx(50, abs=0.7)
+
+
+@pytest.mark.parametrize("sides", [8, 12, 24, 64, 200])
+def test_the_facets_of_24_sides_or_more_are_one_cylinder(sides):
+    fits = detected(reposed(surfaces.prism(0, sides), 0))
+    assert kinds(fits) == ({"plane": sides} if sides < 24 else {"cylinder": 1})
+
+
+def test_the_two_sides_of_a_thin_plate_are_two_planes():
+    rng = np.random.default_rng(0)
+    points = np.c_[rng.random((6000, 2)), rng.normal(0, 0.0005, 6000) + np.resize([0, 0.006], 6000)]
+    heights = sorted(fit.shape.point[2] for fit in sf.detect(SOLIDS, points))
+    assert heights == pytest.approx([0, 0.006], abs=1e-4)
+
+
+@pytest.mark.parametrize("pose", [None, 1, 2])
+def test_a_depth_frame_gives_its_faces_and_none_of_its_steps(pose):
+    scene = surfaces.depth_frame(pose or 0, 320)
+    scene = scene if pose is None else reposed(scene, pose)
+    assert np.isnan(scene.points).any()
+    assert_recovered(scene)
+
+
+def test_a_threshold_holds_a_wavy_face_together():
+    scene = surfaces.ceiling(0, lambda x, y: 0.06 * np.sin(3 * x) * np.cos(2 * y))
+    (fit,) = detected(scene, threshold=0.1)
+    assert (fit.shape.name, fit.n_points) == ("plane", len(scene.points))
+
+
+def test_absent_rows_change_nothing_but_the_masks():
+    points = surfaces.hip_roof(0).points
+    padded = np.full((2 * len(points), 3), np.nan)
+    padded[1::2] = points
+    for fit, other in zip(sf.detect(SOLIDS, points), sf.detect(SOLIDS, padded), strict=True):
+        assert fit.shape == other.shape
+        assert np.array_equal(other.inliers.reshape(-1, 2).T, [0 * fit.inliers, fit.inliers])
+    assert sf.detect(SOLIDS, padded[::2]) == []
+
+
+def test_shapes_too_small_for_the_first_sample_are_found():
+    rng = np.random.default_rng(0)
+    floor = np.c_[rng.uniform(0, 10, (300_000, 2)), np.zeros(300_000)]
+    ways = rng.normal(size=(10, 60, 3))
+    balls = 0.04 * ways / np.linalg.norm(ways, axis=2, keepdims=True)
+    points = np.r_[floor, (balls + np.c_[range(10), range(10), [0.3] * 10][:, None]).reshape(-1, 3)]
+    fits = sf.detect(SOLIDS, points + rng.normal(0, 0.0005, points.shape))
+    assert kinds(fits) == {"plane": 1, "sphere": 10}
+
+
+def test_a_model_of_your_own_gets_its_shapes_and_no_others():
+    sphere = sf.ImplicitModel(lambda x, y, z: (x * x + y * y + z * z, x, y, z, 1))
+    fits = sf.detect([sphere, sf.Plane], room(3, 30_000).points)
+    assert kinds(fits) == {"plane": 3, "implicit": 2}
+
+
+def test_one_thread_gives_the_same_answer(monkeypatch):
+    scene = room(3, 50_000)
+    fits = detected(scene)
+    monkeypatch.setenv("SHAPEFIT_NUM_THREADS", "1")
+    for fit, other in zip(fits, detected(scene), strict=True):
+        assert fit.shape == other.shape
+        assert np.array_equal(fit.inliers, other.inliers)
+
+
+@pytest.mark.parametrize("number", [1, 2, 4, 9])
+def test_a_scanned_sphere_is_one_result(shared_data, number):
+    (fit,) = sf.detect(sf.Sphere, sf.read_points(shared_data / "scans" / f"SPH10{number}.xyz"))
+    assert fit.shape.radius == pytest.approx(0.05, abs=4e-4)
