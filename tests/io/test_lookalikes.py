@@ -38,6 +38,9 @@ NO_TABLES = {
     "Surfer": "DSAA\n3 12\n0 2\n0 11\n1 2\n" + SPACED,
     "Gmsh": "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n12\n" + SPACED,
     "Abaqus": "** Job\n*Heading\n*Node\n" + numbered(),
+    "Nastran": numbered("GRID,") + "CTRIA3,1,1,1,2,3\n",
+    "faces of a mesh": "ZONE F=FEPOINT\n" + SPACED + "1 2 3\n4 5 6\n7 8 9\n10 11 12\n",
+    "in brackets": "".join(f"[ {row}]\n" for row in SPACED.splitlines()),
     "NPZ": archive("points.npy"),
     "ZIP archive": archive("points.csv"),
     "grid of heights": (",".join(["1.5"] * 64) + "\n") * 48,
@@ -63,6 +66,18 @@ def test_a_reports_results_are_left_out(save, prefix, repeats):
     part = "PtNo,X,Y,Z\n" + numbered(prefix, repeats) + results
     with pytest.warns(UserWarning, match="6 rows of totals, statistics or results"):
         assert np.array_equal(sf.read_points(save(2 * part)), np.tile(POINTS, (2 * repeats, 1)))
+
+
+@pytest.mark.parametrize("repeats", [1, 1000])
+def test_a_feature_among_points_is_a_result(save, repeats):
+    content = "Name,X,Y,Z\n" + numbered("P", repeats) + "Circle1,1.5,1.5,1.5\n"
+    with pytest.warns(UserWarning, match="1 row of totals, statistics or results"):
+        assert np.array_equal(sf.read_points(save(content)), np.tile(POINTS, (repeats, 1)))
+    assert np.array_equal(sf.read_points(save("Name,X,Y,Z\n" + numbered("Circle"))), POINTS)
+
+
+def test_whole_numbers_at_the_end_may_be_points(save):
+    assert len(sf.read_points(save(SPACED + "0 0 0\n1 0 0\n0 1 0\n0 0 1\n"))) == len(POINTS) + 4
 
 
 def test_lettered_points_are_not_results(save):

@@ -53,6 +53,7 @@ OBJ = "# Größe\nmtllib a.mtl\n" + rows(VERTICES, "v {}\nvn 0 0 1") + "vt 0 0\n
 MESHES = {
     "a.obj": OBJ,
     "windows.obj": "\ufeff" + (rows(VERTICES, " v\t{} 1 0 0") + OBJ_FACES).replace("\n", "\r\n"),
+    "commas.obj": "# From C:\\scans\\\n" + rows(VERTICES, "v {}").replace(".", ",") + OBJ_FACES,
     "relative.obj": rows(VERTICES[:6], "v {}")
     + "f -6 -5 -4 -3 \\\n -2 -1\n"
     + rows(VERTICES[6:], "v {}")
@@ -65,6 +66,7 @@ MESHES = {
         "binary_big_endian", np.arange(18).reshape(6, 3), VERTICES[np.ravel(TRIANGLES)]
     ),
     "ascii.stl": solid(TRIANGLES[:2]) + solid(TRIANGLES[2:]).upper(),
+    "commas.stl": solid(TRIANGLES).replace(".", ","),
     "binary.stl": binary_stl(),
 }
 
@@ -93,6 +95,18 @@ def test_a_truncated_mesh_is_not_sampled(save, refusal, name):
     content = MESHES[name]
     cut = content.rstrip() + " 99\n" if name.endswith("obj") else content[:-17]
     assert "truncated" in refusal(save(cut, name), samples=9)
+
+
+@pytest.mark.parametrize("name", ["a.obj", "a.off", "ascii.stl"])
+@pytest.mark.parametrize("cell", ["oops", "-1.#IND"])
+def test_a_bad_vertex_is_named(save, refusal, name, cell):
+    content = MESHES[name].replace("1.0 2.0 0.0", f"1.0 2.0 {cell}")
+    assert f"('1.0 2.0 {cell}')".lower() in refusal(save(content, name)).lower()
+
+
+def test_padding_is_ignored_but_triangles_beyond_the_count_are_not(save, refusal):
+    assert len(sf.read_points(save(binary_stl() + bytes(500), "a.stl"))) == len(VERTICES)
+    assert "longer than its count" in refusal(save(binary_stl() + binary_stl()[-50:], "a.stl"))
 
 
 @pytest.mark.parametrize("seed", range(20))

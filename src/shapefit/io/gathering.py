@@ -13,6 +13,8 @@ from .table import SAMPLE_ROWS, SKIP_ADVICE, Batch, Floats, Table, counted, ment
 
 _FEWEST_SUMMED = 4  # the three other corners of a unit square add up to its last
 _TOTAL_ROUNDING = 1e-4  # a spreadsheet adds the values that it holds, and saves them rounded
+_MOST_VERTICES_A_FACE = 4  # a mesh has about two triangles, or one quadrilateral, for each vertex
+_FEWEST_FACES = 4
 
 
 class Gatherer:
@@ -43,7 +45,7 @@ class Gatherer:
         table = self._table
         values = np.frombuffer(self._values).reshape(-1, len(self._columns))
         groups, labels = np.frombuffer(self._groups, np.int64), list(self._numbers)
-        if table.may_have_totals and _ends_with_total(values):
+        if table.is_free_form and _ends_with_total(values):
             if not self._skip_invalid:
                 raise FitError(
                     "the last row is the sum of the others, like a totals row; --skip-invalid"
@@ -52,6 +54,11 @@ class Gatherer:
             values, groups = values[:-1], groups[:-1]
             labels = labels[: groups.max(initial=-1) + 1]
             self._dropped += 1
+        if table.is_free_form and (faces := _count_of_faces(values)):
+            raise FitError(
+                f"its last {faces:,} rows number the rows above them, like the faces of a mesh;"
+                " save the points alone, or the mesh as PLY, OBJ or STL"
+            )
         if not len(values):
             valid = " that are valid" if self._dropped else ""
             raise FitError(
@@ -78,6 +85,22 @@ class Gatherer:
         return FitError(
             f"point {self._rows + row + 1}, {column}: the value is missing or not finite{advice}"
         )
+
+
+def _count_of_faces(values: Floats) -> int:
+    """How many of the last rows hold nothing but the numbers of the points above, up to the last.
+
+    That is how the many text formats for meshes list their faces, whatever their headers.
+    """
+    if values.shape[1] < 3 or (values[-_FEWEST_FACES:] % 1).any():
+        return 0
+    if not (values[:SAMPLE_ROWS] % 1).any():  # such as pixels
+        return 0
+    vertices = int(np.flatnonzero((values % 1).any(axis=1))[-1]) + 1
+    faces = np.abs(values[vertices:])  # a sign may mark the end of a face
+    # The numbers start at 0 or 1, and a line of counts may have been taken for a point.
+    is_complete = vertices - 2 <= faces.max() <= vertices
+    return len(faces) if is_complete and _MOST_VERTICES_A_FACE * len(faces) >= vertices else 0
 
 
 def _ends_with_total(values: Floats) -> bool:

@@ -61,6 +61,7 @@ _NOT_READ = {
     "a Gmsh mesh": rb"\$(MeshFormat|NOD)\s",
     "a Medit mesh": _COMMENTS + rb"MeshVersionFormatted",
     "an Abaqus or LS-DYNA model": rb"(?i)(\s*+(\*\*|\$)[^\r\n]*+)*+\s*\*(heading|node|keyword)\b",
+    "a Nastran model": rb"(?s).*\nC(TRIA[36]|QUAD[48]|TETRA|HEXA)[ ,*]",
     "a VRML scene": rb"#(VRML|Inventor) V",
     "a Matrix Market file": rb"%%MatrixMarket",
     "a DMIS report": rb"\s*(\$\$[^\r\n]*+\s*+)*+(FILNAM|DMISMN)/",
@@ -71,11 +72,13 @@ _NOT_READ = {
     "a glTF scene": rb"glTF",
     "a PDF document": rb"%PDF-",
     "an image": rb"\x89PNG|\xff\xd8\xff|II\*\x00|MM\x00\*|P[2356]\r?\n(#|\d+ \d+\r?\n)",
+    "a Feather or Arrow file": rb"ARROW1\0",
+    "a tar archive": rb"(?s).{256}\0ustar",
     "an xz, 7z or RAR archive": rb"\xfd7zXZ|7z\xbc\xaf|Rar!",
 }
 
 # A binary STL file has no signature, but its length follows from the count in its header.
-_STL_COUNT, _STL_TRIANGLE_BYTES = slice(80, 84), 50
+_STL_COUNT, STL_TRIANGLE_BYTES = slice(80, 84), 50
 
 
 def format_of(head: bytes, size: int | None, suffix: str) -> Format:
@@ -94,7 +97,7 @@ def format_of(head: bytes, size: int | None, suffix: str) -> Format:
 
 
 def binary_stl_size(head: bytes) -> int:
-    return _STL_COUNT.stop + _STL_TRIANGLE_BYTES * int.from_bytes(head[_STL_COUNT], "little")
+    return _STL_COUNT.stop + STL_TRIANGLE_BYTES * int.from_bytes(head[_STL_COUNT], "little")
 
 
 def not_read(what: str) -> FitError:

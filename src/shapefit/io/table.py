@@ -71,7 +71,7 @@ class Table:
     read: Callable[[Sequence[int], int | None], Batches]
     notes: list[str] = field(default_factory=list)
     nan_is_no_return: bool = False
-    may_have_totals: bool = False
+    is_free_form: bool = False  # whether rows that are no points may follow, unmarked
     is_sampled: bool = False  # whether its points were spread over the faces of a mesh
     index_columns: Collection[int] = ()  # are coordinates only if they are named as such
     single_columns: Collection[int] = ()  # are stored as float32

@@ -1,7 +1,8 @@
 """What the mesh formats share: a mesh gives its distinct vertices, or points over its faces."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,28 @@ from numpy.typing import NDArray
 from ...data.arrays import slices
 from ...data.duplicates import distinct
 from ...errors import FitError
-from ..table import BATCH_ROWS, Columns, Floats, Request, Table, array_table
+from ..table import BATCH_ROWS, Columns, Floats, Request, Table, array_table, quoted
+from ..text.numerals import is_number
 from .polygons import Polygons, triangulated
 from .records import mapped_table
 
 AXES = ["x", "y", "z"]
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples, less their whole parts, spread most evenly
 _FACES_A_VERTEX = 2  # in a mesh of triangles, by Euler's formula
+
+
+@contextmanager
+def naming_bad_vertex(rows: Iterable[str]) -> Iterator[None]:
+    """trimesh does not say which of the vertices, a row of text each, it could not read."""
+    try:
+        yield
+    except ValueError:
+        for number, row in enumerate(rows, 1):
+            if sum(map(is_number, row.split()[: len(AXES)])) < len(AXES):
+                raise FitError(
+                    f"vertex {number:,} ({quoted(row.strip())}) is not three numbers"
+                ) from None
+        raise
 
 
 def vertex_table(vertices: NDArray[Any], is_mesh: bool) -> Table:

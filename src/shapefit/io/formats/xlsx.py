@@ -40,9 +40,7 @@ def open_table(file: BinaryIO, request: Request) -> Table:
         starts = [first, *range(first + 1, len(sheet.cells), _BATCH_ROWS)]
         for start, stop in zip(starts, [*starts[1:], None], strict=True):
             cells = sheet.cells[start:stop]
-            if start > first and (
-                batch := _plain_batch(cells, width, numbers, label, notation.mark)
-            ):
+            if start > first and (batch := _plain_batch(cells, reader, numbers, label)):
                 reader.count_plain(len(cells))
                 yield batch
             else:
@@ -53,7 +51,7 @@ def open_table(file: BinaryIO, request: Request) -> Table:
             reader.notes.append(f"Read {counted(count, 'hidden row')} with the rest.")
 
     table = reader.table(sample, read)
-    table.may_have_totals = True
+    table.is_free_form = True
     return table
 
 
@@ -120,16 +118,17 @@ def _sample(sheet: _Sheet, mark: str) -> list[Row]:
 
 
 def _plain_batch(
-    cells: Sequence[Sequence[Any]], width: int, numbers: Sequence[int], label: int | None, mark: str
+    cells: Sequence[Sequence[Any]], reader: RowReader, numbers: Sequence[int], label: int | None
 ) -> Batch | None:
     """The rows, if all are ordinary points; any doubt leaves them to the `RowReader`."""
-    columns = list(zip(*cells, strict=True))[:width]
+    columns = list(zip(*cells, strict=True))[: len(reader.layout.names)]
     if any(set(map(type, columns[i])) != {float} for i in numbers):
         return None
     others = (column for i, column in enumerate(columns) if i not in numbers and i != label)
-    words = {cell for cell in chain.from_iterable(others) if isinstance(cell, str)}
-    labels = [] if label is None else [_text(cell, mark) for cell in columns[label]]
-    if not all(labels) or any(may_mark_a_row(word.strip(" :=")) for word in words):
+    words = {cell.strip(" :=") for cell in chain.from_iterable(others) if isinstance(cell, str)}
+    labels = [] if label is None else [_text(cell, reader.notation.mark) for cell in columns[label]]
+    is_marked = any(may_mark_a_row(w) or reader.summaries.names_a_feature(w) for w in words)
+    if is_marked or not all(labels):
         return None
     return Batch(np.array([columns[i] for i in numbers]).T, labels)
 

@@ -23,6 +23,11 @@ _RESULT = re.compile(
     r"|nominal|actual|dev(iation)?|tol(erance)?|rms|sigma|durchmesser|mittelpunkt|rundheit",
     re.IGNORECASE,
 )
+_POINT = re.compile(r"(p|pt|pnt|point|punkt|hit)[-_ ]?\d*", re.IGNORECASE)
+_FEATURE = re.compile(
+    r"(cir(cle)?|plane|line|sphere|cyl(inder)?|cone|kreis|ebene|kugel|zylinder)[-_ ]?\d*",
+    re.IGNORECASE,
+)
 
 
 def may_mark_a_row(word: str) -> bool:
@@ -35,6 +40,7 @@ class Summaries:
     def __init__(self, sample: Sequence[Sequence[str]], layout: Layout) -> None:
         self._of_statistics: list[int] = []
         self._of_results: list[int] = []
+        self._of_points: list[int] = []  # where the rows call themselves points
         for column in range(len(layout.names)):
             if column in layout.numeric:
                 self._of_statistics.append(column)
@@ -46,11 +52,18 @@ class Summaries:
                 self._of_statistics.append(column)
             if _may_name_results(words):
                 self._of_results.append(column)
+            if _mostly(_POINT.fullmatch, words):
+                self._of_points.append(column)
 
     def ignore(self, column: int | None) -> None:
         """A group may be called "max" or "D"."""
         self._of_statistics = [i for i in self._of_statistics if i != column]
         self._of_results = [i for i in self._of_results if i != column]
+        self._of_points = [i for i in self._of_points if i != column]
+
+    def names_a_feature(self, word: str) -> bool:
+        """Among P1, P2 and P3, "Circle1" is what was fitted to them."""
+        return bool(self._of_points and _FEATURE.fullmatch(word))
 
     def __contains__(self, cells: Sequence[str]) -> bool:
         for column, cell in enumerate(cells):
@@ -63,6 +76,8 @@ class Summaries:
     def _marks(self, word: str, column: int, is_first: bool) -> bool:
         if _STATISTIC.fullmatch(word):
             return column in self._of_statistics and bool(is_first or _PLAIN_STATISTIC.search(word))
+        if column in self._of_points and self.names_a_feature(word):
+            return True
         return is_first and column in self._of_results and bool(_RESULT.fullmatch(word))
 
 

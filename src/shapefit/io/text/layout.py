@@ -12,6 +12,7 @@ from .dialect import Row
 from .numerals import is_number
 
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|n/a|null|none|#.+|", re.IGNORECASE)
+_CLOSES_A_LIST = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?[])>}]+[,;]?")
 _MOST_DETAILS = 100  # rows above a header; one further down heads a later part of the file
 
 
@@ -36,6 +37,9 @@ def find_layout(rows: Sequence[Row], *, aligned: bool = False) -> Layout:
     width = Counter(map(len, reversed(data))).most_common(1)[0][0]
     data = [cells for cells in data if len(cells) == width]
     numeric = [i for i, cells in enumerate(zip(*data, strict=True)) if _holds_numbers(cells)]
+    for last in (data[0][i + 1] for i in numeric if i + 1 < width):
+        if _CLOSES_A_LIST.fullmatch(last) and not any(map(_names_axes, rows[:_MOST_DETAILS])):
+            raise FitError(f"its numbers are in brackets, as in {quoted(last)}; remove them")
 
     first = _first_data_row(rows, width, numeric)
     above = rows[:first]

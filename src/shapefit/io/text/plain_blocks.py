@@ -52,7 +52,7 @@ def read_plain_block(
     """The block's rows and its number of lines, or None if it needs a closer look."""
     width = len(reader.layout.names)
     encoded = block.encode()
-    if label in numbers or (width > len(numbers) and _may_hide_other_rows(encoded)):
+    if label in numbers or (width > len(numbers) and _may_hide_other_rows(encoded, reader)):
         return None
     data = np.frombuffer(encoded, np.uint8)
     line_count = int(np.count_nonzero(data == _NEWLINE))
@@ -98,7 +98,7 @@ def read_plain_block(
     return Batch(values, labels, codes), line_count
 
 
-def _may_hide_other_rows(encoded: bytes) -> bool:
+def _may_hide_other_rows(encoded: bytes, reader: RowReader) -> bool:
     """Whether a column that Arrow does not convert might mark a comment or a summary."""
     if not encoded.translate(None, b"0123456789+-.,; \t\n"):
         return False
@@ -108,6 +108,8 @@ def _may_hide_other_rows(encoded: bytes) -> bool:
         if COMMENT.match(line):
             return True
         words.update(re.split(r'[,;|:="\s]+', line))
+    if any(reader.summaries.names_a_feature(word.rstrip("_")) for word in words):
+        return True
     # Without its digits, the name of the point "R12" looks like that of a radius.
     suspects = (word.encode() for word in words if may_mark_a_row(word))
     return any(re.search(word + rb"(?![-+]?\d)(?<!\d%b)" % word, encoded) for word in suspects)

@@ -26,7 +26,7 @@ class RowReader:
     rows_read: int = 0
     notes: list[str] = field(default_factory=list)
     _sample: Sequence[Row] = ()
-    _summaries: Summaries = field(init=False)
+    summaries: Summaries = field(init=False)
     _summary_lines: list[int] = field(default_factory=list)
     _declared_later: int = 0
     _start: int = 0
@@ -39,8 +39,8 @@ class RowReader:
         """The table that starts with the rows `sample`."""
         layout, self._start = self.layout, self.layout.start
         rows = [row for row in sample if row.line >= layout.start and not row.is_comment]
-        self._summaries = Summaries([row.cells for row in rows], layout)
-        self._sample = [row for row in rows if row.cells not in self._summaries]
+        self.summaries = Summaries([row.cells for row in rows], layout)
+        self._sample = [row for row in rows if row.cells not in self.summaries]
         data = [row.cells for row in self._sample if len(row.cells) > layout.numeric[-1]]
         if rows and not data:
             raise FitError(
@@ -59,7 +59,7 @@ class RowReader:
 
     def batch(self, rows: Iterable[Row], numbers: Sequence[int], label: int | None) -> Batch:
         values, labels = [], []
-        self._summaries.ignore(label)
+        self.summaries.ignore(label)
         for row in rows:
             if row.line < self._start or row.is_comment:
                 continue
@@ -112,7 +112,7 @@ class RowReader:
             return True
         if row.cells == self.layout.header:
             return True
-        if row.cells in self._summaries and not _is_all_words(row.cells):
+        if row.cells in self.summaries and not _is_all_words(row.cells):
             self._summary_lines.append(row.line)
             return True
         return False

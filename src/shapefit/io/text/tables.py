@@ -39,7 +39,7 @@ def open_table(file: io.BufferedReader, request: Request) -> Table:
         return _batches(head, blocks, 1, separator, reader, numbers, label)
 
     table = reader.table(sample, read)
-    table.may_have_totals = True
+    table.is_free_form = True
     return table
 
 
