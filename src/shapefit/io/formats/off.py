@@ -28,8 +28,9 @@ def open_table(file: io.BufferedReader, request: Request) -> Table:
     if len(rows) < vertex_count + face_count:
         raise FitError(f"it holds fewer than its {face_count:,} faces, so it is truncated")
     cloud = "\n".join(["OFF", f"{vertex_count} 0 0", *rows[:vertex_count]])
+    cloud = cloud.replace(",", ".").replace("#", "?")  # trimesh would cut 1.#IND to 1.
     with naming_bad_vertex(rows[:vertex_count]):
-        vertices = load_off(io.StringIO(cloud.replace(",", ".")))["vertices"]
+        vertices = load_off(io.StringIO(cloud))["vertices"]
     if face_count and request.wants_faces:
         return sampled_table(vertices, counted_rows(rows[vertex_count:][:face_count]), request)
     return vertex_table(vertices, is_mesh=face_count > 0)
