@@ -33,7 +33,7 @@ _NARROWEST = 1e-7  # nearer zero, the apex is too far away to place the surface
 _LEAST_SLANT = 0.25  # in local units; a ring at the apex would have no curvature to step in
 _WIDEST_CYLINDER = math.radians(2)  # beyond it, an unsure taper is still a cone
 _T_LIMIT, _T_EXCESS = 3.3, 16  # Student's t at 99.9% is about the first, plus the second over dof
-_FREEDOM = 6
+_FREEDOM = 6  # an apex, a direction and an angle
 
 _DIRECTIONS = 100  # about 14° apart: the basin of an axis is narrower than a cylinder's
 _FINALISTS = 8  # a patch has more false minima too

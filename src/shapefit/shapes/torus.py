@@ -33,7 +33,7 @@ from .sphere import sphere_terms
 
 Pose = tuple[Ring, float]  # the spine, and the tube's radius
 
-_FREEDOM = 7
+_FREEDOM = 7  # a centre, a normal and two radii
 _LEAST_BEND = 1e-4  # in local units; it keeps the centre of a straight tube finite
 # Noise alone lets a torus beat a sphere by a factor of about exp(χ² / dof).
 _LUCKY_CHI2 = 30  # more than its three further parameters gain, even as the best of many starts

@@ -16,11 +16,10 @@ from ..jit.memory import (
 from ..jit.scalars import larger, smaller
 from ..jit.vectors import accumulate
 
-EPSILON = 2.0**-52
+EPSILON = 2.0**-52  # the spacing of floats at one
 
 _LOST = 16 * EPSILON  # a pivot below this share of its diagonal cell is the rounding of the others
 _LEAST_PIVOT = 1e-290  # its inverse is still finite
-_LEAST_LENGTH = 1e-100  # its square, and the inverse of that, are still finite
 _MOST_SWEEPS = 40  # a guard; Jacobi's method converges quadratically, in under ten
 _DOMINANT = 0.02  # the other eigenvalues' share of the squares, below which products beat sweeps
 _MOST_PRODUCTS = 16  # as many as that rate needs to come near rounding

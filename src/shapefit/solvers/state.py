@@ -43,9 +43,7 @@ class FunctionTable:
     linear: int  # whether the moments alone fix the geometric fit
     sides: int
     folds: int
-    is_formula: (
-        int  # a user's: its routines read the user's coordinates, and its fields have any size
-    )
+    is_formula: int  # then its routines read the user's coordinates, and fields have any size
     error_width: int  # numbers in a row of a cloud's errors
     method: int
     direction_count: int
