@@ -245,3 +245,47 @@ def test_a_function_that_cannot_be_traced_gives_the_same_fit(form):
     slow, fast = (sf.fit(model(f), points) for f in (special.expit, lambda x: 1 / (1 + np.exp(-x))))
     assert_allclose(numbers(slow), numbers(fast), 1e-7)
     assert_allclose(slow.shape.project(points), fast.shape.project(points), 0, 1e-7)
+
+
+def wave(x, *, a=1.0, w=1.0, phase=0.0, c=0.0):
+    return a * np.sin(w * x + phase) + c
+
+
+def doublet(x, *, a=1.0, m=0.0, g=1.0, b=1.0, n=1.0, h=1.0):
+    return a / (1 + ((x - m) / g) ** 2) + b / (1 + ((x - n) / h) ** 2)
+
+
+@pytest.mark.parametrize("x_error", [0, 0.001])
+@pytest.mark.parametrize(
+    ("function", "true", "span"),
+    [
+        (peak, (3e4, 656.3, 0.12), (655, 657.5)),
+        (doublet, (500, 1330, 8, 900, 1580, 15), (1200, 1700)),
+        (wave, (325, 100 * np.pi, 1, 0), (0, 0.1)),
+        (wave, (10, 2 * np.pi / 365.25, 1, 12), (0, 1500)),
+    ],
+)
+def test_defaults_in_other_units_than_the_points(function, true, span, x_error):
+    """With an error on x, a wave of endless frequency would come nearest to the points."""
+    model, true = sf.Model.explicit(function), dict(zip(function.__kwdefaults__, true, strict=True))
+    for seed in range(4):
+        x = np.random.default_rng(seed).uniform(*span, 200)
+        y = function(x, **true)
+        sigma = x_error * np.ptp(span), 0.02 * np.ptp(y)
+        found = sf.fit(model, noisy([x, y], sigma, seed), sigma=sigma).shape.at(x)[:, 1]
+        assert abs(found - y).max() < 3 * sigma[1]
+
+
+def test_a_dish_on_a_map_needs_no_start():
+    x, y = np.random.default_rng(0).uniform(-15, 15, (2, 500))
+    points = noisy([x + 5e5, y + 5.4e6, dish(x, y, focus=12) + 312], 0.01)
+    assert_allclose(numbers(sf.fit(DISH, points))[0], (12, 5e5, 5.4e6, 312), 0, 0.01)
+
+
+def test_a_foot_stays_on_its_fold_of_a_wave():
+    """An error on x of half a radian puts points deep below the crests."""
+    x, sigma = np.random.default_rng(0).uniform(0, 10, 300), (0.02, 0.04)
+    points = noisy([x, wave(x, w=25)], sigma)
+    fit = sf.fit(sf.Model.explicit(wave), points, sigma=sigma, start={"w": 25})
+    curve = fit.shape.at(np.linspace(-1, 11, 400_000))
+    assert_allclose(fit.chi2, np.sum(KDTree(curve / sigma).query(points / sigma)[0] ** 2), 1e-3)

@@ -166,7 +166,7 @@ class FormulaFitter(CompiledFitter):
 
     def shortcut_for(self, source: Source) -> Shortcut:
         shortcut, spec, model = super().shortcut_for(source), self.spec, self.spec.model
-        return lambda *given: shortcut(*given) if model.is_current(spec) else None
+        return lambda *given: shortcut(*given) if model._is_current(spec) else None
 
     def _explain(self, solver: BoundSolver, result: Array, source: Source) -> FitError:
         if result[STATUS] != status.NOT_FINITE:

@@ -20,6 +20,7 @@ from ..solvers.traced.passes import symbols, traced_pass
 from . import descent, equation, optimize, passes
 from .formula import Graph
 from .loci import Contact, Equation, Locus
+from .roles import roles_of
 from .variants import Variant, split_name
 
 _MOST_REMEMBERED = 128  # formulas, so that a model made anew in a loop is not prepared anew
@@ -73,10 +74,15 @@ class CompiledFormula(CompiledModel):
         self.locus, size = locus, locus.graph.size
         geometry = geometry or _geometry(locus, -(-size // locus.codimension))
         super().__init__(locus.dimension, geometry, [(Kind.NUMBERS, size)], size)
+        self._constraint = np.zeros((size, size))  # only an equation has one
         self._passes: list[Any] = []  # one that NumPy runs must outlive its address
 
     def _own_members(self) -> dict[str, Any]:
-        return {"is_formula": True}
+        return {"is_formula": True, "forms": span_of(self._constraint_and_roles)}
+
+    @functools.cached_property
+    def _constraint_and_roles(self) -> Array:
+        return np.concatenate([self._constraint, roles_of(self.locus)], axis=None)
 
     def pass_sizes(self, name: str) -> tuple[int, int]:
         if name.endswith("formula_equations"):
@@ -138,8 +144,7 @@ class CompiledEquation(CompiledFormula):
         self.layout = state.result_layout(self)
 
     def _own_members(self) -> dict[str, Any]:
-        own = {"forms": span_of(self._constraint), "weak_pivot": _WEAK_PIVOT}
-        return super()._own_members() | own
+        return super()._own_members() | {"weak_pivot": _WEAK_PIVOT}
 
     def pass_sizes(self, name: str) -> tuple[int, int]:
         return (0, 2 * self.size**2 + 3) if name == "scatter" else super().pass_sizes(name)

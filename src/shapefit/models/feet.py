@@ -66,9 +66,12 @@ def foot_on_patch(residuals_at: Residuals, start: Sequence[Value], rounding: Val
         residuals = residuals_at(trial)
         tangents, new_cost = tangents_of(residuals, trial), residuals @ residuals
         slopes, metric = tangents @ residuals, tangents @ tangents.T + _TINY * np.eye(k)
-        hessian = metric + vector(tangents_of(row, trial) @ residuals for row in tangents)
+        bend = vector(tangents_of(row, trial) @ residuals for row in tangents)
         kick = _KICK * abs(residuals).sum() * abs(tangents).sum(axis=1)
-        step, promised = _newton_step(hessian, slopes, factorize(metric).pivots, kick)
+        step, promised = _newton_step(metric + bend, slopes, factorize(metric).pivots, kick)
+        # Neither slope nor bend may move the foot by more than the gap, lest it leap a wave's fold.
+        reach = np.maximum(step @ metric @ step, abs(step @ bend @ step) / 2)
+        step = step * where(reach > new_cost, np.sqrt(new_cost / reach), 1.0)
 
         is_better = new_cost <= cost
         cost = where(is_better, new_cost, cost)

@@ -37,6 +37,8 @@ _FULL_ITERATIONS = 100  # a caller that allows fewer wants a quick answer
 _ITERATIONS_ON_SAMPLE = 5000  # a narrow curved valley, as NIST's Bennett5, takes thousands
 _ITERATIONS_ON_ALL = 200  # from the sample's optimum; a fit that runs away takes them all
 _LOOSE = 0.1  # of the points' least spread; an rms above it may be that of a false minimum
+_FILLING = 2.0  # the rough costs of two fair fits differ by a smaller factor
+_VERY_LOOSE = 0.5  # one above this mostly is
 
 
 class _Fit(NamedTuple):
@@ -51,12 +53,31 @@ class _Fit(NamedTuple):
 
 
 @compiled
+def _fills_space(fit: _Fit, x: Floats, sums: Floats, rival: Floats) -> bool:
+    """A wave that is steep enough comes near every point, and so has the least orthogonal cost.
+    But its rough cost is then far above both that and a fair rival's."""
+    if fit.rough.routine == fit.exact.routine:
+        return False
+    model = fit.exact.problem.model
+    tried, totals = scratch(sums_size(model)), totals_of(model, sums)
+    rough_cost = cost_at(fit.rough, x, tried)
+    plain_cost = totals.plain_cost * totals_of(model, tried).weight / totals.weight
+    is_steep = rough_cost > _FILLING * plain_cost
+    return is_steep and rough_cost > _FILLING * cost_at(fit.rough, rival, tried)
+
+
+@compiled
 def _try_from(fit: _Fit, x: Floats, iterations: int, best_outcome: int) -> int:
     """Descend on all the points, and keep the end if it is the best. Return the best's status."""
     problem, model = fit.exact.problem, fit.exact.problem.model
     sums = scratch(sums_size(model))
     outcome = judge(fit.exact, descend(fit.exact, x, sums, iterations, _FINAL), fit.start, x, sums)
-    if not is_better(problem, outcome, sums, best_outcome, fit.sums):
+    is_kept = is_better(problem, outcome, sums, best_outcome, fit.sums)
+    if is_kept and best_outcome == status.OK:
+        is_kept = not _fills_space(fit, x, sums, fit.best)
+    elif not is_kept and outcome == status.OK:
+        is_kept = _fills_space(fit, fit.best, fit.sums, x)
+    if not is_kept:
         return best_outcome
     copy(x, fit.best, model.size)
     copy(sums, fit.sums, sums_size(model))
@@ -65,11 +86,10 @@ def _try_from(fit: _Fit, x: Floats, iterations: int, best_outcome: int) -> int:
 
 
 @inlined
-def _is_settled(fit: _Fit, outcome: int) -> bool:
-    is_sound = outcome == status.OK and not is_loose(
-        fit.exact.problem.model, fit.sums, fit.spreads, _LOOSE
-    )
-    return is_sound or outcome == status.TOO_FEW
+def _is_settled(fit: _Fit, outcome: int, approached: Floats) -> bool:
+    if outcome != status.OK or is_loose(fit.exact, fit.sums, fit.spreads, _LOOSE):
+        return outcome == status.TOO_FEW
+    return not _fills_space(fit, fit.best, fit.sums, approached)
 
 
 @inlined
@@ -88,18 +108,25 @@ def _find_optimum(fit: _Fit, allowed: int, is_chosen: bool) -> int:
     copy(x, approached, model.size)
     gram_of(model, fit.sums)[model.size, model.size] = math.inf
     outcome = _try_from(fit, x, iterations, status.NOT_FINITE)
-    if is_staged and not (is_quick or _is_settled(fit, outcome)):
+    is_settled = _is_settled(fit, outcome, approached)
+    if is_staged and not (is_quick or is_settled):
         copy(fit.start, x, model.size)
         outcome = _try_from(fit, x, iterations, outcome)
-    if _is_settled(fit, outcome) or (is_chosen and (is_quick or outcome == status.OK)):
+        is_settled = _is_settled(fit, outcome, approached)
+    if is_settled or (is_chosen and (is_quick or outcome == status.OK)):
         return outcome
     if outcome == status.NOT_FINITE:  # it is an error, unless only a foot is missing
         everywhere = Objective(exact.problem, rough.routine, rough.errors)
         if exact.problem.cloud.remote != 0 or cost_at(everywhere, fit.start, sums) == math.inf:
             return outcome
     copy(fit.best if rough.routine == exact.routine else approached, x, model.size)
-    if search(rough, fit.start, fit.spreads, is_quick, x):
+    is_suspect = outcome != status.OK or is_loose(exact, fit.sums, fit.spreads, _VERY_LOOSE)
+    unfinished = scratch(model.size)
+    is_new, is_lower = search(rough, fit.start, fit.spreads, is_quick, is_suspect, x, unfinished)
+    if is_new:
         outcome = _try_from(fit, x, iterations, outcome)
+    if is_lower:
+        outcome = _try_from(fit, unfinished, iterations, outcome)
     return outcome
 
 

@@ -1,30 +1,36 @@
-"""Other starts for a model, whose parameters come with no units or meanings.
+"""Other starts for a model, whose defaults may be in other units than its points.
 
-A parameter is mostly near its default, or else a place, a width or a rate along one of the axes.
+Every second start follows the parameters' roles in the formula. The others are blind, for the
+formulas that hide these: a parameter is near its default, or a place, a width or a rate along any
+axis. Parameters that enter linearly are solved for, so that a start can be judged before a descent.
 """
 
 import math
 
 from ..jit.compiler import compiled, inlined
-from ..jit.memory import Floats, bits_of, copy, scratch
+from ..jit.memory import Floats, Matrix, after, as_matrix, bits_of, copy, row_of, scratch
 from ..jit.scalars import larger
 from ..solvers import status
-from ..solvers.state import Cloud, Problem, has_weights, is_fixed
-from .descent import Objective, descend, sums_size
-from .verdicts import is_better, is_loose, is_same_minimum, judge
+from ..solvers.state import Cloud, FunctionTable, Problem, has_weights, is_fixed
+from .descent import Objective, cost_of, descend, gram_of, sums_size
+from .roles import IS_LINEAR, NO_AXIS, PLACE_AXIS, POWERS
+from .verdicts import is_better, is_same_minimum, judge
 
-_MOST_RESTARTS = 200
+_MOST_RESTARTS = 200  # they find a wave of forty periods, in some hundredths of a second
 # So many restarts that end in the best minimum make another unlikely. It takes more where the first
-# descent went wrong, or the best leaves the points very loose.
+# descent went wrong, or its end is suspect.
 _CONFIRMATIONS, _CONFIRMATIONS_IF_SUSPECT = 3, 15
-_VERY_LOOSE = 0.5  # of the points' least spread
 _QUICK_RESTARTS, _DISTINCT_RESTARTS = 2, 100_003  # for each sample of a robust fit; and in all
 _ITERATIONS, _TOLERANCE = 60, 1e-8  # enough to tell minima apart
+# A start is the best of 1, 3, 9 or 27 draws in turn. Many find narrow basins; few keep variety.
+_DRAWS_FACTOR, _DRAWS_CYCLE = 3, 4
+_LINEAR_ITERATIONS = 2  # one takes the step, and the other sees its cost
 
 _SPREAD_POINTS = 32  # they give a spread to an eighth
 _NEAR_DEFAULT, _PLACE, _WIDTH = 0.4, 0.65, 0.8  # the kinds' chances, added up; the rest are rates
 _DEFAULT_DECADES = 1.5  # either way
 _WIDTH_DECADES = 1.5  # below the spread, and so above its inverse for a rate
+_ROLE_DECADES = 2.5  # the same, of a parameter known to be one; enough for a hundred periods
 _FLIP = 0.2  # the chance of the sign that the default does not have
 _MULTIPLIER, _INCREMENT, _MODULUS = 1664525, 1013904223, 2**32  # of Numerical Recipes' generator
 
@@ -50,27 +56,92 @@ def _draw(seed: int) -> tuple[int, float]:
     return seed, seed / _MODULUS
 
 
+@inlined
+def _roles_of(model: FunctionTable) -> Matrix:
+    """They follow the room for an equation's constraint."""
+    first = after(model.forms, model.size * model.size)
+    roles: Matrix = as_matrix(first, model.size, POWERS + model.dimension)
+    return roles
+
+
+@inlined
+def _blind_value(
+    cloud: Cloud, d: int, spreads: Floats, default: float, kind: float, share: float, place: float
+) -> float:
+    cell, sign = int(place * cloud.length * d), math.copysign(1.0, default)
+    width = 2 * spreads[cell % d] * 10 ** (-_WIDTH_DECADES * share)
+    if kind < _NEAR_DEFAULT:
+        return float(default * 10 ** (_DEFAULT_DECADES * (2 * share - 1)))
+    return cloud.points[cell] if kind < _PLACE else sign * (width if kind < _WIDTH else 1 / width)
+
+
+@inlined
+def _value_in_role(
+    cloud: Cloud, d: int, spreads: Floats, role: Floats, other: float, share: float, place: float
+) -> float:
+    """NaN for a parameter that is no place, and has no unit."""
+    axis = int(role[PLACE_AXIS])
+    if axis != NO_AXIS:  # from a point, as a peak is, toward the middle, as a centre is
+        first = cloud.points[int(place * cloud.length) * d + axis]
+        return first + share / 2 * (cloud.points[int(other * cloud.length) * d + axis] - first)
+    value, leading = 1.0, 0.0
+    for j in range(d):
+        value *= (2 * spreads[j]) ** role[POWERS + j]
+        leading = role[POWERS + j] if leading == 0 else leading
+    decades = math.copysign(_ROLE_DECADES * share * share, leading)
+    return value * 10**-decades if leading != 0 else math.nan
+
+
 @compiled
-def _restart(problem: Problem, k: int, default: Floats, spreads: Floats, out: Floats) -> None:
-    """Write start number k, which is the same in every run."""
-    cloud, d, seed = problem.cloud, problem.model.dimension, k * k * _INCREMENT % _MODULUS
+def _restart(
+    problem: Problem, k: int, is_blind: bool, default: Floats, spreads: Floats, out: Floats
+) -> None:
+    """Write draw number k, which is the same in every run."""
+    cloud, d, roles = problem.cloud, problem.model.dimension, _roles_of(problem.model)
+    seed = k * k % _MODULUS * _MULTIPLIER % _MODULUS
     for i in range(problem.model.size):
         seed, kind = _draw(seed)
         seed, share = _draw(seed)
         seed, flip = _draw(seed)
         seed, place = _draw(seed)
-        cell = int(place * cloud.length * d)
-        sign = math.copysign(1.0, default[i]) * (-1 if flip < _FLIP else 1)
-        width = 2 * spreads[cell % d] * 10 ** (-_WIDTH_DECADES * share)
-        if kind < _NEAR_DEFAULT:
-            value = sign * abs(default[i]) * 10 ** (_DEFAULT_DECADES * (2 * share - 1))
+        signed = -default[i] if flip < _FLIP else default[i]
+        if is_blind:
+            value = _blind_value(cloud, d, spreads, signed, kind, share, place)
         else:
-            value = (
-                cloud.points[cell]
-                if kind < _PLACE
-                else sign * (width if kind < _WIDTH else 1 / width)
-            )
+            value = _value_in_role(cloud, d, spreads, row_of(roles, i), kind, share, place)
+            if math.isnan(value):
+                value = signed * 10 ** (_DEFAULT_DECADES * (2 * share - 1) ** 3)
+            elif roles[i, PLACE_AXIS] == NO_AXIS:
+                value = math.copysign(value, signed)
         out[i] = value if math.isfinite(value) and not is_fixed(problem.fixed[i]) else default[i]
+
+
+@inlined
+def _solve_linear(rough: Objective, x: Floats) -> float:
+    """Fit the parameters that enter linearly, with the others held. Return the cost."""
+    problem, model, roles = rough.problem, rough.problem.model, _roles_of(rough.problem.model)
+    held, sums, freedom = scratch(model.size), scratch(sums_size(model)), 0
+    for i in range(model.size):
+        is_free = roles[i, IS_LINEAR] != 0 and not is_fixed(problem.fixed[i])
+        held[i], freedom = math.nan if is_free else x[i], freedom + is_free
+    linear = Problem(model, problem.cloud, problem.frame, held, freedom)
+    descend(Objective(linear, rough.routine, rough.errors), x, sums, _LINEAR_ITERATIONS, _TOLERANCE)
+    return cost_of(model, sums)
+
+
+@compiled
+def _best_draw(
+    rough: Objective, k: int, draws: int, default: Floats, spreads: Floats, out: Floats
+) -> None:
+    """Write start number k."""
+    size, lowest = rough.problem.model.size, math.inf
+    drawn = scratch(size)
+    for draw in range(draws):
+        _restart(rough.problem, k + draw * _DISTINCT_RESTARTS, k % 2 == 0, default, spreads, drawn)
+        cost = _solve_linear(rough, drawn)
+        if draw == 0 or cost < lowest:
+            lowest = cost
+            copy(drawn, out, size)
 
 
 @inlined
@@ -82,32 +153,48 @@ def _remoteness(start: Floats, x: Floats, size: int) -> float:
 
 
 @inlined
-def search(rough: Objective, start: Floats, spreads: Floats, is_quick: bool, best: Floats) -> bool:
-    """Replace `best` by the lowest minimum of the restarts, if that is another one.
-
+def search(
+    rough: Objective,
+    start: Floats,
+    spreads: Floats,
+    is_quick: bool,
+    is_suspect: bool,
+    best: Floats,
+    unfinished: Floats,
+) -> tuple[bool, bool]:
+    """Replace `best` by the lowest minimum of the restarts, and tell whether that is another one.
     Of twins, as when two peaks change places, the one nearest the start is kept.
+
+    Tell too whether a descent that failed got lower still, to `unfinished`. It may be on its way to
+    a better minimum, or to where the rough cost means nothing.
     """
     problem, model, size = rough.problem, rough.problem.model, rough.problem.model.size
     x, first = scratch(size), scratch(size)
     sums, best_sums = scratch(sums_size(model)), scratch(sums_size(model))
-    best_outcome, confirmations, is_new = status.NOT_CONVERGED, 0, False
+    confirmations, is_new, has_unfinished, lowest = 0, False, False, math.inf
     # A robust fit makes many quick searches, and so each tries other starts.
     skipped = bits_of(spreads[0]) % _DISTINCT_RESTARTS if is_quick else 0
+    gram_of(model, best_sums)[size, size] = math.inf
     copy(best, first, size)
     for k in range(1 + (_QUICK_RESTARTS if is_quick else _MOST_RESTARTS)):
         if k > 0:
-            _restart(problem, skipped + k, start, spreads, first)
+            draws = _DRAWS_FACTOR ** (k // 2 % _DRAWS_CYCLE)
+            _best_draw(rough, skipped + k, draws, start, spreads, first)
         copy(first, x, size)
         outcome = judge(rough, descend(rough, x, sums, _ITERATIONS, _TOLERANCE), first, x, sums)
-        is_lower = k == 0 or is_better(problem, outcome, sums, best_outcome, best_sums)
-        is_twin = not is_lower and outcome == status.OK and is_same_minimum(model, best_sums, sums)
+        if outcome != status.OK:
+            if cost_of(model, sums) < lowest:
+                has_unfinished, lowest = k > 0, cost_of(model, sums)
+                copy(x, unfinished, size)
+            continue
+        is_lower = is_better(problem, outcome, sums, status.OK, best_sums)
+        is_twin = not is_lower and is_same_minimum(model, best_sums, sums)
         confirmations = 0 if is_lower else confirmations + is_twin
         is_nearer = is_twin and _remoteness(start, x, size) < _remoteness(start, best, size)
         if is_lower or (is_new and is_nearer):
-            best_outcome, is_new = outcome, k > 0
+            is_new = k > 0
             copy(x, best, size)
             copy(sums, best_sums, sums_size(model))
-        is_suspect = is_new or is_loose(model, best_sums, spreads, _VERY_LOOSE)
-        if confirmations >= (_CONFIRMATIONS_IF_SUSPECT if is_suspect else _CONFIRMATIONS):
+        if confirmations >= (_CONFIRMATIONS_IF_SUSPECT if is_suspect or is_new else _CONFIRMATIONS):
             break
-    return is_new
+    return is_new, has_unfinished and lowest < cost_of(model, best_sums)

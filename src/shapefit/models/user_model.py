@@ -157,13 +157,13 @@ class UserModel:
         """`graph` is None if the function cannot be traced."""
         raise NotImplementedError
 
-    def is_current(self, spec: FormulaSpec) -> bool:
+    def _is_current(self, spec: FormulaSpec) -> bool:
         """Whether the function still computes what the spec was made from."""
         return spec.is_unchanged() or self.formula.trace(self._arity(spec.columns)) == spec.traced
 
     def spec_for(self, columns: int) -> FormulaSpec:
         spec = self._specs.get(columns)
-        if spec is None or not self.is_current(spec):
+        if spec is None or not self._is_current(spec):
             if columns > MOST_COLUMNS:
                 raise FitError(f"a {self.name} takes at most {MOST_COLUMNS} columns, not {columns}")
             graph = self.formula.trace(self._arity(columns))

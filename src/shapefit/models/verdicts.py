@@ -92,12 +92,12 @@ def is_better(problem: Problem, outcome: int, sums: Floats, old: int, old_sums: 
 
 
 @inlined
-def is_loose(model: FunctionTable, sums: Floats, spreads: Floats, share: float) -> bool:
-    """Whether the rms is above this share of the points' least spread."""
-    least, totals = math.inf, totals_of(model, sums)
+def is_loose(exact: Objective, sums: Floats, spreads: Floats, share: float) -> bool:
+    """Whether the rms is above this share of the points' least spread, in units of the errors."""
+    model, least = exact.problem.model, math.inf
     for axis in range(model.dimension):
-        least = smaller(least, spreads[axis]) if spreads[axis] > 0 else least
-    return totals.plain_cost > totals.weight * (share * least) ** 2
+        least = smaller(least, spreads[axis] / exact.errors[axis]) if spreads[axis] > 0 else least
+    return cost_of(model, sums) > totals_of(model, sums).weight * (share * least) ** 2
 
 
 @inlined
