@@ -74,7 +74,7 @@ def test_a_failure_is_printed_in_full(shapefit):
 
 def test_each_group_has_its_verdict_in_every_format(shapefit):
     parts = {"good": ring(), "large": ring(5.2), "rough": ring(form=0.2), "none": ring()[:2]}
-    flags = "--tolerance diameter=9.9:10.1 --tolerance form=:0.05 --format"
+    flags = "--tolerance diameter=9.9:10.1 --tolerance form=0.05 --format"
     status, out, err = shapefit("circle", parts, f"{flags} csv")
     rows = list(csv.DictReader(io.StringIO(out)))
     assert (status, "3 of 4 groups are out of tolerance" in err) == (3, True)
@@ -160,7 +160,7 @@ def test_form_plots(shapefit, tmp_path):
         ("circle", "--method inscribed --ransac", "holds every point"),
         ("circle", "--tolerance width=1:2", "no field 'width'"),
         ("ellipse", "--tolerance form=:1", "no field 'form'"),
-        ("circle", "--tolerance form=0.1", "cannot read"),
+        ("circle", "--tolerance radius=0.1", "cannot read"),
         ("circle", "--tolerance radius=2:1", "low end must come first"),
         ("circle", "--tolerance radius=1,2:3,4", "needs 1 number"),
         ("circle", "--tolerance form=:1,2", "needs 1 number"),

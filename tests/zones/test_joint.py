@@ -189,3 +189,28 @@ def test_parallel_lines_share_no_point():
     groups = [np.c_[np.arange(5.0), np.zeros(5)] + (shift, 0) for shift in (0, 9)]
     with pytest.raises(sf.FitError, match="no unique shared point"):
         sf.fit_many("line", groups, shared=["point"])
+
+
+@pytest.mark.parametrize("sigma", [None, 0.01])
+def test_the_table_says_what_the_fits_do(sigma):
+    rng = np.random.default_rng(10)
+    speck = arcs(rng, [2], turn=0.01)[0]  # barely fixes its centre
+    groups = [np.empty((0, 2)), *arcs(rng, [2, 2]), [(0, np.nan)], speck, *arcs(rng, [2])]
+    fits = sf.fit_many("circle", groups, shared=["radius"], sigma=sigma)
+    table = fits.to_dict(stderr=True)
+    assert fits.ok[[0, 1, 2, 3, 5]].tolist() == [False, True, True, False, True]
+    assert np.isnan(table["radius"][~fits.ok]).all()
+    for k in np.flatnonzero(fits.ok):
+        fit = fits[k]
+        assert table["status"][k] == (*fit.notes, "ok")[0]
+        assert (table["dof"][k], table["rms"][k]) == (fit.dof, fit.rms)
+        assert table["center_x"][k] == fit.shape.center[0]
+        assert table["center_y_stderr"][k] == fit.stderr["center"][1]
+        assert sigma is None or table["chi2"][k] == fit.chi2
+
+
+def test_a_weak_group_has_its_own_note_after_one_that_failed():
+    good, speck = arcs(np.random.default_rng(11), [2, 0.01], count=4)
+    fits = sf.fit_many("circle", [[(0, np.nan)], good, speck], shared=["center"], sigma=0.01)
+    assert [bool(fits[k].notes) for k in (1, 2)] == [False, True]
+    assert fits.to_dict()["status"][1:] == ["ok", fits[2].notes[0]]

@@ -1,6 +1,7 @@
 """`--tolerance`: whether a result lies within the ranges that a drawing allows."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -82,6 +83,8 @@ def _kinds(model: Any) -> dict[str, Kind]:
 
 
 def parse_tolerances(model: Any, settings: Sequence[str]) -> dict[str, Range]:
+    # A drawing gives form as one number, which can only be the most.
+    settings = [re.sub(rf"^(\s*{FORM}\s*=)([^:]+)$", r"\1:\2", given) for given in settings]
     tolerances = ranges("--tolerance", settings, _kinds(model))
     nominal, diameter = tolerances.get(POSITION, ([], 0.0))
     if not (isinstance(nominal, list) and isinstance(diameter, float) and diameter >= 0):

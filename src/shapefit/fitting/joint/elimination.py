@@ -13,7 +13,7 @@ def local_units(solved: Solved) -> Array:
     """For each group and each number of the fields, its local frame's unit."""
     model, frames = solved.solver.spec.compiled_model, solved.results[:, solved.solver.frame]
     length, time = frames[:, [model.dimension]], frames[:, [2 * model.dimension - 1]]
-    units = np.where(np.isin(model.kinds, (Kind.POSITION, Kind.LENGTH)), length, 1.0)
+    units = np.where((model.kinds == Kind.POSITION) | (model.kinds == Kind.LENGTH), length, 1.0)
     return np.where(model.kinds == Kind.VELOCITY, length / time, units)
 
 
@@ -60,5 +60,7 @@ class Elimination:
 
     def system(self) -> Array:
         """The Gram matrix of [J | r] for all the groups, without its corner."""
-        normal, gradient = self.normal.sum(axis=0), self.gradient.sum(axis=0)
-        return np.block([[normal, gradient], [gradient.T, np.zeros((1, 1))]])
+        system = np.zeros(np.add(self.normal.shape[1:], 1))
+        system[:-1, :-1] = self.normal.sum(axis=0)
+        system[-1, :-1] = system[:-1, -1] = self.gradient.sum(axis=0)[:, 0]
+        return system

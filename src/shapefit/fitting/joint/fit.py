@@ -14,7 +14,6 @@ from ...fitters.base import Fitter
 from ...fitters.bound_solver import COUNT, STATUS
 from ...fitters.diagnosis import failure
 from ...jit.callback import Callback, view
-from ...results.fit import Fit
 from ...solvers import status
 from ...solvers.fields import Kind
 from ...solvers.linalg import EPSILON
@@ -23,12 +22,13 @@ from ..runs import Batch
 from .elimination import Elimination, cost_factors
 from .kernels import EVALUATE, LINEARIZE, minimize_shared
 from .members import Members, Solved, members_of
-from .results import JointAssessment, JointFit
+from .results import JointAssessment, JointRun
 from .sharing import Sharing, shared_names
 
 _JUDGES = 32  # groups on which the starts are compared
-_STARTS = 4  # that come from single groups
-_ITERATIONS = 200
+_STARTS = 4  # that come from single groups, in case the fullest is a poor one
+_EXTENT_SAMPLE = 4096  # points; their centroid and size only set units and anchors
+_ITERATIONS = 200  # three are usual; each costs a fit of every group
 _TOLERANCE = 1e-16  # of the cost; the differences behind the gradient have no more digits
 _LEAST_PIVOT = 1e-13  # of the shared fields' normal equations, as a share of their rounding's scale
 _ROUNDING = 4 * EPSILON  # of a distance, relative to the coordinates
@@ -40,11 +40,14 @@ class _Objective:
     def __init__(self, members: Members, sharing: Sharing, centroid: Array, scale: float) -> None:
         self.members, self.sharing, self.scale = members, sharing, scale
         self._rounding = _ROUNDING * (1 + np.abs(centroid).max() / scale)
+        self._solved_at = b""
         self.solved: Solved
 
     def costs(self, values: Array) -> Array:
         """Each group's; NaN where it has no fit."""
-        solved = self.solved = self.members.solve(self.sharing.as_fixed(values))
+        if values.tobytes() != self._solved_at:
+            self.solved = self.members.solve(self.sharing.as_fixed(values))
+        solved, self._solved_at = self.solved, values.tobytes()
         with np.errstate(all="ignore"):  # a failed fit holds anything
             costs = solved.results[:, solved.solver.size - 1] * cost_factors(solved, self.scale)
         return np.where(solved.ok, costs, np.nan)
@@ -81,8 +84,8 @@ class _Objective:
 def _extent(members: Members) -> tuple[Array, Array, float]:
     """The centroid, principal axes and size of some of the points that count."""
     points, weights, _, _ = members.chunk
-    rows = np.flatnonzero(weights > 0) if len(weights) else np.arange(len(points))
-    some = points[rows[spread_rows(len(rows), 4096)], : members.spec.spatial]
+    points = points[weights > 0] if len(weights) else points
+    some = points[spread_rows(len(points), _EXTENT_SAMPLE), : members.spec.spatial]
     some = some[np.isfinite(some).all(axis=1)]
     centroid = some.mean(axis=0) if len(some) else np.zeros(some.shape[1])
     scale = float(np.abs(some - centroid).max(initial=0)) or 1.0
@@ -93,7 +96,7 @@ def _extent(members: Members) -> tuple[Array, Array, float]:
 def _starts(members: Members, sharing: Sharing) -> Iterator[Array]:
     """The fields of the fullest groups' own fits. If some have none, also guesses from all."""
     solver, results, _ = members.solve(sharing.fixed)
-    is_fitted = np.isin(results[:, STATUS], (status.OK, status.DOUBTFUL))
+    is_fitted = (results[:, STATUS] == status.OK) | (results[:, STATUS] == status.DOUBTFUL)
     fullest = np.argsort(-results[is_fitted, COUNT], kind="stable")[:_STARTS]
     yield from results[is_fitted][fullest, solver.fields]
     if len(fullest) and is_fitted.all():
@@ -148,29 +151,18 @@ def _optimize(objective: _Objective, values: Array, centroid: Array) -> Array:
     return sharing.anchored(values, centroid)
 
 
-def _conclude(objective: _Objective, values: Array) -> dict[int, Fit[Any] | FitError]:
-    members, sharing, scale = objective.members, objective.sharing, objective.scale
-    cost, steps = float(objective.costs(values).sum()), sharing.steps(values, scale)
+def _conclude(objective: _Objective, values: Array) -> Batch:
+    members, sharing = objective.members, objective.sharing
+    cost = float(objective.costs(values).sum())
     solved, elimination = objective.solved, objective.eliminate(values)
     sizes = np.sqrt(np.diag(elimination.before.sum(axis=0))) + np.finfo(float).tiny ** 0.25
     normal = elimination.normal.sum(axis=0) / np.outer(sizes, sizes)
     if not (cost >= 0 and np.linalg.eigvalsh(normal)[0] > _LEAST_PIVOT):
         raise FitError(f"the groups fix no unique shared {' and '.join(sharing.names)}")
-    dof = objective.residuals - len(members.indices) * solved.solver.freedom - steps.shape[1]
-    known = members.source.unit_error
-    if known is None:
-        deviation, chi2 = math.sqrt(cost / dof) if dof > 0 else None, None
-    else:
-        deviation = 1.0 if solved.solver.by_axis else known / scale
-        chi2 = cost / deviation**2
-    alone = members.assess_alone(sharing.fixed) if known is None else None
-    errors = None if deviation is None else JointAssessment(solved, elimination, deviation, alone)
-    return {
-        index: failure(status.AMBIGUOUS, members.spec.kind.name)
-        if solved.is_ambiguous[row]
-        else JointFit(solved, row, errors, dof=dof, chi2=chi2)
-        for row, index in enumerate(members.indices.tolist())
-    }
+    joint = JointAssessment(members, solved, elimination, objective.scale, sharing.fixed)
+    run = JointRun(0, solved.solver, solved.results, joint.unit_error, joint=joint)
+    ambiguous = members.indices[solved.is_ambiguous].tolist()
+    return [run], {index: failure(status.AMBIGUOUS, members.spec.kind.name) for index in ambiguous}
 
 
 def fit_jointly(
@@ -190,12 +182,15 @@ def fit_jointly(
     centroid, _, scale = _extent(members)
     values = _best_start(members, sharing, centroid, scale) if start is None else start._values
     values = sharing.anchored(values, centroid)
-    solved = members.solve(sharing.as_fixed(values))
+    objective = _Objective(members, sharing, centroid, scale)
+    objective.costs(values)
+    solved = objective.solved
     if not solved.ok.all():
         failures.update(_reasons(members, solved))
         if not solved.ok.any():
             return [], {**failures}
         members = members.subset(np.flatnonzero(solved.ok))
         centroid, _, scale = _extent(members)
-    objective = _Objective(members, sharing, centroid, scale)
-    return [], {**failures, **_conclude(objective, _optimize(objective, values, centroid))}
+        objective = _Objective(members, sharing, centroid, scale)
+    runs, ambiguous = _conclude(objective, _optimize(objective, values, centroid))
+    return runs, {**failures, **ambiguous}
