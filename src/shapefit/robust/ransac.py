@@ -263,6 +263,8 @@ class _RobustFit:
         winner, old = found.winner, first.winner
         assert winner
         assert old
+        if found.search.traits.has_sides:  # a box that took in the floor holds the true one too
+            return not found.is_doubtful(winner)
         distances = self._fitter.distance(old.shape, found.search.points[winner.inliers])
         is_same = np.mean(abs(distances) <= old.band) > CONTAINED
         return not (is_same or found.is_doubtful(winner))
