@@ -6,6 +6,7 @@ import math
 _MOST_DIGITS = 13
 # The powers of ten that a last digit may have before a number reads better with an exponent.
 _PLAIN_PLACES = range(-10, 4)
+_ROUNDS_TO_TEN = math.log10(9.95)  # at two digits
 
 
 def with_error(value: float, error: float | None, scale: float) -> tuple[str, str]:
@@ -17,12 +18,14 @@ def with_error(value: float, error: float | None, scale: float) -> tuple[str, st
     finest = _exponent(max(scale, abs(value))) - _MOST_DIGITS + 1
     if error is None or error == 0 or not math.isfinite(error):
         return plain(round(value, -finest)), "" if error is None else "∞" if error else "0"
-    place = _exponent(float(f"{error:.1e}")) - 1
+    place = math.floor(math.log10(error) - _ROUNDS_TO_TEN)
     if place < finest:
         return plain(round(value, -finest)), f"{error:.1e}"
     if place in _PLAIN_PLACES:
-        decimals = max(0, -place)
-        return f"{round(value, -place):z.{decimals}f}", f"{round(error, -place):.{decimals}f}"
+        if place > 0:
+            value, error, place = round(value, -place), round(error, -place), 0
+        layout = f"z.{-place}f"
+        return format(value, layout), format(error, layout)
     value = round(value, -place)
     return f"{value:.{max(0, _exponent(value) - place)}e}" if value else "0", f"{error:.1e}"
 

@@ -72,11 +72,12 @@ class Result:
                 used = weights[rows] > 0 if used is None else used & (weights[rows] > 0)
             yield rows, shape.distance(points[rows]), used
 
-    @cached_property
+    @property
     def peak_to_valley(self) -> float:
         """The width of the zone about the shape that holds the used points."""
         low, high, gauge = np.inf, -np.inf, gauge_of(self.measured.shape)
         for _, distances, used in self.distances(gauge):
             kept = distances if used is None else distances[used]
-            low, high = min(low, kept.min(initial=np.inf)), max(high, kept.max(initial=-np.inf))
+            if len(kept):  # in a small group, argmin takes a fifth of the time of min
+                low, high = min(low, kept.item(kept.argmin())), max(high, kept.item(kept.argmax()))
         return float(high - low if gauge.signed else 2 * high)
