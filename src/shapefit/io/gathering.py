@@ -14,7 +14,7 @@ from .table import SAMPLE_ROWS, SKIP_ADVICE, Batch, Floats, Table, counted, ment
 _FEWEST_SUMMED = 4  # the three other corners of a unit square add up to its last
 _TOTAL_ROUNDING = 1e-4  # a spreadsheet adds the values that it holds, and saves them rounded
 _MOST_VERTICES_A_FACE = 4  # a mesh has about two triangles, or one quadrilateral, for each vertex
-_FEWEST_FACES = 4
+_FEWEST_FACES = 4  # of a tetrahedron
 
 
 class Gatherer:
