@@ -105,6 +105,32 @@ def test_shapes_with_an_axis_are_no_worse_than_slsqp(name, method):
         assert (best - found if method == INSCRIBED else found - best) < 1e-9
 
 
+def two_rings(rng, count, form, half_length=1.0):
+    angles = np.tile(np.arange(count) * 2 * np.pi / count, 2)
+    reach = 1 + form * (np.cos(rng.integers(2, 6) * angles + rng.uniform(0, 6)))
+    reach += rng.normal(0, form / 5, 2 * count)
+    heights = np.repeat([-half_length, half_length], count)
+    return np.c_[reach * np.cos(angles), reach * np.sin(angles), heights]
+
+
+def test_a_pin_does_not_lie_crosswise_between_two_rings():
+    rng, along_z = np.random.default_rng(15), {"direction": (0, 0, 1)}
+    for _ in range(30):
+        points = two_rings(rng, 20, 0.08, 1.02)
+        pin = sf.fit("cylinder", points, method=INSCRIBED).shape
+        assert abs(pin.direction[2]) > 0.95
+        assert pin.radius >= checked("cylinder", points, INSCRIBED, fixed=along_z) - 1e-12
+
+
+def test_a_line_in_space_that_can_pivot_about_its_contacts():
+    rng = np.random.default_rng(16)
+    for _ in range(12):
+        points = two_rings(rng, 7, 0.5) * (0.1, 0.1, 1)
+        points[7:, :2] *= 0.5
+        best = slsqp.best_by_slsqp("line", ZONE, points, rng, spread=0.05)
+        assert checked("line", points, ZONE) - best < 1e-9
+
+
 def test_the_circumscribed_ball_of_any_cloud():
     two = sf.fit("sphere", [(0, 0, 1), (0, 0, 5)], method=CIRCUMSCRIBED)
     assert (two.shape, two.contacts.tolist()) == (sf.Sphere((0, 0, 3), 2), [0, 1])
@@ -209,7 +235,11 @@ def test_groups_threads_and_stored_results(method):
     assert ("zone" in fits.to_dict()) == (method == ZONE)
     with ThreadPoolExecutor(4) as pool:
         singles = list(pool.map(lambda points: sf.fit("circle", points, method=method), groups))
+    table = fits.to_dict()
     for k, single in enumerate(singles):
+        assert (table["radius"][k], table["rms"][k]) == (single.shape.radius, single.rms)
+        assert (table["n_points"][k], fits[k].n_points) == (single.n_points,) * 2
+        assert method != ZONE or table["zone"][k] == single.zone
         stored = sf.Fit.from_dict(json.loads(json.dumps(single.to_dict())))
         for fit in (fits[k], stored, pickle.loads(pickle.dumps(single))):
             assert (fit.shape, fit.zone) == (single.shape, single.zone)

@@ -83,6 +83,11 @@ def fit_run(
     return Run(first, solver, results, source.unit_error, samples), unexplained.tolist()
 
 
+def gather(parts: list[tuple[Run | None, dict[int, Outcome]]]) -> Batch:
+    singles = {index: outcome for _, some in parts for index, outcome in some.items()}
+    return [run for run, _ in parts if run], singles
+
+
 def fit_least_squares(
     fitter: Fitter, groups: Groups, start: Any, fit_singly: Callable[[int], Outcome]
 ) -> Batch:
@@ -97,5 +102,4 @@ def fit_least_squares(
         return run, {index: fit_singly(index) for index in left}
 
     done = run_tasks(fit_part, count) if fitter.is_thread_safe else [*map(fit_part, range(count))]
-    singles = {index: outcome for _, some in done for index, outcome in some.items()}
-    return [run for run, _ in done if run], singles
+    return gather(done)

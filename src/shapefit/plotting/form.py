@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure, SubFigure
 
-_MOST_DOTS = 30_000
+_MOST_DOTS = 30_000  # more only hide one another
 _BAND_SHARE = 0.4  # of a radius or a half length, which the magnified zone fills at most
 _FINEST = 1e-14  # of the size; narrower deviations are rounding, and are not magnified further
 _MARGIN = 0.3  # of the zone, shown beyond each side

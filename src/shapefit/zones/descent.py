@@ -19,7 +19,7 @@ from .workspace import CAPACITY, Workspace, axis_of, slopes_of
 
 _ITERATIONS = 100  # three are usual, and twenty where the curvature decides
 _SUFFICIENT = 0.01  # the share of its promise that a step must keep (Armijo's rule)
-_SHORTENING = 0.3
+_SHORTENING = 0.3  # of a step that fails; 0.1 to 0.5 are usual
 _SHORTEST = 1e-6  # if that share of a step does not help, its slopes were rounding
 _LEAST_CURVATURE = 0.2  # of that assumed before, in one update (Powell, 1978)
 

@@ -12,7 +12,7 @@ import math
 
 from ..jit.compiler import inlined
 from ..jit.memory import Floats, after, clear, copy, is_null, scratch
-from ..jit.scalars import larger
+from ..jit.scalars import larger, smaller
 from ..solvers import status
 from ..solvers.frames import magnitude, to_local, to_world
 from ..solvers.refine import FARTHEST
@@ -25,18 +25,19 @@ from ..solvers.state import (
     is_fixed,
     open_result,
 )
-from .chart import fields_at, open_chart
+from .chart import fields_at, is_crosswise, open_chart
 from .descent import descend
 from .search import search
 from .survey import admit_extremes, summarize, survey
-from .working_set import admit_sample, highest, is_whole, measure
+from .working_set import admit_sample, breadth_of, highest, is_whole, measure
 from .workspace import DISTANCE_ROUNDING, FIELDS, MOST_SURVEYS, Workspace
 
 NOT_ENCLOSED = -1  # a status beside those of `solvers.status`
 
 _ESCAPES, _NEARER = 6, 0.4  # after each, the survey is this much nearer the start of its way
-_FLOOR_MARGIN = 0.02  # of the radius; a tilted cylinder is the exception by a little
-_SEED = 20_240_229
+_FLOOR_MARGIN = 0.02  # of the radius, at most
+_FLOOR_ROUNDINGS = 1e6  # at least, as exact points have no breadth
+_SEED = 20_240_229  # any will do; a constant makes each run the same
 
 
 @inlined
@@ -53,11 +54,16 @@ def _prepare(work: Workspace, model: FunctionTable, fields: Floats) -> None:
 
 @inlined
 def _set_floor(work: Workspace, radius: float) -> None:
-    """A shape that its contacts surround is no larger than one that holds all the points."""
+    """A shape that its contacts surround is no larger than one that holds all the points.
+
+    A tilted cylinder can be, by less than the breadth of their band. One that is larger still has
+    slipped between sparse points.
+    """
     outermost = work.values[0]
     for i in range(work.count):
         outermost = larger(outermost, work.values[i])
-    work.floor = -outermost - _FLOOR_MARGIN * radius
+    margin = smaller(breadth_of(work), _FLOOR_MARGIN * radius)
+    work.floor = -outermost - margin - _FLOOR_ROUNDINGS * work.rounding
 
 
 @inlined
@@ -92,7 +98,8 @@ def _optimize(
     work: Workspace, model: FunctionTable, cloud: Cloud, best: Floats, contacts: Floats
 ) -> tuple[int, float]:
     """Move `best` to the global optimum, which the last survey is of."""
-    better = scratch(work.size)
+    better, upright = scratch(work.size), scratch(work.size)
+    copy(best, upright, work.size)
     measure(work, best, work.values)
     fields, lowest = scratch(work.size), highest(work, work.values)
     outcome, is_surveyed = NOT_ENCLOSED if work.upper < 0 else status.NOT_CONVERGED, False
@@ -105,6 +112,7 @@ def _optimize(
         if found == status.NOT_FINITE:
             return found, level
         is_surveyed = found == status.OK and (level < lowest or turn == 0)
+        is_surveyed &= not is_crosswise(work, fields, upright)
         if is_surveyed:
             outcome, lowest = status.OK, level
             copy(fields, best, work.size)

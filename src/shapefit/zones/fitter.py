@@ -4,7 +4,6 @@ import contextlib
 import functools
 import math
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -83,6 +82,7 @@ class ZoneFitter(Fitter):
         is_closed = "taubin" in spec.kind._methods and not fixed
         self._least_squares = CompiledFitter(spec, "taubin" if is_closed else "geometric", fixed)
         self.min_points, self._gauge = self._least_squares.min_points, gauge_spec(spec)
+        self.is_own_gauge = self._gauge is spec  # so that compiled code gives the whole answer
         self._idle: list[Memory] = []  # each thread takes its own
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -110,13 +110,13 @@ class ZoneFitter(Fitter):
         self._idle.append(memory)
         if outcome != status.OK:
             raise self._explain(outcome, source)
-        if self._gauge is not self.spec:  # the rms is of the distances from the shape itself
+        if not self.is_own_gauge:  # the rms is of the distances from the shape itself
             shape = self.spec.build(answer[FIELDS : self.head])
             answer[SQUARES] = sum(source.map(functools.partial(_squares, shape, answer[SCALE])))
         return ZoneFit(self, answer, source.count)
 
     def shortcut_for(self, source: Source) -> Shortcut | None:
-        if self._gauge is not self.spec:
+        if not self.is_own_gauge:
             return None
         (table, options), idle = self._quick_start(source), self._idle
 
@@ -130,22 +130,18 @@ class ZoneFitter(Fitter):
 
         return fit
 
-    def fit_each(self, source: ArraySource, bounds: NDArray[np.int64]) -> list[Fit[Any] | None]:
-        """The fits of the rows between the bounds; None where anything is wrong or in doubt."""
-        if self._gauge is not self.spec:
-            return [None] * (len(bounds) - 1)
+    def solve_each(
+        self, source: ArraySource, bounds: NDArray[np.int64]
+    ) -> tuple[NDArray[np.int64], Array, NDArray[np.int64]]:
+        """For the rows between each two bounds, a status and an answer. The answers lie end to
+        end, and the last array has their own bounds."""
         (table, options), memory = self._quick_start(source), self._take_memory()
         starts = bounds + self.head * np.arange(len(bounds))
-        answers, outcomes = np.empty(starts[-1]), np.empty(len(bounds) - 1, np.int64)
+        answers, outcomes = np.zeros(starts[-1]), np.empty(len(bounds) - 1, np.int64)
         points = source.chunk(0, CHUNK).points
         find_each.run(memory.address, points, bounds, answers, table, options, outcomes)
         self._idle.append(memory)
-        return [
-            None if outcome else ZoneFit(self, answers[start:stop], stop - start - self.head)
-            for outcome, (start, stop) in zip(
-                outcomes.tolist(), pairwise(starts.tolist()), strict=True
-            )
-        ]
+        return outcomes, answers, starts
 
     def _begin(self, source: Source, start: Any, memory: Memory) -> int:
         """Leave the least-squares result in the memory, and return its `FunctionTable`."""
@@ -182,7 +178,7 @@ class ZoneFitter(Fitter):
     def _new_memory(self) -> Memory:
         model, given = self._gauge.compiled_model, self._least_squares.fixed_values
         upper, lower = _SIDES[self.method]
-        kept = (model.kinds == Kind.DIRECTION) & (self._gauge is not self.spec)
+        kept = (model.kinds == Kind.DIRECTION) & (not self.is_own_gauge)
         radius = self.spec.places["radius"].start if upper == lower else -1
         kept[radius] |= radius >= 0
         free = sum(

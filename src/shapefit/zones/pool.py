@@ -18,7 +18,7 @@ from ..solvers import status
 from .survey import BLOCK, scan_address, scan_chunk
 from .workspace import BOUND, FIELDS, MOST_SURVEYS, SQUARES, TOUCHING, Memory, report_size
 
-_SAMPLE = 4096
+_SAMPLE = 4096  # the first pool; its zone costs far less than a pass
 _MOST_STRATA = 2**14  # of all chunks together, which bounds the pool
 _TRIES = 2  # a sample may leave a gap that the points from one pass close
 

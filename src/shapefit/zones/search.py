@@ -12,16 +12,18 @@ from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, after, clear, copy, scratch
 from ..jit.scalars import larger, smaller
 from ..solvers.linalg import dot
-from .chart import differentiate, fields_at, measure_along, open_chart
+from ..solvers.state import function_table_at
+from .chart import differentiate, fields_at, is_crosswise, measure_along, open_chart
 from .descent import descend
 from .program import add_multiple, decompose, move_member, solve_program
-from .working_set import highest
+from .working_set import breadth_of, highest
 from .workspace import Workspace, axis_of, slopes_of
 
 _SAFETY = 2.0  # the curvature is probed along the axes only
+_PINNED = 10.0  # contacts so many levels apart hold a line a hundred times as firmly as tilt gains
 _WIDE = 0.25  # a reach in radians or in the points' own size, over which the curvature changes
 _STARTS_IF_WIDE = 24  # for each axis: a far optimum may draw few starts
-_MOST_STARTS = 1000
+_MOST_STARTS = 1000  # some 20 ms; only sparse or very rough points need them all
 _MOST_OPTIMA = 22  # so many ask for the most starts
 _SURVEYED_ESCAPES = 8  # a point outside the working set may bar the way of such a descent
 _DISTINCT = 1000  # levels that differ by this many roundings belong to different optima
@@ -61,6 +63,25 @@ def _sag(work: Workspace, reach: float) -> float:
     return largest
 
 
+@inlined
+def _contact_spread(work: Workspace) -> float:
+    """The contacts' rms distance from their centroid, weighted by their multipliers.
+
+    Distances from a line are convex, but for the foreshortening that comes with a tilt. That only
+    decides where the contacts lie together, so that the line can pivot about them.
+    """
+    d, variance = work.dimension, 0.0
+    for i in range(work.support):
+        for j in range(i):
+            for axis in range(d):
+                gap = (
+                    work.points[work.members[i] * d + axis]
+                    - work.points[work.members[j] * d + axis]
+                )
+                variance += work.multipliers[i] * work.multipliers[j] * gap * gap
+    return math.sqrt(variance)
+
+
 @compiled
 def _uniform(work: Workspace) -> float:
     """In (0, 1), by Park and Miller's generator. Every fit draws the same numbers."""
@@ -88,15 +109,6 @@ def _has_found_all(starts: int, optima: int) -> bool:
 
 
 @inlined
-def _breadth(work: Workspace) -> float:
-    """Of the band that holds the working set; where distances have no sign, from the shape."""
-    low, high = smaller(work.values[0], 0.0), larger(work.values[0], 0.0)
-    for i in range(work.count):
-        low, high = smaller(low, work.values[i]), larger(high, work.values[i])
-    return high - low
-
-
-@inlined
 def _inscribed_reach(work: Workspace, breadth: float, edges: Floats, edge_count: int) -> float:
     """Where the points enclose it weakly, an inscribed shape can move far and barely near them.
     It is stopped at the latest where their curvature uses up the breadth."""
@@ -121,11 +133,16 @@ def _is_wide(work: Workspace, reach: float) -> bool:
 
 @inlined
 def _try_starts(
-    work: Workspace, lowest: float, reach: float, edges: Floats, edge_count: int, out: Floats
+    work: Workspace,
+    lowest: float,
+    reach: float,
+    fewest: int,
+    edges: Floats,
+    edge_count: int,
+    out: Floats,
 ) -> bool:
     """Along the edges first, as the nearest other optima are at their ends; then at random."""
     place, way, levels = scratch(work.full), scratch(work.free), scratch(_MOST_OPTIMA + 1)
-    fewest = _STARTS_IF_WIDE * work.free if _is_wide(work, reach) else 0
     levels[0], optima, descents, margin = lowest, 1, 0, _DISTINCT * work.rounding
     for start in range(_MOST_STARTS):
         is_edge = start < edge_count
@@ -142,7 +159,8 @@ def _try_starts(
             continue
         if level < lowest - margin:
             fields_at(work, place, out)
-            return True
+            if not is_crosswise(work, out, work.base):
+                return True
         is_new = is_minimum and optima < _MOST_OPTIMA
         for i in range(optima):
             is_new &= abs(level - levels[i]) > margin
@@ -157,7 +175,7 @@ def _try_starts(
 def search(work: Workspace, best: Floats, lowest: float, is_optimum: bool, out: Floats) -> bool:
     """Write fields that may lead to a level below `lowest`. False if there are none."""
     edges, step = scratch((work.free + 1) * work.free), scratch(work.free)
-    length, breadth = open_chart(work, best), _breadth(work)
+    length, breadth = open_chart(work, best), breadth_of(work)
     if work.free == 0 or breadth <= _DISTINCT * work.rounding:
         return False
     solve_program(work, step)
@@ -167,8 +185,12 @@ def search(work: Workspace, best: Floats, lowest: float, is_optimum: bool, out: 
     reach = breadth / length
     if work.upper < 0:
         reach = _inscribed_reach(work, breadth, edges, edge_count)
-    if is_optimum and not _is_wide(work, reach):
+    is_signed, is_near = function_table_at(work.table).rows == 1, not _is_wide(work, reach)
+    if is_optimum and is_near and is_signed:
         sag = _sag(work, reach)
         if sag <= work.free * work.rounding or _SAFETY * sag < steepness * reach:
             return False
-    return _try_starts(work, lowest, reach, edges, edge_count, out)
+    elif is_optimum and is_near and _contact_spread(work) > _PINNED * breadth:
+        return False
+    fewest = 0 if is_near and is_signed else _STARTS_IF_WIDE * work.free
+    return _try_starts(work, lowest, reach, fewest, edges, edge_count, out)

@@ -29,7 +29,7 @@ from .workspace import (
 
 BLOCK = 512  # distances at a time, a power of two: they stay in the nearest cache
 
-_USUAL_STRATA = 16
+_USUAL_STRATA = 16  # they offer 32 points, a few times as many as touch
 _SHORTEST_RUN = 16  # of rows; two points from each of shorter ones would be most of the points
 _MAGNITUDE = 2**63 - 1  # the bits of a float but its sign
 _OUTSIDE = 2  # roundings beyond the level; the same point may be measured with other last digits

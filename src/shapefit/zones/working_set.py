@@ -4,7 +4,7 @@ import math
 
 from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, after, no_floats, scratch
-from ..jit.scalars import larger
+from ..jit.scalars import larger, smaller
 from ..solvers.scatter import set_identity
 from ..solvers.state import Cloud, call_pass, function_table_at
 from .workspace import CAPACITY, Workspace, excess
@@ -32,6 +32,15 @@ def highest(work: Workspace, distances: Floats) -> float:
     for i in range(work.count):
         level = larger(level, excess(work, distances[i]))
     return level
+
+
+@compiled
+def breadth_of(work: Workspace) -> float:
+    """Of the band that holds the working set; where distances have no sign, from the shape."""
+    low, high = smaller(work.values[0], 0.0), larger(work.values[0], 0.0)
+    for i in range(work.count):
+        low, high = smaller(low, work.values[i]), larger(high, work.values[i])
+    return high - low
 
 
 @compiled
