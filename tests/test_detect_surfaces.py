@@ -82,7 +82,6 @@ def test_a_shape_beyond_the_limits_does_not_come_back_as_another_kind():
     assert detected(surfaces.tank_wall(0), limits={"radius": (None, 2)}) == []
 
 
-@pytest.mark.xfail(strict=True, reason="it comes back in strips")
 def test_a_tapering_stem_comes_back_as_lengths_of_cylinder():
     points = surfaces.stem(0).points
     fits = sf.detect(sf.Cylinder, points)

@@ -27,7 +27,7 @@ _MOST_BEND = 0.7  # curvature times three noises
 class Hypothesis:
     """A shape, and the noise of the points that it claims."""
 
-    __slots__ = ("chosen_at", "family", "floor", "misfit", "noise", "values")
+    __slots__ = ("chosen_at", "family", "floor", "lineage", "misfit", "noise", "values")
 
     def __init__(self, family: "Family", values: Array, misfit: float, floor: float) -> None:
         self.family, self.values, self.floor = family, values, floor
@@ -35,6 +35,8 @@ class Hypothesis:
         """The deviation that the fit left in each direction, or that rounding makes."""
         self.chosen_at = 0
         """How many points it had when all the families last competed for them."""
+        self.lineage = object()
+        """Shared with its refits, while its region stays about the same."""
         self.set_noise(self.misfit)
 
     def set_noise(self, noise: float) -> None:

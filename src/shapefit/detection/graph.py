@@ -20,11 +20,11 @@ _SMOOTHED = 5  # neighbourhoods
 _ROUGH = 0.2  # another, above which it is no thinner across a shape than along it
 
 
-def tree_of(places: Array) -> Any:
+def tree_of(places: Array, leaf_size: int = 16) -> Any:
     """A k-d tree that is quick to build."""
     from scipy.spatial import KDTree
 
-    return KDTree(places, 16, compact_nodes=False, balanced_tree=False)
+    return KDTree(places, leaf_size, compact_nodes=False, balanced_tree=False)
 
 
 class Graph(PointSet):

@@ -25,6 +25,8 @@ class Labelling:
         self.objective, self.graph = objective, objective.graph
         count, (first, links) = len(self.graph), self.graph.links()
         self.hypotheses: list[Hypothesis] = []
+        self.offered: set[frozenset[object]] = set()
+        """The lineages of the pairs that were offered a merge already."""
         self.label, self.clutter = np.full(count, CLUTTER), objective.clutter_costs()
         self.cost = self.clutter.copy()
         self._queue, self._marks = np.empty(count, np.int64), np.zeros(count, np.int64)
@@ -90,7 +92,8 @@ class Labelling:
         for old, rows in pieces:
             is_same = abs(old.chosen_at - len(rows)) < _SAME_SIZE * len(rows)
             if new := self.objective.choose(rows, [old], [old.family] if is_same else None):
-                new.chosen_at = new.chosen_at or old.chosen_at
+                if is_same:
+                    new.chosen_at, new.lineage = old.chosen_at, old.lineage
                 new.limit_noise(cap * max(self.objective.noise, new.floor))
                 self.assign(new, rows)
         self._drop_losers()

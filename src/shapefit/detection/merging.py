@@ -20,6 +20,7 @@ _WARPS = 3.0  # two parts of one face may differ by so many times the misfit of 
 _CURVED_SLIGHTS = 2  # a curved face's half width is no more than its radius, so it gets more
 _SEAM = 2.5  # misfits; a border that lies further from the other shape is a step
 _TOUCHING, _FOR_SEAM = 5, 4096  # the neighbours that put a point on a border; points looked at
+_GROWN = 1.2  # a ratio of sizes, beyond which a merged region counts as a new one
 _CREASE = 20.0  # nats: two flat faces meet in a crease far more often than they form a curve
 
 
@@ -29,6 +30,7 @@ class _Part(NamedTuple):
     misfit: float
     forgiven: float
     neighbours: set[int]
+    offered_at: int  # its size when all its neighbours last had an offer
 
 
 class _Merger:
@@ -37,33 +39,64 @@ class _Merger:
         self._is_flat = families[-1].is_flat
         self._is_final = is_final
         self._parts: dict[int, _Part] = {}
+        self._heirs: dict[int, int] = {}  # what became of the larger part of each merge
+        self._tried: set[frozenset[int]] = set()
         self._offers: list[tuple[float, int, int, Hypothesis]] = []
 
     def run(self) -> None:
-        parts = self._parts
+        parts, offered = self._parts, self._labelling.offered
         for label, rows in self._labelling.regions().items():
-            self._enter(label, rows)
+            self._enter(label, rows, set(), len(rows))
         for first, second in self._labelling.neighbours():
-            self._offer(first, second)
+            parts[first].neighbours.add(second)
+            parts[second].neighbours.add(first)
+            pair = frozenset(parts[label].hypothesis.lineage for label in (first, second))
+            if self._is_final or self._is_flat or pair not in offered:
+                self._offer(first, second)
+            if not self._is_flat:
+                offered.add(pair)
         while self._offers:
             _, first, second, joint = heapq.heappop(self._offers)
             if first in parts and second in parts:
-                one, other = parts.pop(first), parts.pop(second)
-                rows = np.concatenate((one.rows, other.rows))
-                label = self._labelling.assign(joint, rows)
-                self._enter(label, rows)
-                for neighbour in sorted((one.neighbours | other.neighbours) & parts.keys()):
-                    self._offer(label, neighbour)
+                self._join(first, second, joint)
+                continue
+            first, second = self._heir(first), self._heir(second)
+            if first != second and first in parts and second in parts:
+                self._offer(first, second)
+
+    def _heir(self, label: int) -> int:
+        while label in self._heirs:
+            label = self._heirs[label]
+        return label
+
+    def _join(self, first: int, second: int, joint: Hypothesis) -> None:
+        """A region that hardly grew keeps its offers, which are checked as they come up. To renew
+        them all would take time that goes with the square of its neighbours."""
+        parts = self._parts
+        first, second = sorted((first, second), key=lambda label: len(parts[label].rows))
+        small, large = parts.pop(first), parts.pop(second)
+        rows = np.concatenate((large.rows, small.rows))
+        label = self._labelling.assign(joint, rows)
+        neighbours = (small.neighbours | large.neighbours) - {first, second}
+        for neighbour in neighbours:
+            parts[neighbour].neighbours.difference_update((first, second))
+            parts[neighbour].neighbours.add(label)
+        is_alike = joint.family is large.hypothesis.family and len(rows) < _GROWN * large.offered_at
+        if is_alike:
+            self._heirs[second] = label
+        self._enter(label, rows, neighbours, large.offered_at if is_alike else len(rows))
+        for neighbour in sorted(neighbours & small.neighbours if is_alike else neighbours):
+            self._offer(label, neighbour)
 
     def _misfit(self, hypothesis: Hypothesis, rows: Rows, floor: float) -> float:
         return max(math.sqrt(self._labelling.graph.variance(hypothesis.values, rows)), floor)
 
-    def _enter(self, label: int, rows: Rows) -> None:
+    def _enter(self, label: int, rows: Rows, neighbours: set[int], offered_at: int) -> None:
         own, objective = self._labelling.hypotheses[label], self._objective
         misfit, usual = self._misfit(own, rows, own.floor), objective.form.usual
         forgiven = objective.forgiven(rows, usual * (1 if self._is_flat else _CURVED_SHARE))
         forgiven = max(forgiven, self._bumps(rows, misfit))
-        self._parts[label] = _Part(own, rows, misfit, forgiven, set())
+        self._parts[label] = _Part(own, rows, misfit, forgiven, neighbours, offered_at)
 
     def _bumps(self, rows: Rows, misfit: float) -> float:
         """What a flat face is forgiven in a bumpy scene, if it has shown bumps of its own."""
@@ -71,9 +104,10 @@ class _Merger:
         return min(self._objective.forgiven(rows, slope), _WARPS * misfit) if slope else 0.0
 
     def _offer(self, first: int, second: int) -> None:
+        if (pair := frozenset((first, second))) in self._tried:
+            return
+        self._tried.add(pair)
         small, large = self._parts[first], self._parts[second]
-        small.neighbours.add(second)
-        large.neighbours.add(first)
         if len(small.rows) > len(large.rows):
             small, large = large, small
         rows = np.concatenate((large.rows, small.rows))

@@ -19,6 +19,8 @@ from .models import SURFACES
 from .objective import Objective, is_wanted
 from .points import evenness, sampled
 
+Part = tuple[Hypothesis, Rows]
+
 _WAVY_SHARE = 2.0  # of the form error that merging forgives: a curve must stand out from the waves
 _TOLERABLE = 0.02  # of the half width, where the alternative is to report nothing
 _THICK, _SLIM = 0.08, 15  # a fat region's noise is above so many reaches; its half width in noises
@@ -29,7 +31,7 @@ _AS_WELL = 1.1  # a ratio of misfits
 _INEXACT = 1.4  # noises: a misfit that shows the shape not to be the true one
 _PEER = 0.2  # the least ratio of the sizes of two tiles of one surface
 _ROUGHER, _COVERED = 3.0, 0.8  # lengths replace tiles if at most so much rougher, and cover so much
-_LONG = 3.0  # widths; the halves of a shorter region would show too little of their length
+_LONG = 2.0  # widths; the halves of a shorter region would show too little of their length
 
 
 def _is_slab(objective: Objective, own: Hypothesis, rows: Rows) -> bool:
@@ -93,7 +95,7 @@ def _general(objective: Objective, best: Hypothesis, rows: Rows) -> Iterator[Hyp
 
 def _wanted_parts(
     objective: Objective, best: Hypothesis, rows: Rows, most: float = math.inf
-) -> Iterator[tuple[Hypothesis, Rows]]:
+) -> Iterator[Part]:
     """A wanted shape for the rows or for lengths of them, with a misfit of at most `most`."""
     graph = objective.graph
     substitutes = _simpler(objective, best, rows, _TOLERABLE * graph.half_width(rows))
@@ -116,8 +118,8 @@ def _can_follow(objective: Objective) -> bool:
     return is_curved and objective.graph.dimension > 1
 
 
-def _tiled_surfaces(labelling: Labelling) -> Iterator[list[Rows]]:
-    """Sets of curved regions, mostly unwanted, that together form one smooth surface."""
+def _tiled_surfaces(labelling: Labelling) -> Iterator[list[Part]]:
+    """Sets of curved regions that together form one smooth surface."""
     from scipy.cluster.hierarchy import DisjointSet
 
     shapes, regions = labelling.hypotheses, labelling.regions()
@@ -128,29 +130,24 @@ def _tiled_surfaces(labelling: Labelling) -> Iterator[list[Rows]]:
         if are_peers and is_seamless(labelling, small, large):
             sets.merge(*pair)
     for labels in map(sorted, sets.subsets()):
-        votes = [len(regions[label]) * (1 if is_wanted(shapes[label]) else -1) for label in labels]
-        if len(labels) > 1 and sum(votes) < 0:
-            yield [regions[label] for label in labels]
+        if len(labels) > 1:
+            yield [(shapes[label], regions[label]) for label in labels]
 
 
-def _cut_across(labelling: Labelling) -> None:
-    """Strips along a stem that tapers and bends each fit well, but only lengths of it are round."""
-    objective, shapes = labelling.objective, labelling.hypotheses
-    for tiles in list(_tiled_surfaces(labelling)):
-        rows, misfit = (
-            np.concatenate(tiles),
-            max(shapes[labelling.label[t[0]]].misfit for t in tiles),
-        )
-        most = math.hypot(misfit, 2 * _TOLERABLE * objective.graph.half_width(rows))
-        whole = objective.choose(rows)
-        parts = (
-            list(_wanted_parts(objective, whole, rows, min(most, _ROUGHER * misfit)))
-            if whole
-            else []
-        )
-        if sum(len(own) for _, own in parts) > _COVERED * len(rows):
-            for part in parts:
-                labelling.assign(*part)
+def _lengths_for(objective: Objective, tiles: list[Part]) -> list[Part]:
+    """Strips along a stem that tapers and bends each fit well, but only lengths of it are round.
+
+    Lengths replace wanted tiles only if they are fewer and no worse.
+    """
+    rows, misfit = np.concatenate([own for _, own in tiles]), max(t.misfit for t, _ in tiles)
+    are_wanted = 2 * sum(len(own) for tile, own in tiles if is_wanted(tile)) > len(rows)
+    most = math.hypot(misfit, 2 * _TOLERABLE * objective.graph.half_width(rows))
+    most = min(most, (_AS_WELL if are_wanted else _ROUGHER) * misfit)
+    whole = objective.choose(rows)
+    parts = list(_wanted_parts(objective, whole, rows, most)) if whole else []
+    covered = sum(len(own) for _, own in parts) / len(rows)
+    is_better = covered == 1 and len(parts) < len(tiles) if are_wanted else covered > _COVERED
+    return parts if is_better else []
 
 
 def name_regions(labelling: Labelling) -> list[bool]:
@@ -159,9 +156,10 @@ def name_regions(labelling: Labelling) -> list[bool]:
     for label, rows in labelling.regions().items():
         labelling.hypotheses[label] = _simplest(objective, labelling.hypotheses[label], rows)
     merge_kin(labelling)
-    has_unwanted = not all(map(is_wanted, labelling.hypotheses))
-    if has_unwanted and _can_follow(objective) and not objective.is_exact:
-        _cut_across(labelling)
+    if _can_follow(objective) and not objective.is_exact:
+        for tiles in list(_tiled_surfaces(labelling)):
+            for part in _lengths_for(objective, tiles):
+                labelling.assign(*part)
     for label, rows in labelling.regions().items():
         if not _is_slab(objective, labelling.hypotheses[label], rows):
             parts = _wanted_parts(objective, labelling.hypotheses[label], rows)

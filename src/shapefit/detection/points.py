@@ -12,7 +12,6 @@ from ..data.sampling import spread_rows
 from ..fitters.base import Fitter
 from ..jit.callback import Callback, view
 from ..jit.records import span_of
-from ..noise.rounding import step_vectors
 from .found import Rows
 from .kernels import points as point_kernels
 from .kernels.points import SAMPLE
@@ -75,9 +74,7 @@ class Space:
         if not -_WILDEST < self.places.min() <= self.places.max() < _WILDEST:
             self.usable = np.flatnonzero((abs(self.places) < _WILDEST).all(1))
         rows = self.usable[spread_rows(len(self.usable), _FOR_ROUNDING)]
-        vectors = step_vectors(points[rows]) / self.scales
-        vectors[:, points.shape[1] - is_timed :] = 0  # times are exact
-        self._steps = steps_of(self.places[rows], vectors)
+        self._steps = steps_of(points[rows], self.places[rows], self.scales, is_timed)
         self._shapes: list[tuple[Fitter, Any]] = []
         self._callback, self.callback = Callback(self._measure), 0
 

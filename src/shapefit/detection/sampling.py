@@ -82,7 +82,8 @@ class Sampler:
 
     def scale_of(self, rows: Rows) -> Scale:
         places, size = self._space.places.take(rows, 0), min(seed_size(self._families), len(rows))
-        nearest = tree_of(places).query(places[sampled(np.arange(len(rows)), _PROBES)], size)[1]
+        tree = tree_of(places, len(rows) // _PROBES + 1)  # so few queries need no deep one
+        nearest = tree.query(places[sampled(np.arange(len(rows)), _PROBES)], size)[1]
         members, probes = np.unique(nearest, return_inverse=True)
         graph = Graph(self._space, self._codimension, rows[members])
         return _scale_at(graph, graph.numbers[probes.reshape(nearest.shape)], self._families)

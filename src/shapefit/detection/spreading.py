@@ -12,7 +12,8 @@ from .points import PointSet, grouped
 
 _BESIDE = 8  # a point is on a border if so many of its nearest have more than one label
 _VOTERS = 4  # searched points, the nearest, whose labels compete for a point on a border
-_VOTE, _BENEFIT = 0.75, 1.0  # nats: about the links that each stands for; and that of the doubt
+_WIDER_VOTERS = 16  # the same for a point that lies on none of those shapes
+_VOTES, _BENEFIT = 3.0, 1.0  # nats: about the links that they stand for; and that of the doubt
 _HALO = 2  # bands: the tails of a shape's noise, which must not pass for shapes of their own
 _QUERY = 2**13  # points that a thread takes at once
 _BATCH, _MOST_BATCHES = 2**16, 8  # batches bound the memory, but each one visits every region
@@ -28,6 +29,9 @@ class _Spreader:
         self._numbers, self._labels = np.r_[graph.numbers, -1], np.r_[label, CLUTTER]
         self._reaches, self._clutter = np.r_[graph.reaches, 0], np.r_[labelling.clutter, 0]
         self._is_border = np.r_[(label[graph.nearest[:, :_BESIDE]] != label[:, None]).any(1), False]
+        around = label[graph.nearest]
+        is_edge = ((around != label[:, None]) & (around != CLUTTER)).any(1) & (label != CLUTTER)
+        self._is_near_edge = np.r_[is_edge[graph.nearest].any(1), False]
 
     def _voters(self, rows: Rows, count: int) -> Rows:
         """For each row, the nearest searched points that would have linked to it."""
@@ -51,25 +55,31 @@ class _Spreader:
                 costs[own] = self._everything.costs(values, rows[own])
         return costs
 
-    def _elected(self, rows: Rows) -> tuple[Rows, Mask]:
+    def _elected(self, rows: Rows, voters: Rows) -> tuple[Rows, Mask]:
         """The likeliest region among each row's voters, and whether clutter is likelier still."""
-        voters = self._voters(rows, _VOTERS)
-        candidates = self._labels[voters.T]
-        lengths = [
-            self._costs(rows, own) - _VOTE * (candidates == own).sum(0) for own in candidates
-        ]
-        as_clutter = self._clutter[voters[:, 0]] + _BENEFIT - _VOTE * (candidates == CLUTTER).sum(0)
+        candidates, vote = self._labels[voters.T], _VOTES / voters.shape[1]
+        lengths = np.array(
+            [self._costs(rows, own) - vote * (candidates == own).sum(0) for own in candidates]
+        )
+        as_clutter = self._clutter[voters[:, 0]] + _BENEFIT - vote * (candidates == CLUTTER).sum(0)
         best = np.argmin(np.where(candidates == CLUTTER, np.inf, lengths), 0), np.arange(len(rows))
-        return candidates[best], as_clutter < np.array(lengths)[best]
+        return candidates[best], as_clutter < lengths[best]
 
     def spread(self, rows: Rows) -> tuple[Rows, Mask]:
-        nearest = self._voters(rows, 1)[:, 0]
+        nearest, is_outvoted = self._voters(rows, 1)[:, 0], np.zeros(len(rows), bool)
         labels, border = self._labels[nearest], np.flatnonzero(self._is_border[nearest])
-        labels[border], is_outvoted = self._elected(rows[border])
+        voters = self._voters(rows[border], _VOTERS)
+        labels[border], is_outvoted[border] = self._elected(rows[border], voters)
         strays = np.flatnonzero(self._costs(rows, labels) >= OUT_OF_BAND)
+        # Just around an edge, all the nearest may lie on the other face.
+        lost = strays[self._is_near_edge[nearest[strays]]]
+        voters = self._voters(rows[lost], _WIDER_VOTERS)
+        found, is_clutter = self._elected(rows[lost], voters)
+        labels[lost[~is_clutter]], is_outvoted[lost] = found[~is_clutter], is_clutter
+        strays = np.setdiff1d(strays, lost[~is_clutter], assume_unique=True)
         is_far = np.zeros(len(rows), bool)
         is_far[strays] = self._costs(rows[strays], labels[strays], _HALO) >= OUT_OF_BAND
-        labels[strays] = labels[border[is_outvoted]] = CLUTTER
+        labels[strays] = labels[is_outvoted] = CLUTTER
         return labels, is_far
 
 

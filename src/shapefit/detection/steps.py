@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.arrays import Array
+from ..noise.rounding import step_vectors
 
 _LEVEL_GAP = 0.1  # steps; values closer than this lie on one level
 _LEVELLED = 0.75  # the least share of points on levels; exact faces alone do not make steps
 _WINDOW = 7  # neighbouring levels, whose median gap is the step there
 _SKIPPED = 10  # steps; levels that are further apart are there by design,
 _FULLEST = 0.1  # unless none of them holds this share of the points
+_MANY = 100  # levels; nobody designs so many
+_PATCH = 1024  # points, which span few enough levels for each to repeat
 _PROBES = 64  # points
 _OVER = 1.5  # spacings; a point this near to another level, seen along the step, lies over it
 
@@ -44,25 +47,38 @@ def _are_two_faces(places: Array, direction: Array, level: Array, step: float) -
     return bool(gap < _OVER * spacing and step > spacing / 2)
 
 
-def steps_of(places: Array, vectors: Array) -> list[Steps]:
-    """From a sample, and a vector for each direction in which it is rounded."""
-    found = []
-    for vector in vectors[vectors.any(1)]:
-        step = math.sqrt(vector @ vector)
-        direction = vector / step
-        values = places @ direction
-        ordered = np.sort(values)
-        levels = ordered[np.diff(ordered, prepend=-np.inf) > _LEVEL_GAP * step]
-        steps = Steps(direction, np.zeros(1), np.full(1, step))
-        if len(levels) < len(values) / _WINDOW:
-            level = levels.searchsorted(values, "right")
-            is_on_level = values - levels[level - 1] < _LEVEL_GAP * step
-            if is_on_level.mean() < _LEVELLED or _are_two_faces(places, direction, level, step):
-                continue
-            if len(levels) > 3 * _WINDOW:
-                gaps = np.lib.stride_tricks.sliding_window_view(np.diff(levels), _WINDOW)
-                local = Steps(direction, levels[_WINDOW // 2 :][: len(gaps)], np.median(gaps, 1))
-                is_spread = np.bincount(level).max() < _FULLEST * len(values)
-                steps = local if is_spread or np.median(local.sizes) < _SKIPPED * step else steps
-        found.append(steps)
+def _along(places: Array, vector: Array) -> Steps | None:
+    """The steps that a vector suggests, unless the points belie them."""
+    step = math.sqrt(vector @ vector)
+    direction = vector / step
+    values, even = places @ direction, Steps(direction, np.zeros(1), np.full(1, step))
+    ordered = np.sort(values)
+    levels = ordered[np.diff(ordered, prepend=-np.inf) > _LEVEL_GAP * step]
+    if len(levels) >= len(values) / _WINDOW:
+        return even
+    level = levels.searchsorted(values, "right")
+    is_on_level = values - levels[level - 1] < _LEVEL_GAP * step
+    if is_on_level.mean() < _LEVELLED or _are_two_faces(places, direction, level, step):
+        return None
+    if len(levels) <= 3 * _WINDOW:
+        return even
+    gaps = np.lib.stride_tricks.sliding_window_view(np.diff(levels), _WINDOW)
+    local = Steps(direction, levels[_WINDOW // 2 :][: len(gaps)], np.median(gaps, 1))
+    is_spread = np.bincount(level).max() < _FULLEST * len(values)
+    return local if is_spread or np.median(local.sizes) < _SKIPPED * step else even
+
+
+def steps_of(points: Array, places: Array, scales: Array, is_timed: bool) -> list[Steps]:
+    """For each direction in which a sample is rounded; it comes as points, and as their places."""
+
+    def shown_by(some: Array) -> list[Steps]:
+        vectors = step_vectors(some) / scales
+        vectors[:, points.shape[1] - is_timed :] = 0  # times are exact
+        return [steps for vector in vectors[vectors.any(1)] if (steps := _along(places, vector))]
+
+    found = shown_by(points)
+    if len(points) > _PATCH and all(len(steps.levels) == 1 for steps in found):
+        # A scene with hundreds of levels shows them only in a patch.
+        patch = np.argpartition(abs(places).sum(1), _PATCH)[:_PATCH]
+        found += [steps for steps in shown_by(points[patch]) if len(steps.levels) > _MANY]
     return found
