@@ -139,11 +139,11 @@ def flat(fields):
     return np.concatenate([np.ravel(value) for value in fields.values()])
 
 
-def chart(name, fields, held=()):
+def chart(name, fields, fixed=()):
     """The number of free parameters, and the function from them to shapes near this one."""
     bases = {}
     for field, value in fields.items():
-        if field in held or field == "time":
+        if field in fixed or field == "time":
             continue
         if field == "direction" and "normal" in fields:
             bases[field] = null_space([value, fields["normal"]])
@@ -186,14 +186,14 @@ def _weighted_misses(name, shape_at, points, weights):
     return lambda x: (roots * residuals(name, shape_at(x), points)).ravel()
 
 
-def _stated(name, fields, points, weights, held):
+def _stated(name, fields, points, weights, fixed):
     centroid = np.average(points, 0, weights)
-    return fields if {"point", "time"} & set(held) else anchored(name, fields, centroid)
+    return fields if {"point", "time"} & set(fixed) else anchored(name, fields, centroid)
 
 
-def optimum(name, start, points, weights=None, held=()):
+def optimum(name, start, points, weights=None, fixed=()):
     """The least-squares shape that SciPy reaches from `start`."""
-    count, shape_at = chart(name, start, held)
+    count, shape_at = chart(name, start, fixed)
     misses = _weighted_misses(name, shape_at, points, weights)
 
     def jacobian(x):
@@ -202,14 +202,14 @@ def optimum(name, start, points, weights=None, held=()):
     x = least_squares(misses, np.zeros(count), jacobian, method="lm", ftol=1e-12).x
     for _ in range(2):  # the cost is too flat here to give the last digits
         x = x - np.linalg.lstsq(jacobian(x), misses(x))[0]
-    return _stated(name, shape_at(x), points, weights, held)
+    return _stated(name, shape_at(x), points, weights, fixed)
 
 
-def unit_covariance(name, fields, points, weights=None, held=()):
+def unit_covariance(name, fields, points, weights=None, fixed=()):
     """The covariance of the flattened fields, from (JᵀJ)⁻¹, for residuals of unit variance."""
-    count, shape_at = chart(name, fields, held)
+    count, shape_at = chart(name, fields, fixed)
     jacobian = slopes(_weighted_misses(name, shape_at, points, weights), count)
-    carry = slopes(lambda x: flat(_stated(name, shape_at(x), points, weights, held)), count)
+    carry = slopes(lambda x: flat(_stated(name, shape_at(x), points, weights, fixed)), count)
     return carry @ np.linalg.inv(jacobian.T @ jacobian) @ carry.T
 
 

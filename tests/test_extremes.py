@@ -113,7 +113,7 @@ def test_a_radius_held_far_too_large_still_gives_the_optimum():
         case = make("circle", seed, noise=0.01)
         radius = 3 * case.fields["radius"]
         found = sf.fit(sf.Circle, case.points, fixed={"radius": radius}).shape
-        best = oracles.optimum("circle", oracles.fields_of(found), case.points, held=["radius"])
+        best = oracles.optimum("circle", oracles.fields_of(found), case.points, None, ["radius"])
         costs = [
             np.sum(oracles.distance("circle", f, case.points) ** 2)
             for f in (best, oracles.fields_of(found))

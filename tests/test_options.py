@@ -152,9 +152,9 @@ def test_held_fields_come_back_exactly_and_the_rest_is_optimal(name, held, parti
     if oracles.chart(name, case.fields, held)[0] == 0:
         assert fit.rms == pytest.approx(np.sqrt(np.mean(oracles.distance(*case) ** 2)))
         return
-    best = oracles.optimum(*case, held=held)
+    best = oracles.optimum(*case, None, held)
     assert_same_shape(fit.shape, best, 1e-7)
-    covariance = oracles.unit_covariance(name, best, case.points, held=held)
+    covariance = oracles.unit_covariance(name, best, case.points, None, held)
     assert_allclose(oracles.flat(fit.stderr), 0.01 * np.sqrt(np.diag(covariance)), 5e-3, 1e-9)
 
 
