@@ -4,60 +4,110 @@ A search fixes the sides that its samples lay on. The others stop short, or run 
 points lie in line with the seen ones.
 """
 
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.arrays import Array
 from ...shapes._cuboidal import FAINTEST
 from .borders import Spill, span_of
+from .meshes import Indices
 
 _ROUNDS = 3  # each axis is judged within the ends of the others
 _FEWEST = 5  # points that make a side, or that a side's end is read from
 _WINDOW = 0.1  # of the size: how far from where the other sides end a side is looked for
 _CONTRAST = 3.0  # a side has this many times the points of a layer next to it
 _LEAST_SPAN = 0.7  # of a side, along one axis at least, that the other sides must reach
+_CLEAR = 3.0  # in bands: the points of a rough side, or of a rounded edge, reach no farther
+_OVERHANG = 0.1  # of a side's points; fewer in line with it may be a flap, or chance
 _MARGIN = 8.0  # in spacings beyond the last point of a sample, for the points that are not in it
 
 
-class _Sides:
-    """A sample of the scene in the shape's own axes, and the side within `band` of each point."""
-
-    def __init__(self, shape: Any, points: Array, band: float) -> None:
-        self.own, self.band = (points - shape.center) @ shape.axes.T, band
-        self.levels = np.outer(shape.size, (-0.5, 0.5)).ravel()  # side k is across axis k // 2
-        beyond = abs(self.own) - shape.size / 2
-        axes = beyond.argmax(axis=1)
-        sides = 2 * axes + (self.own[np.arange(len(axes)), axes] > 0)
-        self.sides = np.where(abs(beyond.max(axis=1)) <= band, sides, -1)
-        self.counts = np.bincount(self.sides + 1, minlength=len(self.levels) + 1)[1:]
-        self.fullest = int(self.counts.argmax())
-
-    def _reaches(self, side: int, other: int) -> bool:
-        if self.counts[side] < max(_FEWEST, FAINTEST**2 * self.counts[self.fullest]):
-            return False
-        low, high = _span(abs(self.own[self.sides == side, other // 2] - self.levels[other]))
-        return low < _WINDOW * high + 2 * self.band
-
-    def adjoining(self) -> list[int]:
-        """The sides that meet the fullest one. Any other may be of another object."""
-        first = self.fullest
-        across = (side for side in range(len(self.levels)) if side // 2 != first // 2)
-        return [side for side in across if self._reaches(side, first) and self._reaches(first, side)]
+class _Side(NamedTuple):
+    axis: int
+    level: float
+    rows: Indices  # of its points that are clear of its edges
+    is_sharp: bool  # and so is no slice of clutter, or of something rough
 
 
 def _span(values: Array, noise: float = 0.0) -> tuple[float, float]:
     return span_of(values, Spill(noise, len(values)))
 
 
+def _beyond_others(own: Array, ends: Array, axis: int) -> Array:
+    """How far each point lies outside the sides that run along this axis."""
+    across = (k for k in range(own.shape[1]) if k != axis)
+    beyond = (np.maximum(ends[0, k] - own[:, k], own[:, k] - ends[1, k]) for k in across)
+    return np.asarray(reduce(np.maximum, beyond))
+
+
+class _Scene:
+    """A sample of the points in the shape's own axes, and its sides, the fullest first."""
+
+    def __init__(self, shape: Any, points: Array, band: float) -> None:
+        self.own, self.band = (points - shape.center) @ shape.axes.T, band
+        self.ends, self.sides = np.outer((-0.5, 0.5), shape.size), list[_Side]()
+        for axis in range(len(shape.size)):
+            inner = np.flatnonzero(_beyond_others(self.own, self.ends, axis) < -band)
+            heights = self.own[inner, axis]
+            for level in self.ends[:, axis]:
+                rows = inner[abs(heights - level) <= band]
+                self.sides.append(_Side(axis, level, rows, _is_side(heights, level, band)))
+        self.sides.sort(key=lambda side: -len(side.rows))
+
+    def _meet(self, a: _Side, b: _Side) -> bool:
+        """Whether the points of both reach their edge, and at the same part of it."""
+        if a.axis == b.axis or min(len(a.rows), len(b.rows)) < _FEWEST:
+            return False
+        for side, other in ((a, b), (b, a)):
+            low, high = _span(abs(self.own[side.rows, other.axis] - other.level))
+            if low > _WINDOW * high + _CLEAR * self.band:
+                return False
+        for edge in set(range(self.own.shape[1])) - {a.axis, b.axis}:
+            lows, highs = np.transpose([_span(self.own[side.rows, edge]) for side in (a, b)])
+            if highs.min() - lows.max() < (highs - lows).min() / 2:
+                return False
+        return True
+
+    def adjoining(self) -> list[_Side]:
+        """The sides that meet the fullest. Any other may be of another object."""
+        return [side for side in self.sides if self._meet(side, self.sides[0])]
+
+    def runs_on(self, side: _Side) -> bool:
+        """Whether its plane goes on past other sides, as a floor does past a crate."""
+        is_past = np.zeros(len(self.own), bool)
+        for other in self.sides:
+            if other.is_sharp and other.axis != side.axis:
+                past = np.sign(other.level) * (self.own[:, other.axis] - other.level)
+                is_past |= past > _CLEAR * self.band
+        heights = self.own[is_past, side.axis]
+        return side.is_sharp and _is_side(
+            heights, side.level, self.band, _OVERHANG * len(side.rows)
+        )
+
+    def is_lopsided(self) -> bool:
+        """Whether the other sides have only stray points, or are much smaller than the fullest."""
+        first, others = self.sides[0], self.adjoining() or self.sides[1:]
+        own, rest = self.own[first.rows], self.own[np.concatenate([side.rows for side in others])]
+        if len(rest) < max(_FEWEST, FAINTEST * len(own)):
+            return True
+        return own.shape[1] > 2 and all(  # sides of a rectangle that meet share no axis
+            np.ptp(_span(rest[:, axis])) < _LEAST_SPAN * np.ptp(_span(own[:, axis]))
+            for axis in {0, 1, 2} - {first.axis}
+        )
+
+
 def with_settled_sides(shape: Any, points: Array, band: float) -> Any:
     """`points` are a sample of the scene, and those within `band` of a side may belong to it."""
-    found = _Sides(shape, points, band)
-    own, ends, adjoining = found.own, np.array([-shape.size, shape.size]) / 2, found.adjoining()
-    is_own = np.isin(found.sides, [-1, found.fullest, *adjoining]) | (not adjoining)
+    scene = _Scene(shape, points, band)
+    own, ends, is_own = scene.own, scene.ends.copy(), np.ones(len(points), bool)
+    if adjoining := scene.adjoining():
+        for side in scene.sides[1:]:
+            is_own[side.rows] = any(side is other for other in adjoining)
     for _ in range(_ROUNDS):
         for axis in range(own.shape[1]):
-            others = np.delete(np.maximum(ends[0] - own, own - ends[1]), axis, axis=1).max(axis=1)
+            others = _beyond_others(own, ends, axis)
             along, inner = own[is_own & (abs(others) <= band), axis], own[others < -band, axis]
             if len(along) >= _FEWEST:
                 ends[:, axis] = _ends_along(along, inner, ends[:, axis], band)
@@ -66,21 +116,12 @@ def with_settled_sides(shape: Any, points: Array, band: float) -> Any:
 
 
 def backdrop_of(shape: Any, points: Array, band: float) -> tuple[Array, Array] | None:
-    """A point and the normal of the fullest side, if that is no side but a floor or a wall.
-
-    It is then much larger than the sides that meet it, or the others have only stray points.
-    """
-    found = _Sides(shape, points, band)
-    axis, is_side = found.fullest // 2, found.sides == found.fullest
-    adjoining = found.adjoining()
-    is_rest = np.isin(found.sides, adjoining) if adjoining else (found.sides >= 0) & ~is_side
-    if np.count_nonzero(is_rest) >= max(_FEWEST, FAINTEST * found.counts.sum()):
-        if len(shape.size) == 2:  # sides that meet share no axis
-            return None
-        for column in np.delete(found.own, axis, axis=1).T:
-            if np.ptp(_span(column[is_rest])) > _LEAST_SPAN * np.ptp(_span(column[is_side])):
-                return None
-    return shape.center + found.levels[found.fullest] * shape.axes[axis], shape.axes[axis]
+    """A point and the normal of a side that is no side, but a floor or a wall."""
+    scene = _Scene(shape, points, band)
+    side = scene.sides[0] if scene.is_lopsided() else next(filter(scene.runs_on, scene.sides), None)
+    if side is None:
+        return None
+    return shape.center + side.level * shape.axes[side.axis], shape.axes[side.axis]
 
 
 def _ends_along(along: Array, inner: Array, ends: Array, band: float) -> Array:
@@ -100,9 +141,9 @@ def _ends_along(along: Array, inner: Array, ends: Array, band: float) -> Array:
     return np.array(found) if found[0] < found[1] else ends
 
 
-def _is_side(heights: Array, level: float, band: float) -> bool:
+def _is_side(heights: Array, level: float, band: float, fewest: float = _FEWEST) -> bool:
     inside, around = (np.count_nonzero(abs(heights - level) <= k * band) for k in (1, 3))
-    return bool(inside >= _FEWEST + _CONTRAST * (around - inside) / 2)
+    return bool(inside >= max(fewest, _FEWEST) + _CONTRAST * (around - inside) / 2)
 
 
 def _densest(heights: Array, band: float) -> float | None:
