@@ -63,12 +63,21 @@ def test_clutter_does_not_stretch_a_robust_box(d, sides, count, threshold):
     check(sf.ransac(NAMES[d], points, threshold=threshold), turn, sides, 0.04)
 
 
-def test_a_box_on_a_larger_floor():
+@pytest.mark.parametrize("threshold", [None, 0.015])
+@pytest.mark.parametrize(("reach", "sides"), [(6, [3, 4, 5]), (2.6, [3, 4, 5]), (6, [4, 5])])
+def test_a_box_on_a_floor(reach, sides, threshold):
+    for rng in map(np.random.default_rng, range(3)):
+        floor = rng.uniform((-reach, -reach, -1), (reach, reach, -1), (9000, 3))
+        own = np.vstack([on_sides(rng, 3, sides, 3000), floor[(abs(floor) > SIZE / 2).any(1)]])
+        points, turn = posed(rng, own, 0.005)
+        check(sf.ransac("box", points, threshold=threshold), turn, sides, 0.04)
+
+
+def test_a_parallel_face_of_another_thing_does_not_stretch_a_box():
     rng = np.random.default_rng(0)
-    floor = rng.uniform((-6, -6, -1), (6, 6, -1), (6000, 3))
-    own = np.vstack([on_sides(rng, 3, [3, 4, 5], 3000), floor[(abs(floor) > SIZE / 2).any(1)]])
-    points, turn = posed(rng, own, 0.005)
-    check(sf.ransac("box", points), turn, [3, 4, 5], 0.04)
+    panel = rng.uniform((-3, -4, -1), (-3, -2, 1), (500, 3))
+    points, turn = posed(rng, np.vstack([on_sides(rng, 3, [3, 4, 5], 3000), panel]), 0.005)
+    check(sf.ransac("box", points, threshold=0.015), turn, [3, 4, 5], 0.04)
 
 
 def test_chunks_batches_and_a_loose_start_end_in_the_same_place():
