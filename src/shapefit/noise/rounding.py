@@ -31,9 +31,9 @@ _POWERS = 10.0 ** np.arange(13)  # more decimals than these are as good as exact
 _DECIMAL_ROWS = 16  # most of them end in a zero once in 10⁹ times
 
 _ON_LEVEL = 3  # equal values that make a level; symmetry alone makes pairs
-_LEVELLED = 0.75  # the share of values on levels; the rest may be outliers from elsewhere
-_COARSE = 0.03  # of the points' spread; depth cameras, the coarsest instruments, stay below it
-_COARSE_PAIR = 1e-3  # the same for only two levels, which are more often two faces
+LEVELLED = 0.75  # the share of values on levels; the rest may be outliers from elsewhere
+COARSE = 0.03  # of the points' spread; depth cameras, the coarsest instruments, stay below it
+COARSE_PAIR = 1e-3  # the same for only two levels, which are more often two faces
 _MOST_SHELVES = 12  # nobody builds, or probes, more levels than these so far apart
 _ALIKE = 4.0  # the steps of one grid, as of voxels, differ by less than this factor
 _STACKED = 0.8  # shelves each keep this share of the sideways variance, and terraces less
@@ -99,7 +99,7 @@ def _decimal_steps(points: Array) -> Array:
         scaled = points.T[:, None] * _POWERS[:, None]
         slack = _ROUNDOFF * abs(scaled)
         fits = (abs(scaled - np.rint(scaled)) <= slack) & (slack < 0.01)
-    is_whole = fits.sum(2) >= _LEVELLED * len(points)
+    is_whole = fits.sum(2) >= LEVELLED * len(points)
     return np.asarray(is_whole.any(1) / _POWERS[is_whole.argmax(1)])
 
 
@@ -147,7 +147,7 @@ def _level_spacing(values: Array, gaps: Array, tolerance: float) -> float:
     starts = np.flatnonzero(np.diff(values, prepend=-np.inf, append=np.inf) > tolerance)
     counts = np.diff(starts)
     levels, counts = values[starts[:-1]][counts >= _ON_LEVEL], counts[counts >= _ON_LEVEL]
-    if len(levels) < 3 or counts.sum() < _LEVELLED * len(values):
+    if len(levels) < 3 or counts.sum() < LEVELLED * len(values):
         return 0.0
     between = np.diff(levels, prepend=-np.inf, append=np.inf)
     nearest = np.sort(np.minimum(between[:-1], between[1:]).repeat(counts))
@@ -160,11 +160,11 @@ def _without_design(points: Array, steps: Array, grid: Array, tolerances: list[f
         return steps
     quartiles = np.sort(points, axis=0)[[len(points) // 4, -1 - len(points) // 4]]
     spread, kept = math.hypot(*(quartiles[1] - quartiles[0])) / 2, steps.copy()
-    for axis in np.flatnonzero(steps > _COARSE_PAIR * spread):
+    for axis in np.flatnonzero(steps > COARSE_PAIR * spread):
         values = points[:, axis]
         level = np.rint((values - values[0]) / max(steps[axis], tolerances[axis]))
         _, level, counts = np.unique(level, return_inverse=True, return_counts=True)
-        is_coarse = steps[axis] > _COARSE * spread and len(counts) <= _MOST_SHELVES
+        is_coarse = steps[axis] > COARSE * spread and len(counts) <= _MOST_SHELVES
         if len(counts) <= 2 or (is_coarse and _is_stacked(np.delete(points, axis, 1), level)):
             kept[axis] = steps.min() if steps.min() < steps[axis] else 0.0
     return kept

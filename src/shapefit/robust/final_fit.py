@@ -6,7 +6,6 @@ points near the threshold can change sides. The other inliers add up to one Gram
 borderline point keeps its own, and the rounds can then be made on those matrices alone.
 """
 
-import dataclasses
 import functools
 import math
 from typing import Any
@@ -15,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
-from ..data.covariance import correlation_factors
 from ..data.sources import Chunk, Source, compacted
 from ..fitters.base import Fitter
 from ..jit.compiler import entry, inlined
@@ -47,65 +45,18 @@ from ..solvers.state import (
     call_retract,
     function_table_at,
 )
-from .estimator import Traits
+from .kernels.estimator import Traits
 from .options import Options
-from .refitting import three_sigma
+from .yardsticks import Yardstick
 
 _MOST_ROUNDS = 200  # only a bound: one or two are usual
 _FEW = 2**14  # copying so few points costs less than compiling the passes that take a mask
 _FEW_INLIERS = 64  # may lie on several shapes of any kind
-_EXACT = 1e-9  # of a point's largest sigma: stands in for a sigma of zero
 
 _MARGIN = 0.08  # of the threshold, on each side of it; a subsample's fit is about that far off
 _MOST_BORDERLINE = 2**16  # the margin shrinks so that there is room for no more than these
 _BLOCK = 1024  # points; they stay in the first cache between the two passes over them
 _MOST_PASSES, _MOST_SWAPS = 20, 100  # only bounds: two passes and ten rounds are usual
-
-
-@dataclasses.dataclass
-class Yardstick:
-    """How distances are judged where sigma differs: as if each point had the `usual` sigma."""
-
-    usual: float
-    shared: Array | None = None  # sigma by axis, if all the points have the same
-
-    def deviations(self, fitter: Fitter, shape: Any, points: Array, sigma: Any) -> Array:
-        """Each point's distance in its own standard deviations."""
-        sigma = np.asarray(sigma if self.shared is None else self.shared[None], np.float64)
-        if sigma.shape[1] == 1:
-            return np.asarray(abs(fitter.distance(shape, points)) / sigma[:, 0])
-        if (exact := fitter.deviations(shape, points, sigma)) is not None:
-            return exact
-        sigma, correlations = sigma[:, : fitter.columns], sigma[:, fitter.columns :]
-        feet, sigma = shape.project(points), sigma.clip(_EXACT * sigma.max(1, keepdims=True))
-        offsets, lower = points - feet, None
-        if correlations.size:
-            lower = correlation_factors(correlations, fitter.columns)
-        if fitter.codimension + 1 < fitter.columns:  # a surface: only its normal's error counts
-            spread = offsets * sigma
-            spread = spread if lower is None else np.einsum("ni,nij->nj", spread, lower)
-            return np.asarray((offsets**2).sum(1) / np.sqrt((spread**2).sum(1) + 1e-300))
-        # On a curve, the likeliest point lies along the tangent from the nearest.
-        nudge = self.usual * np.sqrt(np.arange(2, 2 + fitter.columns))
-        tangents, offsets = (shape.project(feet + nudge) - feet) / sigma, offsets / sigma
-        if lower is not None:
-            tangents, offsets = np.linalg.solve(lower, np.stack([tangents, offsets], 2)).transpose(
-                2, 0, 1
-            )
-        along = (offsets * tangents).sum(1) / ((tangents * tangents).sum(1) + 1e-300)
-        return np.asarray(np.linalg.norm(offsets - along[:, None] * tangents, axis=1))
-
-
-def band_of(deviations: Array, codimension: int, freedom: int) -> float:
-    """The three-sigma band of points that are mostly inliers, grown from their median."""
-    band = three_sigma(codimension, math.inf) * float(np.median(deviations))
-    for _ in range(_MOST_ROUNDS):
-        inside = deviations[deviations <= band]
-        spare = max(len(inside) * codimension - freedom, 1)
-        band, before = three_sigma(codimension, spare) * math.sqrt(inside @ inside / spare), band
-        if band == before:
-            break
-    return band
 
 
 def checked_up_to(fitter: Fitter, traits: Traits, options: Options) -> int:
@@ -126,7 +77,7 @@ def _within(
 ) -> NDArray[np.bool_]:
     if yardstick:
         with np.errstate(all="ignore"):  # an absent point may hold anything
-            return yardstick.usual * yardstick.deviations(fitter, shape, points, sigma) <= threshold
+            return yardstick.distances(fitter, shape, points, sigma) <= threshold
     distances = fitter.distance(shape, points)
     return (distances <= threshold) & (distances >= -threshold)  # quicker than a copy for `abs`
 

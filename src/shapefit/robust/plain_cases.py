@@ -25,14 +25,14 @@ from ..noise.sample import keep_sample, room_for
 from ..solvers import status
 from ..solvers.frames import to_local
 from ..solvers.state import Cloud, call_solve, function_table_at, open_result, start_values
-from .appearance import FEW_FOR_CLUMPS, NEARLY_ALL
-from .estimator import is_allowed, measure_points
-from .exploration import FIRST_TRIALS, exhaustive_trials
 from .final_fit import checked_up_to
-from .flats import FLAT_PAIRS, LEAST_LEFT
+from .kernels.estimator import is_allowed, measure_points
+from .kernels.state import Search, search_at
+from .kernels.trials import DRAW, RUN, call_perform, chance_of_clean_sample
 from .options import Options
-from .state import Search, search_at
-from .trials import DRAW, RUN, call_perform, chance_of_clean_sample
+from .search.appearance import FEW_FOR_CLUMPS, NEARLY_ALL
+from .search.findings import FIRST_TRIALS, exhaustive_trials
+from .search.flats import FLAT_PAIRS, LEAST_LEFT
 from .workbench import SUBSAMPLE, Workbench
 
 _ROUNDS = 20  # a fit that takes more is left open

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,12 @@ from ..jit import second_core
 from ..jit.callback import Callback
 from ..jit.compiler import address_of
 from ..jit.records import span_of
-from . import scoring, trials
-from .estimator import CHECK_LIMITS, PythonEstimator, Traits, compile_tasks, traits_of
+from .kernels import scoring, trials
+from .kernels.estimator import CHECK_LIMITS, PythonEstimator, Traits, compile_tasks, traits_of
+from .kernels.state import RECORDS
+from .kernels.subsample import OCTAVES
 from .limits import check_limits, parse_limits
 from .options import Options
-from .state import RECORDS
-from .subsample import OCTAVES
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -98,7 +99,7 @@ class _Layout:
     """One block of memory: the records and the solver's settings, then the arrays."""
 
     def __init__(self, fitter: Any, capacity: int, precision: float, is_scaled: bool) -> None:
-        tasks = [_addresses, *compile_tasks(fitter, is_scaled)]
+        tasks: list[Callable[[], object]] = [_addresses, *compile_tasks(fitter, is_scaled)]
         with second_core.sharing(tasks):
             for task in tasks:
                 task()
@@ -193,6 +194,10 @@ class Search(Workbench):
     def points(self) -> Array:
         return self.array("points", self.count * self.fitter.columns).reshape(self.count, -1)
 
+    def spare(self, count: int) -> int:
+        """How many more residuals so many points have than the shape has parameters."""
+        return count * self.traits.codimension - self.traits.freedom
+
     def sample_by_fitting(self, by_fitting: bool) -> None:
         """Do without the minimal solver, or go back to it."""
         self.traits = traits_of(self.fitter, self.is_scaled, self.count if by_fitting else None)
@@ -237,6 +242,13 @@ class Search(Workbench):
         """The candidate that the points within this band of the shape lead to."""
         self._records["best"]["band"], self.run_options["least_share"] = band, 0
         return self._perform(trials.REFIT, shape, not self.options.threshold, (narrowest, math.inf))
+
+    def refit_adjoined(self, face: Candidate, narrowest: float) -> Candidate | None:
+        """The same for one face of several, whose neighbours are clutter within its band."""
+        self.run_options["is_adjoined"] = 1
+        found = self.refit(face.shape, face.band, narrowest)
+        self.run_options["is_adjoined"] = 0
+        return found
 
     def assessed(self, candidate: Candidate) -> Candidate:
         """With all its statistics, and the votes of all the points."""

@@ -2,9 +2,9 @@
 
 import math
 
-from ..jit.compiler import compiled, inlined
-from ..jit.memory import Floats, copy, scratch
-from ..jit.scalars import larger, smaller
+from ...jit.compiler import compiled, inlined
+from ...jit.memory import Floats, copy, scratch
+from ...jit.scalars import larger, smaller
 from .estimator import is_allowed, measure, refit
 from .scoring import NO_RIVAL, chance_within, score, tally
 from .state import Search
@@ -79,7 +79,8 @@ def _noise_band(search: Search, band: float) -> tuple[float, float, bool]:
     inside, squares, above, below = tally(search, band)
     clutter = (above + below) * chance / (1 - chance)
     search.state.is_signed |= below > 0
-    if search.state.is_signed and (above - below) ** 2 > _LOPSIDED * (above + below):
+    is_lopsided = search.state.is_signed and (above - below) ** 2 > _LOPSIDED * (above + below)
+    if is_lopsided and not search.options.is_adjoined:
         clutter = 2 * smaller(above, below)
     if clutter > _DROWNED * inside:
         return band, inside - clutter, True

@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
-from ..jit.calls import caller
-from ..jit.compiler import compiled, entry, inlined
-from ..jit.memory import Floats, copy, data_of, scratch
-from ..jit.scalars import larger, smaller
-from ..jit.types import FLOATS, INT, TABLE, VOID
-from ..solvers.frames import to_local, to_world
-from ..solvers.state import function_table_at
+from ...jit.calls import caller
+from ...jit.compiler import compiled, entry, inlined
+from ...jit.memory import Floats, copy, data_of, scratch
+from ...jit.scalars import larger, smaller
+from ...jit.types import FLOATS, INT, TABLE, VOID
+from ...solvers.frames import to_local, to_world
+from ...solvers.state import function_table_at
 from .estimator import is_allowed, measure, propose
 from .refitting import climb, is_cluttered, refit_with_band
 from .scoring import NO_RIVAL, WINDOW, chance_within, score

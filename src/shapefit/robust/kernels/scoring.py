@@ -8,18 +8,18 @@ preemptive subset of the points (Nistér, 2005), where most hypotheses are seen 
 import math
 from collections.abc import Callable
 
-from ..jit.calls import caller
-from ..jit.compiler import compiled, inlined
-from ..jit.memory import Floats, after
-from ..jit.scalars import larger, smaller
-from ..jit.types import FLOAT, FLOATS, INT, tuple_of
-from ..jit.vectors import accumulate, choose
+from ...jit.calls import caller
+from ...jit.compiler import compiled, inlined
+from ...jit.memory import Floats, after
+from ...jit.scalars import larger, smaller
+from ...jit.types import FLOAT, FLOATS, INT, tuple_of
+from ...jit.vectors import accumulate, choose
 from .estimator import measure
 from .state import Search
 from .subsample import widest_band
 
 WINDOW = 4.0  # bands; a power of two, so that one octave's window is another's band
-NO_RIVAL = -1.0
+NO_RIVAL = -1.0  # below any score
 _MOST_OCTAVES = 24  # a sharper shape lies in the last band, and its refit finds the rest
 _MOST_ROWS = 16  # of the codimension; more would add nothing but underflow
 _PREEMPTIVE = 64  # points, or twice as many for a contrast, tell a shape that holds a tenth of them

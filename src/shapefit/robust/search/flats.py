@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import Array
-from ..fitters.base import Fitter
-from ..results.extents.sides import backdrop_of
+from ...data.arrays import Array
+from ...fitters.base import Fitter
+from ...results.extents.sides import backdrop_of
+from ..kernels.significance import BY_CONTRAST
+from ..options import Options
+from ..workbench import Candidate, Search
 from .floors import Floor
-from .options import Options
-from .significance import BY_CONTRAST
-from .workbench import Candidate, Search
 
 FLAT_PAIRS = 0.33  # an ellipse that runs along two edges has 0.45, and a noisy half circle 0.2
 _FLAT_SHARE = 0.4  # of a shape's points; under a half, for that ellipse's sake
@@ -90,6 +90,9 @@ def _rival(
         return None
     shared = flats.points[own & found.inliers]
     if len(shared) < (_NEARLY_ALL if threshold else _FLAT_SHARE) * own.sum():
+        return None
+    breadths = np.linalg.svd((shared - shared.mean(0)) / winner.band, compute_uv=False)
+    if breadths[-1 - fitter.codimension] ** 2 < len(shared):  # a rough pole lies in any plane
         return None
     flat, curved = (
         np.linalg.norm(distances / winner.band) + 1e-9

@@ -10,16 +10,17 @@ import math
 
 import numpy as np
 
-from ..data.arrays import Array
+from ...data.arrays import Array
+from ..kernels.scoring import surprise
+from ..kernels.significance import BY_CONTRAST, BY_MAJORITY, needed_surprise
+from ..workbench import Candidate, Search
 from .appearance import MANY, is_marginal, is_patchy, is_surface
-from .scoring import surprise
-from .significance import BY_CONTRAST, BY_MAJORITY, needed_surprise
-from .workbench import Candidate, Search
 
 SHARPER = 2.0  # bands that differ by less are readings of the same noise
 CONTAINED = 0.6  # of a shape's points, if it lies within another and does not just cross it
 LEAST_SHARE = 0.2  # of a band's points; a sharp patch with fewer is a detail of the surface
 _LEAST_SHARE_OF_MAJORITY = 0.03  # the same, in a band with no contrast; a scan line has less
+_LEAST_SHARE_OF_FAT = 0.1  # and in a fat one with contrast, such as a roof of eight faces
 _AS_WIDE = 0.8  # of a shape's extent; a piece of a surface has less
 _AS_FULL = 0.8  # of its points; the crests of a wavy surface have fewer
 _SAME_POINTS, _SAME_BAND = 0.02, 0.2  # the shares by which two refits of one shape differ
@@ -79,6 +80,10 @@ def _ends_at_valley(search: Search, inner: Candidate, outer: Candidate) -> bool:
     )
 
 
+def lies_within(inner: Candidate, outer: Candidate) -> bool:
+    return bool(np.count_nonzero(inner.inliers & outer.inliers) >= CONTAINED * inner.count)
+
+
 def _is_same(first: Candidate, second: Candidate) -> bool:
     differing = np.count_nonzero(first.inliers ^ second.inliers)
     is_alike = math.isclose(first.band, second.band, rel_tol=_SAME_BAND)
@@ -117,13 +122,18 @@ class Choice:
             worth = _WORTH_IN_PATCHES if is_patchy(self._search, candidate) else _WORTH_UNCONTRASTED
         return worth * candidate.count
 
+    def _is_fat(self, candidate: Candidate) -> bool:
+        """Whether it is too thick for a surface, and no white noise with a contrast either."""
+        return not is_surface(candidate) and (
+            candidate.stands_out != BY_CONTRAST or is_patchy(self._search, candidate)
+        )
+
     def _rules_out(self, inner: Candidate, outer: Candidate) -> bool:
         """Only a shape with fewer points does, so one is always left."""
-        if np.count_nonzero(inner.inliers & outer.inliers) < CONTAINED * inner.count:
+        if not lies_within(inner, outer):
             return False
         # A band that has settled is better than a guess, unless it is merely fat.
-        is_sound = outer.stands_out == BY_CONTRAST or is_surface(outer)
-        if inner.is_settled < outer.is_settled and is_sound:
+        if inner.is_settled < outer.is_settled and not self._is_fat(outer):
             return False
         if inner.is_settled > outer.is_settled and inner.count > CONTAINED * outer.count:
             return True
@@ -134,6 +144,7 @@ class Choice:
 
     def _outvotes(self, inner: Candidate, outer: Candidate, is_sharper: bool) -> bool:
         least = LEAST_SHARE if outer.stands_out == BY_CONTRAST else _LEAST_SHARE_OF_MAJORITY
+        least = min(least, _LEAST_SHARE_OF_FAT) if self._is_fat(outer) else least
         if inner.stands_out != BY_CONTRAST or inner.count < least * outer.count:
             return False
         if not is_surface(outer):

@@ -4,14 +4,16 @@ import math
 
 import numpy as np
 
-from ..data.arrays import Array
-from ..noise.rounding import axis_steps
-from .workbench import Candidate, Search
+from ...data.arrays import Array
+from ...noise.rounding import COARSE, COARSE_PAIR, LEVELLED, axis_steps
+from ..workbench import Candidate, Search
 
 _STEPS = 1.5  # a band of so many steps ends between two levels
 _FEW_LEVELS = 4  # a shape that crosses more cannot hide in one, so its residuals show the rounding
 _SHEETS = 2.0  # times a shape's points lie within its steps, if it is one sheet of several
 _APART, _EXACT = 8.0, 1000.0  # bands; levels lie farther apart, and noise is never so small
+_SHARP_LEVEL = 15.0  # bands; sheets with their own noise seldom lie so far apart, and evenly
+_NEXT_LEVEL = 0.05  # of a level's points lie on the next; fewer may as well be outliers
 _NEAR = 0.2  # of the spread; the smallest outline in pixels has such steps
 _LEVEL_WITNESSES = 256  # points; a level with 3% of them has two among these
 _WITNESSES = 16  # inliers, at which the shape's normal is taken
@@ -28,18 +30,16 @@ def steps_along_axes(search: Search) -> Array:
 
 
 class Floor:
-    """`steps` has a row for each direction in which the points are rounded."""
+    """`steps` has a row for each direction in which the points are rounded, and `across` is the
+    step of the distances themselves."""
 
-    def __init__(self, search: Search, steps: Array) -> None:
+    def __init__(self, search: Search, steps: Array, across: float = 0.0) -> None:
         self._search, self.steps = search, steps
         self._lengths = [math.hypot(*step) for step in steps.tolist()]
         # On a full grid, a shape may also run along a diagonal.
         lengths = sorted(self._lengths, reverse=True)
-        self.everywhere = (
-            _STEPS * lengths[search.traits.spatial - 1]
-            if len(steps) >= search.traits.spatial
-            else 0.0
-        )
+        grid = lengths[search.traits.spatial - 1] if len(steps) >= search.traits.spatial else 0.0
+        self.everywhere = _STEPS * max(grid, across)
         self._most = _STEPS * math.hypot(*lengths)
 
     def under(self, candidate: Candidate) -> float:
@@ -61,6 +61,25 @@ class Floor:
         if np.count_nonzero(candidate.residuals <= floor) < _SHEETS * candidate.count:
             floor = _STEPS * math.sqrt(shifts[spans / self._lengths <= _FEW_LEVELS].sum())
         return max(floor, self.everywhere)
+
+
+def step_across(search: Search, level: Candidate) -> float:
+    """The step of the distances from this shape, or zero. A gauge rounds what it reads, such as a
+    radius, and not the coordinates that are worked out from that."""
+    band, others = level.band, np.sort(level.residuals[~level.inliers])
+    others = others[others < COARSE * search.state["spread"]]
+    if search.fitter.codimension > 1 or not len(others):
+        return 0.0
+    counts = others.searchsorted(others + 2 * band, "right") - np.arange(len(others))
+    step = float(others[counts.argmax() + counts.max() // 2])
+    if step < _SHARP_LEVEL * band or counts.max() < max(2, _NEXT_LEVEL * level.count):
+        return 0.0
+    rungs = search.fitter.distance(level.shape, search.points) / step
+    whole = np.rint(rungs[abs(rungs) < _FEW_LEVELS])
+    is_on = abs(rungs[abs(rungs) < _FEW_LEVELS] - whole) < 2 * band / step * (1 + abs(whole))
+    is_pair_fine = _EXACT * band < step < COARSE_PAIR * search.state["spread"]
+    is_ladder = len(np.unique(whole[is_on])) > 2 or is_pair_fine
+    return step if is_ladder and is_on.mean() > LEVELLED else 0.0
 
 
 def hints_at_levels(search: Search, candidate: Candidate) -> bool:

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..jit.compiler import compiled, inlined
-from ..jit.memory import Floats, Integers, after, bits_of, clear, scratch
-from ..jit.scalars import larger, smaller
-from ..solvers.frames import power_of_two
+from ...jit.compiler import compiled, inlined
+from ...jit.memory import Floats, Integers, after, bits_of, clear, scratch
+from ...jit.scalars import larger, smaller
+from ...solvers.frames import power_of_two
 from .state import Search, State
 
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)

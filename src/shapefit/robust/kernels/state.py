@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit.compiler import inlined
-from ..jit.memory import Floats, Integers
-from ..jit.records import RecordType, record_dtype, viewer_of
+from ...jit.compiler import inlined
+from ...jit.memory import Floats, Integers
+from ...jit.records import RecordType, record_dtype, viewer_of
 
 
 class Estimator:
@@ -43,6 +43,7 @@ class Options:
     least_score: float  # below it, a hypothesis is not worth a refit
     narrowest: float  # of the bands that are tried
     widest: float
+    is_adjoined: int  # whether what fills one flank runs on into the band, as the next face does
 
 
 class State:

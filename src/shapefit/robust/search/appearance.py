@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..data.arrays import Array
-from .significance import BY_MAJORITY
-from .workbench import Candidate, Search
+from ...data.arrays import Array
+from ..kernels.significance import BY_MAJORITY
+from ..workbench import Candidate, Search
 
 WITNESSES = 128  # inliers, among which neighbours are sought
 MANY = 64  # inliers; the looks of fewer are mostly chance

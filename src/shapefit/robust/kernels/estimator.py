@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from ..data.arrays import Array
-from ..errors import FitError
-from ..fitters.base import Fitter
-from ..jit.callback import view
-from ..jit.calls import call_python, caller
-from ..jit.compiler import compiled, inlined
-from ..jit.memory import (
+from ...data.arrays import Array
+from ...errors import FitError
+from ...fitters.base import Fitter
+from ...jit.callback import view
+from ...jit.calls import call_python, caller
+from ...jit.compiler import compiled, inlined
+from ...jit.memory import (
     Floats,
     after,
     copy,
@@ -27,12 +27,12 @@ from ..jit.memory import (
     scratch,
     scratch_integers,
 )
-from ..jit.types import BOOL, FLOATS, INT
-from ..solvers.fields import Kind
-from ..solvers.frames import magnitude, to_local, to_world
-from ..solvers.geometry import Geometry
-from ..solvers.refine import FARTHEST
-from ..solvers.state import (
+from ...jit.types import BOOL, FLOATS, INT
+from ...solvers.fields import Kind
+from ...solvers.frames import magnitude, to_local, to_world
+from ...solvers.geometry import Geometry
+from ...solvers.refine import FARTHEST
+from ...solvers.state import (
     Cloud,
     call_pass,
     call_solve,

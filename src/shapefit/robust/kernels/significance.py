@@ -16,9 +16,9 @@ import math
 
 import numpy as np
 
-from ..jit.compiler import compiled, inlined
-from ..jit.memory import Floats, after, clear, scratch
-from ..jit.scalars import larger, smaller
+from ...jit.compiler import compiled, inlined
+from ...jit.memory import Floats, after, clear, scratch
+from ...jit.scalars import larger, smaller
 from .estimator import measure, measure_points, select
 from .scoring import chance_within, surprise, tally
 from .state import Search
@@ -38,7 +38,7 @@ _FULLEST = 3.0  # times what clutter puts in a cell's band, plus one; a clump co
 _MOST_AXES = 16  # in more, points are not projected: one costs a pass, and noise is thin on each
 _PROBE = 1 / 64  # of the band: the step of a difference
 
-_MAJORITY = 0.5
+_MAJORITY = 0.5  # of the points; no other shape can then be fuller
 # The best curve through a filled region has an rms of 0.32 of its extent, and the best surface
 # 0.21; a line or plane, which cannot curl, has twice that. Shapes must be thinner by a third.
 _THIN, _THIN_FLAT = 0.44, 0.75  # over one more than the shape's own dimension
