@@ -157,9 +157,17 @@ def peak_bytes(call):
 
 @pytest.mark.parametrize("name", MAKERS)
 def test_contiguous_doubles_are_never_copied(name):
-    large = small_and_large(name)[1]
-    assert peak_bytes(lambda: sf.fit(name, large[:CHUNK]).shape) < 100_000
-    assert peak_bytes(lambda: sf.fit(name, large).shape) < 200_000
+    large = make(name, count=COUNT, noise=0.01).points
+    assert peak_bytes(lambda: sf.fit(name, large[:CHUNK]).stderr) < 100_000
+    assert peak_bytes(lambda: sf.fit(name, large).stderr) < 200_000
+
+
+@pytest.mark.parametrize("name", ["circle", "circle3d"])
+def test_errors_of_correlated_noise_take_the_same_memory_for_any_count(name):
+    small, large = small_and_large(name)  # the repeats of a point share its error
+    assert "go together" in sf.fit(name, large).notes[0]
+    few = peak_bytes(lambda: sf.fit(name, small.repeat(10, 0)).stderr)
+    assert peak_bytes(lambda: sf.fit(name, large).stderr) < min(few + 300_000, 4_000_000)
 
 
 @pytest.mark.parametrize(

@@ -153,3 +153,21 @@ def test_a_shape_through_a_filled_cube_is_a_gross_misfit(name):
 def test_a_sigma_that_the_residuals_belie_gets_a_note(sigma, words):
     notes = sf.fit(sf.Circle, ring(np.random.default_rng(0).normal(size=5000)), sigma=sigma).notes
     assert [words in note for note in notes] == [True] * bool(words)
+
+
+@pytest.mark.parametrize("name", ["line", "circle3d"])
+def test_heavy_tails_are_not_taken_for_a_direction(name):
+    rng, exact = np.random.default_rng(0), make(name, 0, 200, noise=0).points
+    fits = [sf.fit(name, exact + 0.001 * rng.standard_t(3, exact.shape)) for _ in range(100)]
+    assert sum(bool(fit.notes) for fit in fits) <= 4
+
+
+@pytest.mark.parametrize("name", ["circle", "ellipse", "sphere", "cylinder", "circle3d"])
+def test_a_table_flags_just_the_groups_whose_own_fits_are_weak(name):
+    noises = np.geomspace(0.002, 0.2, 150)
+    groups = [make(name, i, 14, partial=True, noise=s).points for i, s in enumerate(noises)]
+    fits = sf.fit_many(name, groups)
+    good, statuses = np.flatnonzero(fits.ok), fits.to_dict()["status"]
+    is_weak = ["barely fix" in "".join(fits[i].notes) for i in good]
+    assert [statuses[i] != "ok" for i in good] == is_weak
+    assert 0 < sum(is_weak) < len(good)

@@ -12,8 +12,8 @@ from ..noise.patterns import CORRELATED, chi2_deviate
 from ..noise.residuals import examine_samples, gather_replicates
 from ..noise.sample import SIZE, Samples
 from ..noise.sandwich import Inflation, inflation
-from ..results.sensitivity import factor_covariances, screen_flat_fits
-from ..results.uncertainty import WEAK, Errors, roll_error, truncation_share
+from ..results.sensitivity import factor_covariances, screen_curved_fits, screen_flat_fits
+from ..results.uncertainty import WEAK, Errors, roll_error, truncation_share, weak_bounds
 from ..solvers.compiled_model import CompiledModel
 from ..solvers.fields import Kind
 from ..solvers.state import Statistics
@@ -175,11 +175,19 @@ class Assessment:
         return inflation(places, rows[..., :-1] @ steps.T, rows[..., -1], count, patterns.item())
 
     def _suspects(self) -> Any:
-        """The rows that may be weak. The errors of a line or plane take longer than its fit."""
-        if self.solver.is_refined or "independent" in vars(self):
-            return np.arange(len(self.results))
-        is_suspect = np.zeros(len(self.results), bool)
-        screen_flat_fits.run(self._model.link(()), self.results, self._deviations, WEAK, is_suspect)
+        """The rows that may be weak. The errors take about as long as a small fit."""
+        solver, model, results = self.solver, self._model, self.results
+        is_suspect = np.zeros(len(results), bool)
+        is_curved = not model.geometry.linear and solver.freedom == model.freedom
+        if "independent" in vars(self):
+            is_suspect[:] = True
+        elif not solver.is_refined:
+            screen_flat_fits.run(model.link(()), results, self._deviations, WEAK, is_suspect)
+        elif is_curved and len(results) > 1:  # a single fit is not worth the compiling
+            bounds = weak_bounds(solver.spec)
+            screen_curved_fits.run(_link(solver), results, self._deviations, bounds, is_suspect)
+        else:
+            is_suspect[:] = True
         return is_suspect.nonzero()[0]
 
     def weak_numbers(self) -> dict[int, list[bool]]:

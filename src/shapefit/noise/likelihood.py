@@ -222,6 +222,5 @@ def restricted_likelihoods(
     variances = pivots[:, -1] / (freedom * (1 + _ADDED_WHITE))
     determinants = np.log(pivots[:, :-1]).sum(axis=1) - np.log(precisions).sum(axis=0)
     likelihoods = -(determinants + freedom * np.log(variances)) / 2
-    return likelihoods.reshape(len(shares), -1), variances.reshape(len(shares), -1) * (
-        1 + _ADDED_WHITE
-    )
+    variances *= 1 + _ADDED_WHITE
+    return likelihoods.reshape(len(shares), -1), variances.reshape(len(shares), -1)

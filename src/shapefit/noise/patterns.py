@@ -188,8 +188,25 @@ def _compare_cells(columns: Matrix, rounding: float, margin: float) -> int:
 
 
 @inlined
-def _is_anisotropic(scatter: Matrix, freedom: float) -> bool:
-    """Mauchly's test on the residuals' scatter, with Bartlett's correction."""
+def _tail_weight(table: Matrix, d: int, scatter: Matrix) -> float:
+    """The mean fourth power of the distances, over that of normal noise with this scatter."""
+    k, width = scatter.rows, (table.columns - d) // scatter.rows
+    fourths, trace, squares = 0.0, 0.0, 0.0
+    for i in range(table.rows):
+        square = 0.0
+        for a in range(k):
+            square += table[i, d + a * width + width - 1] * table[i, d + a * width + width - 1]
+        fourths += square * square
+    for a in range(k):
+        trace += scatter[a, a]
+        squares += 2 * dot(row_of(scatter, a), row_of(scatter, a), a) + scatter[a, a] ** 2
+    return table.rows * fourths / (trace * trace + 2 * squares)
+
+
+@inlined
+def _is_anisotropic(scatter: Matrix, freedom: float, tail_weight: float) -> bool:
+    """Mauchly's test on the residuals' scatter, with Bartlett's correction, and that of Muirhead
+    and Waternaux (1980) for heavy tails."""
     k, factor = scatter.rows, scratch_matrix(scatter.rows, scatter.rows)
     mean, statistic = 0.0, 0.0
     factorize(scatter, 0.0, factor)
@@ -197,8 +214,8 @@ def _is_anisotropic(scatter: Matrix, freedom: float) -> bool:
         mean += scatter[i, i] / k
     for i in range(k):
         statistic -= math.log(factor[i, i] / mean)
-    statistic *= freedom - (2 * k * k + k + 2) / (6 * k)
-    return k > 1 and freedom >= k and chi2_deviate(statistic, k * (k + 1) / 2 - 1) > _FINAL_ALARM
+    statistic *= (freedom - (2 * k * k + k + 2) / (6 * k)) / larger(tail_weight, 1.0)
+    return freedom >= k and chi2_deviate(statistic, k * (k + 1) / 2 - 1) > _FINAL_ALARM
 
 
 @inlined
@@ -221,7 +238,8 @@ def find_patterns(table: Matrix, d: int, rows: int, rounding: float) -> int:
         variance += scatter[a, a] / (rows * count)
     if freedom < 2 * _LEAST_FREEDOM or not variance > rounding * rounding:
         return 0
-    found = ANISOTROPIC if _is_anisotropic(scatter, freedom) else 0
+    is_anisotropic = rows > 1 and _is_anisotropic(scatter, freedom, _tail_weight(table, d, scatter))
+    found = ANISOTROPIC if is_anisotropic else 0
     _order_in_cells(table, d, math.sqrt(variance), order)
     margin = math.log(rows) / _ALARM  # so that several components raise no more alarms than one
     for k in range(rows):

@@ -26,9 +26,7 @@ _LENGTHS_AN_OCTAVE = 2  # whole octaves fit smooth noise too poorly
 _STEPS_AN_OCTAVE = 32  # of distance; the curves are then straight to 1e-4, far below any share
 _MOST_OCTAVES = 20  # the shortest length is a millionth of the longest
 _OCTAVES_BELOW = 4  # the shortest length; no two points count as closer than that
-_CLOSE_PAIRS = (
-    0.1  # the shortest length is half the distance within which this share has a neighbour
-)
+_CLOSE_PAIRS = 0.1  # of the points have a neighbour within twice the shortest length
 _EVIDENCE = 3.5  # the log-likelihood ratio that chance exceeds in under 1% of fits
 _RESOLVED = 8.0  # sample points within a length; with fewer, sums over them stand for no others
 _SEEN = 1e-6  # of a singular value, which should be near one; the sample misses a direction below

@@ -39,6 +39,9 @@ from ..solvers.state import (
 _DAMPING = 5e-15  # keeps a direction that rounding has lost, so that its error is large, not zero
 _SOUND_PIVOT = 1e3 * _DAMPING  # of its diagonal cell; a smaller one has under three digits left
 _DIFFERENCE_STEP = 1e-6  # central differences then keep ten digits, and one-sided ones six
+_SECANT_MARGIN = (
+    0.7  # of a bound on an error; within it, secant and tangent differ by under a tenth
+)
 _SMOOTH = 0.1  # a second difference over this share of the first is a jump
 
 
@@ -254,3 +257,43 @@ def screen_flat_fits(
         if deviation >= 0:
             least = larger(2 * result.stats.cost, (2 * deviation / bound) ** 2)
             data_of(is_suspect)[g] = not _is_wider(model, result, least)
+
+
+@compiled
+def _is_firm(model: FunctionTable, result: ResultBuffer, deviation: float, bounds: Matrix) -> bool:
+    """Whether steps of one standard error, added in squares, keep each number within its bound."""
+    here, moved, there = scratch(model.size), scratch(model.size), scratch(model.size)
+    squares, full = scratch(model.size), model.freedom
+    lower, steps = scratch_matrix(full + 1, full + 1), scratch_matrix(full, full)
+    factorize(result.gram, _DAMPING, lower)
+    _write_unit_steps(lower, scratch_matrix(full, full), steps)  # with nothing fixed, no basis
+    clear(squares, model.size)
+    call_canonicalize(model.canonicalize, result.local, result, here)
+    for k in range(steps.rows):
+        for j in range(steps.columns):
+            steps[k, j] *= deviation
+        call_retract(model.retract, result.local, row_of(steps, k), moved)
+        call_canonicalize(model.canonicalize, moved, result, there)
+        for i in range(model.size):
+            squares[i] += (there[i] - here[i]) * (there[i] - here[i])
+    is_firm = True
+    for i in range(model.size):
+        bound = bounds[0, i] * result.stats.spread + bounds[1, i] * here[i] + bounds[2, i]
+        is_firm &= math.sqrt(squares[i]) < _SECANT_MARGIN * bound
+    return is_firm
+
+
+@entry(VOID(INT, TABLE, ARRAY, TABLE, array_of(bool)))
+def screen_curved_fits(
+    address: int, results: Any, deviations: Any, bounds: Any, is_suspect: Any
+) -> None:
+    """Mark the refined fits, with nothing fixed, that may have an error above the `weak_bounds`.
+
+    It takes one step for each parameter, and so a third of the time of the errors themselves.
+    """
+    model, memory = function_table_at(address), as_matrix(data_of(results), *results.shape)
+    limits = as_matrix(data_of(bounds), *bounds.shape)
+    for g in range(memory.rows):
+        result, deviation = open_result(model, row_of(memory, g)), data_of(deviations)[g]
+        if deviation >= 0:
+            data_of(is_suspect)[g] = not _is_firm(model, result, deviation, limits)

@@ -14,10 +14,8 @@ from ..solvers.fields import Kind
 Mask = NDArray[np.bool_]
 
 WEAK = 0.1  # of a length, or in radians; beyond it the fields are far from linear in the noise
-_NARROWEST_CUT, _WIDEST_CUT = (
-    0.5,
-    8,
-)  # deviations: within the first, noise looks even; none passes the last
+_NARROWEST_CUT = 0.5  # deviations; within it, noise looks even
+_WIDEST_CUT = 8  # deviations, which no noise passes
 _CUT_STEPS = 8000  # the sums then have six digits
 
 
@@ -50,21 +48,23 @@ class Errors:
 
     def weak_numbers(self, spreads: Array) -> Mask:
         """Those that points with these spreads barely fix."""
-        of_spread, of_value, absolute = _weak_bounds(self._spec)
+        of_spread, of_value, absolute = weak_bounds(self._spec)
         bounds = spreads[:, None] * of_spread + self._values * of_value + absolute
         return np.asarray(self._linear[..., -1] > bounds)
 
 
 @functools.cache
-def _weak_bounds(spec: ShapeSpec) -> Array:
+def weak_bounds(spec: ShapeSpec) -> Array:
     """For each number: a share of the points' spread, a share of its value, and a constant."""
-    turn = 0, 0, WEAK
+    # A nearly round ellipse or ellipsoid has no sure axes, however well the points cover it.
+    turn = 0, 0, np.inf if spec.compiled_model.geometry.folds else WEAK
     by_kind = {
         Kind.POSITION: (1, 0, 0),
         Kind.LENGTH: (0, WEAK, 0),
         **dict.fromkeys((Kind.DIRECTION, Kind.ANGLE, Kind.AXES), turn),
     }
-    return np.transpose([by_kind.get(kind, (0, 0, np.inf)) for kind in spec.compiled_model.kinds])
+    bounds = [by_kind.get(kind, (0, 0, np.inf)) for kind in spec.compiled_model.kinds]
+    return np.array(bounds, float).T.copy()
 
 
 def confidence_interval(fit: Any, name: str, level: float) -> tuple[Any, Any]:
