@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
+from ..data.threads import run_tasks
 from ..errors import FitError
 from ..fitters.assessment import Assessment
 from ..fitters.bound_solver import COUNT, RMS, STATUS, BoundSolver
@@ -47,6 +48,9 @@ class Run:
     def assessment(self) -> Assessment:
         return Assessment(self.solver, self.results, self.samples, self.unit_error)
 
+    def weaknesses(self) -> dict[int, str]:
+        return weaknesses(self.assessment) if self.solver.is_geometric else {}
+
     def outcome(self, index: int) -> Fit[Any] | FitError:
         row = index - self.start
         result = self.results[row]
@@ -80,7 +84,7 @@ class _Table:
         self.errors = np.full((size, count * with_errors), np.nan)
         self.extras: dict[str, Array] = defaultdict(lambda: np.full(count, np.nan))
 
-    def add_run(self, run: Run) -> None:
+    def add_run(self, run: Run, notes: dict[int, str]) -> None:
         solver, rows, has_sigma = run.solver, run.rows, run.unit_error is not None
         self.numbers[0, rows], self.numbers[1, rows] = run.results[:, COUNT], run.results[:, RMS]
         self.numbers[2:, rows] = run.results[:, solver.fields].T
@@ -90,11 +94,9 @@ class _Table:
             self.extras["chi2"][rows] = run.assessment.chi2
         if has_sigma or (self.with_errors and solver.is_geometric):
             self.extras["dof"][rows] = run.assessment.dof
-        if not solver.is_geometric:
-            return
-        if self.with_errors:
+        if self.with_errors and solver.is_geometric:
             self.errors[:, rows] = run.assessment.errors.by_number().T
-        for row, note in weaknesses(run.assessment).items():
+        for row, note in notes.items():
             self.status[run.start + row] = note
 
     def add_fit(self, index: int, fit: Fit[Any], fields: Iterable[str]) -> None:
@@ -218,8 +220,9 @@ class Fits(Generic[ShapeType]):
             column for field, form in self._layout.items() for column in column_names(field, *form)
         ]
         table, (runs, left) = _Table(len(self), len(names), stderr), self._plain_runs()
-        for run in runs:
-            table.add_run(run)
+        weak = run_tasks(lambda k: runs[k].weaknesses(), len(runs))
+        for run, notes in zip(runs, weak, strict=True):
+            table.add_run(run, notes)
         failed = np.flatnonzero(~self.ok)
         table.clear(np.array([*failed, *self._singles], np.intp))
         for index in left:

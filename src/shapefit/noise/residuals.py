@@ -69,6 +69,8 @@ def gather_replicates(points: Array, places: Array) -> bool:
 
     Their noise moves their feet along a sloping shape, which would sort them by their residuals.
     """
+    if points.shape[1] > 1 and 2 * len(np.unique(points[:, 0])) > len(points):
+        return False  # as below, in a tenth of the time
     settings, site = np.unique(points[:, :-1], axis=0, return_inverse=True)
     if 2 * len(settings) > len(points):
         return False

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import Array
-from ..data.sources import ArraySource, Chunk, Source
+from ..data.arrays import Array, as_doubles, take_rows
+from ..data.sources import NO_WEIGHTS, ArraySource, Chunk, Source
 from ..jit.compiler import compiled, entry, inlined
 from ..jit.memory import Floats, after, copy, data_of, no_floats
 from ..jit.scalars import smaller
@@ -180,6 +180,8 @@ def pieces_at_hand(source: Source) -> list[Piece]:
     rows = _rows_among(source.count)
     if source.mask is not None and not source.mask[rows].all():
         return []
+    if not source.weighted:
+        return [Piece(as_doubles(take_rows(source.points, rows)), NO_WEIGHTS, source.count)]
     points, weights, _, _ = source.rows(rows).chunk(0, SIZE)
     return [Piece(points, weights, source.count)] if (weights > 0).all() else []
 
@@ -197,8 +199,10 @@ def piece_of(chunk: Chunk, present: int, total: int) -> Piece:
 
 def join_pieces(pieces: list[Piece]) -> Array:
     """The sample, with pairs from each chunk in proportion to its points."""
-    points = np.concatenate([piece.points for piece in pieces])
-    weights = np.concatenate([piece.weights for piece in pieces])
+    points, weights, _ = pieces[0]
+    if len(pieces) > 1:
+        points = np.concatenate([piece.points for piece in pieces])
+        weights = np.concatenate([piece.weights for piece in pieces])
     if len(points) > SIZE:
         kept = np.array([len(piece.points) for piece in pieces])
         stands_for = np.array([piece.present for piece in pieces]) / np.maximum(kept, 1)
