@@ -122,6 +122,12 @@ def test_a_pin_does_not_lie_crosswise_between_two_rings():
         assert pin.radius >= checked("cylinder", points, INSCRIBED, fixed=along_z) - 1e-12
 
 
+@pytest.mark.parametrize("count", [6, 8])
+def test_a_sleeve_does_not_lie_crosswise_over_a_thin_disc(count):
+    points = two_rings(np.random.default_rng(17), count, 1e-3, 0.1)
+    assert checked("cylinder", points, CIRCUMSCRIBED) == pytest.approx(1, abs=2e-3)
+
+
 def test_a_line_in_space_that_can_pivot_about_its_contacts():
     rng = np.random.default_rng(16)
     for _ in range(12):

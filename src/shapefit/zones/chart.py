@@ -20,7 +20,6 @@ from .working_set import highest, measure
 from .workspace import CAPACITY, DISTANCE_ROUNDING, Workspace, axis_of, slopes_of
 
 _LEAST_RIDGE = 1e-12  # keeps the axes finite where the points are exact
-_UPRIGHT = math.cos(math.radians(30))  # a pin that leans further does not pass along its bore
 
 
 @inlined
@@ -35,12 +34,12 @@ def _shift(work: Workspace, place: Floats, fields: Floats) -> None:
 
 @compiled
 def is_crosswise(work: Workspace, fields: Floats, upright: Floats) -> bool:
-    """Whether an inscribed cylinder has turned to lie between rings of points, not within them."""
+    """Whether a cylinder has turned to lie across rings of points, and no longer along them."""
     kinds, cosine, has_axis = function_table_at(work.table).kinds, 0.0, False
     for i in range(work.size):
         has_axis |= kinds[i] == DIRECTION
         cosine += fields[i] * upright[i] if kinds[i] == DIRECTION else 0.0
-    return work.upper < 0 and has_axis and abs(cosine) < _UPRIGHT
+    return has_axis and abs(cosine) < work.least_cosine
 
 
 @compiled

@@ -55,16 +55,16 @@ def _learn_curvature(work: Workspace, step: Floats, share: float) -> None:
 
 
 @compiled
-def descend(work: Workspace, place: Floats) -> tuple[float, bool]:
-    """Improve a place of the chart, whose values and slopes are given. Return its level, and
-    whether that is a minimum. It stops early below the floor.
+def descend(work: Workspace, place: Floats) -> tuple[float, bool, int]:
+    """Improve a place of the chart, whose values and slopes are given. Return its level,
+    whether that is a minimum, and the number of steps. It stops early below the floor.
 
     A step need only beat the worst of the last three levels. Otherwise the curvature would have
     good steps refused (Zhou and Tits, Nonmonotone line search for minimax problems, 1993).
     """
     step, way = scratch(work.free), scratch(work.full)
     level = last = before_last = highest(work, work.values)
-    for _ in range(_ITERATIONS):
+    for steps in range(_ITERATIONS):
         promise = level - solve_program(work, step)
         _combine(work, step, way, work.full)
         is_last = promise <= 2 * work.rounding
@@ -77,12 +77,12 @@ def descend(work: Workspace, place: Floats) -> tuple[float, bool]:
                 break
             share *= _SHORTENING
             if is_last or not share > _SHORTEST:
-                return level, True
+                return level, True, steps
         add_multiple(place, share, way, work.full)
         copy(work.trial, work.values, work.count)
         level, last, before_last = reached, level, last
         if is_last or level < work.floor:
-            return level, is_last
+            return level, is_last, steps
         differentiate(work, place, work.free, math.sqrt(work.rounding))
         _learn_curvature(work, step, share)
-    return level, False
+    return level, False, _ITERATIONS

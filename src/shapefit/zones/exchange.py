@@ -35,8 +35,11 @@ from .workspace import DISTANCE_ROUNDING, FIELDS, MOST_SURVEYS, Workspace
 NOT_ENCLOSED = -1  # a status beside those of `solvers.status`
 
 _ESCAPES, _NEARER = 6, 0.4  # after each, the survey is this much nearer the start of its way
+_TRUSTED_STEPS = 8  # after more, the learnt curvature may have stalled it; a fresh chart will tell
 _FLOOR_MARGIN = 0.02  # of the radius, at most
 _FLOOR_ROUNDINGS = 1e6  # at least, as exact points have no breadth
+_UPRIGHT = math.cos(math.radians(30))  # a gauge that leans further does not slide along its part
+_HOLLOW = 0.5  # of the radius; points in a broader band are a cloud, and have no axis to keep to
 _SEED = 20_240_229  # any will do; a constant makes each run the same
 
 
@@ -73,7 +76,8 @@ def _settle(work: Workspace, cloud: Cloud, fields: Floats, contacts: Floats) -> 
     for _ in range(MOST_SURVEYS):
         open_chart(work, fields)
         clear(place, work.full)
-        level, is_minimum = descend(work, place)
+        level, is_minimum, steps = descend(work, place)
+        is_minimum &= steps <= _TRUSTED_STEPS
         fields_at(work, place, reached)
         if level < work.floor:  # points outside the working set may bar the way that it took
             for i in range(work.full):
@@ -104,6 +108,10 @@ def _optimize(
     fields, lowest = scratch(work.size), highest(work, work.values)
     outcome, is_surveyed = NOT_ENCLOSED if work.upper < 0 else status.NOT_CONVERGED, False
     work.floor, work.escapes = -math.inf, 0
+    is_gauge = work.radius >= 0 and (
+        work.upper < 0 or breadth_of(work) < _HOLLOW * best[work.radius]
+    )
+    work.least_cosine = _UPRIGHT if is_gauge else 0.0
     if work.upper < 0:
         _set_floor(work, best[work.radius])
     copy(best, fields, work.size)
@@ -112,7 +120,10 @@ def _optimize(
         if found == status.NOT_FINITE:
             return found, level
         is_surveyed = found == status.OK and (level < lowest or turn == 0)
-        is_surveyed &= not is_crosswise(work, fields, upright)
+        if (
+            work.upper < 0 or turn > 0
+        ):  # a sleeve that sparse points let slide away still holds them
+            is_surveyed &= not is_crosswise(work, fields, upright)
         if is_surveyed:
             outcome, lowest = status.OK, level
             copy(fields, best, work.size)

@@ -150,7 +150,7 @@ def _try_starts(
             way[j] = edges[start * work.free + j] if is_edge else 2 * _uniform(work) - 1
         _start(work, way, reach * (0.5 if is_edge else 2 * _uniform(work) ** 2), place)
         fields_at(work, place, out)
-        level, is_minimum = descend(work, place)
+        level, is_minimum, _ = descend(work, place)
         if level < work.floor and work.escapes < _SURVEYED_ESCAPES:
             work.escapes += 1
             return True

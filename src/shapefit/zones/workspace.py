@@ -45,6 +45,7 @@ class Workspace:
     fixed: Floats
     rounding: float  # of a distance
     floor: float  # a shape with a lower level has slipped out between the points
+    least_cosine: float  # of the turn from the least-squares axis; zero where any is allowed
     escapes: int  # how many of the search have
     random: int  # the state of the search's generator
     # The working set.
