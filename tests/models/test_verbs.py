@@ -228,3 +228,25 @@ def test_bad_formulas(function, points, cause):
 def test_bad_calls(call, cause):
     with pytest.raises(sf.FitError, match=cause):
         call()
+
+
+def spoilt(x, y, share, seed=0):
+    rng = np.random.default_rng(seed)
+    is_stray = rng.random(len(x)) < share
+    return np.c_[x, np.where(is_stray, rng.uniform(0, 1.3, len(x)), rng.normal(y, 0.01))]
+
+
+@pytest.mark.parametrize("sigma", [None, (0.002, 0.01)])
+def test_ransac_does_not_take_a_steep_wave_that_is_near_every_point(sigma):
+    wave = sf.Model.explicit(lambda x, *, a=1.0, w=1.0, p=0.0, c=0.0: a * np.sin(w * x + p) + c)
+    x = np.linspace(0, 1, 400)
+    for seed in range(4):
+        points = spoilt(x, 0.5 + 0.5 * np.sin(20 * x), 0.3, seed)
+        fit = sf.ransac(wave, points, sigma=sigma)
+        assert abs(fit.shape.w) == pytest.approx(20, 0.01)
+        assert_allclose(fit.rms, sf.fit(wave, points[fit.inliers], sigma=sigma).rms, 1e-6)
+
+
+def test_a_failure_hints_at_axes_with_other_units():
+    with pytest.raises(sf.FitError, match=r"runs away.*give sigma by axis: \(0, 1\)"):
+        sf.fit(DECAY, np.c_[X, 1e3 * X])

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.arrays import Array, as_doubles
 from ..data.checks import check_values
-from ..data.sampling import spread_rows
+from ..data.sampling import sample_of, spread_rows
 from ..data.sources import NO_WEIGHTS, Source
 from ..errors import FitError
 from ..models import diagnosis
@@ -78,11 +78,16 @@ class FormulaFitter(CompiledFitter):
     _drops_bad_start = False
     _stretch: Array | None = None  # the errors by axis that a search assumes
     _distances = "distances"  # the name of the pass that measures in them
+    _fits_stretched = False  # whether a fit of points without errors assumes them too
 
     def __init__(self, spec: FormulaSpec, method: str | None, fixed: Mapping[str, Any]) -> None:
         super().__init__(spec, method, fixed)
         self.name, self._seed = spec.model.name, spec.defaults
         self._locus = spec.compiled_model.locus
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        own = "_seed", "_stretch", "_distances", "_fits_stretched"
+        return *super().__reduce__(), {name: getattr(self, name) for name in own}
 
     def routines(
         self, equations: str = "", started: bool = False, thorough: bool = False
@@ -114,9 +119,13 @@ class FormulaFitter(CompiledFitter):
         return np.concatenate([super().options(precision, start, has_scatter), errors, own])
 
     def solver_for(self, source: Source, start: Any = None, thorough: bool = False) -> BoundSolver:
-        errors = _usual_errors(source) if source.by_axis else None
+        equations, errors = self._equations_for(source), None
+        if source.by_axis:
+            errors = _usual_errors(source)
+        elif not self._fits_stretched:
+            equations, errors = _EQUATIONS, np.ones(self.columns)
         options = self.options(source.precision, start, errors=errors)
-        return self.solver(options, source.weighted, self._equations_for(source))
+        return self.solver(options, source.weighted, equations)
 
     def first_guess(self, start: Any) -> Any:
         spec, model = self.spec, self.spec.model
@@ -134,16 +143,23 @@ class FormulaFitter(CompiledFitter):
 
     def for_search(self, source: Source, start: Any) -> "FormulaFitter":
         """The start takes the place of the defaults, from which each sample is fitted. And as a
-        model's axes may have any units, distances are as if all had the largest sigma."""
-        if start is None and not source.by_axis:
+        model's axes may have any units, distances are as if all had the largest sigma.
+
+        A wave is measured along its last axes, since one that is steep enough is near every point.
+        """
+        locus = self._locus
+        errors = _usual_errors(source) if source.by_axis else np.ones(self.columns)
+        is_wave = locus.is_wave and errors[locus.graph.arity :].all()
+        if start is None and not (source.by_axis or is_wave):
             return self
         fitter = type(self)(self.spec, self.method, self.fixed)
         fitter._seed = self._seed if start is None else start._values
-        if source.by_axis:
-            errors = _usual_errors(source)
+        if source.by_axis or is_wave:
+            errors = errors * (np.arange(self.columns) >= locus.graph.arity * is_wave)
             is_known = source.shared_errors is not None
             fitter._stretch = errors / errors.max() if is_known else _coarse_shares(errors)
-            fitter._distances = constant_variant(self._locus, fitter._stretch).name("distances")
+            fitter._distances = constant_variant(locus, fitter._stretch).name("distances")
+            fitter._fits_stretched = source.by_axis
         return fitter
 
     def link(self, routines: tuple[str, ...], weighted: bool) -> int:
@@ -170,7 +186,11 @@ class FormulaFitter(CompiledFitter):
 
     def _explain(self, solver: BoundSolver, result: Array, source: Source) -> FitError:
         if result[STATUS] != status.NOT_FINITE:
-            return solver.explain(result)
+            error = solver.explain(result)
+            if result[STATUS] == status.TOO_FEW or source.by_axis or self._fits_stretched:
+                return error
+            points = sample_of(source, _ERROR_SAMPLE)[0].points
+            return FitError(f"{error}{diagnosis.hint_at_units(self.spec, points)}")
         check_values(source)
         assert isinstance(solver, FormulaSolver)
         rows = source.map(functools.partial(diagnosis.undefined_row, self.spec, solver.start))

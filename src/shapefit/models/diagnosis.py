@@ -7,12 +7,14 @@ from ..data.sources import Chunk
 from ..jit.tracing.interpreter import interpret
 from ..solvers import state, status
 from ..solvers.traced.passes import symbols
+from .loci import Explicit
 from .user_model import FormulaSpec
 from .verdicts import REDUNDANT, RUNAWAY
 
 LAST_ERROR = list(state.Statistics.__annotations__).index("last_error")
 
 _PARTNER = 1e-3  # of the largest share in a dependence; smaller ones are rounding's
+_UNLIKE = 30.0  # times; axes whose extents differ so much seldom share a unit
 
 
 def undefined_row(spec: FormulaSpec, values: Array, chunk: Chunk) -> str | None:
@@ -77,6 +79,15 @@ def explain(spec: FormulaSpec, outcome: int, start: Array, result: Array, free: 
         f"{stand_in} at these points, so they fix no unique model; fix or remove one, or if the "
         "points lie far from the origin, subtract their mean"
     )
+
+
+def hint_at_units(spec: FormulaSpec, points: Array) -> str:
+    """A sentence to add, if a graph's axes seem to have different units."""
+    sizes, locus = np.ptp(points, axis=0), spec.compiled_model.locus
+    if not (isinstance(locus, Explicit) and sizes.max() > _UNLIKE * sizes.min() > 0):
+        return ""
+    sigma = (0,) * locus.graph.arity + (1,) * locus.codimension
+    return f". If the axes have different units, give sigma by axis: {sigma} is ordinary regression"
 
 
 def _runaway(spec: FormulaSpec, end: Array, place: int) -> str:

@@ -6,13 +6,14 @@ distance only to second order: the Jacobian is that of the model at the foot, al
 """
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..jit.tracing.derivatives import gradient
-from ..jit.tracing.graph import evaluate
+from ..jit.tracing.graph import evaluate, ordered
 from ..jit.tracing.interpreter import interpret
 from ..jit.tracing.linalg import cofactors, complement, forward_substitute
 from ..jit.tracing.symbols import Value, inputs, vector, where
@@ -22,11 +23,10 @@ from .feet import foot_on_level_set, foot_on_patch, nearest_cell, tangents_of
 from .formula import Graph
 
 _ROUNDING = 4 * EPSILON  # a formula is a few operations on numbers of its result's size
-_EXACT = (
-    1e-5  # an exact coordinate gets this share of the others' error; the cost errs by its square
-)
+_EXACT = 1e-5  # an exact coordinate's share of the others' error; the cost errs by its square
 _NUDGE = 1e-3  # of a point's size
 _TINY = 1e-300  # keeps the direction of a zero vector finite
+_PERIODIC = ("sin", "cos", "tan", "fmod")
 
 # A patch is searched in cells: the turn of its tangent across one, and their least and most number
 # on each coordinate. A curve can afford a margin for fits that wind it tighter than its start.
@@ -59,6 +59,11 @@ class Locus:
     @property
     def parameters(self) -> Any:
         return symbols("state", self.graph.size)
+
+    @property
+    def is_wave(self) -> bool:
+        """Whether it is a graph that may fold back and forth without end."""
+        return False
 
     def contact(self, point: Any, errors: Any = None) -> Contact:
         """`errors` is S; None for the identity."""
@@ -142,6 +147,11 @@ class _Patch(Locus):
 
 class Explicit(_Patch):
     """The last columns are a function of the first. Distances are positive above it."""
+
+    @functools.cached_property
+    def is_wave(self) -> bool:
+        angles = [s.arguments[0] for s in ordered(self.graph.outputs) if s.operation in _PERIODIC]
+        return not set(inputs("argument", self.graph.arity)).isdisjoint(ordered(angles))
 
     def _normal(self, tangents: Any) -> Any:
         return vector([*-tangents[:, -1], 1.0])
