@@ -131,23 +131,25 @@ class RobustFit:
 
     def _with_other_rounding(self, found: Findings, start: Any) -> Findings:
         """Search again if the steps of the axes prove too few, or too many."""
-        winner, steps = found.winner, found.floor.steps
+        steps = found.floor.steps
         if any(hints_at_levels(found.search, candidate) for candidate in found.candidates):
-            self._steps = step_vectors(found.search.points)
-            if len(self._steps) > len(steps):
-                again = self._explore(self._source, start=start)
-                return again if again.winner else found
-        if winner and (across := step_across(found.search, winner)):
-            self._steps, self._step_across = steps, across
-            again = self._explore(self._source, start=winner.shape)
-            return again if again.winner else found
-        if not winner and len(steps):  # a handful of whole numbers may be exact
+            turned = step_vectors(found.search.points)
+            if len(turned) > len(steps):
+                found = self._explore_with(turned, 0.0, start) or found
+        if found.winner and (across := step_across(found.search, found.winner)):
+            return self._explore_with(found.floor.steps, across, found.winner.shape) or found
+        if not found.winner and len(steps):  # a handful of whole numbers may be exact
             self._steps = steps[:0]
             again = self._explore(self._source, _TRIALS_OFF_GRID)
             if again.winner and again.winner.count > _MOST_OF * again.search.count:
                 return again
-        self._steps = steps
+            self._steps = steps
         return found
+
+    def _explore_with(self, steps: Array, across: float, start: Any) -> Findings | None:
+        self._steps, self._step_across = steps, across
+        found = self._explore(self._source, start=start)
+        return found if found.winner else None
 
     def _by_sigma(self, found: Findings) -> Findings:
         """Few points cannot show their own noise, but a known sigma does."""
@@ -171,7 +173,11 @@ class RobustFit:
             rival = flat_rival(found.search, found.winner, found.floor.steps, is_whole)
             if rival is None:
                 if rivals and self._is_other(found, first):
-                    self._source = rest
+                    self._source = (
+                        rest
+                        if found.search.traits.has_sides
+                        else self._shared_out(found.winner, rivals)
+                    )
                     return found
                 break
             rivals.append(rival)
@@ -186,6 +192,16 @@ class RobustFit:
                 "and no other stands out beside it."
             )
         return first
+
+    def _shared_out(self, winner: Candidate, rivals: list[FlatRival]) -> Source:
+        """The points that are left to the winner: where it meets a flat, the nearer takes each."""
+
+        def is_left(points: Array, sigma: Any = None) -> Any:
+            with np.errstate(all="ignore"):  # an absent point may hold anything
+                own = abs(self._fitter.distance(winner.shape, points))
+                return np.all([rival.misses(points, within=own) for rival in rivals], axis=0)
+
+        return self._source.select(is_left)[0]
 
     def _is_other(self, found: Findings, first: Findings) -> bool:
         """Whether the winner beside the flats is sound, and not just the ends of a shallow arc."""

@@ -41,10 +41,11 @@ def is_surface(candidate: Candidate) -> bool:
     return candidate.rms < (_GROSS_FORM_ERROR if is_voted else _FORM_ERROR) * candidate.extent
 
 
-def is_marginal(search: Search, candidate: Candidate) -> bool:
-    """Whether it only just stands out. Real clutter has more order than chance gives it."""
+def is_marginal(search: Search, candidate: Candidate, fewest: int = MANY) -> bool:
+    """Whether it only just stands out. Real clutter has more order than chance gives it.
+    A shape with under the `fewest` points cannot have many votes, and is excused."""
     is_weak = (
-        candidate.count >= MANY and candidate.votes <= 1 and 2 * candidate.count < search.count
+        candidate.count >= fewest and candidate.votes <= 1 and 2 * candidate.count < search.count
     )
     return is_weak or not candidate.is_settled
 

@@ -30,6 +30,7 @@ _DEEP = 0.25  # of the residuals in a range lie in its nearer half; with no vall
 _VALLEY_ODDS = 10  # against chance, for each residual; six in the farther half then show a valley
 _FEW_BEYOND = 1 / 3  # of the inliers; so few are outliers, and not the rest of a surface
 _STRAYS = 0.08  # of the inliers, within one more band: under half of what form error leaves there
+_JUST_BEYOND = 1.5  # bands; a second sheet that can be told apart lies farther
 _BLURRED = 0.8  # of what form error leaves there, since noise blurs its law
 _LEAST_RESIDUAL = 0.25  # of a band, or about one deviation; rounding can make all seem smaller
 
@@ -70,6 +71,10 @@ def _ends_at_valley(search: Search, inner: Candidate, outer: Candidate) -> bool:
         return False
     beyond = residuals[count:]
     if not (_has_valley(beyond, inner.band) or _has_edge(search, inner, beyond)):
+        return False
+    # Smooth form error has valleys of its own, between its crests; but it runs on past the band.
+    runs_on = beyond.searchsorted(_JUST_BEYOND * inner.band) > _STRAYS * inner.count
+    if runs_on and is_surface(outer) and is_patchy(search, inner):
         return False
     # By order statistics: of the residuals below a farther one, would so many be this small?
     largest = max(residuals[count - 1], _LEAST_RESIDUAL * inner.band)
@@ -116,7 +121,8 @@ class Choice:
         self.winner = max(left, key=self._worth) if left[1:] else left[0]
 
     def _worth(self, candidate: Candidate) -> float:
-        worth = _WORTH_IF_MARGINAL if is_marginal(self._search, candidate) else 1.0
+        is_weak = is_marginal(self._search, candidate, MANY * (self._search.count < 2 * MANY))
+        worth = _WORTH_IF_MARGINAL if is_weak else 1.0
         is_fat = candidate.stands_out == BY_MAJORITY and not is_surface(candidate)
         if is_fat and candidate.count >= MANY:
             worth = _WORTH_IN_PATCHES if is_patchy(self._search, candidate) else _WORTH_UNCONTRASTED
@@ -148,7 +154,10 @@ class Choice:
         if inner.stands_out != BY_CONTRAST or inner.count < least * outer.count:
             return False
         if not is_surface(outer):
-            return self._votes_for(inner) > self._votes_for(outer)
+            is_several = self._is_fat(outer) and not is_patchy(self._search, inner)
+            return self._votes_for(inner) > min(
+                self._votes_for(outer), 1 if is_several else math.inf
+            )
         # A piece or a crest of a surface has more cells than the whole, so its votes mislead.
         is_piece = inner.extent < _AS_WIDE * outer.extent
         if is_piece or self._votes_for(inner) <= max(self._votes_for(outer), 1):

@@ -203,7 +203,7 @@ class Findings:
             return None
         face = self.search.refit_adjoined(found, self.floor.under(found))
         is_sound = face and face.is_settled and face.stands_out == BY_CONTRAST
-        return face if is_sound and face and face.band < SHARPER * found.band else None
+        return face if is_sound and face and face.band < OUTGROWN * found.band else None
 
     def _promise(self, candidate: Candidate) -> float:
         """For sorting. A band that holds most points and does not stand out leads nowhere."""

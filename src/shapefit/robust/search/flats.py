@@ -47,10 +47,11 @@ class FlatRival:
     found: Candidate
     rms_ratio: float  # its rms over the shape's, on the points that they share
 
-    def misses(self, points: Array, sigma: Any = None) -> NDArray[np.bool_]:
-        """Which points lie beyond even the tails of its noise."""
+    def misses(self, points: Array, sigma: Any = None, within: Any = np.inf) -> NDArray[np.bool_]:
+        """Which points lie beyond even the tails of its noise, or beyond the distances `within`."""
+        reach = np.minimum(_TAILS * self.found.band, within)
         with np.errstate(all="ignore"):  # an absent point may hold anything
-            return abs(self.fitter.distance(self.found.shape, points)) > _TAILS * self.found.band
+            return abs(self.fitter.distance(self.found.shape, points)) > reach
 
 
 def flat_rival(search: Search, winner: Candidate, steps: Array, is_whole: bool) -> FlatRival | None:

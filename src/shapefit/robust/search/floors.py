@@ -71,8 +71,9 @@ def step_across(search: Search, level: Candidate) -> float:
     if search.fitter.codimension > 1 or not len(others):
         return 0.0
     counts = others.searchsorted(others + 2 * band, "right") - np.arange(len(others))
-    step = float(others[counts.argmax() + counts.max() // 2])
-    if step < _SHARP_LEVEL * band or counts.max() < max(2, _NEXT_LEVEL * level.count):
+    first = np.argmax(counts >= max(2, _NEXT_LEVEL * level.count))
+    step = float(others[first + counts[first] // 2])
+    if step < _SHARP_LEVEL * band or counts[first] < max(2, _NEXT_LEVEL * level.count):
         return 0.0
     rungs = search.fitter.distance(level.shape, search.points) / step
     whole = np.rint(rungs[abs(rungs) < _FEW_LEVELS])
