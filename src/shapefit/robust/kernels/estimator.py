@@ -48,6 +48,7 @@ _FIT, _MEASURE = range(2)  # what Python is asked
 _REFIT_ITERATIONS = 3  # the inliers change before more would pay
 _SAMPLE_ITERATIONS = 30  # from no start, or onto fixed values, it takes longer
 _USABLE_SIDES = 0.1  # of the samples lie on the sides that a rectangle or box takes them for
+_USABLE_FOR_FORMULA = 0.2  # a clean sample may miss a peak, and its fit may miss the minimum
 _USABLE_NORMALS = 0.1  # measured normals are rough, so most clean samples are of no use
 
 CHECK_LIMITS = BOOL(INT, FLOATS, FLOATS, FLOATS, FLOATS)  # model, frame, shape, limits, result
@@ -118,7 +119,8 @@ def traits_of(fitter: Any, weighted: bool, fitted_among: int | None = None) -> T
         is_curved=(Kind.LENGTH in kinds or geometry.needs_normals) and not geometry.sides,
         has_minimal_solver=is_minimal,
         usable_share=(_USABLE_NORMALS if needs_normals else 1.0)
-        * (_USABLE_SIDES if geometry.sides else 1.0),
+        * (_USABLE_SIDES if geometry.sides else 1.0)
+        * (_USABLE_FOR_FORMULA if hasattr(model, "locus") and not is_minimal else 1.0),
         needs_normals=needs_normals,
         has_sides=geometry.sides > 0,
         is_quadric=geometry.constraints is not None and d == 3,

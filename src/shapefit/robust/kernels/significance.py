@@ -22,7 +22,7 @@ from ...jit.scalars import larger, smaller
 from .estimator import measure, measure_points, select
 from .scoring import chance_within, surprise, tally
 from .state import Search
-from .subsample import empty_table, hashed, slot_of
+from .subsample import empty_table, hashed, slot_of, unit_of
 
 NOT_AT_ALL, BY_MAJORITY, BY_CONTRAST = range(3)  # how a shape stands out
 
@@ -68,18 +68,20 @@ def _project_gathered(search: Search, shape: Floats, count: int, band: float) ->
     here, slopes = search.work.probes, after(search.work.probes, count)
     measure_points(search, shape, points, count, here)
     for axis in range(axes):
+        stride = step * search.work.frame[d + axis] / unit_of(search.state)
         for i in range(count):
-            points[i * d + axis] += step
+            points[i * d + axis] += stride
         measure_points(search, shape, points, count, after(slopes, axis * count))
         for i in range(count):
-            points[i * d + axis] -= step
+            points[i * d + axis] -= stride
             slopes[axis * count + i] = (slopes[axis * count + i] - here[i]) / step
     for i in range(count):
         square = 1e-300
         for axis in range(axes):
             square += slopes[axis * count + i] * slopes[axis * count + i]
         for axis in range(axes):
-            points[i * d + axis] -= here[i] * slopes[axis * count + i] / square
+            scale = search.work.frame[d + axis] / unit_of(search.state)
+            points[i * d + axis] -= here[i] * slopes[axis * count + i] / square * scale
 
 
 @inlined
@@ -92,7 +94,7 @@ def _count_by_cell(search: Search, count: int, band: float, side: float) -> int:
         key = 0
         for axis in range(d):
             offset = (work.gathered[i * d + axis] - work.gathered[axis]) / work.frame[d + axis]
-            key = hashed(key, np.floor(offset * (work.frame[d] / side) + 0.5))
+            key = hashed(key, np.floor(offset * (unit_of(search.state) / side) + 0.5))
         slot = slot_of(work.slots, mask, key)
         if work.slots[slot] == 0:
             work.slots[slot], numbers[slot], cells = key, cells, cells + 1
@@ -141,14 +143,14 @@ def _vote(search: Search, shape: Floats, band: float, window: float, most: int) 
 def _extent(search: Search, count: int) -> float:
     """The geometric mean distance between gathered points. A clump with a few far points beside
     it has the extent of the clump."""
-    d, points, unit = search.estimator.dimension, search.work.gathered, search.work.frame
-    lags, least, mean = smaller(_LAGS, count - 1), search.best.rms / unit[d], math.inf
+    d, points, unit = search.estimator.dimension, search.work.gathered, unit_of(search.state)
+    lags, least, mean = smaller(_LAGS, count - 1), search.best.rms / unit, math.inf
     squares = scratch(_LAGS * _WITNESSES)
     for i in range(count):
         for lag in range(lags):
             square, j = least * least + 1e-30, i + lag + 1 - count * (i + lag + 1 >= count)
             for axis in range(search.estimator.spatial):
-                gap = (points[i * d + axis] - points[j * d + axis]) / unit[d]
+                gap = (points[i * d + axis] - points[j * d + axis]) / search.work.frame[d + axis]
                 square += gap * gap
             squares[i * lags + lag] = square
     for _ in range(2):
@@ -159,7 +161,7 @@ def _extent(search: Search, count: int) -> float:
                 product *= smaller(squares[i * lags + lag], _FAR_PAIR * mean)
             logs += math.log(product)
         mean = math.exp(logs / larger(lags * count, 1))
-    return unit[d] * math.sqrt(mean)
+    return unit * math.sqrt(mean)
 
 
 @inlined

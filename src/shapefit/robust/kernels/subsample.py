@@ -8,6 +8,7 @@ from ...jit.compiler import compiled, inlined
 from ...jit.memory import Floats, Integers, after, bits_of, clear, scratch
 from ...jit.scalars import larger, smaller
 from ...solvers.frames import power_of_two
+from ...solvers.state import function_table_at, shared_errors
 from .state import Search, State
 
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
@@ -68,29 +69,48 @@ def _ranked(values: Floats, count: int, rank: int) -> float:
 
 
 @inlined
+def _share_of(search: Search, axis: int) -> float:
+    """The length along this axis that counts as a distance of one. Zero where no distance lies
+    along it, as with time. A formula's axes may have any units, which their errors relate."""
+    if search.estimator.model != 0:
+        model = function_table_at(search.estimator.model)
+        if model.is_formula:
+            return shared_errors(model, search.work.settings)[axis]
+    return 1.0 if axis < search.estimator.spatial else 0.0
+
+
+@inlined
+def unit_of(state: State) -> float:
+    """The distance for which each scale of the frame stands."""
+    return power_of_two(state.spread)
+
+
+@inlined
 def _place_frame(search: Search) -> None:
     """A frame that outliers cannot drag away."""
     state, frame, points = search.state, search.work.frame, search.work.points
-    d, spatial = search.estimator.dimension, search.estimator.spatial
-    count, farthest = smaller(state.count, _QUANTILE_OF), 0.0
+    d, count, farthest = search.estimator.dimension, smaller(state.count, _QUANTILE_OF), 0.0
     values, radii = scratch(_QUANTILE_OF), scratch(_QUANTILE_OF)
     clear(radii, count)
     for axis in range(d):
         for i in range(count):
             values[i] = points[i * d + axis]
-        frame[axis] = _ranked(values, count, count // 2)
+        frame[axis], share = _ranked(values, count, count // 2), _share_of(search, axis)
         for i in range(count):
             values[i] = abs(values[i] - frame[axis])
-            radii[i] = math.hypot(radii[i], values[i] if axis < spatial else 0.0)
-        if axis < spatial:
-            farthest = larger(farthest, abs(frame[axis]))
+            radii[i] = math.hypot(radii[i], values[i] / share if share > 0 else 0.0)
+        if share > 0:
+            farthest = larger(farthest, abs(frame[axis]) / share)
         else:
             frame[d + axis] = power_of_two(2 * _ranked(values, count, count // 2))
     median = _ranked(radii, count, count // 2)
-    spread = smaller(_ranked(radii, count, 3 * count // 4), _FAR * median)
+    # Over an exact x, the radii are heights, and most may be a baseline's noise beside one peak.
+    rank = 3 * count // 4 if _share_of(search, 0) > 0 else count - 1
+    spread = smaller(_ranked(radii, count, rank), _FAR * median)
     state.spread = spread if spread > 0 else _ranked(radii, count, count - 1)
-    for axis in range(spatial):
-        frame[d + axis] = power_of_two(state.spread)
+    for axis in range(d):
+        if _share_of(search, axis) > 0:
+            frame[d + axis] = unit_of(state) * _share_of(search, axis)
     frame[2 * d] = 1.0
     state.roundoff = _ROUNDOFFS * search.options.precision * (farthest + 2 * state.spread) + 1e-300
 
@@ -138,7 +158,7 @@ def weigh_by_crowding(search: Search, window: float, chance: float) -> None:
     """
     state, work, d = search.state, search.work, search.estimator.dimension
     count, keys, slots, frame = state.count, work.rows, work.slots, work.frame
-    voxels, fullest = frame[d] / (window * widest_band(state)), 0 if state.octaves else 2**30
+    voxels, fullest = unit_of(state) / (window * widest_band(state)), 0 if state.octaves else 2**30
     state.chance = chance
     while state.octaves < OCTAVES and fullest > 2 * _UNCROWDED:
         mask, weights = empty_table(slots, count), after(work.crowding, state.octaves * count)
