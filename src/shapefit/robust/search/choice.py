@@ -30,7 +30,7 @@ _DEEP = 0.25  # of the residuals in a range lie in its nearer half; with no vall
 _VALLEY_ODDS = 10  # against chance, for each residual; six in the farther half then show a valley
 _FEW_BEYOND = 1 / 3  # of the inliers; so few are outliers, and not the rest of a surface
 _STRAYS = 0.08  # of the inliers, within one more band: under half of what form error leaves there
-_JUST_BEYOND = 1.5  # bands; a second sheet that can be told apart lies farther
+_RUNS_ON = 0.04  # the same, past a crest of form error; the face of a kerb has fewer
 _BLURRED = 0.8  # of what form error leaves there, since noise blurs its law
 _LEAST_RESIDUAL = 0.25  # of a band, or about one deviation; rounding can make all seem smaller
 
@@ -73,7 +73,7 @@ def _ends_at_valley(search: Search, inner: Candidate, outer: Candidate) -> bool:
     if not (_has_valley(beyond, inner.band) or _has_edge(search, inner, beyond)):
         return False
     # Smooth form error has valleys of its own, between its crests; but it runs on past the band.
-    runs_on = beyond.searchsorted(_JUST_BEYOND * inner.band) > _STRAYS * inner.count
+    runs_on = beyond.searchsorted(2 * inner.band) > _RUNS_ON * inner.count
     if runs_on and is_surface(outer) and is_patchy(search, inner):
         return False
     # By order statistics: of the residuals below a farther one, would so many be this small?
