@@ -115,6 +115,13 @@ class _Table:
             array[..., groups] = np.nan
 
 
+def _weaknesses_of_runs(runs: list[Run]) -> list[dict[int, str]]:
+    """Closed forms are screened so quickly that threads would only wait for each other."""
+    if any(run.solver.is_refined for run in runs):
+        return run_tasks(lambda k: runs[k].weaknesses(), len(runs))
+    return [run.weaknesses() for run in runs]
+
+
 def _weakness_of(fit: Fit[Any]) -> str | None:
     if isinstance(fit, LazyFit):  # its other notes take longer to work out
         return fit._weakness
@@ -220,8 +227,7 @@ class Fits(Generic[ShapeType]):
             column for field, form in self._layout.items() for column in column_names(field, *form)
         ]
         table, (runs, left) = _Table(len(self), len(names), stderr), self._plain_runs()
-        weak = run_tasks(lambda k: runs[k].weaknesses(), len(runs))
-        for run, notes in zip(runs, weak, strict=True):
+        for run, notes in zip(runs, _weaknesses_of_runs(runs), strict=True):
             table.add_run(run, notes)
         failed = np.flatnonzero(~self.ok)
         table.clear(np.array([*failed, *self._singles], np.intp))
