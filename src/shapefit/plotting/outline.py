@@ -43,7 +43,8 @@ def _drawn(extent: Extent | None, is_filled: bool = False) -> Drawing | None:
 
 def drawing_of(part: Part, points: Array) -> Drawing:
     """Of what the part's own points cover, or else of stand-ins for them."""
-    if drawing := _drawn(part.extent(points)):
+    own = part.extent(points)
+    if drawing := _drawn(own) or _drawn(own, is_filled=True):  # a helix covers no area
         return drawing
     feet = stand_ins(part.fit)
     extent = extent_of(part.fit.shape, feet, Spill(0, 0)) if len(feet) else None

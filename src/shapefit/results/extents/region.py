@@ -19,6 +19,7 @@ from .voids import covered_triangles
 _EXACT = Spill(0, 0)
 _NONE = np.empty((0, 2))
 _MOST_DEPTHS = 1_000_000  # pairs of a point and an edge; they place a border to a fifth of σ
+_BULGE = 0.01  # of an edge's length: well above the grid that points are snapped to
 _NEGLIGIBLE = 2e-3  # a share of the area that is not worth correcting
 
 
@@ -30,7 +31,8 @@ def bounds_of(points: Array) -> tuple[Array, Array]:
 def region_of(
     points: Array, spill: Spill = _EXACT, nodes: Array = _NONE, pins: Array = _NONE
 ) -> Mesh:
-    """Triangles over the points. Their corners are on the border, or are some of the `nodes`.
+    """Triangles over the points. Their corners are on the border, or are some of the `nodes`,
+    a lattice whose columns also divide the border.
 
     `pins` are more points, which all become vertices if they are covered.
     """
@@ -51,17 +53,36 @@ def region_of(
     is_covered = np.append(covered_triangles(thinned, fine, spill.clutter), False)
 
     # An edge of a Delaunay mesh stays one when other points go, so the border survives.
-    on_border = rows < len(pins)
-    on_border[fine.triangles[is_covered[:-1, None] & ~is_covered[fine.neighbours]]] = True
-    whole_nodes = snapped((nodes - low) / size)
-    holders = locate(whole, fine, whole_nodes)
-    is_inner = is_covered[holders] & ~on_border[fine.triangles[holders]].any(axis=1)
-    kept = np.vstack([whole[on_border], whole_nodes[is_inner]])
+    is_rim = is_covered[:-1, None] & ~is_covered[fine.neighbours]
+    is_pin = rows < len(pins)
+    on_border = is_pin.copy()
+    on_border[fine.triangles[is_rim]] = True
+    vertices, kept = points[rows[on_border]], whole[on_border]
+    if len(nodes):
+        holders = locate(whole, fine, snapped((nodes - low) / size))
+        around = fine.neighbours[holders]  # a node could cut the border, or spoil a fan of pins
+        is_free = (is_covered[around] | (around < 0)) & ~is_pin[fine.triangles[holders]]
+        inner = nodes[is_covered[holders] & is_free.all(axis=1)]
+        faces, sides = np.nonzero(is_rim)
+        rim = fine.triangles[faces, [sides, (sides + 1) % 3]]
+        starts, ends = points[rows[rim[:, ~is_pin[rim].all(axis=0)]]]
+        cuts, bulged = _cuts(starts, ends, np.unique(nodes[:, 0]))
+        vertices = np.vstack([vertices, inner, cuts])
+        kept = np.vstack([kept, snapped((np.vstack([inner, bulged]) - low) / size)])
     order = sweep_order(kept)
     kept, triangles = kept[order], triangulate(kept[order]).triangles
     centroids = (kept[triangles[:, 0]] + kept[triangles[:, 1]] + kept[triangles[:, 2]]) / 3
-    vertices = np.vstack([points[rows[on_border]], nodes[is_inner]])[order]
-    return compacted(vertices, triangles[is_covered[locate(whole, fine, centroids)]])
+    return compacted(vertices[order], triangles[is_covered[locate(whole, fine, centroids)]])
+
+
+def _cuts(starts: Array, ends: Array, columns: Array) -> tuple[Array, Array]:
+    """Where the border crosses these x; and the same a little farther out, as points in line
+    would give triangles with no area."""
+    edges, crossed = np.nonzero((columns - starts[:, :1]) * (ends[:, :1] - columns) > 0)
+    starts, steps = starts[edges], (ends - starts)[edges]
+    t = (columns[crossed] - starts[:, 0]) / steps[:, 0]
+    cuts = np.column_stack([columns[crossed], starts[:, 1] + t * steps[:, 1]])
+    return cuts, cuts + (_BULGE * t * (1 - t))[:, None] * steps[:, ::-1] * (1, -1)
 
 
 def signed_areas(mesh: Mesh) -> Array:

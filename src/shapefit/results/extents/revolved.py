@@ -21,8 +21,9 @@ from .region import region_of, signed_areas
 Span = tuple[float, float]
 
 _SAMPLE = 2**14  # points that place the seams and poles, and the axis of a cap
-_SAG = 0.004  # of the radius: how far a mesh's edge may cut through its surface, as one of 10° does
+_SAG = 0.005  # of the radius: how far an edge may cut through the surface, as one of 11° does
 _COLUMNS = 48  # of the mesh, in a full turn
+_MOST_COLUMNS = 256  # of a thin torus; any more are added only where they are needed
 _LONGEST = 8.0  # a chart that is longer than this for its width is squeezed, to resolve both ways
 _POLE_GAP = 9.0  # a cap with room for this many points is empty by chance once in 10⁴ times
 _SEAM_REACH = 4.0  # in spacings: far enough to find points where they are sparse
@@ -72,7 +73,7 @@ class Revolved(Extent):
     _frame: Array  # its rows are the own axes, at their length in the world
     _poles: tuple[float, ...] = ()  # the v at which the meridian meets the axis
     _whole: Span | None = None  # the range of v, if the surface is closed
-    _rows = _COLUMNS // 2  # of the mesh, along the meridian
+    _columns, _rows = _COLUMNS, _COLUMNS // 2  # of the mesh, round the axis and along the meridian
     _thickness = 1.0  # the surface's least radius, in the frame
 
     def _coordinate(self, reach: Array, height: Array) -> Array:
@@ -122,7 +123,7 @@ class Revolved(Extent):
 
     @cached_property
     def _region(self) -> Mesh:
-        """In the chart, and fine enough to follow the surface."""
+        """In the chart."""
         (u, u_span), (v, v_span, is_tube) = _unrolled(self._chart[0], self._arcs), self._along()
         spans, clutter = np.array([u_span, v_span]), self._spill.clutter
         width, height = np.diff(spans)[:, 0]
@@ -140,10 +141,10 @@ class Revolved(Extent):
 
         poles = [pole * squeeze[1] for pole in self._poles if pole in v_span]
         pins = _pins(chart, spans * squeeze[:, None], poles, (self._arcs is None, is_tube))
-        columns = np.linspace(*u_span, math.ceil(_COLUMNS * width / TURN) + 1)
+        columns = np.linspace(*u_span, math.ceil(self._columns * width / TURN) + 1)
         nodes = _lattice(columns[1:-1], self._levels(*v_span)[1:-1]) * squeeze
         vertices, triangles = region_of(chart, Spill(0, clutter), nodes, pins)
-        return subdivided(Mesh(vertices / squeeze, triangles), self._place, _SAG * self._thickness)
+        return Mesh(vertices / squeeze, triangles)
 
     @cached_property
     def area(self) -> float:
@@ -160,7 +161,7 @@ class Revolved(Extent):
         return Mesh(self._origin + vertices @ self._frame, triangles)
 
     def mesh(self) -> Mesh:
-        return self._in_space(self._region)
+        return self._in_space(subdivided(self._region, self._place, _SAG * self._thickness))
 
     def _filled(self) -> Mesh:
         us, vs = np.linspace(0, TURN, _COLUMNS + 1), self._levels(*(self._whole or self._span))
@@ -265,6 +266,10 @@ class Bend(Revolved):
         unit = max(shape.major_radius, shape.minor_radius)
         self._spine, self._thickness = shape.major_radius / unit, shape.minor_radius / unit
         self._origin, self._frame = shape.center, unit * frame_about(shape.normal)
+        # A chord sags as the radius times the square of its angle.
+        self._columns = min(
+            round(_COLUMNS * (1 + self._spine / self._thickness) ** 0.5), _MOST_COLUMNS
+        )
 
     def _coordinate(self, reach: Array, height: Array) -> Array:
         angles: Array = np.arctan2(height, reach - self._spine)
@@ -277,6 +282,9 @@ class Bend(Revolved):
     def _along(self) -> tuple[Array, Span, bool]:
         arcs = arcs_of(self._chart[1], self._spill.per(self.shape.minor_radius))
         return *_unrolled(self._chart[1], arcs), arcs is None
+
+    def _levels(self, low: float, high: float) -> Array:
+        return np.linspace(low, high, math.ceil(self._rows * (high - low) / TURN) + 1)
 
     @property
     def ends(self) -> Array | None:
