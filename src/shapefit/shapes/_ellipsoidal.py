@@ -41,6 +41,7 @@ from ..solvers.state import ResultBuffer
 Pose = tuple[Vec, Vec, Vec, float, Vec]  # centre, semi-axes, axes, b, a² − b²
 
 _OFF_AXIS = 1e-30  # of the shortest semi-axis: below any rounding, yet its square is no zero
+_SHORTEST_STEP, _LONGEST_STEP = 0.5, 4.0  # times Newton's; far from the root, the bend misleads
 _LONG = 20  # in local units; the ends of a shorter shape are near the points, which see them
 _ROUNDINGS = 64  # by which a sum of the equation's terms may be off
 _FAR = 100  # spreads of the points; a shape of a more ordinary size gets a note instead
@@ -58,20 +59,24 @@ def _own_coordinates(p: Vec, pose: Pose) -> Vec:
 
 @inlined
 def _root_step(p: Vec, pose: Pose, root: float) -> float:
-    """Newton's method on 1/|a·u / (s + gaps)| = 1.
+    """Halley's method on 1/|a·u / (s + gaps)| = 1, from s = b², which is on the shape.
 
-    The left side is concave and nearly straight (Moré and Sorensen, 1983), so every step lands
-    just below the root. It starts on the shape, where s = b².
+    The left side is concave and nearly straight (Moré and Sorensen, 1983). It bends near the tips
+    of a thin shape, where Newton's method would take twice as many steps.
     """
     _, semi_axes, _, shortest, gaps = pose
     scaled = semi_axes * _own_coordinates(p, pose)
     root = choose(root > 0, root, shortest * shortest)
     inverse = 1.0 / (gaps + root)
     ratios = scaled * inverse
-    square = ratios @ ratios
-    newton = root + (math.sqrt(square) - 1) * square / (ratios @ (ratios * inverse))
-    bound = largest(abs(scaled) - gaps)
-    return choose(newton > bound, newton, bound)
+    rates = ratios * inverse
+    square, slope, bend = ratios @ ratios, ratios @ rates, rates @ rates
+    miss, newton = math.sqrt(square) - 1, slope * slope  # the divisor of Newton's step
+    halley = newton - 1.5 * miss * (square * bend - newton)
+    halley = choose(halley > newton / _LONGEST_STEP, halley, newton / _LONGEST_STEP)
+    halley = choose(halley < newton / _SHORTEST_STEP, halley, newton / _SHORTEST_STEP)
+    better, bound = root + miss * square * (slope / halley), largest(abs(scaled) - gaps)
+    return choose(better > bound, better, bound)
 
 
 @inlined

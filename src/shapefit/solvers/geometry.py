@@ -59,8 +59,9 @@ class Geometry:
     """`axis_row(p, errors, pose, k)`: as `row`, with k running over the columns."""
 
     root_step: Routine | None = None
-    """`root_step(p, pose, root)`: for a foot point that needs iteration, a better root. It
-    starts from zero, and `measure` and `row` find the settled one appended to `p`."""
+    """`root_step(p, pose, root)`: for a foot point that needs iteration, a better root, with three
+    times the digits. It starts from zero, and `measure` and `row` find the settled one appended
+    to `p`."""
 
     quadratics: Routine | None = None
     """`quadratics(x, y, ...)`: the features beyond (1, x, y, ...), as a tuple. Plain Python."""

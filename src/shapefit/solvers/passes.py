@@ -27,8 +27,8 @@ from .state import Cloud
 
 _WIDEST_IN_REGISTERS = 12  # wider rows have so many sums that unrolling them only slows compiling
 _ROOT_BLOCK = 64  # points that iterate together: enough to vectorise, few enough to end early
-_ROOT_STEPS = 200  # a guard; near a centre of curvature a root takes some dozens
-_ROOT_SETTLED = 1e-8  # relative; Newton's next step is then the square of this, which is rounding
+_ROOT_STEPS = 200  # a guard; near a centre of curvature a root takes up to twenty
+_ROOT_SETTLED = 4e-6  # relative; Halley's next step is then the cube of this, which is rounding
 _WHOLE_CLOUD = 2**40  # a block that no cloud outgrows
 
 
