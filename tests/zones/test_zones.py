@@ -105,6 +105,20 @@ def test_shapes_with_an_axis_are_no_worse_than_slsqp(name, method):
         assert (best - found if method == INSCRIBED else found - best) < 1e-9
 
 
+def test_the_inscribed_circle_of_a_lobed_arc_is_held_on_all_sides():
+    angles = np.arange(20) * 4.5 / 20
+    for seed in range(80):
+        rng = np.random.default_rng(seed)
+        radii = 1 + 0.3 * np.cos(4 * angles + rng.uniform(0, 6)) + rng.normal(0, 6e-4, 20)
+        points = np.c_[np.cos(angles), np.sin(angles)] * radii[:, None]
+        largest, center = exhaustive.inscribed_radius(points), sf.fit("circle", points).shape.center
+        if largest >= np.hypot(*(points - center).T).min():
+            assert checked("circle", points, INSCRIBED) == pytest.approx(largest, abs=1e-9)
+        else:
+            with pytest.raises(sf.FitError, match="do not enclose"):
+                sf.fit("circle", points, method=INSCRIBED)
+
+
 def two_rings(rng, count, form, half_length=1.0):
     angles = np.tile(np.arange(count) * 2 * np.pi / count, 2)
     reach = 1 + form * (np.cos(rng.integers(2, 6) * angles + rng.uniform(0, 6)))

@@ -73,6 +73,14 @@ def differentiate(work: Workspace, place: Floats, axes: int, step: float) -> Non
 
 
 @compiled
+def reset_axes(work: Workspace, place: Floats) -> None:
+    """Go back to the chart's first axes, with their slopes at this place."""
+    for j in range(work.free):
+        copy(after(work.basis, j * work.full), axis_of(work, j), work.full)
+    differentiate(work, place, work.free, math.sqrt(work.rounding))
+
+
+@compiled
 def _product(work: Workspace, a: int, b: int, ridge: float) -> float:
     """Of two axes: how much they move the distances alike, and by the ridge the parameters."""
     moved = dot(slopes_of(work, a), slopes_of(work, b), work.count) / work.count

@@ -12,12 +12,14 @@ from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, clear, copy, scratch
 from ..jit.scalars import larger
 from ..solvers.linalg import dot
-from .chart import differentiate, measure_along
+from .chart import differentiate, measure_along, reset_axes
 from .program import add_multiple, solve_program
 from .working_set import highest
 from .workspace import CAPACITY, Workspace, axis_of, slopes_of
 
 _ITERATIONS = 100  # three are usual, and twenty where the curvature decides
+_TRUSTED_STEPS = 8  # after more, the learnt curvature may be what stopped a descent
+_RESTARTS = 10  # one is the rule
 _SUFFICIENT = 0.01  # the share of its promise that a step must keep (Armijo's rule)
 _SHORTENING = 0.3  # of a step that fails; 0.1 to 0.5 are usual
 _SHORTEST = 1e-6  # if that share of a step does not help, its slopes were rounding
@@ -54,10 +56,9 @@ def _learn_curvature(work: Workspace, step: Floats, share: float) -> None:
         add_multiple(axis_of(work, j), factor, moved, cells)
 
 
-@compiled
-def descend(work: Workspace, place: Floats) -> tuple[float, bool, int]:
-    """Improve a place of the chart, whose values and slopes are given. Return its level,
-    whether that is a minimum, and the number of steps. It stops early below the floor.
+@inlined
+def _descend_once(work: Workspace, place: Floats) -> tuple[float, bool, int]:
+    """As `descend`, and the number of steps.
 
     A step need only beat the worst of the last three levels. Otherwise the curvature would have
     good steps refused (Zhou and Tits, Nonmonotone line search for minimax problems, 1993).
@@ -86,3 +87,19 @@ def descend(work: Workspace, place: Floats) -> tuple[float, bool, int]:
         differentiate(work, place, work.free, math.sqrt(work.rounding))
         _learn_curvature(work, step, share)
     return level, False, _ITERATIONS
+
+
+@compiled
+def descend(work: Workspace, place: Floats) -> tuple[float, bool]:
+    """Improve a place of the chart, whose values and slopes are given. Return its level, and
+    whether that is a minimum. It stops early below the floor.
+
+    Along a concave ridge the updates stretch an axis until its slopes mean nothing. So the end of
+    a long descent is confirmed with the first axes.
+    """
+    for _ in range(_RESTARTS):
+        level, is_minimum, steps = _descend_once(work, place)
+        if steps <= _TRUSTED_STEPS or not is_minimum:
+            return level, is_minimum
+        reset_axes(work, place)
+    return level, False

@@ -35,11 +35,10 @@ from .workspace import DISTANCE_ROUNDING, FIELDS, MOST_SURVEYS, Workspace
 NOT_ENCLOSED = -1  # a status beside those of `solvers.status`
 
 _ESCAPES, _NEARER = 6, 0.4  # after each, the survey is this much nearer the start of its way
-_TRUSTED_STEPS = 8  # after more, the learnt curvature may have stalled it; a fresh chart will tell
 _FLOOR_MARGIN = 0.02  # of the radius, at most
 _FLOOR_ROUNDINGS = 1e6  # at least, as exact points have no breadth
 _UPRIGHT = math.cos(math.radians(30))  # a gauge that leans further does not slide along its part
-_HOLLOW = 0.5  # of the radius; points in a broader band are a cloud, and have no axis to keep to
+_SMOOTH = 0.05  # of the radius; points in a broader band are no machined shaft, and any axis may do
 _SEED = 20_240_229  # any will do; a constant makes each run the same
 
 
@@ -76,8 +75,7 @@ def _settle(work: Workspace, cloud: Cloud, fields: Floats, contacts: Floats) -> 
     for _ in range(MOST_SURVEYS):
         open_chart(work, fields)
         clear(place, work.full)
-        level, is_minimum, steps = descend(work, place)
-        is_minimum &= steps <= _TRUSTED_STEPS
+        level, is_minimum = descend(work, place)
         fields_at(work, place, reached)
         if level < work.floor:  # points outside the working set may bar the way that it took
             for i in range(work.full):
@@ -109,7 +107,7 @@ def _optimize(
     outcome, is_surveyed = NOT_ENCLOSED if work.upper < 0 else status.NOT_CONVERGED, False
     work.floor, work.escapes = -math.inf, 0
     is_gauge = work.radius >= 0 and (
-        work.upper < 0 or breadth_of(work) < _HOLLOW * best[work.radius]
+        work.upper < 0 or breadth_of(work) < _SMOOTH * best[work.radius]
     )
     work.least_cosine = _UPRIGHT if is_gauge else 0.0
     if work.upper < 0:

@@ -9,11 +9,11 @@ descents start all over the reach, until they stop finding new optima.
 import math
 
 from ..jit.compiler import compiled, inlined
-from ..jit.memory import Floats, after, clear, copy, scratch
+from ..jit.memory import Floats, after, clear, scratch
 from ..jit.scalars import larger, smaller
 from ..solvers.linalg import dot
 from ..solvers.state import function_table_at
-from .chart import differentiate, fields_at, is_crosswise, measure_along, open_chart
+from .chart import fields_at, is_crosswise, measure_along, open_chart, reset_axes
 from .descent import descend
 from .program import add_multiple, decompose, move_member, solve_program
 from .working_set import breadth_of, highest
@@ -95,10 +95,9 @@ def _start(work: Workspace, way: Floats, distance: float, place: Floats) -> None
     factor = -distance / math.sqrt(dot(way, way, work.free))
     clear(place, work.full)
     for j in range(work.free):
-        copy(after(work.basis, j * work.full), axis_of(work, j), work.full)
-        add_multiple(place, factor * way[j], axis_of(work, j), work.full)
+        add_multiple(place, factor * way[j], after(work.basis, j * work.full), work.full)
     measure_along(work, place, 0.0, place, work.values)
-    differentiate(work, place, work.free, math.sqrt(work.rounding))
+    reset_axes(work, place)
 
 
 @inlined
@@ -150,7 +149,7 @@ def _try_starts(
             way[j] = edges[start * work.free + j] if is_edge else 2 * _uniform(work) - 1
         _start(work, way, reach * (0.5 if is_edge else 2 * _uniform(work) ** 2), place)
         fields_at(work, place, out)
-        level, is_minimum, _ = descend(work, place)
+        level, is_minimum = descend(work, place)
         if level < work.floor and work.escapes < _SURVEYED_ESCAPES:
             work.escapes += 1
             return True
