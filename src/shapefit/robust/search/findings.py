@@ -1,6 +1,7 @@
 """What the runs of trials on one subsample have found, and how sure that is."""
 
 import collections
+import itertools
 import math
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from .appearance import (
 )
 from .choice import SHARPER, Choice, lies_within
 from .floors import Floor
+from .sides import with_moved_sides
 
 FIRST_TRIALS = 2048  # find a plane or a circle that holds 15% of the points
 _MOST_TRIALS, _MOST_PYTHON_TRIALS = 200_000, 10_000  # either takes some tenths of a second
@@ -37,6 +39,7 @@ _REMEMBERED_RUNS = 1024
 
 _UNSETTLED_VOTES = 2.0  # times those needed; a band that was chosen for its contrast flatters
 _UNSETTLED_SCORE = 60.0  # no lower score has so many votes
+_BETTER = 1.02  # times a score; a further side adds more, and one more refit less
 WIDER = 4.0  # bands, from which a piece of a surface grows over the rest
 
 
@@ -144,7 +147,20 @@ class Findings:
             return None
         options.setdefault("least_share", self.least_share)
         options.setdefault("bands", self.bands())
-        return self.keep(search.run(math.ceil(trials), population, **options))
+        found = search.run(math.ceil(trials), population, **options)
+        return self.keep(
+            self._with_all_sides(found) if found and search.traits.has_sides else found
+        )
+
+    def _with_all_sides(self, found: Candidate) -> Candidate:
+        search, axes, failures = self.search, itertools.cycle(range(self.search.traits.spatial)), 0
+        while failures < search.traits.spatial and not search.is_stopped:
+            shape = with_moved_sides(found.shape, search.points, found.band, next(axes))
+            moved = shape and search.refit(shape, found.band, self.floor.everywhere)
+            if moved and moved.score > _BETTER * found.score and moved.band < SHARPER * found.band:
+                found, failures = moved, 0
+            failures += 1
+        return found
 
     def bands(self) -> tuple[float, float]:
         if self.threshold:
