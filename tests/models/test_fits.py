@@ -289,3 +289,17 @@ def test_a_foot_stays_on_its_fold_of_a_wave():
     fit = sf.fit(sf.Model.explicit(wave), points, sigma=sigma, start={"w": 25})
     curve = fit.shape.at(np.linspace(-1, 11, 400_000))
     assert_allclose(fit.chi2, np.sum(KDTree(curve / sigma).query(points / sigma)[0] ** 2), 1e-3)
+
+
+def test_a_loose_fit_is_searched_only_if_it_leaves_more_than_noise():
+    calls = []
+
+    def counted(x, *, height=1.0, middle=0.0, width=1.0):
+        calls.append(x)
+        return peak(np.asarray(x, float), height=height, middle=middle, width=width)
+
+    model, x = sf.Model.explicit(counted), np.random.default_rng(0).uniform(-4, 12, 200)
+    sf.fit(model, noisy([x, peak(x, middle=0.3)], (0, 0.1)), sigma=(0, 1))
+    assert len(calls) < 150  # a search takes many hundreds
+    two = noisy([x, peak(x) + 1.3 * peak(x, middle=8)], (0, 0.1))
+    assert sf.fit(model, two, sigma=(0, 1)).shape.middle == pytest.approx(8, abs=0.1)

@@ -250,3 +250,13 @@ def test_ransac_does_not_take_a_steep_wave_that_is_near_every_point(sigma):
 def test_a_failure_hints_at_axes_with_other_units():
     with pytest.raises(sf.FitError, match=r"runs away.*give sigma by axis: \(0, 1\)"):
         sf.fit(DECAY, np.c_[X, 1e3 * X])
+
+
+@pytest.mark.parametrize("x_error", [0, 0.002])
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_ransac_finds_a_peak_in_any_units(unit, x_error):
+    peak = sf.Model.explicit(lambda x, *, a=1.0, m=0.0, w=1.0: a * np.exp(-(((x - m) / w) ** 2)))
+    x = np.linspace(0, 1, 400)
+    points = spoilt(x, np.exp(-(((x - 0.5) / 0.07) ** 2)), 0.1) * [unit, 1]
+    shape = sf.ransac(peak, points, sigma=(x_error * unit, 0.01)).shape
+    assert_allclose([shape.a, shape.m / unit, abs(shape.w) / unit], [1, 0.5, 0.07], 0.02)

@@ -1,6 +1,7 @@
 """The geometric fit of a conic: that of its features as an `ImplicitModel`, about its points."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -74,9 +75,12 @@ class GeometricConicFitter(CompiledFitter):
 
     def __init__(self, spec: ShapeSpec, method: str | None, fixed: Mapping[str, Any]) -> None:
         super().__init__(spec, None, {})
-        self._equation = EquationFitter(_EQUATION.spec_for(2), method, fixed)
+        self._equation = EquationFitter(_EQUATION._spec_for(2), method, fixed)
         self.method, self.min_points = "geometric", self._equation.min_points
         self.has_closed_form = self.has_solver = self.reads_once = False
+        values = self._equation.fixed_values
+        self._is_scaled = bool(np.nan_to_num(values).any())
+        self._may_shift = not self._is_scaled and np.isnan(values[_QUADRATIC:]).all()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.spec, self.method, self._equation.fixed)
@@ -91,14 +95,13 @@ class GeometricConicFitter(CompiledFitter):
         return None
 
     def fit(self, source: Any, start: Any = None, rough: bool = False) -> Fit[Any]:
-        values, points = self._equation.fixed_values, sample_of(source, _FRAME_SAMPLE)[0].points
-        is_scaled = bool(np.nan_to_num(values).any())
         origin, scale = np.zeros(2), 1.0
-        if not np.isfinite(points).all():
-            check_values(source)
-        if len(points) and not is_scaled and np.isnan(values[_QUADRATIC:]).all():
-            origin = points.mean(axis=0)
-            scale = float(abs(points - origin).max()) or 1.0
+        if self._may_shift and len(points := sample_of(source, _FRAME_SAMPLE)[0].points):
+            with np.errstate(all="ignore"):
+                origin = points.sum(axis=0) / len(points)
+                scale = float(abs(points - origin).max()) or 1.0
+            if not math.isfinite(scale):
+                check_values(source)
         if start is not None:
             start = self._equation.spec.build(start._about(origin.tolist()))
         try:
@@ -108,4 +111,4 @@ class GeometricConicFitter(CompiledFitter):
         except ValueError:
             check_values(source)  # so that a bad row is shown as the user gave it
             raise
-        return _ConicFit(fit, origin, scale, is_scaled)
+        return _ConicFit(fit, origin, scale, self._is_scaled)

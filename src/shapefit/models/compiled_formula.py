@@ -20,7 +20,7 @@ from ..solvers.traced.passes import symbols, traced_pass
 from . import descent, equation, optimize, passes
 from .formula import Graph
 from .loci import Contact, Equation, Locus
-from .roles import roles_of
+from .roles import forms_of
 from .variants import Variant, split_name
 
 _MOST_REMEMBERED = 128  # formulas, so that a model made anew in a loop is not prepared anew
@@ -78,11 +78,11 @@ class CompiledFormula(CompiledModel):
         self._passes: list[Any] = []  # one that NumPy runs must outlive its address
 
     def _own_members(self) -> dict[str, Any]:
-        return {"is_formula": True, "forms": span_of(self._constraint_and_roles)}
+        return {"is_formula": True, "forms": span_of(self._forms)}
 
     @functools.cached_property
-    def _constraint_and_roles(self) -> Array:
-        return np.concatenate([self._constraint, roles_of(self.locus)], axis=None)
+    def _forms(self) -> Array:
+        return forms_of(self.locus, self._constraint)
 
     def pass_sizes(self, name: str) -> tuple[int, int]:
         if name.endswith("formula_equations"):

@@ -79,10 +79,12 @@ class ImplicitModel(UserModel):
 
     @property
     def features(self) -> Callable[..., Sequence[ArrayLike]]:
+        """The function, as it was given."""
         return self.formula.function
 
     @property
     def constraint(self) -> Array | None:
+        """C, or None for the identity."""
         return self._constraint
 
     def __repr__(self) -> str:

@@ -28,7 +28,9 @@ from ..solvers.state import (
     start_values,
 )
 from .descent import Objective, cost_at, descend, gram_of, sums_size, totals_of
+from .noise_floor import highest_noise_cost
 from .restarts import measure_spreads, search
+from .roles import is_plane_graph
 from .verdicts import is_better, is_loose, judge, restore_signs, runaway
 
 _FINAL = 1e-16  # the tolerance of a fit: the square of a step of 1e-8 of the noise
@@ -39,6 +41,7 @@ _ITERATIONS_ON_ALL = 200  # from the sample's optimum; a fit that runs away take
 _LOOSE = 0.1  # of the points' least spread; an rms above it may be that of a false minimum
 _FILLING = 2.0  # the rough costs of two fair fits differ by a smaller factor
 _VERY_LOOSE = 0.5  # one above this mostly is
+_IDLE = 0.75  # above this the fit explains little, and what looks like noise may be a fast wave
 
 
 class _Fit(NamedTuple):
@@ -86,10 +89,36 @@ def _try_from(fit: _Fit, x: Floats, iterations: int, best_outcome: int) -> int:
 
 
 @inlined
+def _leaves_only_noise(fit: _Fit) -> bool:
+    """Of a graph in the plane."""
+    rough, model = fit.rough, fit.rough.problem.model
+    if not is_plane_graph(model) or is_loose(fit.exact, fit.sums, fit.spreads, _IDLE):
+        return False
+    error_width = model.error_width if rough.routine == fit.exact.routine else 0
+    floor = highest_noise_cost(rough.problem.cloud, rough.errors[1], error_width)
+    return cost_at(rough, fit.best, scratch(sums_size(model))) <= floor
+
+
+@compiled
 def _is_settled(fit: _Fit, outcome: int, approached: Floats) -> bool:
-    if outcome != status.OK or is_loose(fit.exact, fit.sums, fit.spreads, _LOOSE):
+    if outcome != status.OK:
         return outcome == status.TOO_FEW
+    if is_loose(fit.exact, fit.sums, fit.spreads, _LOOSE) and not _leaves_only_noise(fit):
+        return False
     return not _fills_space(fit, fit.best, fit.sums, approached)
+
+
+@inlined
+def _approach(rough: Objective, x: Floats, iterations: int, is_sampled: bool) -> None:
+    """A start that a sample cannot tell from its own optimum may know more than it, and is kept."""
+    model = rough.problem.model
+    start, before, sums = scratch(model.size), scratch(sums_size(model)), scratch(sums_size(model))
+    copy(x, start, model.size)
+    descend(rough, x, sums, iterations, _APPROACH)
+    if is_sampled:
+        cost_at(rough, start, before)
+        if not is_better(rough.problem, status.OK, sums, status.OK, before):
+            copy(start, x, model.size)
 
 
 @inlined
@@ -99,17 +128,17 @@ def _find_optimum(fit: _Fit, allowed: int, is_chosen: bool) -> int:
     exact, rough, model = fit.exact, fit.rough, fit.exact.problem.model
     x, approached, sums = scratch(model.size), scratch(model.size), scratch(sums_size(model))
     is_quick, is_sampled = allowed < _FULL_ITERATIONS, exact.problem.cloud.length > SAMPLE
-    is_staged = is_sampled or rough.routine != exact.routine
+    is_rougher = rough.routine != exact.routine
     patience = allowed if is_quick else _ITERATIONS_ON_SAMPLE
     iterations = smaller(patience, _ITERATIONS_ON_ALL) if is_sampled else patience
     copy(fit.start, x, model.size)
-    if is_staged:
-        descend(rough, x, sums, patience, _APPROACH)
+    if is_sampled or is_rougher:
+        _approach(rough, x, patience, is_sampled)
     copy(x, approached, model.size)
     gram_of(model, fit.sums)[model.size, model.size] = math.inf
     outcome = _try_from(fit, x, iterations, status.NOT_FINITE)
     is_settled = _is_settled(fit, outcome, approached)
-    if is_staged and not (is_quick or is_settled):
+    if (is_rougher or (is_sampled and outcome != status.OK)) and not (is_quick or is_settled):
         copy(fit.start, x, model.size)
         outcome = _try_from(fit, x, iterations, outcome)
         is_settled = _is_settled(fit, outcome, approached)
@@ -119,7 +148,7 @@ def _find_optimum(fit: _Fit, allowed: int, is_chosen: bool) -> int:
         everywhere = Objective(exact.problem, rough.routine, rough.errors)
         if exact.problem.cloud.remote != 0 or cost_at(everywhere, fit.start, sums) == math.inf:
             return outcome
-    copy(fit.best if rough.routine == exact.routine else approached, x, model.size)
+    copy(approached if is_rougher else fit.best, x, model.size)
     is_suspect = outcome != status.OK or is_loose(exact, fit.sums, fit.spreads, _VERY_LOOSE)
     unfinished = scratch(model.size)
     is_new, is_lower = search(rough, fit.start, fit.spreads, is_quick, is_suspect, x, unfinished)

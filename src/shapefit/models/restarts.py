@@ -8,12 +8,12 @@ axis. Parameters that enter linearly are solved for, so that a start can be judg
 import math
 
 from ..jit.compiler import compiled, inlined
-from ..jit.memory import Floats, Matrix, after, as_matrix, bits_of, copy, row_of, scratch
+from ..jit.memory import Floats, bits_of, copy, row_of, scratch
 from ..jit.scalars import larger
 from ..solvers import status
-from ..solvers.state import Cloud, FunctionTable, Problem, has_weights, is_fixed
+from ..solvers.state import Cloud, Problem, has_weights, is_fixed
 from .descent import Objective, cost_of, descend, gram_of, sums_size
-from .roles import IS_LINEAR, NO_AXIS, PLACE_AXIS, POWERS
+from .roles import IS_LINEAR, NO_AXIS, PLACE_AXIS, POWERS, roles_in
 from .verdicts import is_better, is_same_minimum, judge
 
 _MOST_RESTARTS = 200  # they find a wave of forty periods, in some hundredths of a second
@@ -57,14 +57,6 @@ def _draw(seed: int) -> tuple[int, float]:
 
 
 @inlined
-def _roles_of(model: FunctionTable) -> Matrix:
-    """They follow the room for an equation's constraint."""
-    first = after(model.forms, model.size * model.size)
-    roles: Matrix = as_matrix(first, model.size, POWERS + model.dimension)
-    return roles
-
-
-@inlined
 def _blind_value(
     cloud: Cloud, d: int, spreads: Floats, default: float, kind: float, share: float, place: float
 ) -> float:
@@ -97,7 +89,7 @@ def _restart(
     problem: Problem, k: int, is_blind: bool, default: Floats, spreads: Floats, out: Floats
 ) -> None:
     """Write draw number k, which is the same in every run."""
-    cloud, d, roles = problem.cloud, problem.model.dimension, _roles_of(problem.model)
+    cloud, d, roles = problem.cloud, problem.model.dimension, roles_in(problem.model)
     seed = k * k % _MODULUS * _MULTIPLIER % _MODULUS
     for i in range(problem.model.size):
         seed, kind = _draw(seed)
@@ -119,7 +111,7 @@ def _restart(
 @inlined
 def _solve_linear(rough: Objective, x: Floats) -> float:
     """Fit the parameters that enter linearly, with the others held. Return the cost."""
-    problem, model, roles = rough.problem, rough.problem.model, _roles_of(rough.problem.model)
+    problem, model, roles = rough.problem, rough.problem.model, roles_in(rough.problem.model)
     held, sums, freedom = scratch(model.size), scratch(sums_size(model)), 0
     for i in range(model.size):
         is_free = roles[i, IS_LINEAR] != 0 and not is_fixed(problem.fixed[i])

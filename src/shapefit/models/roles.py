@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 
 from ..data.arrays import Array
+from ..jit.compiler import inlined
+from ..jit.memory import Matrix, after, as_matrix
 from ..jit.tracing.derivatives import derivatives
 from ..jit.tracing.graph import ordered
 from ..jit.tracing.symbols import Symbol, Value, inputs, is_constant
+from ..solvers.state import FunctionTable
 from .loci import Explicit, Locus, Parametric
 
 # The columns of a parameter's row. From `POWERS` on are the powers of each axis's unit in its own.
@@ -65,7 +68,7 @@ def _powers(locus: Locus, axes: list[Any]) -> Array:
     return np.asarray(powers.round(_DIGITS), np.float64)
 
 
-def roles_of(locus: Locus) -> Array:
+def _roles_of(locus: Locus) -> Array:
     """A row for each parameter."""
     graph = locus.graph
     coordinates = [] if isinstance(locus, Parametric) else inputs("argument", graph.arity)
@@ -84,3 +87,21 @@ def roles_of(locus: Locus) -> Array:
             row[IS_LINEAR] = True
             linear.add(parameter)
     return table
+
+
+def forms_of(locus: Locus, constraint: Array) -> Array:
+    """What a formula's function table holds as its `forms`."""
+    is_graph_in_plane = isinstance(locus, Explicit) and locus.dimension == 2
+    return np.concatenate([constraint, [is_graph_in_plane], _roles_of(locus)], axis=None)
+
+
+@inlined
+def is_plane_graph(model: FunctionTable) -> bool:
+    return model.forms[model.size * model.size] != 0
+
+
+@inlined
+def roles_in(model: FunctionTable) -> Matrix:
+    first = after(model.forms, model.size * model.size + 1)
+    roles: Matrix = as_matrix(first, model.size, POWERS + model.dimension)
+    return roles

@@ -1,5 +1,6 @@
 """What `Model` and `ImplicitModel` share: each becomes a class of shapes, as a built-in one is."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -91,6 +92,7 @@ class FormulaSpec(ShapeSpec):
         super().__init__(kind, compiled_model.dimension)
         self.model, self.compiled_model = model, compiled_model
         self.traced: Graph | None = None  # what tracing gave, even if that was not used
+        self._is_plain = not any(field.rank for field in fields.values())
         self.is_unchanged = watch(model.formula.function)
 
     @property
@@ -99,7 +101,7 @@ class FormulaSpec(ShapeSpec):
         return np.ones(self.size) if self.model.is_linear else self.model.formula.start
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return UserModel.spec_for, (self.model, self.columns)
+        return UserModel._spec_for, (self.model, self.columns)
 
     def shape_from(self, given: Mapping[str, Any], what: str) -> Any:
         """The shape with these fields, and the defaults of the others."""
@@ -109,6 +111,10 @@ class FormulaSpec(ShapeSpec):
                 f"{what} names {', '.join(map(repr, given)) or 'nothing'}, but the "
                 f"{self.model.name} has {', '.join(fields)}"
             )
+        if self._is_plain and all(
+            isinstance(value, float) and math.isfinite(value) for value in given.values()
+        ):  # the usual start, whose checks would take longer than a small fit
+            return self.build(np.array([values[name] for name in fields]))
         numbers = [field.parse(values[name], self.spatial) for name, field in fields.items()]
         return self.build(np.concatenate(numbers))
 
@@ -125,7 +131,9 @@ class UserModel:
     """Its function is traced again for each fit, unless that cannot have changed."""
 
     name: str
+    """What messages and stored fits call it."""
     dimension: int | None
+    """The number of columns, if the function's arguments tell it."""
     timed = False
     most_exact_axes = MOST_COLUMNS  # of `sigma`; all but one may be
     is_linear = False  # in its parameters, which then have a closed form
@@ -161,7 +169,7 @@ class UserModel:
         """Whether the function still computes what the spec was made from."""
         return spec.is_unchanged() or self.formula.trace(self._arity(spec.columns)) == spec.traced
 
-    def spec_for(self, columns: int) -> FormulaSpec:
+    def _spec_for(self, columns: int) -> FormulaSpec:
         spec = self._specs.get(columns)
         if spec is None or not self._is_current(spec):
             if columns > MOST_COLUMNS:
@@ -172,7 +180,9 @@ class UserModel:
             spec.traced, self._specs[columns] = graph, spec
         return spec
 
+    spec_for = _spec_for
+
     def _shape_from(self, parameters: Mapping[str, Any], columns: int | None) -> Any:
         if columns is None:
             raise FitError(f"this {self.name} does not tell its number of columns; give it")
-        return self.spec_for(columns).shape_from(parameters, "the mapping")
+        return self._spec_for(columns).shape_from(parameters, "the mapping")

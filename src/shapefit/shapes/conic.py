@@ -92,6 +92,10 @@ class Conic(Quadric):
     """Any curve with features (x², xy, y², x, y, 1). Its distance is of first order.
 
     A fit's coefficients have unit length, and those of x² and y² a sum that is not negative.
+
+    >>> import shapefit as sf
+    >>> sf.fit(sf.Conic, [(1, 12), (2, 6), (3, 4), (4, 3), (6, 2), (12, 1)]).shape.kind
+    'hyperbola'
     """
 
     name, dimension = "conic", 2
@@ -110,6 +114,7 @@ class Conic(Quadric):
 
     @classmethod
     def from_coefficients(cls, a: ArrayLike) -> Self:
+        """The conic features·a = 0, for `a` at any scale."""
         return cls(a)
 
     @staticmethod
