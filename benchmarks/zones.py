@@ -63,6 +63,14 @@ def _beside_least_squares(rng):
             report(f"minimum zone, {name}", size, ours, "our least squares", plain, 1 / most)
 
 
+def _line_in_space(rng):
+    for count in (10**4, 10**6):
+        points = np.c_[rng.uniform(0, 100, count), rng.normal(0, 0.001, (count, 2))]
+        ours, plain = best_times([_zone("line", points), reading(sf.fit, "line", points)], _BUDGET)
+        size, target = f"{count:,} points", 1 / _SHAPES["line"]
+        report("minimum zone, line in space", size, ours, "our least squares", plain, target)
+
+
 def _beside_scipy(rng):
     points = _ring(rng, 100)
     calls = _zone("circle", points), lambda: _roundness_by_slsqp(points)
@@ -98,5 +106,11 @@ def _joint_fits(rng):
 
 
 def zones():
-    for section in (_beside_least_squares, _beside_scipy, _beside_opencv, _joint_fits):
+    for section in (
+        _beside_least_squares,
+        _line_in_space,
+        _beside_scipy,
+        _beside_opencv,
+        _joint_fits,
+    ):
         section(np.random.default_rng(0))
