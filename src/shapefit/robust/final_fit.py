@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import Array
-from ..data.sources import Chunk, Source, compacted
+from ..data.arrays import Array, as_doubles, take_rows
+from ..data.sources import ArraySource, Chunk, Source, compacted
 from ..fitters.base import Fitter
 from ..jit.compiler import entry, inlined
 from ..jit.memory import (
@@ -30,7 +30,7 @@ from ..jit.memory import (
     scratch_matrix,
 )
 from ..jit.scalars import smaller
-from ..jit.types import ARRAY, FLOAT, INT, TABLE, tuple_of
+from ..jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, TABLE, array_of, tuple_of
 from ..jit.vectors import accumulate, choose
 from ..results.fit import Fit
 from ..shapes._shape import Shape
@@ -47,6 +47,7 @@ from ..solvers.state import (
 )
 from .kernels.estimator import Traits
 from .options import Options
+from .workbench import Mask, Rows
 from .yardsticks import Yardstick
 
 _MOST_ROUNDS = 200  # only a bound: one or two are usual
@@ -83,14 +84,23 @@ def _within(
 
 
 def refit_inliers(
-    fitter: Fitter, source: Source, shape: Any, threshold: float, yardstick: Yardstick | None = None
+    fitter: Fitter,
+    source: Source,
+    shape: Any,
+    threshold: float,
+    yardstick: Yardstick | None = None,
+    mask: Any = None,
 ) -> Fit[Any]:
     """Refit until the inliers no longer change.
 
     Each round of a geometric fit lowers the truncated sum of squares, so it ends. Other fits may
-    cycle, and then end on the fit of their last set.
+    cycle, and then end on the fit of their last set. `mask` is the shape's inliers, if known.
     """
-    selected, mask = source.select(functools.partial(_within, fitter, shape, threshold, yardstick))
+    if mask is None:
+        gate = functools.partial(_within, fitter, shape, threshold, yardstick)
+        selected, mask = source.select(gate)
+    else:
+        selected = ArraySource(**vars(source) | {"mask": mask})
     earlier, is_masked = None, fitter.reads_once and source.count > _FEW
     for left in range(_MOST_ROUNDS, -1, -1):
         inliers = selected if is_masked else compacted(selected)
@@ -107,13 +117,24 @@ def refit_inliers(
     return fit
 
 
-@entry(INT(INT, TABLE, ARRAY, ARRAY, ARRAY, tuple_of(FLOAT, 2), TABLE), vectorize=True)
+_BAND, _MASK = tuple_of(FLOAT, 2), array_of(np.bool_)
+
+
+@entry(INT(INT, TABLE, ARRAY, ARRAY, ARRAY, _BAND, TABLE, INTEGER_ARRAY, _MASK), vectorize=True)
 def _split_at_threshold(
-    address: int, points: Any, weights: Any, frame: Any, fields: Any, band: Any, out: Any
+    address: int,
+    points: Any,
+    weights: Any,
+    frame: Any,
+    fields: Any,
+    band: Any,
+    out: Any,
+    places: Any,
+    mask: Any,
 ) -> int:
     """Write rows of a Gram matrix and its weight: first the sure inliers', then as many
-    borderline ones as there is room for. `band` is the threshold and a margin.
-    Return the rows written."""
+    borderline ones as there is room for, with their `places` among the points. `band` is the
+    threshold and a margin, and `mask` gets the inliers. Return the rows written."""
     model, placing, (threshold, margin) = function_table_at(address), data_of(frame), band
     d, width, core, count = model.dimension, out.shape[1], data_of(out), 1
     local, sums = scratch(model.size), scratch(width)
@@ -130,9 +151,16 @@ def _split_at_threshold(
         for i in range(length):
             shares[i] = choose(abs(distances[i]) <= threshold, given[i], 0.0)
             total = accumulate(total, shares[i])
+        marks = after(data_of(mask), start)
         for i in range(length):
-            if abs(abs(distances[i]) - threshold) < margin and count < out.shape[0]:
-                row = after(core, count * width)
+            marks[i] = shares[i] > 0
+        for i in range(length):
+            if (
+                abs(abs(distances[i]) - threshold) < margin
+                and given[i] > 0
+                and count < out.shape[0]
+            ):
+                row, data_of(places)[count] = after(core, count * width), start + i
                 point = Cloud(after(block.points, i * d), after(given, i), no_floats(), 1, 0)
                 call_pass(model.normal_equations, point, placing, local, row)
                 row[width - 1], shares[i], count = given[i], 0.0, count + 1
@@ -184,31 +212,48 @@ def _refit_borderline(
     return float(scale * math.sqrt(gain / gram.data[rows.shape[1] - 1]))
 
 
-def _split(shape: Shape, frame: Array, band: tuple[float, float], chunk: Chunk) -> Array:
+def _split(
+    shape: Shape, frame: Array, band: tuple[float, float], mask: Mask | None, chunk: Chunk
+) -> tuple[Array, Rows]:
     compiled_model, (threshold, margin) = shape._spec.compiled_model, band
     function_table = compiled_model.link(("distances", "normal_equations"), True)
     room = 16 + int(len(chunk.points) * margin / threshold)
     rows = np.empty((room, compiled_model.pass_sizes("normal_equations")[1]))
+    places = np.empty(room, np.int64)
+    own = np.empty(len(chunk.points), np.bool_) if mask is None else mask[chunk.start :]
     count = _split_at_threshold.run(
-        function_table, chunk.points, chunk.weights, frame, shape._values, band, rows
+        function_table, chunk.points, chunk.weights, frame, shape._values, band, rows, places, own
     )
-    return rows[:count].copy()
+    return rows[:count].copy(), chunk.start + places[1:count]
 
 
-def approach(fitter: Any, source: Source, frame: Array, threshold: float, shape: Any) -> Any:
-    """A shape next to the nearest one that is the fit of its own inliers."""
+def approach(
+    fitter: Any, source: Source, frame: Array, threshold: float, shape: Any
+) -> tuple[Any, Mask | None]:
+    """A shape next to the nearest one that is the fit of its own inliers; and those, if the
+    points are at hand, which saves a pass."""
+    mask = (
+        np.empty(source.count, np.bool_)
+        if isinstance(source, ArraySource) and not source.start
+        else None
+    )
     function_table = fitter.compiled_model.link(("retract", *["restrict"] * bool(fitter.fixed)))
     margin = threshold * min(_MARGIN, _MOST_BORDERLINE / source.count)
     for _ in range(_MOST_PASSES):
-        parts = source.map(functools.partial(_split, shape, frame, (threshold, margin)))
+        split = functools.partial(_split, shape, frame, (threshold, margin), mask)
+        parts, places = zip(*source.map(split), strict=True)
         core = sum(part[:1] for part in parts)
         rows, fields = np.concatenate([core, *(part[1:] for part in parts)]), shape._values.copy()
         moved = _refit_borderline.run(
             function_table, rows, frame, fitter.fixed_values, fitter.freedom, threshold, fields
         )
         if not (moved < threshold and np.isfinite(fields).all()):  # too far for a linear model
-            break
+            return shape, None
         shape = fitter.spec.build(fields)
         if 3 * moved < margin:
             break
-    return shape
+    if mask is not None:
+        borderline = np.concatenate(places)
+        points = as_doubles(take_rows(source.points, borderline))
+        mask[borderline] = _within(fitter, shape, threshold, None, points)
+    return shape, mask

@@ -231,7 +231,7 @@ class RobustFit:
 
     def _finish(self, found: Findings, best: Candidate) -> Fit[Any]:
         fitter, source, search = self._fitter, self._source, found.search
-        shape, threshold = best.shape, best.band
+        shape, threshold, mask = best.shape, best.band, None
         yardstick: Yardstick | None = None
         if self._sigma_band and not search.options.threshold:
             threshold = min(max(threshold, self._sigma_band), _OVERSTATED * threshold)
@@ -248,8 +248,8 @@ class RobustFit:
             pass  # a hidden side would leave the linear model of `approach` singular
         elif source.count > 4 * search.count and fitter.takes_start and not source.by_axis:
             for points in (ArraySource(search.points), source):
-                shape = approach(fitter, points, search.array("frame"), threshold, shape)
-        return refit_inliers(fitter, source, shape, threshold, yardstick)
+                shape, mask = approach(fitter, points, search.array("frame"), threshold, shape)
+        return refit_inliers(fitter, source, shape, threshold, yardstick, mask)
 
     def _by_axis(
         self, found: Findings, best: Candidate, yardstick: SigmaYardstick

@@ -66,9 +66,11 @@ class Floor:
 def step_across(search: Search, level: Candidate) -> float:
     """The step of the distances from this shape, or zero. A gauge rounds what it reads, such as a
     radius, and not the coordinates that are worked out from that."""
-    band, others = level.band, np.sort(level.residuals[~level.inliers])
-    others = others[others < COARSE * search.state["spread"]]
-    if search.fitter.codimension > 1 or not len(others):
+    band, coarsest = level.band, COARSE * search.state["spread"]
+    if search.fitter.codimension > 1 or _SHARP_LEVEL * band > coarsest:
+        return 0.0
+    others = np.sort(level.residuals[~level.inliers & (level.residuals < coarsest)])
+    if not len(others):
         return 0.0
     counts = others.searchsorted(others + 2 * band, "right") - np.arange(len(others))
     first = np.argmax(counts >= max(2, _NEXT_LEVEL * level.count))
