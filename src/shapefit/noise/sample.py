@@ -47,7 +47,12 @@ def _rank(j: Any, share: Any, count: int) -> Any:
 
 def room_for(count: int, columns: int, weighted: bool) -> int:
     """The floats that the sample of so many points takes."""
-    return HEAD + min(count, SIZE) * (columns + weighted)
+    return HEAD + (count if count < SIZE else SIZE) * (columns + weighted)
+
+
+def rooms_for(counts: NDArray[np.int64], columns: int, weighted: bool) -> NDArray[np.int64]:
+    """As `room_for`, for each group."""
+    return HEAD + np.minimum(counts, SIZE) * (columns + weighted)
 
 
 @inlined
@@ -147,7 +152,7 @@ class Samples(NamedTuple):
 def room_for_groups(counts: NDArray[np.int64], columns: int, weighted: bool) -> Samples:
     """Samples yet to be written. One large array gets large pages, and so fills far sooner."""
     starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(HEAD + np.minimum(counts, SIZE) * (columns + weighted), out=starts[1:])
+    np.cumsum(rooms_for(counts, columns, weighted), out=starts[1:])
     return Samples(np.empty(starts[-1]), starts)
 
 
