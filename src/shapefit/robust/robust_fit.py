@@ -249,6 +249,9 @@ class RobustFit:
         elif source.count > 4 * search.count and fitter.takes_start and not source.by_axis:
             for points in (ArraySource(search.points), source):
                 shape, mask = approach(fitter, points, search.array("frame"), threshold, shape)
+        elif search.count == source.count and isinstance(source, ArraySource):
+            mask = np.empty(source.count, np.bool_)
+            mask[search.order] = best.residuals <= threshold
         return refit_inliers(fitter, source, shape, threshold, yardstick, mask)
 
     def _by_axis(

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -232,7 +233,7 @@ class Search(Workbench):
         if ignored is None:
             return self._perform(trials.RUN, start, by_contrast, bands)
         handicaps = self.array("handicaps", self.count)
-        handicaps[ignored] = math.inf
+        np.multiply(ignored, sys.float_info.max, out=handicaps)
         try:
             return self._perform(trials.RUN, start, by_contrast, bands)
         finally:

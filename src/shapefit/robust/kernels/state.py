@@ -93,7 +93,7 @@ class Workspace:
     scales: Floats  # the median sigma over each point's own
     crowding: Floats  # by octave of band, each point's weight
     most_surprise: Floats  # and the score that all those weights could give
-    handicaps: Floats  # infinite for a point that must not score
+    handicaps: Floats  # huge for a point that must not score
     gathered: Floats  # copies of some points,
     weights: Floats  # with their weights,
     probes: Floats  # and room for a gradient and two distances each

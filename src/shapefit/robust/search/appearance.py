@@ -53,7 +53,7 @@ def is_marginal(search: Search, candidate: Candidate, fewest: int = MANY) -> boo
 def looks_normal(candidate: Candidate, codimension: int) -> bool:
     """Whether the first and fourth moments of its residuals are those of normal noise."""
     if candidate.moments is None:
-        sizes = candidate.residuals[candidate.inliers] / (candidate.rms + 1e-300)
+        sizes = candidate.residuals.compress(candidate.inliers) / (candidate.rms + 1e-300)
         squares = sizes * sizes
         candidate.moments = float(sizes.sum()) / len(sizes), float(squares @ squares) / len(sizes)
     half, slack = codimension / 2, 1 / math.sqrt(candidate.count)

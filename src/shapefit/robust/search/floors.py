@@ -88,7 +88,7 @@ def step_across(search: Search, level: Candidate) -> float:
 def hints_at_levels(search: Search, candidate: Candidate) -> bool:
     """Whether the shape is so sharp, with other points so near, that it may be one level of a
     rounding that `axis_steps` cannot see."""
-    others = candidate.residuals[~candidate.inliers]
+    others = candidate.residuals.compress(~candidate.inliers)
     nearest = others.min(initial=math.inf)
     if not _APART * candidate.band < nearest < _NEAR * search.state["spread"]:
         return False

@@ -8,6 +8,7 @@ import numpy as np
 from ..kernels.refitting import OUTGROWN
 from ..workbench import Candidate
 from .appearance import (
+    WITNESSES,
     has_bare_flanks,
     is_thin,
     looks_normal,
@@ -21,6 +22,7 @@ _LUCKY = 3.0  # a lucky choice among few points can be so much sharper than they
 _SUPPLE = 5  # parameters; with fewer, a thin shape has one minimum
 _MINIMA = 6  # runs; each finds the best of a stem's minima about half the time
 _FEW_INLIERS = 50  # with fewer, chance leaves gaps in their residuals
+_CORE_SCORE = 0.12  # an inlier; the core of normal noise scores half that, and a sheet over twice
 _INNER_TRIALS = 64  # draw three points of one sheet of two 99.98% of the time
 _THOROUGH_INNER_TRIALS = 768  # and of one sheet of five 99.8%
 
@@ -84,6 +86,7 @@ class Surroundings:
             np.flatnonzero(outer.inliers),
             ignored=~outer.inliers,
             least_share=max(found.least_share, LEAST_SHARE * outer.count / search.count),
+            least_score=_CORE_SCORE * outer.count * (is_plain and outer.count >= WITNESSES),
             bands=bands,
         )
         return inner if inner and inner.stands_out and inner.count < outer.count else None
