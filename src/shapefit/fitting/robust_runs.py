@@ -16,7 +16,7 @@ from ..data.threads import run_tasks
 from ..errors import FitError
 from ..fitters.assessment import Assessment
 from ..fitters.base import Fitter
-from ..noise.sample import HEAD, SIZE, Samples
+from ..noise.sample import Samples, rooms_for
 from ..results.fit import Fit
 from ..robust.normals import check_normals, estimate_by_group, take_normals
 from ..robust.options import Options
@@ -97,7 +97,7 @@ def _fit_run(
         return None
     table = np.zeros((len(bounds), 3), np.int64)
     table[:, 0], table[:-1, 2] = bounds, seeds[rows.start : rows.stop]
-    table[1:, 1] = np.cumsum(HEAD + counts.clip(max=SIZE) * (fitter.columns + source.weighted))
+    table[1:, 1] = np.cumsum(rooms_for(counts, fitter.columns, source.weighted))
     fits = fit_plain_cases(bench, source, table, int(counts.min()), normals, start)
     return RobustRun(
         rows.start,
