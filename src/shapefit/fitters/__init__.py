@@ -17,7 +17,7 @@ _MOST_REMEMBERED = 256  # a loop that fixes a new value each time must not fill 
 
 def _is_formula(model: Any) -> bool:
     """A `Model` or an `ImplicitModel`, whose code is imported only where there is one."""
-    return hasattr(type(model), "spec_for")
+    return hasattr(type(model), "_spec_for")
 
 
 def resolve(model: Any, *, custom: bool = False) -> Any:
@@ -73,7 +73,7 @@ def fitter_for(
         from .formula import FormulaFitter
 
         kind = EquationFitter if model.is_linear else FormulaFitter
-        return _compiled(kind, model.spec_for(columns), method, fixed or {})
+        return _compiled(kind, model._spec_for(columns), method, fixed or {})
     if fixed:
         raise FitError(f"{model.name} has no fields that can be held")
     if isinstance(model, CustomModel):

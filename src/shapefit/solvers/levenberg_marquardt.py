@@ -26,7 +26,7 @@ from ..jit.memory import Floats, Matrix, clear, copy, row_of, scratch, scratch_m
 from ..jit.scalars import larger, smaller
 from . import status
 from .frames import magnitude
-from .linalg import least_squares
+from .linalg import factorize, least_squares
 
 # At a linear rate q, the decreases still to come sum to q / (1 - q) times the last.
 _SLOW_RATE = 0.01  # above this, that sum is no longer about q
@@ -40,6 +40,7 @@ _MEASURABLE = 4  # a decrease this many times the cost's rounding tells how good
 
 _DAMPING_AFTER_REJECTION = 1e-6  # the least; steps start undamped, as starts are mostly good
 _DAMPING_AFTER_POOR_STEP = 1e-4  # the least that shortens a step noticeably
+_FELT = 0.1  # of the weakest pivot; less damping would only try the rejected step again
 _POOR_STEP = 1.2  # Nielsen's factor where a step gave a fifth of what it promised
 _FASTEST_RELEASE = 0.1  # of the damping, in one step
 _HOPELESS_DAMPING = 1e6  # a step is then a millionth of the gradient's, and still does not help
@@ -89,6 +90,16 @@ def _raised(damping: _Damping, least: float) -> _Damping:
 
 
 @inlined
+def _weakest_pivot(system: Matrix) -> float:
+    """As a share of its cell. A parameter that changes nothing takes no step, and is left out."""
+    factor, weakest = scratch_matrix(system.rows, system.rows), 1.0
+    factorize(system, 0.0, factor)
+    for i in range(system.rows - 1):
+        weakest = smaller(weakest, factor[i, i] / system[i, i]) if system[i, i] > 0 else weakest
+    return weakest
+
+
+@inlined
 def _adapted(damping: _Damping, gain_ratio: float, after_poor_step: float) -> _Damping:
     """Nielsen's rule. The gain ratio is the actual decrease over the predicted one."""
     quality = 2 * gain_ratio - 1
@@ -135,8 +146,10 @@ def levenberg_marquardt(
     """The solver for one kind of problem, as a helper for compiled code.
 
     `gentleness` scales the least dampings, which would freeze the weak directions of a problem
-    whose parameters nobody chose for their conditioning.
+    whose parameters nobody chose for their conditioning. Such a problem also learns curvature only
+    within a standard error of the optimum; farther off, it would learn the bend of its valley.
     """
+    is_gentle = gentleness < 1
     after_rejection = gentleness * _DAMPING_AFTER_REJECTION
     after_poor_step = gentleness * _DAMPING_AFTER_POOR_STEP
 
@@ -162,7 +175,8 @@ def levenberg_marquardt(
                 linear = linearize(context, x, system)
                 new_decrease = least_squares(system, 0.0, newton)
                 rate = smaller(new_decrease / decrease, 1.0) if decrease < math.inf else 1.0
-                if decrease < _CLOSE * cost and larger(rate, plain_rate) > _QUADRATIC_RATE:
+                close = smaller(_CLOSE, 1 / linear.residuals) if is_gentle else _CLOSE
+                if decrease < close * cost and larger(rate, plain_rate) > _QUADRATIC_RATE:
                     plain_rate = plain_rate if plain_rate > 0 else rate
                     _learn_curvature(system, gradient, step, curvature)
                 slowest = larger(rate, plain_rate)
@@ -179,7 +193,8 @@ def levenberg_marquardt(
             elif cost == math.inf:
                 return status.NOT_CONVERGED, cost
             else:
-                damping = _raised(damping, after_rejection)
+                felt = _FELT * _weakest_pivot(system) if is_gentle else 0.0
+                damping = _raised(damping, larger(after_rejection, felt))
                 clear(curvature.data, cells)
             if damping.value > _HOPELESS_DAMPING:
                 break
