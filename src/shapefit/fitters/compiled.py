@@ -142,13 +142,17 @@ class CompiledFitter(Fitter):
         solver, empty = self.solver_for(source), np.empty
         table, options, size = solver.function_table, solver.options, solver.size
         solve, sample_at, head, width = solve_one, 0, size, 0
+        columns, weighted = self.columns, source.weighted
         if solver.keeps_sample:
             solve, sample_at = solve_and_sample, size
-            head, width = size + HEAD, self.columns + source.weighted
+            head, width = size + HEAD, columns + weighted
 
         def fit(points: Array, weights: Array, unit_error: float | None) -> LazyFit | None:
             count = len(points)
-            result = empty(head + width * (count if count < SIZE else SIZE))
+            is_whole = count <= SIZE or not width  # a call would cost 2% of a small fit
+            result = empty(
+                head + width * count if is_whole else size + room_for(count, columns, weighted)
+            )
             if solve.run(table, points, weights, NO_ERRORS, sample_at, options, result):
                 return None
             return LazyFit(solver, result, unit_error)
