@@ -180,8 +180,6 @@ class UserModel:
             spec.traced, self._specs[columns] = graph, spec
         return spec
 
-    spec_for = _spec_for
-
     def _shape_from(self, parameters: Mapping[str, Any], columns: int | None) -> Any:
         if columns is None:
             raise FitError(f"this {self.name} does not tell its number of columns; give it")
