@@ -90,6 +90,23 @@ def test_small_holes_in_a_dense_plate():
     assert len(extent("plane", posed(np.c_[xy, 0 * xy[:, 0]], rng, 2e-4)).outline) == 5
 
 
+def test_holes_of_eight_spacings_are_seen():
+    rng = np.random.default_rng(0)
+    xy = rng.uniform(0, 2, (6000, 2))
+    xy = xy[np.hypot(*(xy % 0.5 - 0.25).T) > 0.1]
+    part = extent("plane", posed(np.c_[xy, 0 * xy[:, 0]], rng, 5e-4))
+    assert (len(part.outline), part.area) == (17, pytest.approx(4 - 0.16 * pi, rel=0.03))
+
+
+def test_furniture_does_not_make_strays_of_the_far_floor():
+    tilt, turn = lattice(np.linspace(0.1, np.arctan(12), 100), np.linspace(0, 2 * pi, 200))
+    rng = np.random.default_rng(0)
+    furniture = rng.uniform((-1, -1, 0), (1, 1, 0.2), (20_000, 3))
+    points = posed(np.vstack([revolved(turn, np.tan(tilt), 0), furniture]), rng)
+    fit = sf.ransac("plane", points, threshold=0.01)
+    assert sf.extent(fit, points).area == pytest.approx(pi * 144, rel=0.03)
+
+
 def test_a_floor_that_thins_out_with_range_has_no_false_holes():
     tilt, turn = lattice(np.linspace(0.6, np.arctan(12), 150), np.linspace(0, 2 * pi, 400))
     rng = np.random.default_rng(0)

@@ -2,10 +2,9 @@
 
 `curves`, `patches` and `revolved` give the built-in shapes coordinates of their own, `parametric`
 uses a formula's, and `equations` does without. `borders` finds where points end along one
-coordinate, and `region` where they do in two.
+coordinate, and `region` where they do in two. `clutter` says how many may be strays.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,9 @@ from ...shapes._shape import Shape
 from ..fit import Fit
 from .base import Extent as Extent
 from .borders import Spill as Spill
+from .clutter import clutter_of as clutter_of
 from .curves import Arcs, Journey, Segment, Sides
 from .equations import extent_of_equation
-from .meshes import Indices
 from .parametric import extent_of_parametric
 from .patches import Faces, Patch
 from .revolved import Bend, Funnel, Pipe, Shell
@@ -37,12 +36,7 @@ _EXTENTS: dict[str, type[Extent]] = {
     "ellipsoid": Shell,
     "torus": Bend,
 }
-_SAMPLE = 8192  # points that measure the noise, or the clutter
-_FLANK = (
-    2,
-    6,
-)  # in thresholds: clear of the shape's own tails, yet near enough to be like the band
-_CLUTTER_MARGIN = 2.0  # clutter comes in clumps, so the band may hold more than its flanks do
+_SAMPLE = 8192  # points that measure the noise
 
 
 def extent(fit: Any, points: ArrayLike) -> Extent:
@@ -96,21 +90,6 @@ def is_shape(thing: Any) -> bool:
 def columns_of(shape: Any) -> int:
     """The columns that the shape's points have."""
     return int(shape._spec.columns)
-
-
-def clutter_of(fit: Fit[Any], points: Array, rows: Indices | None = None) -> float:
-    """The most inliers that may be in the band by chance, judged by the points beside it.
-
-    The fit was made from these `rows` of the points, or from all.
-    """
-    if not fit.threshold:
-        return 0.0
-    stride = 1 + len(points if rows is None else rows) // _SAMPLE
-    sample = points[::stride] if rows is None else take_rows(points, rows[::stride])
-    distances = abs(fit.shape.distance(sample)) / fit.threshold
-    beside = np.count_nonzero((_FLANK[0] < distances) & (distances < _FLANK[1]))
-    expected = float(stride * beside / (_FLANK[1] - _FLANK[0]))
-    return _CLUTTER_MARGIN * (expected + 2 * math.sqrt(expected))
 
 
 def _finite(points: Array) -> Array:

@@ -56,10 +56,10 @@ def _neighbourhood_counts(unit_points: Array, cells: float) -> NDArray[np.intp]:
     return np.asarray(counts.take(places))
 
 
-def without_strays(points: Array, clutter: float) -> Array:
-    """Leave out the points where they are sparse, unless those are too many to be clutter."""
-    if not clutter or len(points) < 3 ** points.shape[1] * _CELL_POINTS:
-        return points
+def sparse_rows(points: Array) -> NDArray[np.intp]:
+    """The points that have far fewer around them than most, the loneliest first."""
+    if len(points) < 3 ** points.shape[1] * _CELL_POINTS:
+        return np.empty(0, np.intp)
     unit_points = np.transpose([(c - c.min()) / (np.ptp(c) or 1) for c in points.T])
     cells = min(len(points) / _CELL_POINTS, _MOST_CELLS)
     counts = _neighbourhood_counts(unit_points, cells)
@@ -68,8 +68,16 @@ def without_strays(points: Array, clutter: float) -> Array:
     if crowding > 2:  # far strays have stretched the grid
         counts = _neighbourhood_counts(unit_points, cells * min(crowding, _SPARSE**2))
         usual = np.median(counts[:: 1 + len(counts) // _MOST_CELLS])
-    is_stray = counts * _SPARSE <= usual
-    return points[~is_stray] if 0 < np.count_nonzero(is_stray) <= clutter else points
+    rows = np.flatnonzero(counts * _SPARSE <= usual)
+    return np.asarray(rows[counts[rows].argsort()])
+
+
+def without_strays(points: Array, clutter: float) -> Array:
+    """Leave out the points where they are sparse, unless those are too many to be clutter."""
+    if not clutter:
+        return points
+    strays = sparse_rows(points)
+    return np.delete(points, strays, axis=0) if 0 < len(strays) <= clutter else points
 
 
 def _start_of(rising: Array, spill: Spill) -> float:

@@ -13,7 +13,7 @@ from .delaunay import snapped, sweep_order
 from .meshes import Indices
 
 _MOST_CELLS = 2**16  # so a hole shows if it is a fortieth of the patch wide
-_CHEAP_CELLS = 2**11  # so many cost less than the calls around them
+_LEAST_CELLS = 2**13  # few points are not thinned, as that would close holes that they do show
 _POINTS_A_CELL = 4  # beyond those: 2% of the cells are then empty by chance
 _FINEST = 2.0  # in σ: smaller cells would follow the stragglers in the blur of a border
 _MOST_REFINEMENT = 4.0  # of the cells' side, for a patch that fills little of its box
@@ -70,7 +70,7 @@ class _Grid:
 def _grid_for(points: Array, sides: Array, noise: float) -> _Grid:
     n = len(points)
     resolved = sides.prod() / (_FINEST * noise) ** 2 if noise > _FINEST / _MOST_CELLS else math.inf
-    wanted = max(min(n / _POINTS_A_CELL, _MOST_CELLS, resolved), min(2 * n, _CHEAP_CELLS))
+    wanted = max(min(n / _POINTS_A_CELL, _MOST_CELLS, resolved), min(2 * n, _LEAST_CELLS))
     grid = _Grid(points, sides, max(math.sqrt(sides.prod() / wanted), sides.max() / wanted))
     refinement = min(math.sqrt(min(wanted, n) / len(grid.occupied)), _MOST_REFINEMENT)
     if refinement < math.sqrt(2):
