@@ -18,6 +18,7 @@ _ROUNDS = 3  # each axis is judged within the ends of the others
 _FEWEST = 5  # points that make a side, or that a side's end is read from
 _WINDOW = 0.1  # of the size: how far from where the other sides end a side is looked for
 _CONTRAST = 3.0  # a side has this many times the points of a layer next to it
+_DEVIATIONS = 2.5  # of the clutter's count; the search has already chosen the layer
 _LEAST_SPAN = 0.7  # of a side, along one axis at least, that the other sides must reach
 _CLEAR = 3.0  # in bands: the points of a rough side, or of a rounded edge, reach no farther
 _OVERHANG = 0.1  # of a side's points; fewer in line with it may be a flap, or chance
@@ -132,6 +133,9 @@ def _ends_along(along: Array, inner: Array, ends: Array, band: float) -> Array:
         return ends
     found = []
     for old, last, outward in zip(ends, (low, high), (-1, 1), strict=True):
+        if _stands_out(inner, old, band):
+            found.append(old)
+            continue
         near = inner[abs(inner - last) < _WINDOW * (high - low) + band]
         side = old if _is_side(inner, old, band) else _densest(near, band)
         if side is None or not _is_side(inner, side, band):
@@ -144,6 +148,16 @@ def _ends_along(along: Array, inner: Array, ends: Array, band: float) -> Array:
 def _is_side(heights: Array, level: float, band: float, fewest: float = _FEWEST) -> bool:
     inside, around = (np.count_nonzero(abs(heights - level) <= k * band) for k in (1, 3))
     return bool(inside >= max(fewest, _FEWEST) + _CONTRAST * (around - inside) / 2)
+
+
+def _stands_out(heights: Array, level: float, band: float) -> bool:
+    """Whether a layer has more points than chance gives it, among clutter on both sides."""
+    inside, above, below = (
+        np.count_nonzero(abs(heights - level - shift * band) <= reach * band)
+        for shift, reach in ((0, 1), (4, 3), (-4, 3))
+    )
+    clutter = max(above, below) / 3
+    return bool(inside >= _FEWEST + clutter + _DEVIATIONS * clutter**0.5)
 
 
 def _densest(heights: Array, band: float) -> float | None:
