@@ -11,7 +11,7 @@ from scipy.integrate import quad
 from scipy.spatial import ConvexHull, KDTree
 
 import shapefit as sf
-from shapefit.results.extents import coverage, delaunay
+from shapefit.results.extents import delaunay
 
 seeds = st.integers(0, 2**32)
 
@@ -187,7 +187,6 @@ def test_arcs():
     part = extent("circle", points := 2 * np.c_[cos(t), sin(t)])
     assert (part.length, part.coverage) == pytest.approx((3, 1.5 / (2 * pi)))
     assert_allclose([path[0] for path in part.paths], points[[0, 50]])
-    assert coverage(part.shape, points) == part.coverage
 
 
 @given(seeds, st.integers(8, 2000))

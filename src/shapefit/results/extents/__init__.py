@@ -77,11 +77,6 @@ def extent_of(shape: Any, points: Array, spill: Spill | None = None) -> Extent:
     return _EXTENTS.get(shape.name, other)(shape, points, spill)
 
 
-def coverage(shape: Any, points: Array) -> float | None:
-    """The share of a full turn that the shape's own points cover; None if it has no turn."""
-    return extent_of(shape, points).coverage
-
-
 def is_shape(thing: Any) -> bool:
     """Whether it is a built-in shape or that of a model, and no other object of a user's."""
     return isinstance(thing, Shape)

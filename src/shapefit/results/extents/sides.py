@@ -72,8 +72,15 @@ class _Scene:
         return True
 
     def adjoining(self) -> list[_Side]:
-        """The sides that meet the fullest. Any other may be of another object."""
+        """The sides that meet the fullest."""
         return [side for side in self.sides if self._meet(side, self.sides[0])]
+
+    def without_strangers(self) -> Array:
+        """The points, less those of sides that are not joined to the fullest."""
+        is_own, adjoining = np.ones(len(self.own), bool), self.adjoining()
+        for side in self.sides[1:] if adjoining else ():
+            is_own[side.rows] = any(side is other or self._meet(side, other) for other in adjoining)
+        return self.own[is_own]
 
     def runs_on(self, side: _Side) -> bool:
         """Whether its plane goes on past other sides, as a floor does past a crate."""
@@ -102,18 +109,21 @@ class _Scene:
 def with_settled_sides(shape: Any, points: Array, band: float) -> Any:
     """`points` are a sample of the scene, and those within `band` of a side may belong to it."""
     scene = _Scene(shape, points, band)
-    own, ends, is_own = scene.own, scene.ends.copy(), np.ones(len(points), bool)
-    if adjoining := scene.adjoining():
-        for side in scene.sides[1:]:
-            is_own[side.rows] = any(side is other for other in adjoining)
+    own, ends = scene.without_strangers(), scene.ends.copy()
     for _ in range(_ROUNDS):
         for axis in range(own.shape[1]):
             others = _beyond_others(own, ends, axis)
-            along, inner = own[is_own & (abs(others) <= band), axis], own[others < -band, axis]
+            along, inner = own[abs(others) <= band, axis], own[others < -band, axis]
             if len(along) >= _FEWEST:
                 ends[:, axis] = _ends_along(along, inner, ends[:, axis], band)
     center = shape.center + ends.mean(axis=0) @ shape.axes
     return shape._spec.build(np.r_[center, ends[1] - ends[0], shape._values[ends.size :]])
+
+
+def shows_a_corner(shape: Any, points: Array, band: float) -> bool:
+    """Whether two sides that are not parallel have points. One rough face may fill two that are."""
+    sides = _Scene(shape, points, band).sides
+    return any(len(side.rows) and side.axis != sides[0].axis for side in sides)
 
 
 def backdrop_of(shape: Any, points: Array, band: float) -> tuple[Array, Array] | None:
