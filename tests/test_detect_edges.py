@@ -209,3 +209,23 @@ def test_one_thick_or_sparse_ring(rng, count, noise):
 def test_shapes_with_sides_are_refused(rng, name, columns):
     with pytest.raises(sf.FitError, match=f"sides of a {name} as"):
         sf.detect(name, rng.random((50, columns)))
+
+
+def test_thick_curves_among_as_much_clutter():
+    scenes = [drawing(seed, noise=0.04, clutter=0.5) for seed in range(4)]
+    assert sum(recovery(made, with_shapefit(made))[0].sum() for made in scenes) >= 26
+
+
+def test_a_line_stops_at_its_ends_among_clutter(rng):
+    line = np.c_[rng.uniform(3, 7, 1000), rng.normal(5, 0.02, 1000)]
+    points = np.r_[line, rng.uniform(0, 10, (10_000, 2))]
+    (fit,) = sf.detect(CURVES, points)
+    assert fit.inliers[:1000].mean() > 0.97
+    assert abs(points[fit.inliers, 0] - 5).max() < 2.5
+
+
+def test_a_fine_shape_is_found_beside_a_dense_one(rng):
+    ring = arc(50, 0, 360, 100_000) + rng.normal(0, 0.5, (100_000, 2))
+    mark = arc(2, 0, 360, 60) + rng.normal(0, 0.01, (60, 2))
+    radii = [fit.shape.radius for fit in sf.detect(CURVES, np.r_[ring, mark])]
+    assert radii == pytest.approx([50, 2], abs=0.02)

@@ -265,3 +265,50 @@ def test_a_finely_scanned_wavy_ring_is_one_circle(rng, smoothing, white):
     cluttered = np.r_[ring, rng.uniform(-12, 12, (1500, 2))]
     for (fit,) in (sf.segment(CURVES, ring), sf.detect(CURVES, cluttered)):
         assert fit.shape.radius == pytest.approx(radii.mean(), abs=0.002)
+
+
+def waves(rng, shape, length):
+    """Smooth noise of unit deviation."""
+    smooth = ndimage.gaussian_filter1d(rng.normal(size=shape), length, axis=0, mode="wrap")
+    return smooth / smooth.std()
+
+
+@pytest.mark.parametrize("length", [2, 6])
+def test_waves_above_the_white_noise_make_no_pieces(rng, length):
+    plates = (plate(rng, 20, 0.07) + 0.15 * waves(rng, (606, 2), length) for _ in range(20))
+    assert sum(kinds(sf.segment(CURVES, points)) == PLATE for points in plates) >= 17
+
+
+def test_a_depth_cameras_table_is_one_line_and_slight_steps_are_not(rng):
+    x = np.arange(480.0)
+    tables = (0.3 * rng.normal(size=480) + waves(rng, 480, 7) for _ in range(20))
+    assert sum(len(sf.segment(CURVES[:2], np.c_[x, y])) == 1 for y in tables) >= 16
+    for length in (20, 60):
+        y = x // length % 2 * 0.2 + rng.normal(0, 0.02, 480)
+        assert len(sf.segment(CURVES, np.c_[x, y])) == 480 // length
+
+
+def test_blurred_corners_make_no_pieces(rng):
+    for _ in range(10):
+        z = grid(rng, 200, rng.uniform(0, 7))
+        beyond = (z[..., None] * np.exp(1j * np.arange(6) * math.pi / 3)).real.max(2)
+        image = ndimage.gaussian_filter((70.5 - beyond).clip(0, 1), 1)
+        (edge,) = measure.find_contours(image + rng.normal(0, 0.01, z.shape), 0.5)
+        assert kinds(sf.segment(CURVES, edge)) == kinds(sf.detect(CURVES, edge)) == {"line": 6}
+
+
+def test_no_piece_leaps_from_a_post_to_the_wall_behind_it(rng):
+    rays = np.exp(1j * np.radians(np.arange(-45, 45, 0.25)))
+    on_post = abs(1.5 * rays.imag) < 0.25
+    post = 1.5 * rays.real - np.sqrt(abs(0.25**2 - (1.5 * rays.imag) ** 2))
+    for _ in range(20):
+        ranges = np.where(on_post, post, 3 / rays.real) + rng.normal(0, 0.025, len(rays))
+        fits = sf.segment(CURVES[:2], xy(ranges * rays))
+        assert [set(on_post[fit.inliers]) for fit in fits] == [{False}, {True}, {False}]
+
+
+def test_a_loop_sampled_at_random_is_closed(rng):
+    for _ in range(30):
+        z = np.exp(1j * (np.sort(rng.uniform(0, 2 * math.pi, 200)) + rng.uniform(0, 7)))
+        square = xy(25 * z / np.maximum(abs(z.real), abs(z.imag)))
+        assert len(sf.segment("line", square + rng.normal(0, 0.05, square.shape))) == 4

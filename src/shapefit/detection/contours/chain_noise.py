@@ -13,14 +13,18 @@ from .moments import ELLIPSE, moments_of, point_at, wedge
 from .pieces import Rules, rounding_of, rules_at, variance_of
 
 _PIXEL_STEP = 1.1  # along a chain of pixels, some of which touch only at their corners
-NOISE_SIZE = 5  # numbers that describe a chain's noise
+NOISE_SIZE = 7  # numbers that describe a chain's noise
 
 _SAMPLE = 1024  # places along a chain, which give its noise to about 4%
+_COARSE_SAMPLE = 256  # at longer strides, whose differences overlap
 _TRIM = 4.0  # times the mean size: 3.2 deviations of normal noise
-_MOST_TRIMS = 32
+_MOST_TRIMS = 32  # each drops the largest sizes; a handful is usual
 _MEAN_SIZE = math.sqrt(2 / math.pi)  # of unit normal noise
-_LEAST_SPAN = 4
-_CLOSING_STEPS = 4.0  # the widest gap between the ends of a closed chain
+_LEAST_SPAN = 4  # the points of one third difference
+# The widest gap between the ends of a closed chain, in steps, if it is short or long. A random
+# sample of a loop leaves gaps of ten steps, and more where it is sparse.
+_CLOSING_STEPS, _MOST_CLOSING_STEPS, _CLOSING_SHARE = 4.0, 16.0, 0.08
+_OFF_GRID = 48.0  # a squared step of two pixels, over the variance of their rounding
 _ADVANCE = 3.0  # steps that a chord must span to give the chain's direction
 
 # Noise that neighbours share grows with the stride and then levels off. A shape does not until the
@@ -30,10 +34,7 @@ _ROUGHEST, _STEEPEST = 0.5, 0.03  # what is low: this much of a step, or of the 
 # Joins may cut the growth short. At strides of a few points it is enough that it slows.
 _SHORT_STRIDE = 16
 _CORNER_GROWTH = 1.9  # corners make it grow twofold
-_SHAPE_GROWTH, _FAINT = (
-    2.7,
-    0.12,
-)  # curves eightfold, so what is this faint, in steps, may grow more
+_SHAPE_GROWTH, _FAINT = 2.7, 0.12  # curves eightfold; what is this faint, in steps, may grow more
 # A later level, this much higher, is the waviness of an object or a loop. On an open profile it may
 # be the very steps that are to be measured.
 _HIGHER = 2.0
@@ -41,11 +42,20 @@ _WAVE_LEVEL = 1.6  # few waves give a loose measure of the growth
 _HIGHEST_WAVE = 5e-4  # of the chain's length, or 0.3% of a ring's radius
 _SHORT_STRIDES, _LONG_STRIDES = 16, 8  # that a chain must hold; with fewer, a polygon levels off
 
+# The errors of a depth camera grow slowly and never level off. So do slight steps, so such a level
+# is only used if the pieces found without it leave waves.
+_STEADY = 2.3  # the most growth, at each doubling on the way
+_RISE = 1.15  # the least, for a longer stride to be taken
+_UNSEEN = 1.2  # times that level, for the waves beyond it
+_HIDDEN, _HIDDEN_LENGTH = 1.9, 7.0  # times the noise, and points: waves that corners hid
+
 _FLOOR = 0.6  # of the variance found, which may be a fifth too high or vary along the chain
 _ROUNDED_FLOOR = 1.3  # times the rounding, since an edge detector errs a little before it rounds
+_SMOOTHED = 2.0  # times the white deviation: such noise has been through a filter
 _FINEST = 1e-9  # of a chain's length: about what a fit from moments resolves
 _STRAY_STEPS = 2.0  # a piece must place its points better than "near the last one" does
 _LONGEST_RUN = 3  # of stray points. A longer one parts two pieces, which are merged again
+# A stray lies further from the chord than noise reaches, and than the bend on either side explains.
 _STRAY_DEVIATIONS, _STRAY_BENDS = 5.0, 3.0
 
 
@@ -91,7 +101,8 @@ def _deviation(path: Floats, count: int, stride: int, span: int, sizes: Floats) 
     direction, and their places along the chain are noise too, so they count as evenly spaced.
     """
     taken, reach = 0, span // 2 - 1
-    for i in range(0, count - 3 * stride, count // _SAMPLE + 1):
+    skip = larger(count // _SAMPLE + 1, smaller(stride, count // _COARSE_SAMPLE + 1))
+    for i in range(0, count - 3 * stride, skip):
         j, a = i + 3 * stride, point_at(path, i)
         b, c = point_at(path, i + stride) - a, point_at(path, j - stride) - a
         d, beyond = point_at(path, j) - a, point_at(path, smaller(j + reach, count - 1))
@@ -106,10 +117,12 @@ def _deviation(path: Floats, count: int, stride: int, span: int, sizes: Floats) 
 
 
 @inlined
-def ends_meet(path: Floats, count: int, step: float) -> bool:
+def ends_meet(rules: Rules, path: Floats, count: int, step: float) -> bool:
     start, end = point_at(path, 0), point_at(path, count - 1)
     there = smaller(norm(point_at(path, 1) - start), norm(point_at(path, count - 2) - end))
-    return norm(end - start) <= _CLOSING_STEPS * larger(step, there)
+    is_sampled = step * step > _OFF_GRID * rules.rounding  # pixels touch, and leave no chance gaps
+    gap = smaller(_MOST_CLOSING_STEPS, _CLOSING_SHARE * count) * step * is_sampled
+    return norm(end - start) <= larger(gap, _CLOSING_STEPS * larger(step, there))
 
 
 @inlined
@@ -125,30 +138,35 @@ def _has_room(stride: int, count: int) -> bool:
 
 @inlined
 def _measure(rules: Rules, path: Floats, count: int) -> Vec:
-    """The step, the white and the whole deviation, the points that share noise, and the span."""
+    """The step, the span and the white deviation; then the deviation and the points that share it,
+    first of the noise and then of what may be waves."""
     sizes = scratch(_SAMPLE)
     span, step = _LEAST_SPAN, _typical_chord(path, count, 1, sizes)
     while 4 * span < count and _typical_chord(path, count, span, sizes) < _ADVANCE * step:
         span *= 2
     white = smaller(_deviation(path, count, 1, span, sizes), _least_misfit(path, count))
     white = larger(white, math.sqrt(rules.rounding))
-    found, slowest = join(step, white, white, 1.0), _SHAPE_GROWTH
-    deviation, stride = white, 1
-    may_be_wavy = rules.seeks_objects > 0 or ends_meet(path, count, step)
-    while _has_room(stride, count) and (slowest > _LEVEL or may_be_wavy):
+    noise, waves, slowest = join(white, 1.0), join(0.0, 0.0), _SHAPE_GROWTH
+    deviation, stride, is_low, is_steady = white, 1, True, True
+    may_be_wavy = rules.seeks_objects > 0 or ends_meet(rules, path, count, step)
+    while _has_room(stride, count) and (is_steady or (is_low and may_be_wavy) or slowest > _LEVEL):
         following = _deviation(path, count, 2 * stride, span, sizes)
         growth = following / deviation
         is_slow = growth < _CORNER_GROWTH or deviation < _FAINT * step
         is_slowest = stride <= _SHORT_STRIDE and is_slow and slowest > larger(growth, _LEVEL)
-        is_new = slowest > _LEVEL or deviation > _HIGHER * found[2]
+        is_new = slowest > _LEVEL or deviation > _HIGHER * noise[0]
         is_wave = is_new and growth < _WAVE_LEVEL and deviation < _HIGHEST_WAVE * count * step
-        if is_slowest or is_wave:
-            found, slowest = join(step, white, deviation, float(stride)), growth
-        is_high = following > larger(_ROUGHEST, _STEEPEST * 2 * stride) * step
-        if is_high or 0 < rules.threshold < 3 * following:
+        if is_low and (is_slowest or (is_wave and (may_be_wavy or slowest > _LEVEL))):
+            noise, slowest, is_steady = join(deviation, float(stride)), growth, True
+        is_steady = is_steady and growth < _STEADY
+        slowest = smaller(slowest, _LEVEL) if is_steady and stride == 1 else slowest
+        if is_steady and deviation > larger(_LEVEL * noise[0], _RISE * waves[0]):
+            waves = join(deviation, float(stride))
+        is_low = is_low and following < larger(_ROUGHEST, _STEEPEST * 2 * stride) * step
+        if not (is_low or is_steady) or 0 < rules.threshold < 3 * following:
             break
         deviation, stride = following, 2 * stride
-    return join(found, float(span))
+    return join(step, float(span), white, noise, waves)
 
 
 @inlined
@@ -201,18 +219,30 @@ def survey_chains(options: Any, path: Any, rows: Any, spans: Any, noises: Any) -
         found = _measure(rules, own, count)
         store(data_of(noises), NOISE_SIZE * chain, found)
         ends[2 * chain + 1] = first + _drop_strays(
-            own, after(data_of(rows), first), count, found[2]
+            own, after(data_of(rows), first), count, found[3]
         )
 
 
 def pixel_noise(rules: Array) -> tuple[float, ...]:
     """What `survey_chains` would find of touching pixels, whose noise is their rounding."""
-    return _PIXEL_STEP * math.sqrt(12 * rounding_of(rules)), 0.0, 0.0, 1.0, _LEAST_SPAN
+    return _PIXEL_STEP * math.sqrt(12 * rounding_of(rules)), _LEAST_SPAN, 0.0, 0.0, 1.0, 0.0, 0.0
 
 
 @inlined
-def set_noise(rules: Rules, found: Vec, count: int) -> None:
-    step, white, deviation, sharing, span = components(found)
+def may_have_waves(rules: Rules, found: Vec, is_closed: bool) -> bool:
+    """The stairs of rounding go together too, and a small polygon of pixels would pass for a wavy
+    ring. A threshold leaves nothing to be measured."""
+    highest = found[3] if is_closed else larger(found[3], found[5])
+    return highest * highest > 2 * rules.rounding and rules.threshold == 0
+
+
+@inlined
+def set_noise(rules: Rules, found: Vec, count: int, is_wavy: bool) -> None:
+    step, span, white, deviation, sharing, height, length = components(found)
+    rules.step, rules.blur = step, sharing if deviation > _SMOOTHED * white else 0.0
+    if is_wavy:
+        deviation = larger(_UNSEEN * height, _HIDDEN * deviation)
+        sharing = larger(length, _HIDDEN_LENGTH + sharing)
     rules.span = int(span)
     finest = larger(_FINEST * step * count, rules.threshold / 3)
     rules.white, rules.noise, rules.weight = white * white, deviation * deviation, 1 / sharing

@@ -12,18 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.arrays import Array, slices
+from ...data.threads import run_tasks
 from ...jit.compiler import entry, inlined
 from ...jit.memory import Integers, after, data_of
 from ...jit.scalars import larger, smaller
 from ...jit.types import INT, INTEGER_ARRAY, array_of
-from .pieces import Chains
+from .pieces import Chains, Rows
 
 NEIGHBOURS = 8  # of each point: those of a pixel, and enough to bridge the gaps of a random sample
 NONE = -1  # in place of a neighbour
 NEIGHBOUR_TABLE = array_of(np.int32, 2)
 
-_SHORTEST_CHAIN = 6
+_SHORTEST_CHAIN = 6  # points; fewer cannot pay for a line
 _BLOCK = 2**12  # points whose neighbours are sought at once
+_ROUGHLY = 1.0  # a point up to twice as far as the nearest has much the same neighbours
 _LINK_COSINE = math.cos(math.radians(50))  # between the normals of linked points
 
 
@@ -34,18 +36,25 @@ class Graph(NamedTuple):
     is_of_pixels: bool
 
 
-def _nearest(points: Array) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """Each point's neighbours and their distances, the nearest first."""
+def tree_of(points: Array) -> Any:
+    """A k-d tree that is quick to build."""
     from scipy.spatial import KDTree
 
-    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
-    count = min(NEIGHBOURS, len(points) - 1)
+    return KDTree(points, 16, balanced_tree=False, compact_nodes=False)
+
+
+def _nearest(points: Array) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """Each point's neighbours and their distances, the nearest first."""
+    tree, count = tree_of(points), min(NEIGHBOURS, len(points) - 1)
     neighbours = np.full((len(points), NEIGHBOURS), NONE, np.int32)
-    lengths = np.zeros(neighbours.shape, np.float32)
-    for block in slices(len(points), _BLOCK):
-        rows = tree.indices[block]  # in the tree's order, which keeps to the cache
-        distances, nearest = tree.query(points[rows], count + 1)
+    lengths, blocks = np.zeros(neighbours.shape, np.float32), slices(len(points), _BLOCK)
+
+    def query(k: int) -> None:
+        rows = tree.indices[blocks[k]]  # in the tree's order, which keeps to the cache
+        distances, nearest = tree.query(points.take(rows, 0), count + 1)
         neighbours[rows, :count], lengths[rows, :count] = nearest[:, 1:], distances[:, 1:]
+
+    run_tasks(query, len(blocks))
     return neighbours, lengths
 
 
@@ -55,11 +64,25 @@ def nearest_graph(points: Array) -> Graph:
     reaches = lengths[:, min(NEIGHBOURS, len(points) - 1) - 1].astype(np.float64)
     is_link = neighbours > np.arange(len(points), dtype=np.int32)[:, None]
     for block in slices(len(points), _BLOCK):
-        is_link[block] &= lengths[block] <= reaches[neighbours[block]]
-    lengths = lengths[is_link]
-    links = np.empty((len(lengths), 2), np.int32)
-    links[:, 0], links[:, 1] = is_link.nonzero()[0], neighbours[is_link]
-    return Graph(neighbours, reaches, links.take(lengths.argsort(), 0), False)
+        is_link[block] &= lengths[block] <= reaches.take(neighbours[block])
+    slots = np.flatnonzero(is_link)
+    # The leading half of a float32 orders lengths to within 1%, and sorts in linear time.
+    slots = slots[
+        (lengths.take(slots).view(np.uint32) >> 15).astype(np.uint16).argsort(kind="stable")
+    ]
+    links = np.empty((len(slots), 2), np.int32)
+    links[:, 0], links[:, 1] = slots // NEIGHBOURS, neighbours.take(slots)
+    return Graph(neighbours, reaches, links, False)
+
+
+def graph_through(sample: Graph, rows: Rows, points: Array) -> Graph:
+    """From the graph of these rows. Each point gets the nearest of them, and its neighbours."""
+    tree, blocks = tree_of(points[rows]), slices(len(points), _BLOCK)
+    found = run_tasks(lambda k: tree.query(points[blocks[k]], eps=_ROUGHLY)[1], len(blocks))
+    nearest, own = np.concatenate(found), np.c_[rows, rows[sample.neighbours[:, :-1]]]
+    return Graph(
+        own.astype(np.int32).take(nearest, 0), sample.reaches[nearest], sample.links, False
+    )
 
 
 @inlined

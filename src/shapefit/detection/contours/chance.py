@@ -35,6 +35,8 @@ from .pieces import (
 _FLANKS_FROM = 1 / 3  # of a neighbourhood's radius, if the band is wider than that
 _THINNEST = 60.0  # spread over variance: a line 27 deviations long, or a ring of radius 8
 _SOME = 0.25  # of its price: the evidence with which a piece may still join others
+_SWEEPS = 2  # of averaging, which span some twenty neighbours
+_CROWDED = 0.25  # of the neighbours: a difference that chance seldom makes in such an average
 _TURN_COST = 0.5  # nats a pixel, for a smooth edge that is told step by step
 _BLURRED_ENDS = 2.0  # times the floor: a short side shares the blur of its two corners
 _CLOSURE = 8.0  # nats: the odds against such an edge's coming back to its start
@@ -142,7 +144,46 @@ def drop_patches(rules: Array, table: Array, points: Array, owners: Rows, graph:
     moments = columns["moments"]
     with np.errstate(all="ignore"):
         spreads = (moments[:, 3] + moments[:, 5]) / moments[:, 0]
-    columns["count"] *= spreads > _THINNEST * columns["variance"]
+        columns["count"] *= spreads > _THINNEST * columns["core"] * columns["variance"]
+
+
+@inlined
+def _crowding(owners: Integers, neighbours: Integers, row: int) -> float:
+    """The share of a point's neighbours that are in no piece."""
+    free = 0
+    for slot in range(NEIGHBOURS * row, NEIGHBOURS * (row + 1)):
+        free += neighbours[slot] != NONE and owners[neighbours[slot]] == NOBODY
+    return free / NEIGHBOURS
+
+
+@entry(VOID(INTEGER_ARRAY, NEIGHBOUR_TABLE, ARRAY))
+def _survey_surroundings(labels: Any, near: Any, out: Any) -> None:
+    """Average each member's crowding with that of its neighbours in the same piece."""
+    owners, neighbours, shares = data_of(labels), data_of(near), data_of(out)
+    for sweep in range(_SWEEPS + 1):
+        for row in range(labels.size):
+            if owners[row] != NOBODY and sweep == 0:
+                shares[row] = _crowding(owners, neighbours, row)
+            elif owners[row] != NOBODY and shares[row] > 0:
+                total, count = shares[row], 1
+                for slot in range(NEIGHBOURS * row, NEIGHBOURS * (row + 1)):
+                    if neighbours[slot] != NONE and owners[neighbours[slot]] == owners[row]:
+                        total, count = total + shares[neighbours[slot]], count + 1
+                shares[row] = total / count
+
+
+def drop_overruns(table: Array, owners: Rows, graph: Graph) -> None:
+    """Free the clutter that a piece took beyond its ends. There its band is no denser than what
+    lies beside it, and less so than elsewhere."""
+    crowding = np.zeros(len(owners))
+    _survey_surroundings.run(owners, graph.neighbours, crowding)
+    rows = np.flatnonzero(crowding > _CROWDED)
+    if len(rows):
+        usual = np.bincount(owners + 1, crowding) / np.bincount(owners + 1).clip(1)
+        own, pieces = 1 - crowding[rows], owners[rows]
+        by_chance = 4 * named_columns(table)["band"][pieces] / (math.pi * graph.reaches[rows])
+        is_chance = own < np.minimum(by_chance + _CROWDED, (1 - _CROWDED) * (1 - usual[pieces + 1]))
+        owners[rows[is_chance]] = NOBODY
 
 
 @compiled

@@ -10,7 +10,7 @@ from ...data.arrays import Array
 from ...data.sampling import spread_rows
 from ...noise.rounding import axis_steps
 
-_SAMPLE = 64
+_SAMPLE = 64  # rows: enough for a median, or a common divisor
 _WILD = 1e12  # times the usual distance between points: a mark for "no data", and no measurement
 _ON_LEVELS = 0.3  # the share of steps along a contour that stay on one level of a coarse axis
 

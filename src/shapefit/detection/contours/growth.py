@@ -5,10 +5,12 @@ import dataclasses
 import numpy as np
 
 from ...data.arrays import Array
-from .chains import Graph
+from .chains import Graph, chains_of, tree_of
+from .chance import drop_clutter, drop_overruns
 from .joining import join_pieces
 from .members import claim, refit
 from .pieces import NOBODY, Rows, named_columns
+from .splitting import EITHER, split_chains
 
 _MOST_ROUNDS = 12  # of claiming points and joining pieces; most scenes take four
 _SETTLED = 0.002  # the share of points that may still change their piece in the last round
@@ -16,6 +18,16 @@ _SMALL = 0.5  # of the size of the median point's piece
 _COVERED = 0.85  # of a piece's points. The lines beside a small fillet cover up to 0.6 of it
 _ALIKE = 4.0  # times the variance: a broad band covers a sharp curve, and does not explain it
 _CLOSE = 5.0  # radii of a neighbourhood, or about twenty point spacings
+
+
+def pieces_along(
+    rules: Array, points: Array, normals: Array | None, graph: Graph
+) -> tuple[Array, Rows]:
+    """Those of the graph's chains that stand out, and the owner of each point."""
+    chains = chains_of(graph, normals)
+    table, owners = split_chains(rules, points, chains, EITHER, graph.is_of_pixels)
+    drop_clutter(rules, table, points, owners, graph)
+    return table, owners
 
 
 @dataclasses.dataclass
@@ -42,6 +54,8 @@ class Search:
             None if self.graph.is_of_pixels else self.graph.reaches,
         )
         claim(self.rules, self.table, self.points, owners, near, self.normals, reaches, widening)
+        if widening == 1 and not self.graph.is_of_pixels:
+            drop_overruns(self.table, owners, self.graph)
         return owners
 
     def join(self) -> bool:
@@ -51,12 +65,12 @@ class Search:
         """Until the pieces hold all their points, and no two are one shape."""
         self.join()
         for _ in range(_MOST_ROUNDS):
-            if not self._advance():
+            if not self.advance():
                 break
         self._dissolve_covered()
-        self._advance()
+        self.advance()
 
-    def _advance(self) -> bool:
+    def advance(self) -> bool:
         """One round; true if it changed much."""
         before = self.owners.copy()
         refit(self.rules, self.table, self.points, self.claim(self.owners))
@@ -67,16 +81,13 @@ class Search:
 
         Merging cannot, if a small piece has bent to take in one stray point.
         """
-        from scipy.spatial import KDTree
-
         counts, owners = named_columns(self.table)["count"], self.owners
         sizes = np.append(counts, 0)[owners]
         least = _SMALL * np.median(sizes[sizes > 0]) if sizes.any() else 1
         small, large = np.flatnonzero((sizes > 0) & (sizes < least)), np.flatnonzero(sizes >= least)
         if not len(small):
             return
-        tree = KDTree(self.points[large], balanced_tree=False, compact_nodes=False)
-        gaps, nearest = tree.query(self.points[small])
+        gaps, nearest = tree_of(self.points[large]).query(self.points[small])
         is_close = gaps < _CLOSE * self.graph.reaches[large[nearest]]
         offered = owners.copy()
         offered[small] = owners[large[nearest]]

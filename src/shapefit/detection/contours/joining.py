@@ -39,6 +39,7 @@ _REACH = 7.0  # times a piece's rms size: from an arc of 60° to the other side 
 _LOOP_REACH = 1.5  # the same for a piece that goes all round: to the ends of its long axis
 _DRIFT = 0.5  # of the distance between two pieces: how far the curve of one may miss the other
 _WIDEST_GAP = 20  # point spacings, in a flat curve. An arc shows where it goes on, and has no limit
+_SLIGHT_GAP = 0.08  # of the pieces' lengths: this is bridged however dense their points
 _FLAT = 0.002  # the share of the spread that lies across an arc of 20°
 
 
@@ -68,7 +69,7 @@ def _are_parted(pieces: Matrix, boxes: Floats, a: int, b: int) -> bool:
     length = larger(right + left, top + bottom) + larger(its_right + its_left, its_top + its_bottom)
     both = combined(moments_at(pieces, a), moments_at(pieces, b))
     is_flat = least_variance(both[3], both[4], both[5]) < _FLAT * (both[3] + both[5])
-    return is_flat and gap > _WIDEST_GAP * length / both[0]
+    return is_flat and gap > larger(_WIDEST_GAP / both[0], _SLIGHT_GAP) * length
 
 
 @inlined

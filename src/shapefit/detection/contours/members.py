@@ -12,7 +12,7 @@ from ...jit.memory import Floats, Integers, Matrix, data_of, is_null
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, FLOAT, INTEGER_ARRAY, TABLE, VOID
 from .chains import NEIGHBOUR_TABLE, NONE
-from .moments import level_at, moments_of, point_at
+from .moments import LINE, level_at, moments_of, point_at, squared_distance
 from .pieces import (
     NOBODY,
     Rows,
@@ -33,6 +33,9 @@ _NORMAL_COSINE = math.cos(math.radians(35))  # between a point's normal and its 
 # Pieces that share a stretch of a thick curve each take the points that suit them, and so seem
 # sharper than they are. Counted as this many points, they still merge.
 _MOST_INDEPENDENT = 60
+_CORE_SAMPLE = 1024  # points, which give the width of a peak to 3%
+_TAILS, _DOUBT = 1.0, 2.0  # on that width squared: for long tails, and over the root of the count
+_LEAST_CORE = 0.02  # of the floor, which a chain through clutter overstates
 _TRIED = NOBODY - 1  # the owner, for a while, of a free point that found no piece
 
 
@@ -190,6 +193,19 @@ def rows_by_piece(owners: Rows, chosen: Rows, count: int) -> tuple[Rows, Rows]:
     return rows[: bounds[len(chosen)]], bounds[: len(chosen) + 1]
 
 
+@inlined
+def _core_of(pieces: Matrix, index: int, points: Floats, first: int, stop: int) -> float:
+    """Clutter in a band widens it, which lets in more. Weights of the noise's own bell halve a
+    normal variance, and leave far less of a sharp peak on an even ground."""
+    piece, curve, weights, squares = piece_at(pieces, index), curve_at(pieces, index), 0.0, 0.0
+    for i in range(first, stop, (stop - first) // _CORE_SAMPLE + 1):
+        square = squared_distance(curve, point_at(points, i)) / piece.variance
+        weight = math.exp(-square / 2)
+        weights, squares = weights + weight, squares + weight * square
+    core = 2 * squares / weights * (_TAILS + _DOUBT / math.sqrt(weights))
+    return smaller(core, 1.0)
+
+
 @entry(VOID(ARRAY, TABLE, TABLE, INTEGER_ARRAY))
 def _refit(options: Any, table: Any, points: Any, limits: Any) -> None:
     rules, pieces, bounds = rules_at(data_of(options)), open_table(table), data_of(limits)
@@ -199,11 +215,15 @@ def _refit(options: Any, table: Any, points: Any, limits: Any) -> None:
             moments = moments_of(data_of(points), bounds[index], bounds[index + 1])
             kind, before = piece.kind, piece.variance
             piece.weight = smaller(piece.weight, _MOST_INDEPENDENT / moments[0])
-            if piece.price != rules.fillet_price:
-                kind = cheapest(rules, moments, piece.floor, piece.weight)[0]
-                piece.price = price_of(rules, kind)
+            plainest = cheapest(rules, moments, piece.floor, piece.weight)[0]
+            has_straightened = plainest == LINE and moments[0] > _MOST_INDEPENDENT
+            if piece.price != rules.fillet_price or has_straightened:
+                kind, piece.price = plainest, price_of(rules, plainest)
             set_fit(pieces, index, moments, kind)
             piece.charged *= piece.variance / before
+            core = _core_of(pieces, index, data_of(points), bounds[index], bounds[index + 1])
+            least = smaller(larger(_LEAST_CORE * piece.floor, 2 * rules.rounding), piece.floor)
+            piece.core = larger(core, least / piece.variance)
 
 
 def refit(rules: Array, table: Array, points: Array, owners: Rows) -> None:

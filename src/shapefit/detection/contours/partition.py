@@ -6,12 +6,14 @@ fallen behind by more than any price can never win again (Killick, Fearnhead and
 and only the best few of the others are kept, so the time is linear.
 """
 
+import math
+
 from ...jit.compiler import compiled, inlined
 from ...jit.memory import Floats, Integers, Matrix, copy, row_of, scratch_integers, scratch_matrix
 from ...jit.scalars import larger, smaller
 from ...jit.vectors import Vec, components, join, load, norm, store
 from .moments import MOMENTS_SIZE, combined, least_variance, moments_of, point_at, wedge
-from .pieces import PRICES, Rules, cheapest, piece_at
+from .pieces import BREAK_PRICE, PRICES, Rules, cheapest, piece_at
 
 # The care that is taken: to find only the long pieces, also the corners, or also tangent breaks.
 GLANCE, COARSE, FINE = range(3)
@@ -24,10 +26,26 @@ _FINE_BEAM, _COARSE_BEAM = 8, 2  # grown starts that are kept
 _YOUNG = 8  # points: too few to show what an ellipse would cost
 _MOST_STARTS = _FINE_BEAM + _YOUNG
 _DEEPEST = _LONGEST_BLOCK + 64  # cuts that may wait: halvings, and then one for each point
+_JUMP, _SUDDEN = 8.0, 4.0  # times the usual step, and one beside it: far walls are sparse
 _DEAREST = max(PRICES)
 # A start is a row: the moments of its points, the first of them, and the cost before and with them.
 _FIRST, _BEFORE, _TOTAL = range(MOMENTS_SIZE, MOMENTS_SIZE + 3)
 _STRAY = -1
+
+
+@inlined
+def _next_jump(rules: Rules, path: Floats, first: int, count: int) -> int:
+    """Where the chain next leaps, as from an object to the wall behind it. The clusters on the two
+    sides would pass for one straight block."""
+    before = math.inf
+    for i in range(first + 1, count - 1):
+        step = point_at(path, i) - point_at(path, i - 1)
+        if step @ step > (_JUMP * rules.step) ** 2:
+            following = point_at(path, i + 1) - point_at(path, i)
+            if step @ step > _SUDDEN**2 * smaller(before, following @ following):
+                return i
+        before = step @ step
+    return count
 
 
 @inlined
@@ -119,9 +137,12 @@ def partition(
     # A run that does not advance beyond the noise has no shape to be cut by.
     shortest = larger(rules.span // 2, _YOUNG if care == GLANCE else 0)
     starts, cuts = scratch_matrix(_MOST_STARTS, _TOTAL + 1), scratch_integers(_DEEPEST)
-    first, depth, active, cost = 0, 0, 0, 0.0
-    cuts[0] = count
+    first, depth, active, cost = 0, -1, 0, 0.0
     while first < count:
+        if depth < 0:
+            depth, cuts[0] = 0, _next_jump(rules, path, first, count)
+            for k in range(active):
+                starts[k, _BEFORE] += BREAK_PRICE  # a piece that goes on must say where
         stop = _cut_of(path, first, cuts[depth], limit, shortest, longest)
         if stop < cuts[depth]:
             depth += 1

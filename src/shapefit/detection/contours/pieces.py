@@ -67,6 +67,8 @@ class Rules:
     threshold: float  # zero if each piece gets its own
     rounding: float  # the variance that the coordinates' grid adds
     # Of one chain.
+    step: float  # the usual distance from a point to the next
+    blur: float  # the steps over which it was smoothed, as in a picture; or zero
     span: int  # the steps in which it advances well beyond its noise
     white: float  # the variance that neighbours do not share
     noise: float  # the whole variance
@@ -87,6 +89,7 @@ class Piece:
     variance: float  # of its distances, and at least the floor
     charged: float  # the variance that it pays for, which leaves out form error
     rough: float  # the part of the variance that is not white noise
+    core: float  # the share of the variance that is not due to clutter in its band
     floor: float
     weight: float
     outermost: float  # the largest squared distance of an inlier, as a share of the band's
@@ -155,7 +158,7 @@ def squared_band(rules: Rules, piece: Piece) -> float:
     """The largest squared distance of an inlier. Few points may understate their noise."""
     widened = _BAND * (1 + 2 / piece.count)
     given = rules.threshold * rules.threshold
-    return given if given > 0 else widened * widened * piece.variance
+    return given if given > 0 else widened * widened * piece.core * piece.variance
 
 
 @compiled
@@ -166,18 +169,25 @@ def variance_of(moments: Vec, kind: int) -> tuple[Vec, float]:
     return curve, least * moments[0] / spare if spare > kind else math.inf
 
 
+@inlined
+def _misfit_cost(count: float, weight: float, ratio: float) -> float:
+    """Of a variance this many times the usual. That points share their noise excuses a slight
+    rise, but not a gross one."""
+    return count / 2 * math.log(1 + weight * (ratio - 1))
+
+
 @compiled
 def cheapest(rules: Rules, moments: Vec, floor: float, weight: float) -> tuple[int, float]:
     """The kind that describes the points at the least cost, and that cost above the floor."""
     if spread_of(moments) < _BLOB * floor:  # any curve would only trace the noise
         ratio = larger(_BLOB_VARIANCE, variance_of(moments, LINE)[1] / floor)
-        return LINE, rules.line_price + weight * moments[0] / 2 * math.log(ratio)
+        return LINE, rules.line_price + _misfit_cost(moments[0], weight, ratio)
     best, lowest = LINE, math.inf
     for kind in range(ELLIPSE + 1):
         price = price_of(rules, kind)
         if price < lowest:
             ratio = variance_of(moments, kind)[1] / floor
-            cost = price + (weight * moments[0] / 2 * math.log(ratio) if ratio > 1 else 0.0)
+            cost = price + (_misfit_cost(moments[0], weight, ratio) if ratio > 1 else 0.0)
             if cost < lowest:
                 best, lowest = kind, cost
     return best, lowest
@@ -202,7 +212,7 @@ def start_piece(rules: Rules, pieces: Matrix, index: int, moments: Vec, kind: in
     piece = piece_at(pieces, index)
     piece.floor, piece.weight, piece.price = rules.floor, rules.weight, price_of(rules, kind)
     set_fit(pieces, index, moments, kind)
-    piece.charged, piece.parent = piece.variance, index
+    piece.charged, piece.parent, piece.core = piece.variance, index, 1.0
     waves = piece.variance - _SURELY_ROUGH * rules.white if rules.white > rules.rounding else 0.0
     piece.rough = larger(waves, rules.rounding)
 
@@ -238,7 +248,7 @@ def _recharged(
     # To fit as well as before costs nothing, and the partner's noise may be the truer measure.
     usual = larger(piece.variance, smaller(partner.variance, _LUCK * piece.variance))
     rise = smaller(charged / piece.charged, larger(misfit / usual, 1.0))
-    return charged, piece.weight * piece.count / 2 * math.log(rise)
+    return charged, _misfit_cost(float(piece.count), piece.weight, rise)
 
 
 @compiled

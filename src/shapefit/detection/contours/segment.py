@@ -61,15 +61,13 @@ def _traced(contour: Any) -> tuple[NDArray[Any], Rows | None]:
     return points[0] + steps.cumsum(0) - steps, lengths.cumsum() - lengths
 
 
-def _check_order(points: NDArray[Any]) -> None:
+def _check_order(points: Array) -> None:
     """Refuse points that are, as a rule, as far from the next as from any other."""
     if len(points) < _ENOUGH_FOR_ORDER:
         return
-    rows = spread_rows(len(points) - 1, _ENOUGH_FOR_ORDER)
-    here = points[rows].astype(np.float64)
-    with np.errstate(all="ignore"):
-        sizes = abs(np.array([points[rows + 1], np.roll(here, len(rows) // 3, 0)]) - here).sum(2)
-    step, apart = np.sort(sizes)[:, len(rows) // 2]
+    pairs, rows = points.view(complex)[:, 0], spread_rows(len(points) - 1, _ENOUGH_FOR_ORDER)
+    others = pairs.take([rows + 1, rows + len(points) // 3], mode="wrap")
+    step, apart = np.sort(abs(others - pairs[rows]))[:, len(rows) // 2]
     if step > _JUMBLED * apart > 0:
         raise FitError(
             "these points do not follow one another along a contour; use detect for points in no "
@@ -106,6 +104,8 @@ def _pieces_of(
         points, bounds = points[usable], usable.searchsorted(bounds)
     if len(points) < _FEWEST:
         return []
+    if len(bounds) == 2:  # of many contours, one speck of noise must not refuse the rest
+        _check_order(doubles)
     step = grid_step(points, threshold, is_ordered=True) / unit
     rules = kinds.rules((threshold or 0) / unit, step)
     table, owners = split_chains(rules, doubles, _chains_of(doubles, bounds), closure)
@@ -121,8 +121,6 @@ def _segment_all(
     parts, places = zip(*map(_traced, contours), strict=True)
     ends = [0, *itertools.accumulate(map(len, parts))]
     points = np.concatenate(parts) if len(parts) > 1 else parts[0]
-    if len(parts) == 1:  # of many contours, one speck of noise must not refuse the rest
-        _check_order(points)
     shares: list[list[tuple[Fit[Any], Rows]]] = [[] for _ in parts]
     pieces = _pieces_of(kinds, points, np.array(ends), closure, threshold)
     for fit, rows in sorted(pieces, key=lambda piece: piece[1][0]):

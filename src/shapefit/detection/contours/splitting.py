@@ -10,13 +10,21 @@ from ...jit.compiler import compiled, entry, inlined
 from ...jit.memory import Floats, Integers, Matrix, after, as_matrix, copy, data_of, row_of
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE
-from ...jit.vectors import load
-from .chain_noise import NOISE_SIZE, ends_meet, pixel_noise, set_noise, survey_chains
+from ...jit.vectors import join, load
+from .chain_noise import (
+    NOISE_SIZE,
+    ends_meet,
+    may_have_waves,
+    pixel_noise,
+    set_noise,
+    survey_chains,
+)
 from .fillets import round_corners
-from .moments import LINE, moments_of, point_at, squared_distance
+from .moments import LINE, level_at, moments_of, point_at, squared_distance
 from .partition import COARSE, FINE, GLANCE, partition
 from .pieces import (
     NOBODY,
+    PARAMETERS,
     PIECE_SIZE,
     PRICES,
     Chains,
@@ -39,6 +47,11 @@ _NO_ROOM = -1
 _LONG_ENOUGH = 32  # points, for each half of a piece to pay for itself among pixels
 _OUTSIDE = 1.5  # of the squared band: a point beyond this is simply not on the piece
 _MARGIN = 8  # a piece's ends, of one point in so many, may belong to its neighbours
+_CORRELATED, _BY_CHANCE = 0.1, 3.0  # the least correlation of waves, and its standard errors
+# Blur rounds a corner over this many times its own length, and by this share of it. An arc that
+# lies deeper than the last, in steps, is a fillet whatever the noise.
+_BLUR_LENGTH, _BLUR_DEPTH, _DEEPEST_BLUR = 6.0, 0.5, 1.5
+_SCRAP = 6.0  # points that may make a piece across a sharp corner by chance
 _POINTS_A_PIECE = 16  # the table is first made for this many, and grows if need be
 
 
@@ -125,6 +138,53 @@ def _is_one_piece(rules: Rules, path: Floats, count: int, pieces: Matrix) -> boo
 
 
 @inlined
+def _leave_waves(rules: Rules, path: Floats, pieces: Matrix, count: int) -> bool:
+    """Whether residuals go together further than the noise does (Durbin and Watson, 1950).
+
+    True pieces leave only noise, however slight their steps. Pieces that trace waves leave those
+    that were too small to pay for a break.
+    """
+    lag, products, squares, pairs = int(2 / rules.weight) - 1, 0.0, 0.0, 0
+    for k in range(count):
+        piece, curve = piece_at(pieces, k), curve_at(pieces, k)
+        fitted = join(PARAMETERS)[piece.kind]
+        products += fitted * (1 - fitted / piece.count)  # what a fit takes from white noise
+        for i in range(piece.first, piece.stop - lag):
+            here, gradient = level_at(curve, point_at(path, i))
+            there = level_at(curve, point_at(path, i + lag))[0]
+            unit = 1 / (gradient @ gradient * piece.variance)
+            products, pairs = products + here * there * unit, pairs + 1
+            squares += (here * here + there * there) * unit / 2
+    return products > squares * larger(_CORRELATED, _BY_CHANCE / math.sqrt(pairs * rules.weight))
+
+
+@inlined
+def _is_blurred_corner(rules: Rules, path: Floats, pieces: Matrix, a: int, b: int) -> bool:
+    """Whether piece b only traces the blur, or the noise, between piece a and the one after b."""
+    scrap, farthest = piece_at(pieces, b), 0.0
+    if scrap.count > smaller(
+        larger(_BLUR_LENGTH * rules.blur, _SCRAP), piece_at(pieces, b + 1).count
+    ):
+        return False
+    for i in range(scrap.first, scrap.stop):
+        early = squared_distance(curve_at(pieces, a), point_at(path, i))
+        late = squared_distance(curve_at(pieces, b + 1), point_at(path, i))
+        farthest = larger(farthest, smaller(early, late))
+    depth = rules.step * smaller(_BLUR_DEPTH * rules.blur, _DEEPEST_BLUR)
+    return farthest < larger(depth * depth, _OUTSIDE * squared_band(rules, piece_at(pieces, a)))
+
+
+@inlined
+def _sharpen_corners(rules: Rules, path: Floats, pieces: Matrix, count: int) -> int:
+    kept = 0
+    for k in range(count):
+        if not (0 < k < count - 1 and _is_blurred_corner(rules, path, pieces, kept - 1, k)):
+            copy(row_of(pieces, k), row_of(pieces, kept), PIECE_SIZE)
+            kept += 1
+    return kept
+
+
+@inlined
 def _polish(rules: Rules, path: Floats, pieces: Matrix, count: int, spare: Floats) -> int:
     count = _refit(rules, path, pieces, count, False)
     for k in range(1, count):
@@ -132,7 +192,7 @@ def _polish(rules: Rules, path: Floats, pieces: Matrix, count: int, spare: Float
     count = _merge_neighbours(rules, pieces, _refit(rules, path, pieces, count, True))
     if count > 1 and rules.fillet_price < math.inf:
         count = _merge_neighbours(rules, pieces, round_corners(rules, path, pieces, count, spare))
-    return count
+    return _sharpen_corners(rules, path, pieces, count)
 
 
 @inlined
@@ -215,13 +275,18 @@ def _split_chains(
         first, count = ends[2 * k], ends[2 * k + 1] - ends[2 * k]
         path, own = after(data_of(paths), 2 * first), after(data_of(rows), first)
         noise = load(data_of(noises), NOISE_SIZE * k, NOISE_SIZE)
-        set_noise(rules, noise, count)
-        is_closed = closure == CLOSED or (closure == EITHER and ends_meet(path, count, noise[0]))
+        is_closed = closure == CLOSED or (
+            closure == EITHER and ends_meet(rules, path, count, noise[0])
+        )
         chain = _Chain(path, own, count, is_closed, data_of(floats), data_of(integers))
         pieces = as_matrix(
             after(data_of(table), used * PIECE_SIZE), table.shape[0] - used, PIECE_SIZE
         )
-        found = _split(rules, chain, pieces) if pieces.rows else _NO_ROOM
+        found = 0
+        for attempt in range(1 + may_have_waves(rules, noise, is_closed)):
+            if attempt == 0 or _leave_waves(rules, path, pieces, found):
+                set_noise(rules, noise, count, attempt > 0)
+                found = _split(rules, chain, pieces) if pieces.rows else _NO_ROOM
         if found == _NO_ROOM:
             return _NO_ROOM
         _mark(rules, chain, pieces, found, used, data_of(owners))
