@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..data.arrays import Array, as_points, take_rows
 from ..errors import FitError
-from ..results.extents import Extent, Spill, clutter_of, columns_of, extent_of, is_shape
+from ..results.extents import Extent, Spill, clutter_of, columns_of, extent, extent_of, is_shape
 from ..results.fit import Fit
 from .fits import Fits
 from .groups import Labelled
@@ -44,6 +44,8 @@ class Part:
             return None
         spill = None
         if self.fit.n_points and len(self.rows):
+            if self.fit.inliers is None:
+                return extent(self.fit, take_rows(table, self.rows))
             spill = Spill(self.fit.rms, clutter_of(self.fit, table, self.rows))
         return extent_of(self.fit.shape, take_rows(table, self.nearby), spill)
 
