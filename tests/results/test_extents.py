@@ -177,6 +177,16 @@ def test_clutter_that_falls_in_the_band_does_not_count(name):
     assert found == pytest.approx(size, rel=0.01 if measure == "length" else 0.03)
 
 
+def test_a_fit_that_does_not_say_which_points_it_used():
+    rng = np.random.default_rng(0)
+    turn = rng.uniform(0, 3, 2000)
+    points = posed(np.vstack([np.c_[cos(turn), sin(turn)], rng.uniform(-2, 2, (500, 2))]), rng)
+    stored = sf.Fit.from_dict(sf.ransac("circle", points).to_dict())
+    weighted = sf.fit("circle", points, weights=np.arange(2500) < 2000)
+    for fit in (stored, weighted, sf.fit("circle", points[:100])):
+        assert sf.extent(fit, points).length == pytest.approx(3, rel=0.01)
+
+
 def test_arcs():
     t = np.linspace(-0.5, 2, 80)
     points = np.c_[3 * cos(t), sin(t)]

@@ -5,6 +5,7 @@ uses a formula's, and `equations` does without. `borders` finds where points end
 coordinate, and `region` where they do in two. `clutter` says how many may be strays.
 """
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ _EXTENTS: dict[str, type[Extent]] = {
     "torus": Bend,
 }
 _SAMPLE = 8192  # points that measure the noise
+_BAND = 4.0  # in rms: it loses one point in 16,000 of normal noise
 
 
 def extent(fit: Any, points: ArrayLike) -> Extent:
@@ -58,7 +60,10 @@ def extent(fit: Any, points: ArrayLike) -> Extent:
     if not isinstance(fit, Fit):
         return extent_of(shape, _finite(table.astype(np.float64)))
     if fit.inliers is None:
-        return extent_of(shape, _finite(table.astype(np.float64)), Spill(fit.rms, 0))
+        table = _finite(table.astype(np.float64))
+        if len(table) <= fit.n_points:
+            return extent_of(shape, table, Spill(fit.rms, 0))
+        fit = _with_inliers(fit, table)
     if len(fit.inliers) != len(table):
         raise FitError(
             f"the fit was made from {len(fit.inliers):,} points, but got {len(table):,}; "
@@ -87,9 +92,18 @@ def columns_of(shape: Any) -> int:
     return int(shape._spec.columns)
 
 
+def _with_inliers(fit: Fit[Any], points: Array) -> Fit[Any]:
+    """Of a fit that used fewer points and does not say which, as a stored or weighted one."""
+    distances, found = abs(fit.shape.distance(points)), copy.copy(fit)
+    last_used = np.partition(distances, fit.n_points - 1)[fit.n_points - 1]
+    found.threshold = fit.threshold or float(np.fmax(last_used, _BAND * fit.rms))
+    found.inliers = distances <= found.threshold
+    return found
+
+
 def _finite(points: Array) -> Array:
     if not np.isfinite(points).all():
         points = points[np.isfinite(points).all(axis=1)]
     if not len(points):
-        raise FitError("an extent needs at least one point that is finite")
+        raise FitError("an extent needs at least one finite point that belongs to the shape")
     return points

@@ -80,7 +80,7 @@ class _Scene:
         is_own, adjoining = np.ones(len(self.own), bool), self.adjoining()
         for side in self.sides[1:] if adjoining else ():
             is_own[side.rows] = any(side is other or self._meet(side, other) for other in adjoining)
-        return self.own[is_own]
+        return np.asarray(self.own[is_own])
 
     def runs_on(self, side: _Side) -> bool:
         """Whether its plane goes on past other sides, as a floor does past a crate."""
