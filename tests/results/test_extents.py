@@ -177,7 +177,7 @@ def test_clutter_that_falls_in_the_band_does_not_count(name):
     assert found == pytest.approx(size, rel=0.01 if measure == "length" else 0.03)
 
 
-def test_a_fit_that_does_not_say_which_points_it_used():
+def test_a_fit_that_does_not_say_which_points_it_used(tmp_path):
     rng = np.random.default_rng(0)
     turn = rng.uniform(0, 3, 2000)
     points = posed(np.vstack([np.c_[cos(turn), sin(turn)], rng.uniform(-2, 2, (500, 2))]), rng)
@@ -185,6 +185,10 @@ def test_a_fit_that_does_not_say_which_points_it_used():
     weighted = sf.fit("circle", points, weights=np.arange(2500) < 2000)
     for fit in (stored, weighted, sf.fit("circle", points[:100])):
         assert sf.extent(fit, points).length == pytest.approx(3, rel=0.01)
+        sf.export(tmp_path / "arc.ply", fit, points)
+        assert np.ptp(sf.read_points(tmp_path / "arc.ply"), axis=0)[:2] == pytest.approx(
+            np.ptp(points[:2000], axis=0), abs=0.03
+        )
 
 
 def test_arcs():

@@ -12,7 +12,7 @@ from ...jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, TABLE, VOID
 from .delaunay import snapped, sweep_order
 from .meshes import Indices
 
-_MOST_CELLS = 2**16  # so a hole shows if it is a fortieth of the patch wide
+_MOST_CELLS = 2**15  # so a hole shows if it is 4% of the patch wide
 _LEAST_CELLS = 2**13  # few points are not thinned, as that would close holes that they do show
 _POINTS_A_CELL = 4  # beyond those: 2% of the cells are then empty by chance
 _FINEST = 2.0  # in σ: smaller cells would follow the stragglers in the blur of a border
