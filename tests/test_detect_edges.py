@@ -229,3 +229,28 @@ def test_a_fine_shape_is_found_beside_a_dense_one(rng):
     mark = arc(2, 0, 360, 60) + rng.normal(0, 0.01, (60, 2))
     radii = [fit.shape.radius for fit in sf.detect(CURVES, np.r_[ring, mark])]
     assert radii == pytest.approx([50, 2], abs=0.02)
+
+
+@pytest.mark.parametrize("model", ["conic", "aligned-ellipse"])
+@pytest.mark.parametrize(("count", "noise", "clutter"), [(400, 0.005, 100), (400, 0.02, 400)])
+def test_kin_of_the_ellipse_are_found_whole(rng, model, count, noise, clutter):
+    for _ in range(4):
+        turn = rng.uniform(0, 2 * np.pi, count)
+        ring = np.c_[np.cos(turn), 0.6 * np.sin(turn)] + rng.normal(0, noise, (count, 2))
+        (fit,) = sf.detect(model, np.r_[ring, rng.uniform(-1.4, 1.4, (clutter, 2))])
+        assert (fit.shape.name, fit.inliers[:count].mean() > 0.95) == (model, True)
+
+
+def test_a_hyperbola_is_one_conic_beside_a_line(rng):
+    t = rng.uniform(-1.5, 1.5, 600)
+    curves = np.r_[np.c_[np.cosh(t), np.sinh(t)], np.c_[np.zeros(200), t[:200]]]
+    points = np.r_[curves + rng.normal(0, 0.01, curves.shape), rng.uniform(-2.5, 2.5, (300, 2))]
+    conic, line = sf.detect(["line", "conic"], points)
+    assert (conic.shape.name, line.shape.name) == ("conic", "line")
+    assert conic.inliers[:600].mean() > 0.97
+    assert kinds(sf.detect("conic", points)) == {"conic": 1}
+
+
+def test_a_tilted_ellipse_is_no_aligned_one(rng):
+    points = arc(1, 0, 360, 300) @ [[1, 0.5], [0, 0.6]] + rng.normal(0, 0.005, (300, 2))
+    assert all(fit.n_points < 200 for fit in sf.detect("aligned-ellipse", points))

@@ -32,6 +32,26 @@ def _present(source: ArraySource) -> tuple[NDArray[Any], Rows | None]:
     return points[is_present], np.flatnonzero(is_present)
 
 
+def _search_twice(
+    fitters: list[Fitter], points: NDArray[Any], limits: Limits, **options: Any
+) -> list[tuple[Fit[Any], Rows]]:
+    """Other curves in the plane are sought along contours, and then in the points that are left."""
+    from .contours.recasting import detect_recast
+    from .regions import detect_regions
+
+    report, is_left = options.pop("progress"), np.ones(len(points), np.bool_)
+    found = detect_recast(fitters, points, **options, progress=lambda done: report(done / 2))
+    for _, rows in found:
+        is_left[rows] = False
+    left, normals = np.flatnonzero(is_left), options["normals"]
+    options |= {
+        "normals": None if normals is None else normals[left],
+        "progress": lambda done: report((1 + done) / 2),
+    }
+    rest = detect_regions(fitters, points[left], is_timed=False, limits=limits, **options)
+    return found + [(fit, left[rows]) for fit, rows in rest]
+
+
 def _search(
     fitters: list[Fitter], points: NDArray[Any], is_timed: bool, limits: Limits, **options: Any
 ) -> list[tuple[Fit[Any], Rows]]:
@@ -43,6 +63,8 @@ def _search(
             from .contours.search import detect_curves
 
             return detect_curves(fitters, points, **options)
+        if not is_timed and all(fitter.codimension == 1 for fitter in fitters):
+            return _search_twice(fitters, points, limits, **options)
     from .regions import detect_regions
 
     return detect_regions(fitters, points, is_timed=is_timed, limits=limits, **options)
