@@ -24,6 +24,7 @@ _LOOK_AHEAD = 2.5  # bands
 _SWALLOWED = 0.8  # a region that loses this share of its points gives its price back
 _TWO_SHEETS = 0.86  # the evenness of a region's distances, above which each side is tried
 _SPARSE = 1.5  # reaches; a rough neighbourhood that is this wide is clutter, and no seed
+_STRIP = 1.0  # reaches: the half width of a region that may be a strip of a thinner shape
 _BLOCK = 256  # seeds that are screened at once
 
 
@@ -107,6 +108,23 @@ class Growth:
                 for side in (sample[distances > 0], sample[distances < 0]):
                     if start := self._objective.choose(side, [both], self._families):
                         self._grow(start, side)
+
+    def regrow_strips(self) -> None:
+        """Flat strips along a thin pipe reach into the clutter, and so spoil any merge's fit."""
+        labelling, objective = self._labelling, self._objective
+        self._sizes = labelling.sizes().tolist()
+        strips = {
+            label: rows
+            for label, rows in labelling.regions().items()
+            if self._graph.half_width(rows) < _STRIP * objective.reach
+        }
+        for pair in labelling.neighbours() if len(strips) > 1 else ():
+            if all(label in strips and labelling.holds(label, strips[label]) for label in pair):
+                rows = sampled(np.concatenate([strips[label] for label in pair]))
+                most = self._most_noise(objective.floor_of(rows))
+                start = objective.choose_trimmed(rows, _HOPELESS * most)
+                if start and start.misfit < _SEED_SLACK * most:
+                    self._grow(start, rows)
 
     def _grow(self, start: Hypothesis, rows: Rows) -> bool:
         """Flood and refit in turn. Then take the points, free or not, if that saves nats."""

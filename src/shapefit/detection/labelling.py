@@ -55,6 +55,10 @@ class Labelling:
         """Of each label's region."""
         return np.bincount(self.label + 1, minlength=len(self.hypotheses) + 1)[1:]
 
+    def holds(self, label: int, rows: Rows) -> bool:
+        """Whether most of the rows have this label."""
+        return 2 * np.count_nonzero(self.label[rows] == label) > len(rows)
+
     def assign(self, hypothesis: Hypothesis, rows: Rows) -> int:
         """Make a new region of the rows, and return its label."""
         self.label[rows] = len(self.hypotheses)

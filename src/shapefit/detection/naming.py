@@ -11,40 +11,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..catalog import shape_names
+from .clumps import is_clump
 from .families import Family, Hypothesis
 from .found import Rows
 from .labelling import Labelling
 from .merging import is_seamless, merge_kin
 from .models import SURFACES
 from .objective import Objective, is_wanted
-from .points import evenness, sampled
 
 Part = tuple[Hypothesis, Rows]
 
 _WAVY_SHARE = 2.0  # of the form error that merging forgives: a curve must stand out from the waves
 _TOLERABLE = 0.02  # of the half width, where the alternative is to report nothing
-_THICK, _SLIM = 0.08, 15  # a fat region's noise is above so many reaches; its half width in noises
-# The evenness of a slab; how far below that noise must lie, at least and times √points; points.
-_EVEN, _MARGIN, _EVENNESS_ERROR, _FOR_EVENNESS = 0.866, 0.025, 0.45, 1024
 _STRIP = 2.0  # widths
 _AS_WELL = 1.1  # a ratio of misfits
 _INEXACT = 1.4  # noises: a misfit that shows the shape not to be the true one
 _PEER = 0.2  # the least ratio of the sizes of two tiles of one surface
 _ROUGHER, _COVERED = 3.0, 0.8  # lengths replace tiles if at most so much rougher, and cover so much
 _LONG = 2.0  # widths; the halves of a shorter region would show too little of their length
-
-
-def _is_slab(objective: Objective, own: Hypothesis, rows: Rows) -> bool:
-    """Whether it is a layer of clutter. A fat region must owe that to noise, which thins out."""
-    graph = objective.graph
-    rounding = float(graph.rounding[sampled(rows)].mean())
-    is_thick = own.misfit > max(_THICK * objective.reach, 2 * rounding, objective.allowance)
-    if objective.form.slope >= _TOLERABLE or not is_thick:
-        return False
-    if graph.codimension > 1 or graph.half_width(rows) > _SLIM * own.misfit:
-        return False
-    distances = graph.distances(own.values, sampled(rows, _FOR_EVENNESS))
-    return evenness(distances) > _EVEN - max(_MARGIN, _EVENNESS_ERROR / math.sqrt(len(distances)))
 
 
 def _plausible(objective: Objective, best: Hypothesis, rows: Rows) -> list[Family]:
@@ -108,14 +92,19 @@ def _wanted_parts(
         places = graph.places[rows] - graph.places[rows].mean(0)
         along = places @ np.linalg.eigh(places.T @ places)[1][:, -1]
         for half in (rows[along < 0], rows[along >= 0]):
-            if part := objective.choose(half, [best]):
-                yield from _wanted_parts(objective, _simplest(objective, part, half), half, most)
+            if own := objective.choose(half, [best]):
+                parts = _wanted_parts(objective, _simplest(objective, own, half), half, most)
+                yield from (part for part in parts if _is_tube(part[0].family))
+
+
+def _is_tube(family: Family) -> bool:
+    return not family.is_flat and family.fitter.name != "sphere"
 
 
 def _can_follow(objective: Objective) -> bool:
     """Whether a curved surface was asked for, lengths of which may follow a long thing."""
-    is_curved = any(family.limits and not family.is_flat for family in objective.families)
-    return is_curved and objective.graph.dimension > 1
+    asked = (family for family in objective.families if family.limits)
+    return objective.graph.dimension > 1 and any(map(_is_tube, asked))
 
 
 def _tiled_surfaces(labelling: Labelling) -> Iterator[list[Part]]:
@@ -161,7 +150,7 @@ def name_regions(labelling: Labelling) -> list[bool]:
             for part in _lengths_for(objective, tiles):
                 labelling.assign(*part)
     for label, rows in labelling.regions().items():
-        if not _is_slab(objective, labelling.hypotheses[label], rows):
+        if not is_clump(objective, labelling.hypotheses[label], rows):
             parts = _wanted_parts(objective, labelling.hypotheses[label], rows)
             results.update(labelling.assign(*part) for part in parts)
     return [label in results for label in range(len(labelling.hypotheses))]

@@ -22,9 +22,11 @@ from .families import Family, Hypothesis
 from .found import Rows
 from .graph import Graph
 from .kernels.points import SAMPLE
+from .points import evenness
 
 CUT = 0.25  # nats a link, so that a lone point among another label's pays about three
 FINEST = 3e-5  # reaches: the noise of exact points, so that their faces tie at the edges
+USUAL_FORM = 0.02  # of the half width: a wall or a stem is no straighter
 
 _ENTRY = 20.0  # nats a region, for having been picked from so many tries
 _WIDEST = 1.5  # reaches; were sparse clutter any dearer, a sheet through stray points would pay
@@ -37,6 +39,8 @@ _SLIGHT_NOISES = 10  # unless that is this far above the noise, as on an exact m
 _LUCKIEST = 0.7  # of the cloud's noise: no fit is expected to leave less
 _FINAL_EFFORT = 8  # times the usual number of starts, where no later move can mend a poor fit
 _FOR_FLOOR = 8  # rows
+_TWO_SHEETS = 0.93  # an evenness that a few dozen normal residuals hardly ever have
+_TRIMS, _STRAY = 2, 5.0  # rounds; medians of the distance, which is 3.4 deviations
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -50,6 +54,10 @@ class Form:
     @property
     def slope(self) -> float:
         return max(self.measured, self.usual)
+
+    @property
+    def is_wavy(self) -> bool:
+        return self.slope >= USUAL_FORM
 
 
 class Objective:
@@ -147,6 +155,23 @@ class Objective:
         if best and len(families) > 1:
             best.chosen_at = len(rows)
         return best
+
+    def choose_trimmed(self, rows: Rows, hopeless: float = math.inf) -> Hypothesis | None:
+        """The same, without the few points that stray far from it, or a second sheet."""
+        fit = self.choose(rows, hopeless=hopeless)
+        for _ in range(_TRIMS):
+            if fit is None or not fit.floor < fit.misfit < hopeless:
+                break
+            residuals = self.graph.distances(fit.values, rows)
+            is_near = abs(residuals) <= _STRAY * np.sort(abs(residuals))[len(rows) // 2]
+            is_sheet = fit.family.is_flat and self.graph.codimension == 1
+            if is_sheet and evenness(residuals) > _TWO_SHEETS:
+                is_near = (residuals > 0) == (np.median(residuals) > 0)
+            if is_near.all():
+                break
+            rows = rows[is_near]
+            fit = self.choose(rows)
+        return fit
 
     def _may_replace(
         self, rival: Hypothesis, best: Hypothesis | None, rows: Rows, saved: float

@@ -18,7 +18,7 @@ from .graph import Graph, tree_of
 from .growth import seed_size
 from .models import dimension_of
 from .objective import FINEST, Objective
-from .points import Space, evenness, sampled
+from .points import Space, sampled
 
 USUAL_SIZE = 32_000  # points; more add time, and on most scenes nothing else
 THICKEST = 0.18  # noise over reach; beyond it a surface looks like clutter
@@ -35,8 +35,6 @@ _PROBE_STRIDE = 9  # a few points of each are tried for exact flats
 _EXACT_SHARE = 0.08  # of the points lie on exact flats in an exact cloud; scan lines give fewer
 _FINE_ROUNDING = 0.01  # reaches; coarser steps make exact flats of their own
 _CURVE_PROBES = 4  # so many slender probes show that there are curves among the surfaces
-_TWO_SHEETS = 0.93  # an evenness that so few normal residuals hardly ever have
-_TRIMS, _STRAY = 2, 5.0  # medians of the distance, which is 3.4 deviations
 _BROAD, _SCANNED_SHARE = 0.3, 0.1  # width over length; and the share of probes that fall short
 _SLENDER_SHARE, _MOST_HALVINGS = 0.03, 6  # for thinning scan lines
 
@@ -159,27 +157,6 @@ def _is_on_exact_flat(graph: Graph, flat: Family, row: int, floor: float) -> boo
     )
 
 
-def _trimmed_misfit(objective: Objective, rows: Rows) -> float:
-    """Of the best shape, without the few points that stray far from it, or a second sheet."""
-    fit = objective.choose(rows)
-    for _ in range(_TRIMS):
-        if fit is None or fit.misfit <= fit.floor:
-            break
-        residuals = objective.graph.distances(fit.values, rows)
-        is_near = abs(residuals) <= _STRAY * np.sort(abs(residuals))[len(rows) // 2]
-        if (
-            fit.family.is_flat
-            and objective.graph.codimension == 1
-            and evenness(residuals) > _TWO_SHEETS
-        ):
-            is_near = (residuals > 0) == (np.median(residuals) > 0)
-        if is_near.all():
-            break
-        rows = rows[is_near]
-        fit = objective.choose(rows)
-    return fit.misfit if fit else math.inf
-
-
 def _scale_at(graph: Graph, probes: Rows, families: Sequence[Family]) -> Scale:
     """Each row of `probes` holds a point and its nearest neighbours."""
     if graph.dimension == 1:
@@ -201,7 +178,8 @@ def _scale_at(graph: Graph, probes: Rows, families: Sequence[Family]) -> Scale:
         if np.average(np.mean(are_on, 1), weights=areas) > _EXACT_SHARE:
             return exact
     objective = Objective(graph, families, reach, 0.0, False)
-    misfits = np.array([_trimmed_misfit(objective, rows) for rows in probes])
+    fits = (objective.choose_trimmed(rows) for rows in probes)
+    misfits = np.array([fit.misfit if fit else math.inf for fit in fits])
     if may_be_exact and np.average(misfits <= floor, weights=areas) > _EXACT_SHARE:
         return exact
     noise = np.quantile(misfits, _QUIETEST, weights=areas, method="inverted_cdf")

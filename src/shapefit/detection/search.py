@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .clumps import is_slab, thick_regions
 from .facets import facet_floors
 from .families import Family, Hypothesis
 from .found import Mask, Rows
@@ -92,15 +93,16 @@ class Search:
         reach = min(widest, graph.typical_reach)
         labelling = self._label(graph, scale, reach)
         is_result = name_regions(labelling)
+        doubtful = thick_regions(labelling)
         if self.threshold:
             labelling.fill_bands(min(self.threshold / graph.band, reach))
         labels, is_left = spread(labelling, rows)
-        groups = zip(labelling.hypotheses, grouped(labels, len(is_result)), is_result, strict=True)
-        found = [
-            Region(hypothesis, graph.band * hypothesis.noise, rows[own])
-            for hypothesis, own, is_wanted in groups
-            if is_wanted and len(own)
-        ]
+        found = []
+        for label, own in enumerate(grouped(labels, len(is_result))):
+            shape, members = labelling.hypotheses[label], rows[own]
+            if is_result[label] and len(own):
+                if label not in doubtful or not is_slab(graph, shape, members):
+                    found.append(Region(shape, graph.band * shape.noise, members))
         return found, is_left, reach
 
     def _label(self, graph: Graph, scale: Scale, reach: float) -> Labelling:
@@ -131,6 +133,8 @@ class Search:
         for turn, cap in enumerate(caps):
             growth.sweep(self.families if turn else self.families[:1], cap)
             merge(labelling, self.families)
+            if turn == 1 and not labelling.objective.is_exact:
+                growth.regrow_strips()
             labelling.tidy(cap)
             rng.shuffle(growth.seeds)
             progress((turn + 1) / (len(caps) + 1))

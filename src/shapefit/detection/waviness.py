@@ -7,7 +7,7 @@ import numpy as np
 from ..data.arrays import Array
 from .found import Rows
 from .labelling import Labelling
-from .objective import Form
+from .objective import USUAL_FORM, Form
 from .points import sampled
 
 _WHITE, _WAVY = 0.03, 0.3  # correlations of neighbours' residuals that count as none, and as all
@@ -16,7 +16,6 @@ _SIZEABLE, _ENOUGH = 50, 10  # under ten regions of fifty points prove little
 # A region ends where its form error reaches the noise, so the noise over its radius is the slope
 # of that error. This many times as much is forgiven.
 _FORGIVEN = 3.0
-_USUAL = 0.02  # of the half width: a wall or a stem is no straighter
 _SURELY_WAVY = 0.25  # the waviness from which all of that is forgiven
 
 
@@ -54,4 +53,4 @@ def measure_form(labelling: Labelling) -> Form:
     sizeable = sum(size > _SIZEABLE for size in sizes)
     waviness *= sizeable**2 / (sizeable**2 + _ENOUGH**2)
     measured = _FORGIVEN * waviness * _median(slopes, sizes)
-    return Form(waviness, measured, _USUAL * min(waviness / _SURELY_WAVY, 1))
+    return Form(waviness, measured, USUAL_FORM * min(waviness / _SURELY_WAVY, 1))

@@ -13,6 +13,7 @@ from ...jit.memory import (
     Floats,
     Integers,
     after,
+    clear,
     copy,
     data_of,
     is_null,
@@ -28,7 +29,7 @@ from ...jit.scalars import smaller
 from ...jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, VOID
 from ...solvers import status
 from ...solvers.frames import to_local, to_world
-from ...solvers.linalg import diagonalize
+from ...solvers.linalg import diagonalize, dot
 from ...solvers.state import (
     Cloud,
     Problem,
@@ -47,6 +48,7 @@ _STEEPEST = math.cos(math.radians(35))  # the most by which a given normal may d
 _TOLERANCE = 1e-3  # of the cost, which is a quarter of a nat in a whole sample
 _TRIAL_STEPS, _MOST_STEPS = 5, 30  # a good start is near its optimum after the first number
 _MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # Knuth's MMIX generator
+_LENGTHWISE = 6  # one start in so many takes the points for a pipe along their longest axis
 _NEAREST = 8  # the neighbours through which the sharpest flat is sought
 
 
@@ -153,6 +155,26 @@ def _squares(problem: Problem, fields: Floats, room: Floats) -> float:
 
 
 @inlined
+def _long_axis(places: Floats, count: int, d: int, out: Floats) -> None:
+    """Of centred places, roughly and not of unit length: each is added on the side of the sum."""
+    clear(out, d)
+    for i in range(2 * count):
+        place = after(places, i % count * d)
+        along = dot(place, out, d) if i else 1.0
+        weight = math.copysign(dot(place, place, d), along)
+        for axis in range(d):
+            out[axis] += weight * place[axis]
+
+
+@inlined
+def _turn_across(normal: Floats, length: Floats, d: int) -> None:
+    """A thin pipe's estimated normals are poor, but its true ones lie across its length."""
+    share = dot(normal, length, d) / dot(length, length, d)
+    for axis in range(d):
+        normal[axis] -= share * length[axis]
+
+
+@inlined
 def _best_minimal(
     points: Points, problem: Problem, rows: Any, size: int, tries: int, out: Floats
 ) -> bool:
@@ -160,14 +182,19 @@ def _best_minimal(
     model, d, count = problem.model, points.dimension, problem.cloud.length
     places, normals = scratch(size * d), scratch(size * d)
     trial, room = scratch(model.size), scratch(count)
+    length = scratch(d)
+    if tries > 2:
+        _long_axis(problem.cloud.points, count, d, length)
     lowest, random = math.inf, data_of(rows)[0] + rows.size
-    for _ in range(tries):
+    for attempt in range(tries):
         for k in range(size):
             random = random * _MULTIPLIER + _INCREMENT
             i = (k * count + ((random >> 33) & 0xFFFFFF) % count) // size
             row = data_of(rows)[int(i * (rows.size / count))]
             copy(after(problem.cloud.points, i * d), after(places, k * d), d)
             copy(after(points.normals, row * d), after(normals, k * d), d)
+            if attempt % _LENGTHWISE == 2:
+                _turn_across(after(normals, k * d), length, d)
         if call_solve_minimal(model.solve_minimal, places, normals, trial):
             squares = _squares(problem, trial, room)
             if squares < lowest:
