@@ -27,9 +27,7 @@ class _Faces:
     def __init__(self, labelling: Labelling) -> None:
         self._graph, self._shapes = labelling.graph, labelling.hypotheses
         self.regions, objective = labelling.regions(), labelling.objective
-        self.is_exact = {
-            label: objective.is_exact_fit(self._shapes[label]) for label in self.regions
-        }
+        self.is_exact = {label: objective.is_sharp(self._shapes[label]) for label in self.regions}
         self._normals = {
             label: self._graph.normal(rows)
             for label, rows in self.regions.items()

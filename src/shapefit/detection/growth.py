@@ -1,6 +1,5 @@
 """Grow regions from seeds, with a rising order of model (Besl and Jain, 1988)."""
 
-import collections
 import math
 from collections.abc import Sequence
 
@@ -11,6 +10,7 @@ from .found import Rows
 from .kernels.labels import CLUTTER
 from .kernels.points import SAMPLE
 from .labelling import Labelling
+from .objective import CREASE
 from .points import evenness, sampled
 
 SEED = 28  # points, enough to fix a noisy face
@@ -24,7 +24,7 @@ _LOOK_AHEAD = 2.5  # bands
 _SWALLOWED = 0.8  # a region that loses this share of its points gives its price back
 _TWO_SHEETS = 0.86  # the evenness of a region's distances, above which each side is tried
 _SPARSE = 1.5  # reaches; a rough neighbourhood that is this wide is clutter, and no seed
-_STRIP = 1.0  # reaches: the half width of a region that may be a strip of a thinner shape
+_STRIP = 2.0  # reaches: the half width of a region that may be a strip of a thinner shape
 _BLOCK = 256  # seeds that are screened at once
 
 
@@ -148,7 +148,7 @@ class Growth:
                 families, chosen_at = list(self._families), len(rows)
             fitted = self._look_ahead(hypothesis, rows) if stalls else rows
             hypothesis = objective.choose(fitted, [hypothesis], families)
-        if most_saved <= 0 and most_saved + self._refund(best_rows) <= 0:
+        if most_saved + self._refund(best, best_rows) <= 0:
             return False
         self._labelling.assign(best, best_rows)
         self._sizes.append(len(best_rows))
@@ -164,14 +164,16 @@ class Growth:
         beyond = self._labelling.flood(wider, rows, 2 * len(rows))[0]
         return np.union1d(rows, beyond[self._labelling.label[beyond] == CLUTTER])
 
-    def _refund(self, rows: Rows) -> float:
-        """The prices of the regions that these rows swallow."""
-        refund = 0.0
-        for label, count in collections.Counter(self._labelling.label[rows].tolist()).items():
-            if label != CLUTTER and count > _SWALLOWED * self._sizes[label]:
+    def _refund(self, new: Hypothesis, rows: Rows) -> float:
+        """The prices of the regions that these rows swallow, less the creases between them."""
+        refund, flats, counts = 0.0, 0, np.bincount(self._labelling.label[rows] + 1)[1:]
+        labels = np.flatnonzero(counts)
+        for label, count in zip(labels.tolist(), counts[labels].tolist(), strict=True):
+            if count > _SWALLOWED * self._sizes[label]:
                 old = self._labelling.hypotheses[label]
                 refund += self._objective.price(old.family, old.noise, count)
-        return refund
+                flats += old.family.is_flat
+        return refund - (0 if new.family.is_flat else max(flats - 1, 0) * CREASE)
 
 
 def seed_size(families: Sequence[Family]) -> int:

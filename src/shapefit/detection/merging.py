@@ -10,7 +10,7 @@ import numpy as np
 from .families import Family, Hypothesis
 from .found import Rows
 from .labelling import Labelling
-from .objective import is_wanted
+from .objective import CREASE, is_wanted
 from .points import sampled
 
 _HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # of the parts' misfit, or reaches
@@ -20,8 +20,8 @@ _WARPS = 3.0  # two parts of one face may differ by so many times the misfit of 
 _CURVED_SLIGHTS = 2  # a curved face's half width is no more than its radius, so it gets more
 _SEAM = 2.5  # misfits; a border that lies further from the other shape is a step
 _TOUCHING, _FOR_SEAM = 5, 4096  # the neighbours that put a point on a border; points looked at
+_BENT = 2  # times a loss of fit counts for a plane: on a true curve it would gain
 _GROWN = 1.2  # a ratio of sizes, beyond which a merged region counts as a new one
-_CREASE = 20.0  # nats: two flat faces meet in a crease far more often than they form a curve
 
 
 class _Part(NamedTuple):
@@ -112,11 +112,15 @@ class _Merger:
             small, large = large, small
         rows = np.concatenate((large.rows, small.rows))
         if joint := self._joint(small, large, rows):
-            shared = self._shared_form(large, rows)
-            change = self._objective.price(joint.family, joint.noise, len(rows))
-            change += self._change(small, joint, shared) + self._change(large, joint, shared)
-            if change < 0 and (change := change + self._prejudice(small, large, joint)) < 0:
+            change = self._total_change([small, large], joint, rows)
+            if change < 0 and (change := change + self._prejudice(small, large, joint, change)) < 0:
                 heapq.heappush(self._offers, (change, first, second, joint))
+
+    def _total_change(self, parts: list[_Part], joint: Hypothesis, rows: Rows) -> float:
+        """The largest part comes last."""
+        shared = self._shared_form(parts[-1], rows)
+        change = self._objective.price(joint.family, joint.noise, len(rows))
+        return change + sum(self._change(part, joint, shared) for part in parts)
 
     def _joint(self, small: _Part, large: _Part, rows: Rows) -> Hypothesis | None:
         worst = math.hypot(max(small.misfit, large.misfit), large.forgiven)
@@ -130,9 +134,22 @@ class _Merger:
         """A bump is judged by the width of the face that it is on, and not by its own."""
         return self._bumps(rows, large.misfit)
 
-    def _prejudice(self, small: _Part, large: _Part, joint: Hypothesis) -> float:
+    def _is_fan(self, small: _Part, large: _Part, joint: Hypothesis) -> bool:
+        """Whether a third face goes on along the curve, and the three outweigh two creases."""
+        for label in sorted(small.neighbours | large.neighbours):
+            third = self._parts[label]
+            if third is not small and third is not large:
+                rows = np.concatenate((large.rows, small.rows, third.rows))
+                whole = self._objective.choose(rows, [joint], self._families)
+                if whole and self._total_change([third, small, large], whole, rows) < -2 * CREASE:
+                    return True
+        return False
+
+    def _prejudice(self, small: _Part, large: _Part, joint: Hypothesis, change: float) -> float:
         are_flat = small.hypothesis.family.is_flat and large.hypothesis.family.is_flat
-        prejudice = _CREASE if are_flat and not joint.family.is_flat else 0.0
+        prejudice = CREASE if are_flat and not joint.family.is_flat else 0.0
+        if 0 < -change <= prejudice and self._is_fan(small, large, joint):
+            prejudice = 0.0
         if self._objective.reluctance() and is_wanted(large.hypothesis) and not is_wanted(joint):
             prejudice += self._objective.reluctance()
         return prejudice
@@ -143,7 +160,8 @@ class _Merger:
         forgiven = max(part.forgiven, shared)
         before = objective.misfit_cost(count, part.misfit, forgiven)
         after = objective.misfit_cost(count, self._misfit(joint, part.rows, own.floor), forgiven)
-        return after - before - objective.price(own.family, own.noise, count)
+        is_bent = own.family.is_flat and not joint.family.is_flat and after > before
+        return (after - before) * (_BENT if is_bent else 1) - objective.price(own.family, own.noise, count)
 
 
 def is_seamless(labelling: Labelling, rows: Rows, others: Rows) -> bool:

@@ -26,6 +26,7 @@ from .points import evenness
 
 CUT = 0.25  # nats a link, so that a lone point among another label's pays about three
 FINEST = 3e-5  # reaches: the noise of exact points, so that their faces tie at the edges
+CREASE = 20.0  # nats: two flat faces meet in a crease far more often than they form a curve
 USUAL_FORM = 0.02  # of the half width: a wall or a stem is no straighter
 
 _ENTRY = 20.0  # nats a region, for having been picked from so many tries
@@ -87,8 +88,9 @@ class Objective:
         floors: list[float] = self._floors[rows[:: len(rows) // _FOR_FLOOR + 1]].tolist()
         return sum(floors) / len(floors)
 
-    def is_exact_fit(self, hypothesis: Hypothesis) -> bool:
-        return self.is_exact and hypothesis.misfit <= 2 * self.floor
+    def is_sharp(self, hypothesis: Hypothesis) -> bool:
+        """Whether it fits about as well as the cloud allows: in an exact one, exactly."""
+        return hypothesis.misfit <= 2 * self.noise
 
     def worth(self, count: int) -> float:
         """How many independent points so many are worth."""

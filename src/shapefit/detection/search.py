@@ -116,7 +116,7 @@ class Search:
             labelling = Labelling(Objective(graph, self.families, reach, noise, scale.is_exact))
             self._find_sharp_regions(labelling, lambda done: None)
         self._allow_for_form(labelling)
-        if scale.is_exact:
+        if scale.is_exact or (graph.codimension == 1 and not labelling.objective.form.is_wavy):
             share_edges(labelling)
         return labelling
 

@@ -1,4 +1,4 @@
-"""Exact points on an edge lie on both of its faces, as the vertices of a CAD mesh do.
+"""Points on an edge lie on both of its faces, as the vertices of a CAD mesh do.
 
 The description length cannot tell whose they are. A narrow face needs them most: without its
 edges it may be one row of points, which a plane describes.
@@ -12,35 +12,49 @@ from .labelling import Labelling
 from .merging import merge
 
 _CLOSEST = 4  # the neighbours that make a region's rim
+_NARROW = 0.5  # a narrow region has so many points in its rim, for each of its own
 _CONVINCING = 4  # points of the rim that a new shape must hold, beyond those that the old one does
+# And for each of the region's points. Within noise some shape holds any rim, so only a region of
+# one row, which has an edge on each side, is then doubted.
+_HELD_EXACTLY, _HELD_IN_NOISE = 0.25, 1.2
 _TRIMMED = 0.75  # the share of the rim that each round of fitting keeps
+_NEAR, _TIGHT = 2.0, 1.2  # noises: a point on a shape; the misfit of a shape that holds its rim
 
 
 def _on_shape(labelling: Labelling, hypothesis: Hypothesis, rows: Rows) -> Rows:
-    return rows[abs(labelling.graph.distances(hypothesis.values, rows)) < labelling.objective.floor]
+    most = labelling.objective.noise * (1 if labelling.objective.is_exact else _NEAR)
+    return rows[abs(labelling.graph.distances(hypothesis.values, rows)) < most]
+
+
+def _rim(labelling: Labelling, label: int, rows: Rows) -> Rows:
+    rim = labelling.graph.nearest[rows, 1 : _CLOSEST + 1]
+    return np.unique(rim[labelling.label[rim] != label])
 
 
 def _with_rim(labelling: Labelling, label: int, rows: Rows) -> Hypothesis:
-    """The shape that also holds much of a narrow region's rim exactly, or else its own."""
-    graph, own = labelling.graph, labelling.hypotheses[label]
-    rim = graph.nearest[rows, 1 : _CLOSEST + 1]
-    rim = np.unique(rim[labelling.label[rim] != label])
-    if len(rim) < len(rows) / 2:
+    """The shape that also holds much of a narrow region's rim, or else its own."""
+    objective, own = labelling.objective, labelling.hypotheses[label]
+    rim = _rim(labelling, label, rows)
+    if len(rim) < _NARROW * len(rows):
         return own
-    fewest, trial = max(len(_on_shape(labelling, own, rim)) + _CONVINCING, len(rows) / 4), own
+    held, most = (_HELD_EXACTLY, 1) if objective.is_exact else (_HELD_IN_NOISE, _TIGHT)
+    fewest, trial = max(len(_on_shape(labelling, own, rim)) + _CONVINCING, held * len(rows)), own
     while len(rim) > fewest:
-        trial = labelling.objective.choose(np.r_[rows, rim], [trial], is_final=True) or own
-        if trial.misfit <= labelling.objective.floor:
+        trial = objective.choose(np.r_[rows, rim], [trial], is_final=True) or own
+        if trial.misfit <= most * objective.noise and trial is not own:
             return trial
-        nearest_first = np.argsort(abs(graph.distances(trial.values, rim)))
+        nearest_first = np.argsort(abs(labelling.graph.distances(trial.values, rim)))
         rim = rim[nearest_first[: int(_TRIMMED * len(rim))]]
     return own
 
 
 def _favour_the_smaller(labelling: Labelling) -> None:
-    label, sizes = labelling.label, np.r_[labelling.sizes(), len(labelling.graph)]  # clutter last
+    """Where there is noise, only narrow faces are favoured: others gain nothing but a bias."""
+    objective, label = labelling.objective, labelling.label
+    sizes = np.r_[labelling.sizes(), len(labelling.graph)]  # clutter last
     for own, rows in sorted(labelling.regions().items(), key=lambda item: -len(item[1])):
-        if labelling.objective.is_exact_fit(labelling.hypotheses[own]):
+        is_favoured = objective.is_exact or len(_rim(labelling, own, rows)) > _NARROW * len(rows)
+        if is_favoured and objective.is_sharp(labelling.hypotheses[own]):
             rim = labelling.graph.nearest[rows]
             rim = rim[sizes[label[rim]] > sizes[own]]
             label[_on_shape(labelling, labelling.hypotheses[own], rim)] = own
@@ -49,7 +63,7 @@ def _favour_the_smaller(labelling: Labelling) -> None:
 def share_edges(labelling: Labelling) -> None:
     """Give each point on an edge to the smaller face, and join what that connects."""
     for label, rows in labelling.regions().items():
-        if labelling.objective.is_exact_fit(labelling.hypotheses[label]):
+        if labelling.objective.is_sharp(labelling.hypotheses[label]):
             labelling.hypotheses[label] = _with_rim(labelling, label, rows)
     _favour_the_smaller(labelling)
     merge(labelling, labelling.objective.families, is_final=True)
