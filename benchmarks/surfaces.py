@@ -100,6 +100,13 @@ def stem(seed):
     return _scene(rng, [("cylinder", points)], 0.002)
 
 
+def bark(seed):
+    """The points of that stem, with bumps of a few millimetres."""
+    rng, points = np.random.default_rng(seed), stem(seed).points
+    waves = np.cos(points @ rng.normal(0, 20, (3, 30)) + rng.uniform(0, TURN, 30)).sum(1)
+    return points * (1 + 0.005 * np.outer(waves, (1, 1, 0)))
+
+
 def prism(seed, sides):
     """The exact wall of a regular prism of radius one, as sampled from a mesh."""
     rng, turns = np.random.default_rng(seed), np.arange(sides + 1) * TURN / sides

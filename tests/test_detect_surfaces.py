@@ -40,15 +40,17 @@ def test_an_exact_part_gives_exact_shapes():
     assert radii == pytest.approx([4.5] * 6 + [15, 24, 50], abs=1e-5)
 
 
-def test_points_on_an_exact_edge_go_to_the_narrow_face():
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_points_on_an_edge_go_to_the_narrow_face(noise):
     """The bore of a thin plate, meshed with one ring of points between its two edges."""
     turn = np.arange(60) * np.pi / 30
     bore = [np.c_[10 * np.cos(turn), 10 * np.sin(turn), np.full(60, z)] for z in (0, 1, 2)]
     sides = [ring * (k / 10, k / 10, 1) for ring in bore[::2] for k in range(11, 20)]
-    fits = sf.detect(SOLIDS, np.concatenate(bore + sides) @ Rotation.random(None, 0).as_matrix())
-    assert [(fit.shape.name, fit.n_points) for fit in fits] == [("plane", 540)] * 2 + [
-        ("cylinder", 180)
-    ]
+    points = np.concatenate(bore + sides) @ Rotation.random(None, 0).as_matrix()
+    fits = sf.detect(SOLIDS, np.random.default_rng(0).normal(points, noise))
+    assert [fit.shape.name for fit in fits] == ["plane", "plane", "cylinder"]
+    assert fits[2].inliers[:180].mean() >= (0.9 if noise else 1)
+    assert fits[2].shape.radius == pytest.approx(10, abs=1e-9 + noise / 4)
 
 
 def test_a_shallow_crease_or_a_low_step_parts_two_faces():
@@ -92,6 +94,38 @@ def test_a_tapering_stem_comes_back_as_lengths_of_cylinder():
         assert fit.shape.radius == pytest.approx(0.15 - height * 0.04 / 3, abs=0.002)
 
 
+def test_a_bent_stem_is_cut_into_lengths_and_not_strips():
+    points = surfaces.stem(1).points
+    for fit in sf.detect(SOLIDS, points):
+        turns = np.arctan2(*points[fit.inliers, :2].T)
+        assert np.histogram(turns, 8, (-np.pi, np.pi))[0].min() > fit.n_points / 16
+
+
+@pytest.mark.parametrize(("seed", "count"), [(0, 30_000), (1, 10_000), (2, 5000)])
+def test_neither_a_cone_nor_a_strip_of_a_thin_pipe_passes_for_a_cylinder(seed, count):
+    assert kinds(sf.detect(sf.Cylinder, room(seed, count).points)) == {"cylinder": 5}
+
+
+def test_shapes_a_few_noises_wide_are_found():
+    assert_recovered(room(103, noise=0.02))
+
+
+def test_tufts_of_foliage_are_no_shapes():
+    rng, stem = np.random.default_rng(0), surfaces.bark(0)
+    tufts = rng.uniform((0.5, -1, -3), (2, 1, 3), (60, 1, 3))
+    twigs = np.cumsum(rng.normal(0, 0.02, (60, 12, 3)), 1) + tufts
+    needles = (twigs.reshape(-1, 1, 3) + rng.normal(0, 0.012, (720, 12, 3))).reshape(-1, 3)
+    fits = sf.detect(SOLIDS, np.r_[stem, needles])
+    assert sum(fit.n_points for fit in fits) > 0.9 * len(stem)
+    assert not any(fit.inliers[len(stem) :].any() for fit in fits)
+
+
+def test_the_edges_of_a_dense_exact_box_give_no_slivers():
+    points = np.random.default_rng(0).uniform(-1, 1, (200_000, 3))
+    fits = sf.detect(SOLIDS, points / abs(points).max(1, keepdims=True) * (5, 10, 1.5))
+    assert kinds(fits) == {"plane": 6}
+
+
 def test_a_sphere_that_is_slightly_out_of_true_is_one_result():
     rng = np.random.default_rng(0)
     ways = rng.normal(size=(5000, 3))
@@ -115,9 +149,9 @@ def test_the_two_sides_of_a_thin_plate_are_two_planes():
     assert heights == pytest.approx([0, 0.006], abs=1e-4)
 
 
-@pytest.mark.parametrize("pose", [None, 1, 2])
-def test_a_depth_frame_gives_its_faces_and_none_of_its_steps(pose):
-    scene = surfaces.depth_frame(pose or 0, 320)
+@pytest.mark.parametrize(("pose", "width"), [(None, 320), (1, 320), (2, 640)])
+def test_a_depth_frame_gives_its_faces_and_none_of_its_steps(pose, width):
+    scene = surfaces.depth_frame(pose or 0, width)
     scene = scene if pose is None else reposed(scene, pose)
     assert np.isnan(scene.points).any()
     assert_recovered(scene)

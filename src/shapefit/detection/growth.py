@@ -86,7 +86,11 @@ class Growth:
         most = self._most_noise(floor)
         hopeless = max(_HOPELESS * most, _HOPELESS_REACHES * objective.reach)
         for rows in (wide, wide[:_NARROW_SEED]) if len(wide) > _NARROW_SEED else (wide,):
-            if start := objective.choose(rows, (), self._families, hopeless=hopeless):
+            start = objective.choose(rows, (), self._families, hopeless=hopeless)
+            is_spoilt = start and _SEED_SLACK * most < start.misfit < hopeless
+            if is_spoilt and len(self._families) > 1 and self._is_clutter[rows].any():
+                start = objective.choose_trimmed(rows, hopeless)
+            if start:
                 least = min(least, start.misfit)
                 if start.misfit < _SEED_SLACK * most and self._grow(start, rows):
                     return least

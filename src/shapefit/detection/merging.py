@@ -161,7 +161,9 @@ class _Merger:
         before = objective.misfit_cost(count, part.misfit, forgiven)
         after = objective.misfit_cost(count, self._misfit(joint, part.rows, own.floor), forgiven)
         is_bent = own.family.is_flat and not joint.family.is_flat and after > before
-        return (after - before) * (_BENT if is_bent else 1) - objective.price(own.family, own.noise, count)
+        return (after - before) * (_BENT if is_bent else 1) - objective.price(
+            own.family, own.noise, count
+        )
 
 
 def is_seamless(labelling: Labelling, rows: Rows, others: Rows) -> bool:

@@ -60,14 +60,14 @@ class Sampler:
         self._codimension = families[0].fitter.codimension
         self._shuffled = np.random.default_rng(seed).permutation(rows)
 
-    def _random(self, size: int) -> Rows:
+    def random(self, size: int) -> Rows:
         """Without repeats, which would fill each other's neighbourhoods."""
         rows = self._shuffled[:size]
         return rows[distinct(self._space.places.take(rows, 0))[0]] if len(rows) else rows
 
     def even(self, size: int) -> Rows:
         """About `size` rows, one to a cell, so that dense parts are thinned first."""
-        rows = self._random(_CANDIDATES * size)
+        rows = self.random(_CANDIDATES * size)
         if len(rows) <= size:
             return rows
         places = self._space.places.take(rows, 0)
@@ -92,7 +92,7 @@ class Sampler:
         finer, best = scale, (rows, scale)
         while finer.noise > _RESOLVED * finer.reach and size < min(len(self._rows), largest):
             size, coarser = min(_DENSER * size, largest), finer
-            denser = self._random(size)
+            denser = self.random(size)
             finer = self.scale_of(denser)
             if finer.is_scanned or finer.noise > (1 + _SHARPER) / 2 * coarser.noise:
                 break
@@ -107,7 +107,7 @@ class Sampler:
         size, is_curve = len(rows), dimension_of(self._families[0].fitter) == 1
         thick = THICK / 2 if is_curve else THICK  # one weak spot breaks a curve
         while scale.thickness > thick and (size := size // 2) >= _FEWEST:
-            sparser = self._random(size)
+            sparser = self.random(size)
             if len(sparser) < (_FEWEST / 2 if scale.thickness > THICKEST else _PLENTY):
                 break
             coarser = self.scale_of(sparser)

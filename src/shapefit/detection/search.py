@@ -44,6 +44,13 @@ class Region(NamedTuple):
     rows: Rows  # of the space
 
 
+class _Level(NamedTuple):
+    regions: list[Region]
+    is_left: Mask  # the rows that none of them explains
+    reach: float
+    is_wavy: bool
+
+
 @dataclasses.dataclass(slots=True)
 class Search:
     """For shapes of one codimension. `families` run from the cheapest to the dearest."""
@@ -69,27 +76,30 @@ class Search:
         if len(sample) <= fewest:
             return []
         sample, scale = sampler.clearest(sample, largest)
-        found, is_left, reach = self._level(sampler.graph_of(sample), rows, scale, math.inf)
+        level = self._level(sampler.graph_of(sample), rows, scale, math.inf)
+        found, dimension = level.regions, dimension_of(self.families[0].fitter)
+        # What a wavy scene leaves over is mostly the crests of its waves.
+        thickest = THICK if level.is_wavy else THICKEST
         while True:
-            left, seen = rows[is_left], int(is_left[rows.searchsorted(sample)].sum())
+            left, seen = rows[level.is_left], int(level.is_left[rows.searchsorted(sample)].sum())
+            as_dense = len(sample) / len(rows) * len(left)
             size = min(max(_DENSER * seen, USUAL_SIZE), largest, len(left))
+            densest = as_dense * (thickest * level.reach / scale.noise) ** dimension
+            if is_thick := densest < size:
+                size, seen = 0 if level.is_wavy else int(densest), max(seen, int(as_dense))
             if size <= _UNSEEN * seen + fewest:
                 return found
-            sparseness = min(len(sample) / len(rows) * len(left) / size, 1)
-            reach *= sparseness ** (1 / dimension_of(self.families[0].fitter))
-            if scale.noise > THICK * reach:
-                return found
+            reach = level.reach * min(as_dense / size, 1) ** (1 / dimension)
             sampler = Sampler(self.space, self.families, left, self.seed)
-            rows, sample, self.progress = left, sampler.even(size), lambda done: None
+            rows, sample = left, sampler.random(size) if is_thick else sampler.even(size)
             if len(sample) <= _UNSEEN * seen + fewest:  # the others are repeats
                 return found
-            more, is_left, reach = self._level(sampler.graph_of(sample), rows, scale, reach)
-            found += more
+            self.progress = lambda done: None
+            level = self._level(sampler.graph_of(sample), rows, scale, reach)
+            found += level.regions
 
-    def _level(
-        self, graph: Graph, rows: Rows, scale: Scale, widest: float
-    ) -> tuple[list[Region], Mask, float]:
-        """The regions, which rows none explains, and the reach, which is at most `widest`."""
+    def _level(self, graph: Graph, rows: Rows, scale: Scale, widest: float) -> _Level:
+        """Search one sample of the rows, with a reach of at most `widest`."""
         reach = min(widest, graph.typical_reach)
         labelling = self._label(graph, scale, reach)
         is_result = name_regions(labelling)
@@ -103,7 +113,7 @@ class Search:
             if is_result[label] and len(own):
                 if label not in doubtful or not is_slab(graph, shape, members):
                     found.append(Region(shape, graph.band * shape.noise, members))
-        return found, is_left, reach
+        return _Level(found, is_left, reach, labelling.objective.form.is_wavy)
 
     def _label(self, graph: Graph, scale: Scale, reach: float) -> Labelling:
         is_known = scale.thickness <= THICKEST or scale.noise < 2 * np.median(graph.rounding)
