@@ -20,7 +20,7 @@ from .steps import steps_of
 _KEPT = 0.999  # of normal noise in a band: 3.3 deviations, where the distance is one number
 _WILDEST = 1e50  # spreads; marks for "no data" lie further out, and their squares would overflow
 _FOR_FRAME = 1024  # rows
-_FOR_ROUNDING = 2**14
+_FOR_ROUNDING = 2**14  # rows, so that each of a thousand levels holds several
 _NOTHING = np.empty(0)
 
 

@@ -30,7 +30,7 @@ _CAPS = (1.2, 1.2, 3.0)  # the most noise of a region in each sweep, over the cl
 _ROUGHEST = 0.03  # reaches: the same in a last sweep, for rough faces among smooth ones
 _FATTEST = 0.22  # reaches: and in any sweep, or a band would fill its neighbourhoods
 _AMID_CLUTTER = 0.04  # reaches: the noise that is assumed where the probes met only clutter
-_WAVY_ROUNDS = 2
+_WAVY_ROUNDS = 2  # of merging: flat faces alone, and then all
 _STAY = 2.0  # nats: a wavy surface may get this much thicker by merging, and not turn to clutter
 _THRESHOLD_NOISES, _THRESHOLD_FORMS = 2, 3  # how many of each a given threshold holds at least
 _DENSER = 4  # each sample than the last
@@ -110,9 +110,9 @@ class Search:
         found = []
         for label, own in enumerate(grouped(labels, len(is_result))):
             shape, members = labelling.hypotheses[label], rows[own]
-            if is_result[label] and len(own):
-                if label not in doubtful or not is_slab(graph, shape, members):
-                    found.append(Region(shape, graph.band * shape.noise, members))
+            is_kept = is_result[label] and len(own) > 0
+            if is_kept and not (label in doubtful and is_slab(graph, shape, members)):
+                found.append(Region(shape, graph.band * shape.noise, members))
         return _Level(found, is_left, reach, labelling.objective.form.is_wavy)
 
     def _label(self, graph: Graph, scale: Scale, reach: float) -> Labelling:

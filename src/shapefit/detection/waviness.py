@@ -11,7 +11,7 @@ from .objective import USUAL_FORM, Form
 from .points import sampled
 
 _WHITE, _WAVY = 0.03, 0.3  # correlations of neighbours' residuals that count as none, and as all
-_NEIGHBOURS, _SAMPLE = 4, 1024
+_NEIGHBOURS, _SAMPLE = 4, 1024  # the adjacent points; enough to tell a correlation of 0.03
 _SIZEABLE, _ENOUGH = 50, 10  # under ten regions of fifty points prove little
 # A region ends where its form error reaches the noise, so the noise over its radius is the slope
 # of that error. This many times as much is forgiven.
