@@ -177,6 +177,15 @@ def test_clutter_that_falls_in_the_band_does_not_count(name):
     assert found == pytest.approx(size, rel=0.01 if measure == "length" else 0.03)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_sparse_tip_does_not_let_strays_lengthen_a_pipe(seed):
+    rng = np.random.default_rng(seed)
+    turn, height = rng.uniform((0, -0.5), (2 * pi, 2), (6000, 2)).T
+    mitred = revolved(turn, 0.5, height)[height > 0.5 * cos(turn)]
+    points = posed(np.vstack([mitred, rng.uniform(-2, 3, (4000, 3))]), rng)
+    assert 2.4 < sf.extent(sf.ransac("cylinder", points), points).length < 2.525
+
+
 def test_a_fit_that_does_not_say_which_points_it_used(tmp_path):
     rng = np.random.default_rng(0)
     turn = rng.uniform(0, 3, 2000)

@@ -14,7 +14,7 @@ _SAMPLE = 8192
 _FLANK_START, _FLANK_END = 2, 6  # in thresholds: clear of the shape's tails, yet like its band
 _FLANK_WIDTH = _FLANK_END - _FLANK_START
 _MARGIN = 2.0  # clutter comes in clumps, so the band may hold more than its flanks do
-_FEWEST_TRIED, _MOST_TRIED = 8, 32  # of the sparse inliers; fewer tell nothing
+_FEWEST_TRIED, _MOST_TRIED = 8, 32  # of the sparse inliers; so few strays may be missed
 
 
 def clutter_of(fit: Fit[Any], points: Array, rows: Indices | None = None) -> float:
@@ -33,7 +33,7 @@ def clutter_of(fit: Fit[Any], points: Array, rows: Indices | None = None) -> flo
     expected = stride * len(beside) / _FLANK_WIDTH
     inliers = sample[distances <= 1 if fit.inliers is None else fit.inliers[::stride]]
     most = _MARGIN * (expected + 2 * math.sqrt(expected))
-    return min(most, stride * _strays_among(inliers, beside))
+    return min(most, max(stride * _strays_among(inliers, beside), _MOST_TRIED))
 
 
 def _strays_among(inliers: Array, beside: Array) -> float:
