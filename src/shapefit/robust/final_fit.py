@@ -50,6 +50,7 @@ from .options import Options
 from .workbench import Mask, Rows
 from .yardsticks import Yardstick
 
+_DRIFTED, _FEW_LOST = 0.98, 5  # a set that settles keeps this share of its points, but for a few
 _MOST_ROUNDS = 200  # only a bound: one or two are usual
 _FEW = 2**14  # copying so few points costs less than compiling the passes that take a mask
 _FEW_INLIERS = 64  # may lie on several shapes of any kind
@@ -94,7 +95,8 @@ def refit_inliers(
     """Refit until the inliers no longer change.
 
     Each round of a geometric fit lowers the truncated sum of squares, so it ends. Other fits may
-    cycle, and then end on the fit of their last set. `mask` is the shape's inliers, if known.
+    cycle, and then end on the fit of their last set. Or their bias may lose points, whose loss adds
+    to the bias; they then end on their fullest set. `mask` is the shape's inliers, if known.
     """
     if mask is None:
         gate = functools.partial(_within, fitter, shape, threshold, yardstick)
@@ -102,9 +104,15 @@ def refit_inliers(
     else:
         selected = ArraySource(**vars(source) | {"mask": mask})
     earlier, is_masked = None, fitter.reads_once and source.count > _FEW
+    fullest = None
     for left in range(_MOST_ROUNDS, -1, -1):
         inliers = selected if is_masked else compacted(selected)
         fit = fitter.fit(inliers, shape if fitter.takes_start else None)
+        if fullest is None or fit.n_points > fullest[0].n_points:
+            fullest = fit, mask
+        elif fit.n_points < _DRIFTED * fullest[0].n_points - _FEW_LOST and not fitter.takes_start:
+            fit, mask = fullest
+            break
         shape = fit.shape
         gate = functools.partial(_within, fitter, shape, threshold, yardstick)
         selected, following = source.select(gate)

@@ -16,7 +16,7 @@ from .floors import Floor
 
 FLAT_PAIRS = 0.33  # an ellipse that runs along two edges has 0.45, and a noisy half circle 0.2
 _FLAT_SHARE = 0.4  # of a shape's points; under a half, for that ellipse's sake
-_NEARLY_ALL = 0.85  # the same, within the shape's own band, which holds most of any shallow arc
+_NEARLY_ALL = 0.85  # as many as it has, in its own band; a line holds most of any shallow arc
 LEAST_LEFT = 8  # points beyond a sample; with fewer, no other shape could stand out
 _NEARLY_AS_GOOD = 2.0  # times the shape's rms; a real table or edge is a little warped
 _TAILS = 1.5  # bands; of a million points, seven lie farther
@@ -90,7 +90,8 @@ def _rival(
     if not (found and found.stands_out == BY_CONTRAST):
         return None
     shared = flats.points[own & found.inliers]
-    if len(shared) < (_NEARLY_ALL if threshold else _FLAT_SHARE) * own.sum():
+    is_lesser = threshold and found.count < _NEARLY_ALL * winner.count
+    if is_lesser or len(shared) < _FLAT_SHARE * winner.count:
         return None
     breadths = np.linalg.svd((shared - shared.mean(0)) / winner.band, compute_uv=False)
     if breadths[-1 - fitter.codimension] ** 2 < len(shared):  # a rough pole lies in any plane
