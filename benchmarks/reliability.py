@@ -1,13 +1,16 @@
-"""How often fits find the right answer: `python -m benchmarks.reliability [optimum|robust]`."""
+"""How often fits are right: `python -m benchmarks.reliability [optimum|robust|flaws] [NAME...]`."""
 
 import math
 import sys
+import time
+from collections import Counter
 
 import numpy as np
 
 import shapefit as sf
 from shapefit.catalog import shape_names
 
+from .robust_families import FAMILIES, verdict
 from .scenes import clutter, scene, with_noise
 
 NOISE = 0.01
@@ -81,7 +84,19 @@ def robust_table(names, runs=100):
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
+def flaws_table(names, runs=100):
+    print("| Family | Right | Refused | Noted | Wrong, with no note | A run |\n" + "|---" * 6 + "|")
+    for name in names or FAMILIES:
+        verdict(name, runs)  # which compiles
+        start = time.process_time()
+        counts = Counter(verdict(name, seed) for seed in range(runs))
+        cells = " | ".join(str(counts[key]) for key in ("right", "refused", "noted", "silent"))
+        took = 1000 * (time.process_time() - start) / runs
+        print(f"| {name.replace('_', ' ')} | {cells} | {took:.1f} ms |", flush=True)
+
+
 if __name__ == "__main__":
-    for label, table in (("optimum", optimum_table), ("robust", robust_table)):
+    tables = {"optimum": optimum_table, "robust": robust_table, "flaws": flaws_table}
+    for label, table in tables.items():
         if sys.argv[1:2] in ([], [label]):
             table(sys.argv[2:])

@@ -4,7 +4,6 @@ import _thread
 import math
 import signal
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +13,6 @@ from benchmarks.reliability import is_recovered
 from benchmarks.scenes import clutter, scene, with_noise
 from shapefit.catalog import shape_names
 
-SCANS = Path(__file__).parents[2] / "shared/data/scans"
-needs_scans = pytest.mark.skipif(not SCANS.exists(), reason="../shared/data is absent")
 CIRCLE = sf.ImplicitModel(lambda x, y: (x * x + y * y, x, y, 1))
 
 
@@ -225,29 +222,22 @@ def test_bad_points_are_named(threshold):
             sf.ransac(sf.Circle, points, threshold=threshold)
 
 
-def test_ctrl_c_ends_a_long_search(request):
+@pytest.mark.parametrize("is_batch", [False, True])
+def test_ctrl_c_ends_a_long_search(request, is_batch):
     # A shell starts background jobs with the signal ignored.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     points = np.random.default_rng(0).random((2000, 2))
-    sf.ransac(sf.Ellipse, points, threshold=0.1)  # compile first
+
+    def search(**options):
+        if is_batch:
+            return sf.fit_many(sf.Ellipse, [points] * 4, robust=True, **options)
+        return sf.ransac(sf.Ellipse, points, **options)
+
+    search(threshold=0.1)  # compile first
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        sf.ransac(sf.Ellipse, points, threshold=1e-12, max_trials=10**8)
-
-
-@needs_scans
-@pytest.mark.parametrize("number", [101, 102, 104, 109])
-def test_nist_sphere_scans(number):
-    fit = sf.ransac(sf.Sphere, np.loadtxt(SCANS / f"SPH{number}.xyz"))
-    assert fit.shape.radius == pytest.approx(0.05, abs=0.0004)
-
-
-@needs_scans
-def test_the_pine():
-    points = sf.read_points(SCANS / "pine.laz")
-    trunk = points[(points[:, 2] > 1.15) & (points[:, 2] < 1.45), :2]
-    assert sf.ransac(sf.Circle, trunk).shape.radius == pytest.approx(0.127, abs=0.002)
+        search(threshold=1e-12, max_trials=10**8)
 
 
 def test_a_handful_of_whole_numbers():
@@ -295,3 +285,50 @@ def test_many_weighted_points_with_every_field_held_or_none():
         assert np.array_equal(fit.inliers, abs(distances) <= 0.03)
         assert fit.shape.radius == pytest.approx(truth.radius, abs=3e-4)
     assert fit.stderr["radius"] == 0
+
+
+def test_few_clean_points_end_soon_and_say_that_they_are_few():
+    turn = np.arange(7) * 2 * np.pi / 7
+    for seed in range(20):
+        points = np.random.default_rng(seed).normal(10 * np.c_[np.cos(turn), np.sin(turn)], 0.01)
+        fit = sf.ransac(sf.Circle, points)
+        assert (fit.n_points, fit.trials < 2000) == (7, True)
+        assert "too few points to tell an outlier" in fit.notes[0]
+
+
+@pytest.mark.parametrize("threshold", [0.03, None])
+def test_a_start_is_tried_first_and_a_bad_one_does_no_harm(threshold):
+    truth, points = cluttered("circle", inliers=100, outliers=900)
+    fit = sf.ransac(sf.Circle, points, threshold=threshold, start=truth, max_trials=1)
+    assert fit.inliers[:100].mean() > 0.95
+    fit = sf.ransac(sf.Circle, points, threshold=threshold, start=sf.Circle((50, 50), 1))
+    assert fit.inliers[:100].mean() > 0.95
+    with pytest.raises(sf.FitError, match="start must be a circle"):
+        sf.ransac(sf.Circle, points, start=sf.Line((0, 0), (1, 0)))
+
+
+def test_normals_that_would_not_be_used_are_refused():
+    points = cluttered("sphere")[1]
+    with pytest.raises(sf.FitError, match="leave normals out"):
+        sf.ransac(sf.Sphere, points, normals=points)
+
+
+@pytest.mark.parametrize("threshold", [0.01, None])
+def test_points_that_fix_no_shape_are_refused_as_by_fit(threshold):
+    corners = [(x, y, z) for x, y in ((10, 0), (0, 10), (-10, 0), (0, -10)) for z in (0, 10)]
+    with pytest.raises(sf.FitError, match="no unique cylinder"):
+        sf.ransac(sf.Cylinder, np.random.default_rng(0).normal(corners, 0.001), threshold=threshold)
+
+
+def test_an_error_advises_only_what_can_help():
+    points = np.random.default_rng(0).random((30, 2))
+    with pytest.raises(sf.FitError, match="raise max_trials"):
+        sf.ransac(sf.Line, points, max_trials=10)
+    with pytest.raises(sf.FitError, match=r"if there is one, give a threshold$"):
+        sf.ransac(sf.Line, points)  # every pair of points has been tried
+
+
+@pytest.mark.parametrize("given", [True, False])
+@pytest.mark.parametrize("name", ["rectangle", "box"])
+def test_a_side_that_no_sample_lay_on_is_found(name, given):
+    assert all(is_recovered(name, seed, 0.35, given) for seed in range(6))

@@ -1,0 +1,85 @@
+"""`ransac`, with nothing tuned, on data with the flaws of real measurements and on real scans."""
+
+import numpy as np
+import pytest
+
+import shapefit as sf
+from benchmarks.robust_families import FAMILIES, verdict
+
+SLOW = ("only_clumps", "rare_ellipsoid", "rare_torus", "stem_among_branches", "pipe_in_a_corner")
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_a_family_is_right_or_says_that_it_may_not_be(name):
+    verdicts = [verdict(name, seed) for seed in range(3 if name in SLOW else 10)]
+    assert "silent" not in verdicts
+    assert verdicts.count("right") >= int(FAMILIES[name][1] * len(verdicts))
+
+
+def test_the_inlier_test_respects_sigma():
+    rng, x = np.random.default_rng(0), np.linspace(0, 10, 200)
+    sigma = np.where(np.arange(200) % 2, 0.1, 0.001)
+    y = rng.normal(0, sigma)
+    y[10] = y[11] = 0.05  # fifty deviations for one, and half of one for the other
+    fit = sf.ransac(sf.Line, np.c_[x, y], sigma=sigma)
+    assert fit.inliers[10:12].tolist() == [False, True]
+    assert fit.n_points > 195
+
+
+def test_a_thick_slice_leaves_out_what_lies_against_its_face():
+    rng = np.random.default_rng(0)
+    turn, radii = rng.uniform(0, 2 * np.pi, 660), np.r_[rng.normal(1, 0.01, 600), [1.15] * 60]
+    points = np.c_[radii * np.cos(turn), radii * np.sin(turn), rng.uniform(-0.3, 0.3, 660)]
+    fit = sf.ransac(sf.Circle3D, points)
+    assert not fit.inliers[600:].any()
+    assert fit.shape.radius == pytest.approx(1, abs=0.002)
+
+
+def test_a_rough_pole_is_not_set_aside_as_a_plane():
+    rng = np.random.default_rng(0)
+    turn = rng.uniform(0, 2 * np.pi, 1500)
+    sizes, heights = (
+        np.repeat([0.04, 0.2], [1200, 300]),
+        np.r_[rng.uniform(0, 5, 1200), rng.uniform(6, 7, 300)],
+    )
+    points = np.c_[sizes * np.cos(turn), sizes * np.sin(turn), heights]
+    fit = sf.ransac(sf.Cylinder, rng.normal(points, np.repeat([0.02, 0.005], [1200, 300])[:, None]))
+    assert fit.inliers[:1200].mean() > 0.95
+
+
+def cloud(shared_data, name):
+    return np.load(shared_data / "clouds" / f"{name}.npz")["points"]
+
+
+@pytest.mark.parametrize("number", [101, 102, 104, 109])
+def test_nist_sphere_scans(shared_data, number):
+    fit = sf.ransac(sf.Sphere, np.loadtxt(shared_data / "scans" / f"SPH{number}.xyz"))
+    assert fit.shape.radius == pytest.approx(0.05, abs=0.0004)
+
+
+def test_the_pine(shared_data):
+    points = sf.read_points(shared_data / "scans" / "pine.laz")
+    trunk = points[(points[:, 2] > 1.15) & (points[:, 2] < 1.45), :2]
+    assert sf.ransac(sf.Circle, trunk).shape.radius == pytest.approx(0.127, abs=0.002)
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_the_mug_and_not_its_table(shared_data):
+    points = sf.read_points(shared_data / "scans" / "table_scene_mug_stereo_textured.pcd")
+    assert sf.ransac(sf.Cylinder, points).shape.radius == pytest.approx(0.039, abs=0.001)
+
+
+def test_a_slice_of_a_trunk(shared_data):
+    fit = sf.ransac(sf.Circle3D, cloud(shared_data, "slices/dbh"))
+    assert fit.shape.radius == pytest.approx(0.143, abs=0.002)
+
+
+@pytest.mark.parametrize("height", [1.3, 3, 5])
+def test_a_spruce_among_its_branches(shared_data, height):
+    fit = sf.ransac(sf.Cylinder, cloud(shared_data, f"slices/spruce-{height}"))
+    assert fit.shape.radius == pytest.approx(0.128 - 0.0072 * height, abs=0.015)
+
+
+def test_a_lamp_post_leans(shared_data):
+    fit = sf.ransac(sf.Cylinder, cloud(shared_data, "slices/lamppost"))
+    assert np.degrees(np.arccos(abs(fit.shape.direction[2]))) == pytest.approx(2.4, abs=0.3)
