@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ...errors import FitError
 from ...jit.compiler import inlined
+from ...results.extents.sides import shows_a_corner
 from ..kernels.refitting import OUTGROWN
 from ..kernels.significance import BY_CONTRAST, NOT_AT_ALL
 from ..kernels.trials import chance_of_clean_sample
@@ -193,6 +194,9 @@ class Findings:
         if found and not found.is_settled:
             found = self._unsettled(found)
         if found and is_chain_of_clumps(self.search, found):
+            found.stands_out = NOT_AT_ALL
+        has_sides = found and found.stands_out and self.search.traits.has_sides
+        if found and has_sides and not shows_a_corner(found.shape, self.search.points, found.band):
             found.stands_out = NOT_AT_ALL
         if found and self.search.is_stopped:
             self._stopped_at = found
