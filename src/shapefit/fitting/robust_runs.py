@@ -1,5 +1,6 @@
 """Robust fits of many groups: the plain cases in compiled runs, and then the rest one by one."""
 
+import contextlib
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
@@ -113,6 +114,16 @@ def _fit_run(
     )
 
 
+@contextlib.contextmanager
+def _cancelling(options: Options) -> Iterator[None]:
+    """If this thread fails, end the searches of the others, whose results will not be read."""
+    try:
+        yield
+    except BaseException:
+        options.is_cancelled = True
+        raise
+
+
 def fit_robustly(
     fitter: Fitter,
     groups: Groups,
@@ -140,5 +151,11 @@ def fit_robustly(
     for run in runs:
         is_open[run.rows] = run.confidences == 0
     left = np.flatnonzero(is_open).tolist()
-    outcomes = each(lambda k: fit_one(left[k], seeds[left[k]]), len(left))
+
+    def fit_left(k: int) -> Outcome:
+        with _cancelling(options):
+            return fit_one(left[k], seeds[left[k]])
+
+    with _cancelling(options):  # Ctrl-C may also come while this thread waits for the others
+        outcomes = each(fit_left, len(left))
     return runs, dict(zip(left, outcomes, strict=True))

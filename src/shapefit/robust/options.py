@@ -24,6 +24,8 @@ class Options:
     stop_rms: float | None = None
     limits: Mapping[str, Any] | None = None
     rng: Any = 0
+    # Set by a batch on Ctrl-C, which its other threads do not hear.
+    is_cancelled: bool = dataclasses.field(default=False, init=False)
 
     def __post_init__(self) -> None:
         for name in ("threshold", "stop_rms"):

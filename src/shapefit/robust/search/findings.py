@@ -94,7 +94,8 @@ class Findings:
 
     @property
     def trials_left(self) -> int:
-        return 0 if self.search.is_stopped else self.most_trials - self.search.trials
+        is_over = self.search.is_stopped or self.search.options.is_cancelled
+        return 0 if is_over else self.most_trials - self.search.trials
 
     @property
     def ran_out(self) -> bool:
