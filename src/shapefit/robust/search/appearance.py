@@ -19,6 +19,7 @@ _TAIL = 0.006  # of the inliers: twice the normal noise that lies beyond their b
 _BARE = 0.04  # of the inliers; past an arc that has bent to an oval, one more band holds more
 _MOMENT_SLACK = 0.02, 0.12  # what a little clutter and the cut at three deviations change
 _PATCHY = 3.5  # over √n; independent neighbours correlate better once in 300 times
+_NEIGHBOURS = 4  # show clumps that overlap, in a band that has no contrast to speak for it
 _CURVE_GAP, _SURFACE_GAP = 20.0, 5.0  # times the usual gap; chance leaves none so wide
 _IN_TWO_PIECES = 0.8  # of a real shape's points, even if something hides its middle
 
@@ -75,12 +76,15 @@ def is_patchy(search: Search, candidate: Candidate) -> bool:
     """Whether neighbours have like residuals, as in a band that holds clumps or other shapes."""
     if candidate.count < MANY:
         return False
+    several = _NEIGHBOURS if candidate.stands_out == BY_MAJORITY else 1
     if candidate.correlation is None:
         feet, distances = search.feet_of(candidate, WITNESSES)
         distances -= distances.mean()
-        together = distances @ distances[_squared_gaps(feet).argmin(1)]
+        gaps = _squared_gaps(feet)
+        nearest = gaps.argpartition(several)[:, :several] if several > 1 else gaps.argmin(1)[:, None]
+        together = distances @ distances[nearest].mean(1)
         candidate.correlation = float(together / (distances @ distances + 1e-300))
-    return candidate.correlation > _PATCHY / math.sqrt(min(candidate.count, WITNESSES))
+    return candidate.correlation > _PATCHY / math.sqrt(several * min(candidate.count, WITNESSES))
 
 
 def is_chain_of_clumps(search: Search, candidate: Candidate) -> bool:

@@ -35,7 +35,7 @@ _BLURRED = 0.8  # of what form error leaves there, since noise blurs its law
 _LEAST_RESIDUAL = 0.25  # of a band, or about one deviation; rounding can make all seem smaller
 
 # What the points of a doubtful shape count for, beside those of a clear one.
-_WORTH_UNCONTRASTED, _WORTH_IN_PATCHES = 0.5, 0.15  # a fat band gathers points too easily
+_WORTH_UNCONTRASTED, _WORTH_IN_PATCHES = 0.5, 0.05  # a fat band gathers points too easily
 _WORTH_IF_MARGINAL = 0.25  # among branches, chance shapes have up to twice the stem's points
 
 
