@@ -27,6 +27,8 @@ from .subsample import empty_table, hashed, slot_of, unit_of
 NOT_AT_ALL, BY_MAJORITY, BY_CONTRAST = range(3)  # how a shape stands out
 
 FALSE_ALARMS = 0.01  # a call
+_PLACES, _WIDTHS = 4.0, 20.0  # spreads that a parameter ranges over; bands that differ enough
+_SLENDER = 0.2  # of the extent; a wider band has so few places that chains of clumps would pass
 _CORE = 0.7  # of the band: two deviations, with 95% of the points and less clutter
 _WINDOW = 3.0  # bands; where the flanks end
 _WINDOWS = 3  # sparse points on a sharp shape show only against wider flanks, each thrice the last
@@ -58,6 +60,13 @@ def log_choose(count: float, chosen: float) -> float:
 def needed_surprise(count: float, free: float) -> float:
     """There is a test for each sample of `free` points, and each number of inliers."""
     return log_choose(count, free if free < count else count) + math.log(count / FALSE_ALARMS)
+
+
+@inlined
+def _needed_by_resolution(search: Search, band: float) -> float:
+    """However many the points are, shapes that differ by less than a band are one test."""
+    places = _PLACES * larger(search.state.spread / band, 1.0)
+    return search.estimator.freedom * math.log(places) + math.log(_WIDTHS / FALSE_ALARMS)
 
 
 @inlined
@@ -136,6 +145,8 @@ def _vote(search: Search, shape: Floats, band: float, window: float, most: int) 
         best.votes = votes
     if votes > 1 or window * band > best.extent:  # such flanks end outside the cloud
         return votes > 1
+    if band < _SLENDER * best.extent and votes * needed > _needed_by_resolution(search, band):
+        return True
     return _surprise_in_even_clutter(counts, cells, free, chance) > needed
 
 

@@ -81,7 +81,9 @@ def is_patchy(search: Search, candidate: Candidate) -> bool:
         feet, distances = search.feet_of(candidate, WITNESSES)
         distances -= distances.mean()
         gaps = _squared_gaps(feet)
-        nearest = gaps.argpartition(several)[:, :several] if several > 1 else gaps.argmin(1)[:, None]
+        nearest = (
+            gaps.argpartition(several)[:, :several] if several > 1 else gaps.argmin(1)[:, None]
+        )
         together = distances @ distances[nearest].mean(1)
         candidate.correlation = float(together / (distances @ distances + 1e-300))
     return candidate.correlation > _PATCHY / math.sqrt(several * min(candidate.count, WITNESSES))

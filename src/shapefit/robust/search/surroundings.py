@@ -66,11 +66,11 @@ class Surroundings:
                     wider.stands_out = wider.stands_out or piece.stands_out
                 found.keep(wider)
 
-    def _look_beside(self, new: Candidate) -> None:
+    def _look_beside(self, best: Candidate) -> None:
         """Among clutter, a fit has several minima close together."""
-        rows, far = np.flatnonzero(new.inliers), new.residuals > WIDER * new.band
+        rows, far = np.flatnonzero(best.inliers), best.residuals > WIDER * best.band
         for _ in range(_MINIMA):
-            bands = self._found.floor.everywhere, new.band / SHARPER
+            bands = self._found.floor.everywhere, best.band / SHARPER
             self._found.run(_INNER_TRIALS // 2, rows, ignored=far, bands=bands)
 
     def _look_inside(self, outer: Candidate) -> Candidate | None:
@@ -81,12 +81,13 @@ class Surroundings:
         if outer.count < _FEW_INLIERS:  # whose normals are poor, but whose worst stand out
             found.keep(search.refit(outer.shape, outer.rms, bands[0]))
         is_plain = looks_normal(outer, search.fitter.codimension)
+        is_clear = is_plain and is_thin(outer) and outer.count >= WITNESSES
         inner = found.run(
             _INNER_TRIALS if is_plain else _THOROUGH_INNER_TRIALS,
             np.flatnonzero(outer.inliers),
             ignored=~outer.inliers,
             least_share=max(found.least_share, LEAST_SHARE * outer.count / search.count),
-            least_score=_CORE_SCORE * outer.count * (is_plain and outer.count >= WITNESSES),
+            least_score=_CORE_SCORE * outer.count * is_clear,
             bands=bands,
         )
         return inner if inner and inner.stands_out and inner.count < outer.count else None
