@@ -149,7 +149,9 @@ class Samples(NamedTuple):
         return block[HEAD:][: int(block[0]) * columns].reshape(-1, columns)
 
 
-def room_for_groups(counts: NDArray[np.int64], columns: int, weighted: bool) -> Samples:
+def room_for_groups(
+    counts: NDArray[np.int64], columns: int, weighted: bool, is_flat: bool = False
+) -> Samples:
     """Samples yet to be written. One large array gets large pages, and so fills far sooner."""
     starts = np.zeros(len(counts) + 1, np.int64)
     np.cumsum(rooms_for(counts, columns, weighted), out=starts[1:])
@@ -157,7 +159,11 @@ def room_for_groups(counts: NDArray[np.int64], columns: int, weighted: bool) -> 
 
 
 def sample_groups(
-    chunk: Chunk, bounds: NDArray[np.int64], present: NDArray[np.int64], room: Samples | None = None
+    chunk: Chunk,
+    bounds: NDArray[np.int64],
+    present: NDArray[np.int64],
+    room: Samples | None = None,
+    is_flat: bool = False,
 ) -> Samples:
     """Of the rows between `bounds`, of which `present` have weight."""
     samples = room or room_for_groups(present, chunk.points.shape[1], len(chunk.weights) > 0)
@@ -191,7 +197,7 @@ def pieces_at_hand(source: Source) -> list[Piece]:
     return [Piece(points, weights, source.count)] if (weights > 0).all() else []
 
 
-def piece_of(chunk: Chunk, present: int, total: int) -> Piece:
+def piece_of(chunk: Chunk, present: int, total: int, is_flat: bool = False) -> Piece:
     """Without weights, these are the rows that a sample of all `total` points at once takes."""
     (count, d), weights = chunk.points.shape, chunk.weights
     if len(weights):
