@@ -325,10 +325,9 @@ def hip_roof(r):
 
 @family()
 def stepped_shaft(r):
-    thinner = tube(r, 700, r.uniform(9, 9.8), 20) - (0, 0, 20)
-    return Case(
-        "cylinder", posed(r, noisy(r, tube(r, 1200, 10, 30), 0.01), noisy(r, thinner, 0.01))
-    )
+    step, counts = r.uniform(0.2, 1), (1200, 700, 400)[: r.integers(2, 4)]
+    parts = [tube(r, n, 10 - k * step, 20) - (0, 0, 20 * k) for k, n in enumerate(counts)]
+    return Case("cylinder", posed(r, *(noisy(r, part, 0.01) for part in parts)))
 
 
 @family()
@@ -353,6 +352,12 @@ def ellipse_in_a_frame(r):
     egg = arc(r.uniform(0, TAU, 200), 1) * (12, 7)
     edges = [box(r, 250, (-30, y), (30, y)) for y in (-20, 20)]
     return Case("ellipse", posed(r, *(noisy(r, part, 0.1) for part in (egg, *edges))), plain=True)
+
+
+@family(right=0.9)
+def arc_among_clumps(r):
+    bow = noisy(r, arc(r.uniform(0, 4.5, 120), 0.45), 0.006)
+    return Case("circle", [bow, clumps(r, 8, 110, (-1.1, -1.1), (1.1, 1.1), 0.07)])
 
 
 # Few or noisy points

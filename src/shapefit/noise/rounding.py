@@ -32,7 +32,7 @@ _DECIMAL_ROWS = 16  # most of them end in a zero once in 10⁹ times
 
 _ON_LEVEL = 3  # equal values that make a level; symmetry alone makes pairs
 LEVELLED = 0.75  # the share of values on levels; the rest may be outliers from elsewhere
-COARSE = 0.03  # of the points' spread; depth cameras, the coarsest instruments, stay below it
+_COARSE = 0.03  # of the points' spread; depth cameras, the coarsest instruments, stay below it
 COARSE_PAIR = 1e-3  # the same for only two levels, which are more often two faces
 _MOST_SHELVES = 12  # nobody builds, or probes, more levels than these so far apart
 _ALIKE = 4.0  # the steps of one grid, as of voxels, differ by less than this factor
@@ -164,7 +164,7 @@ def _without_design(points: Array, steps: Array, grid: Array, tolerances: list[f
         values = points[:, axis]
         level = np.rint((values - values[0]) / max(steps[axis], tolerances[axis]))
         _, level, counts = np.unique(level, return_inverse=True, return_counts=True)
-        is_coarse = steps[axis] > COARSE * spread and len(counts) <= _MOST_SHELVES
+        is_coarse = steps[axis] > _COARSE * spread and len(counts) <= _MOST_SHELVES
         if len(counts) <= 2 or (is_coarse and _is_stacked(np.delete(points, axis, 1), level)):
             kept[axis] = steps.min() if steps.min() < steps[axis] else 0.0
     return kept

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...data.arrays import Array
 from ..kernels.significance import BY_MAJORITY
-from ..workbench import Candidate, Search
+from ..workbench import Candidate, Mask, Rows, Search
 
 WITNESSES = 128  # inliers, among which neighbours are sought
 MANY = 64  # inliers; the looks of fewer are mostly chance
@@ -89,6 +89,17 @@ def is_patchy(search: Search, candidate: Candidate) -> bool:
     return candidate.correlation > _PATCHY / math.sqrt(several * min(candidate.count, WITNESSES))
 
 
+def _sizes_of_pieces(is_linked: Mask) -> Rows:
+    """Rising. Each point takes the least label among its neighbours, until none changes."""
+    labels, before = np.arange(len(is_linked), dtype=np.int16), None
+    while before is None or (labels != before).any():
+        least = np.where(is_linked, labels, labels[:, None]).min(1)
+        before, labels = labels, np.minimum(least, labels)
+        np.minimum.at(labels, before, least)  # its old piece follows it
+        labels = labels[labels]
+    return np.sort(np.bincount(labels))
+
+
 def is_chain_of_clumps(search: Search, candidate: Candidate) -> bool:
     """Whether it only joins some of the clumps that there are, as any shape can."""
     if candidate.stands_out != BY_MAJORITY or candidate.count < FEW_FOR_CLUMPS:
@@ -100,8 +111,5 @@ def is_chain_of_clumps(search: Search, candidate: Candidate) -> bool:
     squares = _squared_gaps(search.feet_of(candidate, WITNESSES)[0])
     is_curve = search.fitter.columns - search.fitter.codimension == 1
     link = (_CURVE_GAP if is_curve else _SURFACE_GAP) ** 2 * float(np.median(squares.min(1)))
-    reach = (squares < max(link, 1.0)) + np.eye(len(squares), dtype=np.float32)
-    for _ in range(len(reach).bit_length()):  # each squaring doubles the paths' length
-        reach = np.sign(reach @ reach)
-    pieces = np.sort(np.bincount(reach.argmax(1)))
-    return bool(pieces[-2:].sum() < _IN_TWO_PIECES * len(reach))
+    pieces = _sizes_of_pieces(squares < max(link, 1.0))
+    return bool(pieces[-2:].sum() < _IN_TWO_PIECES * len(squares))

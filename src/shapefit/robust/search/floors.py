@@ -5,15 +5,18 @@ import math
 import numpy as np
 
 from ...data.arrays import Array
-from ...noise.rounding import COARSE, COARSE_PAIR, LEVELLED, axis_steps
+from ...noise.rounding import COARSE_PAIR, LEVELLED, axis_steps
+from ..kernels.scoring import surprise
 from ..workbench import Candidate, Search
 
 _STEPS = 1.5  # a band of so many steps ends between two levels
 _FEW_LEVELS = 4  # a shape that crosses more cannot hide in one, so its residuals show the rounding
 _SHEETS = 2.0  # times a shape's points lie within its steps, if it is one sheet of several
 _APART, _EXACT = 8.0, 1000.0  # bands; levels lie farther apart, and noise is never so small
-_SHARP_LEVEL = 15.0  # bands; sheets with their own noise seldom lie so far apart, and evenly
+_GAUGE = 0.003  # of the spread; coarser even steps are more often those of a shaft or a stair
+_SHARP_LEVEL = 30.0  # bands; sheets with their own noise seldom lie so far apart, and evenly
 _NEXT_LEVEL = 0.05  # of a level's points lie on the next; fewer may as well be outliers
+_BY_CHANCE = math.log(1e4)  # the odds against outliers that lie on levels as well
 _NEAR = 0.2  # of the spread; the smallest outline in pixels has such steps
 _LEVEL_WITNESSES = 256  # points; a level with 3% of them has two among these
 _WITNESSES = 16  # inliers, at which the shape's normal is taken
@@ -66,7 +69,7 @@ class Floor:
 def step_across(search: Search, level: Candidate) -> float:
     """The step of the distances from this shape, or zero. A gauge rounds what it reads, such as a
     radius, and not the coordinates that are worked out from that."""
-    band, coarsest = level.band, COARSE * search.state["spread"]
+    band, coarsest = level.band, _GAUGE * search.state["spread"]
     if search.fitter.codimension > 1 or _SHARP_LEVEL * band > coarsest:
         return 0.0
     others = np.sort(level.residuals[~level.inliers & (level.residuals < coarsest)])
@@ -77,12 +80,13 @@ def step_across(search: Search, level: Candidate) -> float:
     step = float(others[first + counts[first] // 2])
     if step < _SHARP_LEVEL * band or counts[first] < max(2, _NEXT_LEVEL * level.count):
         return 0.0
-    rungs = search.fitter.distance(level.shape, search.points) / step
-    whole = np.rint(rungs[abs(rungs) < _FEW_LEVELS])
-    is_on = abs(rungs[abs(rungs) < _FEW_LEVELS] - whole) < 2 * band / step * (1 + abs(whole))
-    is_pair_fine = _EXACT * band < step < COARSE_PAIR * search.state["spread"]
-    is_ladder = len(np.unique(whole[is_on])) > 2 or is_pair_fine
-    return step if is_ladder and is_on.mean() > LEVELLED else 0.0
+    rungs = search.fitter.distance(level.shape, search.points[~level.inliers]) / step
+    rungs = rungs[(abs(rungs) > 0.5) & (abs(rungs) < _FEW_LEVELS)]
+    on = np.rint(rungs[abs(rungs - np.rint(rungs)) < 2 * band / step])
+    is_sure = surprise(len(on) - 1.0, len(rungs) - 1.0, 4 * band / step) > _BY_CHANCE
+    is_fine_pair = _EXACT * band < step < COARSE_PAIR * search.state["spread"]
+    is_ladder = len(np.unique(on)) > 1 or is_fine_pair
+    return step if is_ladder and is_sure and len(on) > LEVELLED * len(rungs) else 0.0
 
 
 def hints_at_levels(search: Search, candidate: Candidate) -> bool:
