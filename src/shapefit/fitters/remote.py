@@ -28,7 +28,8 @@ def _sum_chunk(
     sums = np.empty(compiled_model.pass_sizes(name)[1])
     routine = compiled_model.routine(name, len(chunk.weights) > 0)
     run_pass.run(routine, chunk.points, chunk.weights, chunk.errors, frame, state, sums)
-    return sums, piece_of(chunk, int(sums[-1]), total) if total and sums[-1] > 0 else None
+    is_flat = compiled_model.geometry.linear
+    return sums, piece_of(chunk, int(sums[-1]), total, is_flat) if total and sums[-1] > 0 else None
 
 
 def _serve_passes(

@@ -79,7 +79,8 @@ def fit_run(
     samples = None
     if solver.keeps_sample:
         present = np.where(outcomes == status.OK, results[:, COUNT], 0).astype(np.int64)
-        samples = sample_groups(chunk, bounds, present, room and room.part(first, stop))
+        is_flat = solver.spec.compiled_model.geometry.linear
+        samples = sample_groups(chunk, bounds, present, room and room.part(first, stop), is_flat)
     return Run(first, solver, results, source.unit_error, samples), unexplained.tolist()
 
 
@@ -95,7 +96,8 @@ def fit_least_squares(
     count, room = len(cuts) - 1, None
     if count > 1 and fitter.spec and fitter.takes_start:  # geometric fits keep samples
         is_weighted = bool({"weights", "sigma"} & {*groups.columns, *groups.shared})
-        room = room_for_groups(np.diff(groups.bounds), fitter.columns, is_weighted)
+        is_flat = fitter.spec.compiled_model.geometry.linear
+        room = room_for_groups(np.diff(groups.bounds), fitter.columns, is_weighted, is_flat)
 
     def fit_part(k: int) -> tuple[Run | None, dict[int, Outcome]]:
         run, left = fit_run(fitter, groups, cuts[k], cuts[k + 1], start, room)
