@@ -42,6 +42,8 @@ def enlist() -> None:
     except OSError:
         return
     if _batch.child == 0:
+        global _is_allowed
+        _is_allowed = False  # a child of its own would outlive it
         try:
             for task in reversed(tasks):
                 task()
