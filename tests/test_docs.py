@@ -43,6 +43,17 @@ def test_docstrings(module):
     assert doctest.testmod(importlib.import_module(module)).failed == 0
 
 
+@pytest.mark.parametrize("name", sf.__all__)
+def test_each_public_name_has_an_example(name):
+    assert ">>> " in getattr(sf, name).__doc__
+
+
+def test_the_reference_is_current_and_explains_every_member():
+    page = runpy.run_path(str(ROOT / "docs" / "build_reference.py"))["page"]()
+    assert page == (ROOT / "docs" / "reference.md").read_text("utf-8"), "run `make reference`"
+    assert not re.findall(r"^\| (`.*`) \|  \|$", page, re.M)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
