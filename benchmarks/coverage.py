@@ -76,6 +76,10 @@ def _floor(heights):
     return np.c_[np.indices(heights.shape).reshape(2, -1).T, 0.05 * heights.ravel()]
 
 
+def _faint(rng, size, length, share):
+    return rng.normal(size=size) + share * smooth(rng, size, length)
+
+
 def _noisy_ends(rng, count):
     x = np.linspace(-1, 1, count)
     return np.c_[x, 0.003 * (0.2 + x * x) * rng.normal(size=count)]
@@ -100,6 +104,22 @@ NOISES = {  # the shape, a field whose first number is judged, its true value, a
     "None along the axis": (
         *("circle3d", "radius", 10),
         lambda rng: np.c_[ring(rng.normal(size=36)), np.zeros(36)],
+    ),
+    "Over 3 of 20,000 points, shuffled": (
+        *_RADIUS,
+        lambda rng: rng.permutation(ring(smooth(rng, 20_000, 3))),
+    ),
+    "Waves of 0.3 times the white noise, 3,000 points": (
+        *_RADIUS,
+        lambda rng: ring(_faint(rng, 3000, 30, 0.3)),
+    ),
+    "Of 0.15 times, 20,000 points, shuffled": (
+        *_RADIUS,
+        lambda rng: rng.permutation(ring(_faint(rng, 20_000, 100, 0.15))),
+    ),
+    "Of 0.3 times, 200 × 200 pixels": (
+        *_TILT,
+        lambda rng: _floor(_faint(rng, (200, 200), 5, 0.3)),
     ),
 }
 

@@ -14,6 +14,7 @@ from oracles import FEATURES, assert_same_shape, fields_of
 import shapefit as sf
 from shapefit.data.sources import CHUNK
 from shapefit.data.threads import run_tasks
+from shapefit.noise.sample import room_for
 
 REPEATS = 2 * CHUNK // 100 + 7
 COUNT = 100 * REPEATS
@@ -158,16 +159,18 @@ def peak_bytes(call):
 @pytest.mark.parametrize("name", MAKERS)
 def test_contiguous_doubles_are_never_copied(name):
     large = make(name, count=COUNT, noise=0.01).points
-    assert peak_bytes(lambda: sf.fit(name, large[:CHUNK]).stderr) < 100_000
-    assert peak_bytes(lambda: sf.fit(name, large).stderr) < 200_000
+    kept = 8 * room_for(COUNT, large.shape[1], False)  # bytes; a sixteenth of a chunk
+    assert peak_bytes(lambda: sf.fit(name, large[:CHUNK]).shape) < kept + 100_000
+    assert peak_bytes(lambda: sf.fit(name, large).shape) < 3 * kept + 200_000  # joined in Python
 
 
 @pytest.mark.parametrize("name", ["circle", "circle3d"])
 def test_errors_of_correlated_noise_take_the_same_memory_for_any_count(name):
-    small, large = small_and_large(name)  # the repeats of a point share its error
+    large = small_and_large(name)[1]  # the repeats of a point share its error
     assert "go together" in sf.fit(name, large).notes[0]
-    few = peak_bytes(lambda: sf.fit(name, small.repeat(10, 0)).stderr)
-    assert peak_bytes(lambda: sf.fit(name, large).stderr) < min(few + 300_000, 4_000_000)
+    fewer = large[::10].copy()
+    few = peak_bytes(lambda: sf.fit(name, fewer).stderr)
+    assert peak_bytes(lambda: sf.fit(name, large).stderr) < min(few + 300_000, 8_000_000)
 
 
 @pytest.mark.parametrize(

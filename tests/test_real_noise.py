@@ -12,7 +12,8 @@ from scipy import stats
 
 import shapefit as sf
 from benchmarks.coverage import NOISES, SHAPES, deviates, ring, smooth
-from shapefit.noise import likelihood, patterns
+from shapefit.data.sources import NO_ERRORS, Chunk
+from shapefit.noise import likelihood, patterns, sample
 
 TOGETHER = "Neighbouring residuals go together"
 
@@ -32,6 +33,50 @@ def test_two_errors_cover_the_truth_and_are_not_far_too_wide(noise):
 def test_independent_noise_is_left_alone(name):
     fits = [sf.fit(name, make(name, seed, 80, noise=0.01).points) for seed in range(100)]
     assert sum(bool(fit.notes) for fit in fits) <= 4
+
+
+@pytest.mark.parametrize("name", ["line", "plane", "circle", "cylinder"])
+def test_independent_noise_is_left_alone_in_a_large_scan(name):
+    rng, exact = np.random.default_rng(0), make(name, 0, 10_000, noise=0).points
+    fits = [sf.fit(name, exact + rng.normal(0, 0.01, exact.shape)) for _ in range(150)]
+    assert sum(bool(fit.notes) for fit in fits) <= 3
+
+
+@pytest.mark.parametrize("noise", [0.005, 0.05])
+def test_rows_sorted_by_a_noisy_coordinate_are_not_taken_for_form_error(noise):
+    rng, exact = np.random.default_rng(0), ring(np.zeros(50_000), np.pi)
+    scans = (exact + rng.normal(0, noise, exact.shape) for _ in range(50))
+    assert sum(bool(sf.fit(sf.Circle, p[p[:, 0].argsort()]).notes) for p in scans) <= 2
+
+
+@pytest.mark.parametrize("count", [257, 639, 640, 2047, 2048, 19_840, 140_000])
+@pytest.mark.parametrize("is_flat", [False, True])
+def test_a_sample_fills_its_room_with_distinct_points_that_have_weight(count, is_flat):
+    rows = np.arange(2.0 * count)
+    for weights in (np.empty(0), rows % 2):
+        points = np.c_[rows, rows][: len(weights) or count]
+        chunk, bounds = Chunk(points, weights, NO_ERRORS, 0), np.array([0, len(points)])
+        samples = sample.sample_groups(chunk, bounds, np.array([count]), None, is_flat)
+        kept, is_weighted = samples.points(0, 2)[:, 0], len(weights) > 0
+        assert len(samples.blocks) == sample.room_for(count, 2, is_weighted, is_flat)
+        assert len(samples.blocks) == sample.HEAD + len(kept) * (2 + is_weighted)
+        assert (np.diff(kept) > 0).all()
+        assert np.ptp(kept) > 0.98 * len(points)
+        assert not is_weighted or (kept % 2).all()
+
+
+@pytest.mark.parametrize("name", ["line", "circle"])
+def test_a_batch_and_dask_keep_the_sample_of_a_single_fit(name):
+    rng, x = np.random.default_rng(0), np.linspace(0, 10, 9000)
+    noise, weights = rng.normal(size=9000) + smooth(rng, 9000, 50), rng.uniform(1, 2, 9000)
+    points = ring(noise) if name == "circle" else np.c_[x, 0.01 * noise]
+    fit = sf.fit(name, points, weights=weights)
+    assert fit.notes[0].startswith(TOGETHER)
+    for other in (
+        sf.fit_many(name, points[None], weights=weights[None])[0],
+        sf.fit(name, da.from_array(points, (2000, 2)), weights=weights),
+    ):
+        assert_allclose(oracles.flat(other.stderr), oracles.flat(fit.stderr), 1e-5, 1e-12)
 
 
 @pytest.mark.parametrize("name", SHAPES)

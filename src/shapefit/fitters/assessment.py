@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ..data.arrays import Array
 from ..jit import second_core
 from ..noise.patterns import CORRELATED, chi2_deviate
-from ..noise.residuals import examine_samples, gather_replicates
-from ..noise.sample import SIZE, Samples
+from ..noise.residuals import examine_samples, gather_replicates, is_sorted_by_noise
+from ..noise.sample import Samples, run_in
 from ..noise.sandwich import Inflation, inflation
 from ..results.sensitivity import factor_covariances, screen_curved_fits, screen_flat_fits
 from ..results.uncertainty import WEAK, Errors, roll_error, truncation_share, weak_bounds
@@ -151,7 +151,8 @@ class Assessment:
         if self._samples is None or not self.solver.freedom:
             return {}
         _compile_together(model)
-        room = np.empty((SIZE, model.dimension + model.geometry.rows * (model.freedom + 1)))
+        most = self._samples.most_points(model.dimension)
+        room = np.empty((most, model.dimension + model.geometry.rows * (model.freedom + 1)))
         suspects = (
             self._examine(_ALL, room, model.routine(self.solver.residual_pass))
             .nonzero()[0]
@@ -169,6 +170,9 @@ class Assessment:
         if gather_replicates(points, places):
             patterns = self._examine(own, room, 0)
         rows = rows.reshape(len(points), model.geometry.rows, -1)
+        if is_sorted_by_noise(points, rows[..., -1], self.results.item(g, RMS)):
+            firsts = slice(None, None, run_in(len(points)))
+            places, rows = places[firsts], rows[firsts]
         steps = np.empty((self.solver.freedom, model.freedom))
         self._factors(own, steps)
         count = int(self.results[g, COUNT])

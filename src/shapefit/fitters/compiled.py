@@ -143,16 +143,17 @@ class CompiledFitter(Fitter):
         table, options, size = solver.function_table, solver.options, solver.size
         solve, sample_at, head, width = solve_one, 0, size, 0
         columns, weighted = self.columns, source.weighted
+        is_flat = self.compiled_model.geometry.linear
         if solver.keeps_sample:
             solve, sample_at = solve_and_sample, size
             head, width = size + HEAD, columns + weighted
 
         def fit(points: Array, weights: Array, unit_error: float | None) -> LazyFit | None:
             count = len(points)
-            is_whole = count <= SIZE or not width  # a call would cost 2% of a small fit
-            result = empty(
-                head + width * count if is_whole else size + room_for(count, columns, weighted)
-            )
+            if count <= SIZE or not width:  # a call would cost 2% of a small fit
+                result = empty(head + width * count)
+            else:
+                result = empty(size + room_for(count, columns, weighted, is_flat))
             if solve.run(table, points, weights, NO_ERRORS, sample_at, options, result):
                 return None
             return LazyFit(solver, result, unit_error)
@@ -165,15 +166,17 @@ class CompiledFitter(Fitter):
     def _solve(self, solver: BoundSolver, source: Source) -> Array:
         """The result, followed by a sample of the points if the solver keeps one."""
         table, size, options = solver.function_table, solver.size, solver.options
+        is_flat = self.compiled_model.geometry.linear
         pieces: list[Piece] | None = [] if solver.keeps_sample else None
         with present(self.spec, solver.routines, source, pieces) as (*cloud, remote):
             if solver.keeps_sample and not remote:
-                result = np.zeros(size + room_for(source.count, self.columns, source.weighted))
+                room = room_for(source.count, self.columns, source.weighted, is_flat)
+                result = np.zeros(size + room)
                 solve_and_sample.run(table, *cloud, size, options, result)
             else:
                 result = np.zeros(size)
                 solve_one.run(table, *cloud, remote, options, result)
-        return np.concatenate([result, join_pieces(pieces)]) if pieces else result
+        return np.concatenate([result, join_pieces(pieces, is_flat)]) if pieces else result
 
     def distance(self, shape: Any, points: Array) -> Array:
         out = np.empty(len(points))

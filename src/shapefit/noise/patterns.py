@@ -9,22 +9,27 @@ neighbours. At each size of cell, an analysis of variance then asks:
 
 Where a point has several residuals, Mauchly's test (1940) asks whether they are alike in size.
 Together they raise a false alarm on about 1.5% of fits, and `sandwich` dismisses most of those.
+They read one point of each run of a sample; `grid` reads them all.
 """
 
 import math
+from typing import Any
 
-from ..jit.compiler import compiled, inlined
+from ..jit.compiler import compiled, entry, inlined
 from ..jit.memory import (
     Floats,
     Integers,
     Matrix,
+    as_matrix,
     clear,
+    data_of,
     row_of,
     scratch,
     scratch_integers,
     scratch_matrix,
 )
 from ..jit.scalars import larger, smaller
+from ..jit.types import FLOAT, INT, INTEGER_ARRAY, TABLE, VOID
 from ..solvers.linalg import dot, factorize
 
 CORRELATED, UNEVEN, ANISOTROPIC = 1, 2, 4  # they are or-ed together
@@ -68,19 +73,21 @@ def _select(keys: Floats, order: Integers, start: int, middle: int, stop: int) -
 
 
 @inlined
-def _order_in_cells(table: Matrix, d: int, deviation: float, order: Integers) -> None:
+def _order_in_cells(
+    table: Matrix, deviation: float, leaf: int, places: Matrix, order: Integers
+) -> None:
     """Places are blurred by the noise first. At a finer scale the noise itself decides which
     points are neighbours, as on a grid or among repeated readings."""
-    count, places, random = table.rows, scratch_matrix(d, table.rows), 1
+    count, random = table.rows, 1
     for i in range(count):
         order[i] = i
-        for axis in range(d):
+        for axis in range(places.rows):
             random = (random * 1664525 + 1013904223) & 0xFFFFFFFF  # Numerical Recipes' generator
             places[axis, i] = table[i, axis] + _BLUR * deviation * random / 2**32
-    half = 1
+    half = leaf
     while 2 * half < count:
         half *= 2
-    while half > 1:
+    while half >= larger(leaf, 2):
         start = 0
         while start + half < count:
             stop = smaller(start + 2 * half, count)
@@ -88,6 +95,13 @@ def _order_in_cells(table: Matrix, d: int, deviation: float, order: Integers) ->
             _select(row_of(places, axis), order, start, start + half, stop)
             start = stop
         half //= 2
+
+
+@entry(VOID(TABLE, FLOAT, INT, TABLE, INTEGER_ARRAY))
+def order_in_cells(places: Any, deviation: float, leaf: int, room: Any, order: Any) -> None:
+    """So that each `leaf` points in turn are neighbours. `room` is shaped as `places` turned."""
+    table = as_matrix(data_of(places), *places.shape)
+    _order_in_cells(table, deviation, leaf, as_matrix(data_of(room), *room.shape), data_of(order))
 
 
 @inlined
@@ -188,9 +202,9 @@ def _compare_cells(columns: Matrix, rounding: float, margin: float) -> int:
 
 
 @inlined
-def _tail_weight(table: Matrix, d: int, scatter: Matrix) -> float:
+def _tail_weight(table: Matrix, d: int, width: int, scatter: Matrix) -> float:
     """The mean fourth power of the distances, over that of normal noise with this scatter."""
-    k, width = scatter.rows, (table.columns - d) // scatter.rows
+    k = scatter.rows
     fourths, trace, squares = 0.0, 0.0, 0.0
     for i in range(table.rows):
         square = 0.0
@@ -219,13 +233,14 @@ def _is_anisotropic(scatter: Matrix, freedom: float, tail_weight: float) -> bool
 
 
 @inlined
-def find_patterns(table: Matrix, d: int, rows: int, rounding: float) -> int:
-    """The patterns in residuals above their `rounding`.
+def find_patterns(whole: Matrix, d: int, rows: int, run: int, rounding: float) -> int:
+    """The patterns in residuals above their `rounding`, among the first points of the runs.
 
     A row of the table is a point's place on the shape, in `d` numbers, and then for each of its
     `rows` residuals the derivatives and the value.
     """
-    count, width = table.rows, (table.columns - d) // rows
+    count, width = whole.rows // run, (whole.columns - d) // rows
+    table = as_matrix(whole.data, count, run * whole.columns)
     freedom = count - (width - 1) / rows
     order, columns = scratch_integers(count), scratch_matrix(width, count)
     scatter, variance = scratch_matrix(rows, rows), 0.0
@@ -238,9 +253,9 @@ def find_patterns(table: Matrix, d: int, rows: int, rounding: float) -> int:
         variance += scatter[a, a] / (rows * count)
     if freedom < 2 * _LEAST_FREEDOM or not variance > rounding * rounding:
         return 0
-    is_anisotropic = rows > 1 and _is_anisotropic(scatter, freedom, _tail_weight(table, d, scatter))
-    found = ANISOTROPIC if is_anisotropic else 0
-    _order_in_cells(table, d, math.sqrt(variance), order)
+    tail_weight = _tail_weight(table, d, width, scatter) if rows > 1 else 1.0
+    found = ANISOTROPIC if rows > 1 and _is_anisotropic(scatter, freedom, tail_weight) else 0
+    _order_in_cells(table, math.sqrt(variance), 1, scratch_matrix(d, count), order)
     margin = math.log(rows) / _ALARM  # so that several components raise no more alarms than one
     for k in range(rows):
         for j in range(width):

@@ -19,10 +19,12 @@ from ..solvers.state import (
     has_weights,
     open_result,
 )
-from .patterns import find_patterns
-from .sample import open_sample
+from .grid import differs_on_grid
+from .patterns import CORRELATED, find_patterns
+from .sample import open_sample, run_in
 
 _ROUNDING_MARGIN = 4  # a residual is a few operations on rounded numbers
+_STRETCHED = 10  # rms distances; noise alone spreads a run over about five
 _COMPACT = 0.05  # of the places' variance; the two sides of a ring share an x, but have far more
 
 
@@ -42,6 +44,14 @@ def _tabulate(
                 table[i, j] *= root
 
 
+@inlined
+def _patterns_in(table: Matrix, d: int, rows: int, rounding: float) -> int:
+    run = run_in(table.rows)
+    found = find_patterns(table, d, rows, run, rounding)
+    is_open = run > 1 and not found & CORRELATED
+    return found | CORRELATED * (is_open and differs_on_grid(table, d, rows, run, rounding))
+
+
 @entry(VOID(INT, INT, TABLE, ARRAY, INTEGER_ARRAY, TABLE, INTEGER_ARRAY))
 def examine_samples(
     address: int, routine: int, results: Any, blocks: Any, starts: Any, room: Any, patterns: Any
@@ -59,7 +69,7 @@ def examine_samples(
             if routine != 0:
                 _tabulate(model, routine, result, block, table)
             rounding = result.stats.rounding + EPSILON * magnitude(result.local, model.size)
-            data_of(patterns)[g] = find_patterns(
+            data_of(patterns)[g] = _patterns_in(
                 table, model.dimension, model.rows, _ROUNDING_MARGIN * rounding
             )
 
@@ -81,3 +91,23 @@ def gather_replicates(points: Array, places: Array) -> bool:
         return False
     places[:] = means
     return True
+
+
+def is_sorted_by_noise(points: Array, residuals: Array, rms: float) -> bool:
+    """Whether the runs were picked by their residuals, and so tell nothing of form error.
+
+    That happens if the rows are sorted by a coordinate. Where the shape faces that way, a run is a
+    slice thinner than the noise, which stretches far along the shape and lies to one side of it.
+    """
+    run = run_in(len(points))
+    if run == 1 or len(points) % run:
+        return False
+    steps = np.diff(points, axis=0)
+    is_sorted = [bool((axis >= 0).all() or (axis <= 0).all()) for axis in steps.T]
+    if not any(is_sorted):
+        return False
+    extents = np.ptp(points.reshape(-1, run, points.shape[1]), axis=1)
+    advances = extents[:, is_sorted].min(axis=1)
+    is_slice = (advances > 0) & (advances < rms) & (extents.max(axis=1) > _STRETCHED * rms)
+    means = residuals.reshape(len(extents), run, -1).mean(axis=1)
+    return bool((abs(means[is_slice]) > residuals.std()).any())

@@ -1,9 +1,10 @@
 """The few points that a fit keeps, so that its errors can be worked out later, from a copy.
 
 A sample is one block of floats: its number of points, whether they have weights, the points by
-rows, and then their weights. Of many points it holds pairs. The pairs are spread over all the
-rows, to show form error. The two points of a pair are often adjacent rows, to show noise that goes
-together over so short a way that a scattered sample would miss it.
+rows, and then their weights. Of many points it holds `SIZE` runs of adjacent rows, which are quick
+to copy, and longer the more points there are. The runs come in pairs, which are spread over all the
+rows, to show form error. The two runs of a pair are often close, to show noise that goes together
+over so short a way that a scattered sample would miss it.
 """
 
 import functools
@@ -21,7 +22,12 @@ from ..jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE, VOID
 from ..solvers import status
 from ..solvers.state import Cloud, call_solve, function_table_at, has_weights, statistics_of
 
-SIZE = 256  # points: they show a correlation of 0.2, and are copied in a fifth of a microsecond
+SIZE = 256  # points, or runs of them: they show a correlation of 0.2
+_LONGEST_RUN = 32  # rows; they show form error of a tenth of the white noise
+# The points that lengthen the runs by a row, so that the copy costs under a tenth of the fit. A
+# line or plane is fitted in one quick pass, beside which a head start of a third of a step is free.
+_STEP, _STEP_IF_FLAT = 640, 3072
+_SURPLUS = 8  # times the sample: the most that all weighted chunks offer, beyond `SIZE` each
 HEAD = 2  # the floats before the points
 _PAIRS = SIZE // 2
 _OCTAVES = 12  # of the gaps within pairs: down to two rows among a million
@@ -29,7 +35,7 @@ _SHARE_BITS = 30  # a share times a count of rows must fit in 63 bits
 
 
 def _shares() -> NDArray[np.int64]:
-    """How far through the rows each point lies. Every second pair has no gap."""
+    """How far through the rows each run lies. Every second pair has no gap."""
     pair = np.arange(_PAIRS)
     first = pair + pair * pair * (np.sqrt(5) - 1) / 2 % 1 / 2  # in step with no period of the data
     gap = pair % 2 * 0.5 ** (1 + pair // 2 % _OCTAVES)
@@ -40,19 +46,40 @@ _SHARES = _shares()
 
 
 @inlined
-def _rank(j: Any, share: Any, count: int) -> Any:
-    """The place of the sample's point j among `count` points, if they are more than `SIZE`."""
-    return j + (share * (count - SIZE) >> _SHARE_BITS)
+def _affordable_run(count: Any, is_flat: bool) -> Any:
+    return 1 + ((count + _STEP_IF_FLAT // 3) // _STEP_IF_FLAT if is_flat else count // _STEP)
 
 
-def room_for(count: int, columns: int, weighted: bool) -> int:
+@inlined
+def _run_length(count: int, is_flat: bool) -> int:
+    run: int = _affordable_run(count, is_flat)
+    return run if run < _LONGEST_RUN else _LONGEST_RUN
+
+
+@inlined
+def run_in(kept: int) -> int:
+    """The length of the runs in a sample of so many points."""
+    return (kept + SIZE - 1) // SIZE
+
+
+@inlined
+def _first_row(j: Any, share: Any, count: int, run: int) -> Any:
+    """Of run j among `count` points, if they are more than `SIZE`."""
+    return j * run + (share * (count - SIZE * run) >> _SHARE_BITS)
+
+
+@functools.lru_cache(64)  # a fit of a thousand points would feel the arithmetic
+def room_for(count: int, columns: int, weighted: bool, is_flat: bool = False) -> int:
     """The floats that the sample of so many points takes."""
-    return HEAD + (count if count < SIZE else SIZE) * (columns + weighted)
+    return HEAD + min(count, SIZE * _run_length(count, is_flat)) * (columns + weighted)
 
 
-def rooms_for(counts: NDArray[np.int64], columns: int, weighted: bool) -> NDArray[np.int64]:
+def rooms_for(
+    counts: NDArray[np.int64], columns: int, weighted: bool, is_flat: bool = False
+) -> NDArray[np.int64]:
     """As `room_for`, for each group."""
-    return HEAD + np.minimum(counts, SIZE) * (columns + weighted)
+    runs = np.minimum(_affordable_run(counts, is_flat), _LONGEST_RUN)
+    return np.asarray(HEAD + np.minimum(counts, SIZE * runs) * (columns + weighted))
 
 
 @inlined
@@ -63,29 +90,31 @@ def open_sample(block: Floats, columns: int) -> Cloud:
 
 
 @inlined
-def _gather(table: Floats, columns: int, length: int, out: Floats) -> None:
+def _gather(table: Floats, columns: int, length: int, run: int, out: Floats) -> None:
     for j in range(SIZE):
-        row = _rank(j, data_of(_SHARES)[j], length)
-        copy(after(table, row * columns), after(out, j * columns), columns)
+        row = _first_row(j, data_of(_SHARES)[j], length, run)
+        copy(after(table, row * columns), after(out, j * run * columns), run * columns)
 
 
 @inlined
-def _gather_present(cloud: Cloud, d: int, present: int, sample: Cloud) -> None:
+def _gather_present(cloud: Cloud, d: int, present: int, run: int, sample: Cloud) -> None:
     """Places count only the points with weight."""
     row, seen = -1, 0
-    for j in range(sample.length):
-        place = _rank(j, data_of(_SHARES)[j], present) if sample.length < present else j
+    for i in range(sample.length):
+        place, j = i, i // run
+        if sample.length < present:
+            place = _first_row(j, data_of(_SHARES)[j], present, run) + i - j * run
         while seen <= place:
             row += 1
             seen += cloud.weights[row] > 0
-        sample.weights[j] = cloud.weights[row]
-        copy(after(cloud.points, row * d), after(sample.points, j * d), d)
+        sample.weights[i] = cloud.weights[row]
+        copy(after(cloud.points, row * d), after(sample.points, i * d), d)
 
 
 @compiled
-def keep_sample(cloud: Cloud, d: int, present: int, block: Floats) -> None:
-    """Write the sample of a cloud in which `present` points have weight."""
-    count = smaller(present, SIZE)
+def _keep(cloud: Cloud, d: int, present: int, is_flat: bool, block: Floats) -> None:
+    run = _run_length(present, is_flat)
+    count = smaller(present, SIZE * run)
     block[0], block[1] = count, has_weights(cloud)
     sample = open_sample(block, d)
     if count == cloud.length:
@@ -94,16 +123,22 @@ def keep_sample(cloud: Cloud, d: int, present: int, block: Floats) -> None:
             copy(cloud.weights, sample.weights, count)
         return
     if present < cloud.length:
-        _gather_present(cloud, d, present, sample)
+        _gather_present(cloud, d, present, run, sample)
         return
-    if d == 2:  # a copy of known length needs no call
-        _gather(cloud.points, 2, present, sample.points)
-    elif d == 3:
-        _gather(cloud.points, 3, present, sample.points)
+    if run == 1 and d == 2:  # a copy of known length needs no call
+        _gather(cloud.points, 2, present, 1, sample.points)
+    elif run == 1 and d == 3:
+        _gather(cloud.points, 3, present, 1, sample.points)
     else:
-        _gather(cloud.points, d, present, sample.points)
+        _gather(cloud.points, d, present, run, sample.points)
     if has_weights(cloud):
-        _gather(cloud.weights, 1, present, sample.weights)
+        _gather(cloud.weights, 1, present, run, sample.weights)
+
+
+@inlined
+def keep_sample(cloud: Cloud, d: int, present: int, block: Floats) -> None:
+    """Write the sample of a cloud in which `present` points have weight."""
+    _keep(cloud, d, present, False, block)
 
 
 @entry(INT(INT, TABLE, ARRAY, TABLE, INT, ARRAY, ARRAY))
@@ -115,13 +150,14 @@ def solve_and_sample(
     cloud = Cloud(data_of(points), data_of(weights), data_of(errors), points.shape[0], 0)
     outcome = call_solve(model.solve, model, cloud, data_of(options), result)
     if outcome != status.NOT_FINITE:  # a doubt may yet be settled
-        keep_sample(cloud, model.dimension, int(statistics_of(result).count), after(result, size))
+        present = int(statistics_of(result).count)
+        _keep(cloud, model.dimension, present, model.linear != 0, after(result, size))
     return outcome
 
 
-@entry(VOID(TABLE, ARRAY, INTEGER_ARRAY, INTEGER_ARRAY, INTEGER_ARRAY, ARRAY))
+@entry(VOID(TABLE, ARRAY, INTEGER_ARRAY, INTEGER_ARRAY, INT, INTEGER_ARRAY, ARRAY))
 def _keep_groups(
-    points: Any, weights: Any, bounds: Any, present: Any, starts: Any, blocks: Any
+    points: Any, weights: Any, bounds: Any, present: Any, is_flat: int, starts: Any, blocks: Any
 ) -> None:
     d = points.shape[1]
     for g in range(present.size):
@@ -129,7 +165,8 @@ def _keep_groups(
         own = after(data_of(weights), first if weights.size else 0)
         length = data_of(bounds)[g + 1] - first
         cloud = Cloud(after(data_of(points), first * d), own, no_floats(), length, 0)
-        keep_sample(cloud, d, data_of(present)[g], after(data_of(blocks), data_of(starts)[g]))
+        block = after(data_of(blocks), data_of(starts)[g])
+        _keep(cloud, d, data_of(present)[g], is_flat != 0, block)
 
 
 class Samples(NamedTuple):
@@ -144,6 +181,11 @@ class Samples(NamedTuple):
     def part(self, first: int, stop: int) -> "Samples":
         return Samples(self.blocks, self.starts[first : stop + 1])
 
+    def most_points(self, columns: int) -> int:
+        """No sample has more."""
+        starts = self.starts
+        return int(starts[1] - starts[0] if len(starts) == 2 else np.diff(starts).max()) // columns
+
     def points(self, group: int, columns: int) -> Array:
         block = self.block(group)
         return block[HEAD:][: int(block[0]) * columns].reshape(-1, columns)
@@ -154,7 +196,7 @@ def room_for_groups(
 ) -> Samples:
     """Samples yet to be written. One large array gets large pages, and so fills far sooner."""
     starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(rooms_for(counts, columns, weighted), out=starts[1:])
+    np.cumsum(rooms_for(counts, columns, weighted, is_flat), out=starts[1:])
     return Samples(np.empty(starts[-1]), starts)
 
 
@@ -166,8 +208,9 @@ def sample_groups(
     is_flat: bool = False,
 ) -> Samples:
     """Of the rows between `bounds`, of which `present` have weight."""
-    samples = room or room_for_groups(present, chunk.points.shape[1], len(chunk.weights) > 0)
-    _keep_groups.run(chunk.points, chunk.weights, bounds, present, samples.starts, samples.blocks)
+    points, weights, _, _ = chunk
+    samples = room or room_for_groups(present, points.shape[1], len(weights) > 0, is_flat)
+    _keep_groups.run(points, weights, bounds, present, int(is_flat), samples.starts, samples.blocks)
     return samples
 
 
@@ -180,46 +223,70 @@ class Piece(NamedTuple):
 
 
 @functools.lru_cache(16)
-def _rows_among(total: int) -> NDArray[np.intp]:
-    return np.asarray(_rank(np.arange(SIZE), _SHARES, total) if total > SIZE else np.arange(total))
+def _rows_among(total: int, is_flat: bool) -> NDArray[np.intp]:
+    if total <= SIZE:
+        return np.arange(total)
+    run = _run_length(total, is_flat)
+    firsts = _first_row(np.arange(SIZE), _SHARES, total, run)
+    return np.asarray(np.add.outer(firsts, np.arange(run)).ravel())
+
+
+def _whole_piece(points: Array, weights: Array, present: int) -> Piece:
+    d, bounds = points.shape[1], np.array([0, len(points)])
+    starts = np.array([0, room_for(present, d, len(weights) > 0)])
+    block = np.empty(starts[1])
+    _keep_groups.run(points, weights, bounds, np.array([present]), 0, starts, block)
+    end = HEAD + int(block[0]) * d
+    return Piece(block[HEAD:end].reshape(-1, d), block[end:], present)
 
 
 def pieces_at_hand(source: Source) -> list[Piece]:
     """The whole sample, if it can be picked without a pass over the points; otherwise nothing."""
     if not isinstance(source, ArraySource):
         return []
-    rows = _rows_among(source.count)
+    points = source.points
+    if not source.weighted and points.dtype == np.float64 and points.flags.carray:
+        return [_whole_piece(points, NO_WEIGHTS, source.count)]  # as below, in half the time
+    rows = _rows_among(source.count, False)
     if source.mask is not None and not source.mask[rows].all():
         return []
     if not source.weighted:
-        return [Piece(as_doubles(take_rows(source.points, rows)), NO_WEIGHTS, source.count)]
-    points, weights, _, _ = source.rows(rows).chunk(0, SIZE)
+        return [Piece(as_doubles(take_rows(points, rows)), NO_WEIGHTS, source.count)]
+    points, weights, _, _ = source.rows(rows).chunk(0, len(rows))
     return [Piece(points, weights, source.count)] if (weights > 0).all() else []
 
 
 def piece_of(chunk: Chunk, present: int, total: int, is_flat: bool = False) -> Piece:
-    """Without weights, these are the rows that a sample of all `total` points at once takes."""
-    (count, d), weights = chunk.points.shape, chunk.weights
-    if len(weights):
-        block = sample_groups(chunk, np.array([0, count]), np.array([present])).blocks[HEAD:]
-        kept = len(block) // (d + 1)
-        return Piece(block[: kept * d].reshape(kept, d), block[kept * d :], present)
-    rows = _rows_among(total) - chunk.start
-    return Piece(chunk.points[rows[(rows >= 0) & (rows < count)]], weights, present)
+    """If all have weight, these are the rows that a sample of all `total` points at once takes."""
+    count, weights = len(chunk.points), chunk.weights
+    if present == count:
+        rows = _rows_among(total, is_flat) - chunk.start
+        rows = rows[(rows >= 0) & (rows < count)]
+        return Piece(chunk.points[rows], weights[rows] if len(weights) else weights, present)
+    piece = _whole_piece(chunk.points, weights, present)
+    run, wanted = run_in(len(piece.points)), 1 + _SURPLUS * _LONGEST_RUN * count // total
+    if run <= wanted:
+        return piece
+    rows = np.add.outer(np.arange(1, SIZE, 2) * run, np.arange(-wanted, wanted)).ravel()
+    return Piece(piece.points[rows], piece.weights[rows], present)  # where a pair's runs meet
 
 
-def join_pieces(pieces: list[Piece]) -> Array:
+def join_pieces(pieces: list[Piece], is_flat: bool) -> Array:
     """The sample, with pairs from each chunk in proportion to its points."""
     points, weights, _ = pieces[0]
     if len(pieces) > 1:
         points = np.concatenate([piece.points for piece in pieces])
         weights = np.concatenate([piece.weights for piece in pieces])
-    if len(points) > SIZE:
+    present = sum(piece.present for piece in pieces)
+    run = min(_run_length(present, is_flat), max(len(points) // SIZE, 1))
+    if len(points) > SIZE * run:
         kept = np.array([len(piece.points) for piece in pieces])
         stands_for = np.array([piece.present for piece in pieces]) / np.maximum(kept, 1)
         passed = np.repeat(stands_for, kept).cumsum()
-        pairs = np.unique(passed.searchsorted(_SHARES[::2] / 2**_SHARE_BITS * passed[-1]) // 2)
-        rows = np.c_[2 * pairs, 2 * pairs + 1].ravel()
-        rows = rows[rows < len(points)]
+        pairs = passed.searchsorted(_SHARES[::2] / 2**_SHARE_BITS * passed[-1]) // (2 * run)
+        # A pair that is wanted twice gives way to the next, so that the runs number `SIZE`.
+        skipped = np.maximum.accumulate(pairs - np.arange(_PAIRS))
+        pairs = np.arange(_PAIRS) + skipped.clip(0, len(points) // (2 * run) - _PAIRS)
+        rows = np.add.outer(pairs * 2 * run, np.arange(2 * run)).ravel()
         points, weights = points[rows], weights[rows]
     return np.concatenate([(len(points), len(weights) > 0), points, weights], axis=None)
