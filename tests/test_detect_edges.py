@@ -254,3 +254,11 @@ def test_a_hyperbola_is_one_conic_beside_a_line(rng):
 def test_a_tilted_ellipse_is_no_aligned_one(rng):
     points = arc(1, 0, 360, 300) @ [[1, 0.5], [0, 0.6]] + rng.normal(0, 0.005, (300, 2))
     assert all(fit.n_points < 200 for fit in sf.detect("aligned-ellipse", points))
+
+
+@pytest.mark.parametrize("size", [(20, 20), (30, 20), (50, 50)])
+def test_edges_between_two_rows_of_pixels_are_one_line_each(size):
+    image = np.pad(np.full(size, 255, np.uint8), 15)
+    for points in (np.argwhere(feature.canny(image)), contours.edge_points(image)):
+        assert kinds(sf.detect(CURVES, points)) == {"line": 4}
+        assert sf.detect(sf.Circle, points) == []

@@ -27,12 +27,14 @@ from .pieces import (
     named_columns,
     open_table,
     piece_at,
+    rounding_of,
     rules_at,
     set_fit,
     squared_band,
 )
 
 _FLANKS_FROM = 1 / 3  # of a neighbourhood's radius, if the band is wider than that
+_DOUBLED = 1.15  # pixels: an edge between two rows may be marked in both, and neither is clutter
 _THINNEST = 60.0  # spread over variance: a line 27 deviations long, or a ring of radius 8
 _SOME = 0.25  # of its price: the evidence with which a piece may still join others
 _SWEEPS = 2  # of averaging, which span some twenty neighbours
@@ -65,7 +67,7 @@ def _count_neighbours(
     return join(own, beside)
 
 
-@entry(VOID(ARRAY, TABLE, TABLE, INTEGER_ARRAY, NEIGHBOUR_TABLE, ARRAY, BOOL, TABLE))
+@entry(VOID(ARRAY, TABLE, TABLE, INTEGER_ARRAY, NEIGHBOUR_TABLE, ARRAY, BOOL, FLOAT, TABLE))
 def _tally(
     rules: Any,
     table: Any,
@@ -74,6 +76,7 @@ def _tally(
     near: Any,
     reaches: Any,
     trusts: bool,
+    doubled: float,
     out: Any,
 ) -> None:
     """Sum over each piece's neighbourhoods the points in its band and flanks, and their areas."""
@@ -87,7 +90,7 @@ def _tally(
             band = piece_at(pieces, index).band
             flank = smaller(band, _FLANKS_FROM * reach)
             counts = _count_neighbours(
-                pieces, data_of(points), owners, data_of(near), row, flank, trusts
+                pieces, data_of(points), owners, data_of(near), row, larger(flank, doubled), trusts
             )
             areas = reach * join(smaller(4 * band, math.pi * reach), math.pi * reach - 4 * flank)
             store(sums, 4 * index, load(sums, 4 * index, 4) + join(counts, areas))
@@ -107,7 +110,9 @@ def _evidence(
     no clutter.
     """
     tallies, columns = np.zeros((len(table), 4)), named_columns(table)
-    _tally.run(rules, table, points, owners, graph.neighbours, graph.reaches, trusts, tallies)
+    doubled = _DOUBLED * math.sqrt(12 * rounding_of(rules)) * graph.is_of_pixels
+    near, reaches = graph.neighbours, graph.reaches
+    _tally.run(rules, table, points, owners, near, reaches, trusts, doubled, tallies)
     own, beside, band_area, flank_area = tallies.T
     counts = columns["count"]
     with np.errstate(all="ignore"):

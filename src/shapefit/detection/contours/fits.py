@@ -1,6 +1,7 @@
 """Turn pieces into full fits, each by orthogonal least squares on its own points."""
 
 import contextlib
+import functools
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ...errors import FitError
 from ...fitters.base import Fitter
 from ...fitting.groups import Groups
 from ...fitting.runs import cut_runs, fit_run
+from ...jit import second_core
 from ...results.fit import Fit
 from ...robust.final_fit import refit_inliers
 from .kinds import Kinds
@@ -22,6 +24,7 @@ from .pieces import Rows, named_columns
 # Members were chosen by an approximate distance from an approximate fit. Only where one lies
 # beyond this share of the band can the exact distance be outside it.
 _SURELY_INSIDE = 0.85
+_TRIAL_POINTS = 32  # of an ellipse, which are fitted only so that the solver is compiled
 
 
 class _Consecutive(Groups):
@@ -33,6 +36,18 @@ class _Consecutive(Groups):
 
     def joined(self, start: int, stop: int) -> dict[str, Any]:
         return {"points": self.columns["points"][self.bounds[start] : self.bounds[stop]]}
+
+
+def _compile_fit(fitter: Fitter) -> None:
+    turn = np.arange(_TRIAL_POINTS)
+    _fit_each(fitter, _Consecutive(np.c_[2 * np.cos(turn), np.sin(turn)], np.array([0, len(turn)])))
+
+
+def compiling_ahead(kinds: Kinds) -> contextlib.AbstractContextManager[None]:
+    """If the body must compile, the command's second core starts on the final fits meanwhile."""
+    order = sorted(kinds.fitters, reverse=True)
+    tasks = [functools.partial(_compile_fit, kinds.fitters[kind]) for kind in order]
+    return second_core.sharing([lambda: None, *tasks])  # the first stands for the body
 
 
 def _fit_each(fitter: Fitter, groups: Groups) -> list[Fit[Any] | FitError]:

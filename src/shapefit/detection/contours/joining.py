@@ -12,6 +12,7 @@ from ...jit.scalars import larger
 from ...jit.types import ARRAY, BOOL, INTEGER_ARRAY, TABLE
 from ...jit.vectors import Vec, components, join, load, norm
 from .moments import (
+    LINE,
     centroid_of,
     combined,
     is_whole,
@@ -26,6 +27,7 @@ from .pieces import (
     Rows,
     Rules,
     curve_at,
+    lies_between_rows,
     merge,
     merge_gain,
     moments_at,
@@ -59,8 +61,16 @@ def _widen(boxes: Floats, index: int, other: Vec) -> None:
 
 
 @inlined
-def _are_parted(pieces: Matrix, boxes: Floats, a: int, b: int) -> bool:
-    """Whether a wide gap lies between two pieces that together are nearly straight."""
+def _is_straight(rules: Rules, pieces: Matrix, index: int) -> bool:
+    return piece_at(pieces, index).kind == LINE or lies_between_rows(
+        rules, moments_at(pieces, index)
+    )
+
+
+@inlined
+def _are_parted(rules: Rules, pieces: Matrix, boxes: Floats, a: int, b: int) -> bool:
+    """Whether a wide gap lies between two pieces that together are nearly straight, or that each
+    are: opposite sides of a rectangle lie on a circle too."""
     right, top, left, bottom = components(load(boxes, 4 * a, 4))
     its_right, its_top, its_left, its_bottom = components(load(boxes, 4 * b, 4))
     gap = larger(
@@ -69,6 +79,8 @@ def _are_parted(pieces: Matrix, boxes: Floats, a: int, b: int) -> bool:
     length = larger(right + left, top + bottom) + larger(its_right + its_left, its_top + its_bottom)
     both = combined(moments_at(pieces, a), moments_at(pieces, b))
     is_flat = least_variance(both[3], both[4], both[5]) < _FLAT * (both[3] + both[5])
+    if not is_flat and _is_straight(rules, pieces, a) and _is_straight(rules, pieces, b):
+        return gap > length / 2
     return is_flat and gap > larger(_WIDEST_GAP / both[0], _SLIGHT_GAP) * length
 
 
@@ -107,7 +119,7 @@ def _take_partner(rules: Rules, pieces: Matrix, layout: _Layout, rank: int) -> b
             and _may_join(pieces, a, b, reach)
         ):
             kind, gain, charged = merge_gain(rules, pieces, a, b)
-            if gain > most and not _are_parted(pieces, layout.boxes, a, b):
+            if gain > most and not _are_parted(rules, pieces, layout.boxes, a, b):
                 best, best_kind, most, best_charged = b, kind, gain, charged
     if best != a:
         merge(rules, pieces, a, best, best_kind, best_charged)

@@ -16,6 +16,7 @@ from .pieces import (
     PRICES,
     Rules,
     form_allowance,
+    lies_between_rows,
     make_rules,
     moments_at,
     open_table,
@@ -95,8 +96,10 @@ def _settle(options: Any, table: Any, asked: int) -> None:
         if piece.count == 0 or is_too_noisy or spread_of(moments) < _THINNEST * piece.variance:
             piece.count = 0
             continue
+        fitted = piece.kind
+        piece.kind = LINE if lies_between_rows(rules, moments) else fitted
         kind = _simplest(rules, pieces, index, asked)
         if kind == _UNASKED:  # an object may then claim its points; a stretch of contour keeps them
             piece.kind, piece.count = kind, 0 if rules.seeks_objects else piece.count
-        elif kind != piece.kind:
+        elif kind != fitted:
             set_fit(pieces, index, moments, kind)

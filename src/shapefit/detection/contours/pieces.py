@@ -23,6 +23,7 @@ from .moments import (
     LINE,
     LOST_SHARE,
     MOMENTS_SIZE,
+    centroid_of,
     combined,
     fit_curve,
     is_whole,
@@ -49,6 +50,8 @@ _BLOB = 16.0  # times the floor: the spread of a run about ten deviations long
 _BLOB_VARIANCE = 2.0  # times the floor: the least that one is charged, a little more than the noise
 _SCRAP = 8  # a piece this many times smaller is no reason to make the other's kind simpler
 _LUCK = 1.5  # a piece that chose its own points may understate their variance by this factor
+_HALF_PIXEL, _LONG_EDGE = 3.4, 290.0  # in variances of rounding; the second is of 17 pixels
+_WITH_CORNERS = 1.65  # times as much along an axis, where blurred corners add a third row
 _BAND = 3.0  # deviations of the noise
 # Form error is forgiven up to a multiple of the rough variance, and a share of the spread. A fit to
 # an arc soaks up the slow waves, and one to a whole loop cannot.
@@ -232,6 +235,15 @@ def form_allowance(rough: float, moments: Vec, curve: Vec, kind: int) -> float:
     return smaller(share * _ARC_FORM_ERROR * rough, _ARC_SLIGHT * spread_of(moments))
 
 
+@compiled
+def lies_between_rows(rules: Rules, moments: Vec) -> bool:
+    """A straight edge between two rows of pixels is marked in either or both, and seems to bow."""
+    is_long = spread_of(moments) > _LONG_EDGE * rules.rounding
+    across_axis = smaller(moments[3], moments[5]) / moments[0] / _WITH_CORNERS
+    misfit = smaller(variance_of(moments, LINE)[1], across_axis)
+    return rules.seeks_objects > 0 and is_long and misfit < _HALF_PIXEL * rules.rounding
+
+
 @inlined
 def _pooled(first: Piece, second: Piece, of_first: float, of_second: float) -> float:
     return (first.count * of_first + second.count * of_second) / (first.count + second.count)
@@ -262,6 +274,9 @@ def merge_gain(rules: Rules, pieces: Matrix, a: int, b: int) -> tuple[int, float
     lost = LOST_SHARE * spread_of(moments)
     rough = _pooled(first, second, first.rough, second.rough)
     large, small = (first, second) if first.count > second.count else (second, first)
+    shift = centroid_of(moments_at(pieces, a)) - centroid_of(moments_at(pieces, b))
+    if shift @ shift < spread_of(moments) and lies_between_rows(rules, moments):  # side by side
+        return LINE, small.price, large.charged
     best, most, charged = LINE, -math.inf, 0.0
     for kind in range(large.kind if large.count > _SCRAP * small.count else LINE, ELLIPSE + 1):
         gain = first.price + second.price - price_of(rules, kind)

@@ -11,7 +11,7 @@ from ...fitters.base import Fitter
 from ...results.fit import Fit
 from .chains import Graph
 from .chance import drop_scribbles
-from .fits import fit_pieces
+from .fits import compiling_ahead, fit_pieces
 from .frame import grid_step, scaled
 from .growth import Search, pieces_along
 from .kinds import Kinds
@@ -63,12 +63,12 @@ def detect_curves(
     doubles, normals = doubles[rows], None if normals is None else normals[rows]
     if len(doubles) < FEWEST:
         return []
-    if pixels and (graph := edge_graph(pixels._replace(keys=pixels.keys[rows]))):
-        search = _follow_edges(rules, doubles, normals, graph, step)
-    else:
-        search = follow_scattered(rules, doubles, normals, seed, progress)
-
-    kinds.settle(rules, search.table)
-    owners = search.claim(search.owners)[places]
+    with compiling_ahead(kinds):
+        if pixels and (graph := edge_graph(pixels._replace(keys=pixels.keys[rows]))):
+            search = _follow_edges(rules, doubles, normals, graph, step)
+        else:
+            search = follow_scattered(rules, doubles, normals, seed, progress)
+        kinds.settle(rules, search.table)
+        owners = search.claim(search.owners)[places]
     found = fit_pieces(kinds, search.table, points, owners, unit, threshold)
     return found if usable is None else [(fit, usable[own]) for fit, own in found]

@@ -17,7 +17,7 @@ from ...robust.options import Options
 from ..found import labelled
 from ..models import resolve_all
 from .chains import NONE
-from .fits import fit_pieces
+from .fits import compiling_ahead, fit_pieces
 from .frame import grid_step, scaled
 from .kinds import NAMES, Kinds
 from .members import claim
@@ -108,9 +108,10 @@ def _pieces_of(
         _check_order(doubles)
     step = grid_step(points, threshold, is_ordered=True) / unit
     rules = kinds.rules((threshold or 0) / unit, step)
-    table, owners = split_chains(rules, doubles, _chains_of(doubles, bounds), closure)
-    kinds.settle(rules, table)
-    claim(rules, table, doubles, owners, _neighbours_of(bounds))
+    with compiling_ahead(kinds):
+        table, owners = split_chains(rules, doubles, _chains_of(doubles, bounds), closure)
+        kinds.settle(rules, table)
+        claim(rules, table, doubles, owners, _neighbours_of(bounds))
     found = fit_pieces(kinds, table, points, owners, unit, threshold)
     return found if usable is None else [(fit, usable[rows]) for fit, rows in found]
 
