@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from skimage import data, draw, feature, segmentation
+from skimage.morphology import skeletonize
 
 import shapefit as sf
 from benchmarks import contours
@@ -262,3 +263,14 @@ def test_edges_between_two_rows_of_pixels_are_one_line_each(size):
     for points in (np.argwhere(feature.canny(image)), contours.edge_points(image)):
         assert kinds(sf.detect(CURVES, points)) == {"line": 4}
         assert sf.detect(sf.Circle, points) == []
+
+
+def test_a_plate_with_noise_of_half_a_step_keeps_its_short_sides(rng):
+    runs = [kinds(sf.detect(CURVES, plate(rng, 40, 0.5))) for _ in range(20)]
+    assert runs.count({"line": 4, "circle": 4}) >= 18
+
+
+def test_a_fillet_is_followed_across_missing_pixels(rng):
+    points = np.unique(plate(rng, 20, 0, step=0.1).round(), axis=0)
+    edge = np.argwhere(skeletonize(np.histogram2d(*points.T, [range(601)] * 2)[0] > 0))
+    assert kinds(sf.detect(CURVES, np.delete(edge, np.s_[::25], 0))) == {"line": 4, "circle": 4}

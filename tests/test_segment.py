@@ -312,3 +312,8 @@ def test_a_loop_sampled_at_random_is_closed(rng):
         z = np.exp(1j * (np.sort(rng.uniform(0, 2 * math.pi, 200)) + rng.uniform(0, 7)))
         square = xy(25 * z / np.maximum(abs(z.real), abs(z.imag)))
         assert len(sf.segment("line", square + rng.normal(0, 0.05, square.shape))) == 4
+
+
+def test_a_far_point_at_the_end_makes_no_line(rng):
+    ring = xy(50 * np.exp(1j * np.linspace(0, 6, 3000))) + rng.normal(0, 0.3, (3000, 2))
+    assert names(sf.segment(CURVES, np.r_[ring, [[1e6, 1e6]]])) == "circle"

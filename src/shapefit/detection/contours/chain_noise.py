@@ -45,7 +45,10 @@ _SHORT_STRIDES, _LONG_STRIDES = 16, 8  # that a chain must hold; with fewer, a p
 # The errors of a depth camera grow slowly and never level off. So do slight steps, so such a level
 # is only used if the pieces found without it leave waves.
 _STEADY = 2.3  # the most growth, at each doubling on the way
+_TALLEST = 5.0  # times the noise; a cluttered room grows as slowly, but without end
 _RISE = 1.15  # the least, for a longer stride to be taken
+_THICK = 0.2  # of a step: with more noise, linking picks the points that lie on one side
+_LINKED = 1.7  # times the noise: the waves that this makes
 _UNSEEN = 1.2  # times that level, for the waves beyond it
 _HIDDEN, _HIDDEN_LENGTH = 1.9, 7.0  # times the noise, and points: waves that corners hid
 
@@ -158,7 +161,7 @@ def _measure(rules: Rules, path: Floats, count: int) -> Vec:
         is_wave = is_new and growth < _WAVE_LEVEL and deviation < _HIGHEST_WAVE * count * step
         if is_low and (is_slowest or (is_wave and (may_be_wavy or slowest > _LEVEL))):
             noise, slowest, is_steady = join(deviation, float(stride)), growth, True
-        is_steady = is_steady and growth < _STEADY
+        is_steady = is_steady and growth < _STEADY and deviation < _TALLEST * noise[0]
         slowest = smaller(slowest, _LEVEL) if is_steady and stride == 1 else slowest
         if is_steady and deviation > larger(_LEVEL * noise[0], _RISE * waves[0]):
             waves = join(deviation, float(stride))
@@ -231,7 +234,10 @@ def pixel_noise(rules: Array) -> tuple[float, ...]:
 @inlined
 def may_have_waves(rules: Rules, found: Vec, is_closed: bool) -> bool:
     """The stairs of rounding go together too, and a small polygon of pixels would pass for a wavy
-    ring. A threshold leaves nothing to be measured."""
+    ring. A threshold leaves nothing to be measured. A chain that was linked through a thick curve
+    makes low waves of its own."""
+    if rules.seeks_objects > 0 and found[3] > _THICK * found[0] and found[5] < _LINKED * found[3]:
+        return False
     highest = found[3] if is_closed else larger(found[3], found[5])
     return highest * highest > 2 * rules.rounding and rules.threshold == 0
 

@@ -7,7 +7,7 @@ Tangency settles both, since it leaves only the radius to be found.
 import math
 
 from ...jit.compiler import compiled, inlined
-from ...jit.memory import Floats, Matrix, copy, row_of
+from ...jit.memory import Floats, Matrix, after, copy, row_of
 from ...jit.scalars import larger, smaller
 from ...jit.vectors import Vec, join, norm, store, unit
 from .moments import (
@@ -171,7 +171,7 @@ def _line_beyond_fillet(rules: Rules, path: Floats, pieces: Matrix, line: int, s
 def round_corners(rules: Rules, path: Floats, pieces: Matrix, count: int, spare: Floats) -> int:
     """Put fillets between lines, and give the new count. The table must have room for twice it."""
     source, kept = count, 0
-    copy(pieces.data, row_of(pieces, source), count * PIECE_SIZE)
+    copy(pieces.data, after(pieces.data, source * PIECE_SIZE), count * PIECE_SIZE)
     while source < 2 * count:
         other = _line_beyond_fillet(rules, path, pieces, source, 2 * count)
         copy(row_of(pieces, source), row_of(pieces, kept), PIECE_SIZE)

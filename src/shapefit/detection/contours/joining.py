@@ -80,7 +80,7 @@ def _are_parted(rules: Rules, pieces: Matrix, boxes: Floats, a: int, b: int) -> 
     both = combined(moments_at(pieces, a), moments_at(pieces, b))
     is_flat = least_variance(both[3], both[4], both[5]) < _FLAT * (both[3] + both[5])
     if not is_flat and _is_straight(rules, pieces, a) and _is_straight(rules, pieces, b):
-        return gap > length / 2
+        return bool(gap > length / 2)
     return is_flat and gap > larger(_WIDEST_GAP / both[0], _SLIGHT_GAP) * length
 
 

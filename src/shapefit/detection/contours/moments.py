@@ -17,7 +17,7 @@ from ...jit.memory import Floats
 from ...jit.scalars import larger
 from ...jit.vectors import Vec, components, cross, into_axes, join, load, picker
 
-MOMENTS_SIZE, CURVE_SIZE = 15, 8
+MOMENTS_SIZE, CURVE_SIZE = 15, 8  # floats, as described above
 LINE, CIRCLE, ELLIPSE = range(3)
 
 _NEWTON_STEPS = 3  # from zero to the least root, which lies far below the others in a good fit

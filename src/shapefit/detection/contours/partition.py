@@ -6,14 +6,12 @@ fallen behind by more than any price can never win again (Killick, Fearnhead and
 and only the best few of the others are kept, so the time is linear.
 """
 
-import math
-
 from ...jit.compiler import compiled, inlined
 from ...jit.memory import Floats, Integers, Matrix, copy, row_of, scratch_integers, scratch_matrix
 from ...jit.scalars import larger, smaller
 from ...jit.vectors import Vec, components, join, load, norm, store
 from .moments import MOMENTS_SIZE, combined, least_variance, moments_of, point_at, wedge
-from .pieces import BREAK_PRICE, PRICES, Rules, cheapest, piece_at
+from .pieces import PRICES, Rules, cheapest, piece_at
 
 # The care that is taken: to find only the long pieces, also the corners, or also tangent breaks.
 GLANCE, COARSE, FINE = range(3)
@@ -26,7 +24,8 @@ _FINE_BEAM, _COARSE_BEAM = 8, 2  # grown starts that are kept
 _YOUNG = 8  # points: too few to show what an ellipse would cost
 _MOST_STARTS = _FINE_BEAM + _YOUNG
 _DEEPEST = _LONGEST_BLOCK + 64  # cuts that may wait: halvings, and then one for each point
-_JUMP, _SUDDEN = 8.0, 4.0  # times the usual step, and one beside it: far walls are sparse
+_LEAP, _SUDDEN = 8.0, 4.0  # times the usual step, and one beside it: far walls are sparse
+JUMP_PRICE = 6.0  # to go on beyond one: less than a line's, and more than two save as an arc
 _DEAREST = max(PRICES)
 # A start is a row: the moments of its points, the first of them, and the cost before and with them.
 _FIRST, _BEFORE, _TOTAL = range(MOMENTS_SIZE, MOMENTS_SIZE + 3)
@@ -34,17 +33,22 @@ _STRAY = -1
 
 
 @inlined
+def is_leap(rules: Rules, path: Floats, start: int, end: int) -> bool:
+    step = point_at(path, end) - point_at(path, start)
+    return step @ step > (_LEAP * rules.step) ** 2
+
+
+@inlined
 def _next_jump(rules: Rules, path: Floats, first: int, count: int) -> int:
-    """Where the chain next leaps, as from an object to the wall behind it. The clusters on the two
-    sides would pass for one straight block."""
-    before = math.inf
-    for i in range(first + 1, count - 1):
-        step = point_at(path, i) - point_at(path, i - 1)
-        if step @ step > (_JUMP * rules.step) ** 2:
-            following = point_at(path, i + 1) - point_at(path, i)
-            if step @ step > _SUDDEN**2 * smaller(before, following @ following):
+    """Where the chain next leaps suddenly, as from an object to the wall behind it. The clusters on
+    the two sides would pass for one straight block."""
+    for i in range(first + 1, count):
+        if is_leap(rules, path, i - 1, i):
+            start, end = point_at(path, i - 1), point_at(path, i)
+            before = norm(start - point_at(path, larger(i - 2, 0)))
+            beyond = norm(point_at(path, smaller(i + 1, count - 1)) - end)
+            if norm(end - start) > _SUDDEN * smaller(before, beyond):
                 return i
-        before = step @ step
     return count
 
 
@@ -142,7 +146,7 @@ def partition(
         if depth < 0:
             depth, cuts[0] = 0, _next_jump(rules, path, first, count)
             for k in range(active):
-                starts[k, _BEFORE] += BREAK_PRICE  # a piece that goes on must say where
+                starts[k, _BEFORE] += JUMP_PRICE
         stop = _cut_of(path, first, cuts[depth], limit, shortest, longest)
         if stop < cuts[depth]:
             depth += 1

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...data.arrays import Array
 from ...jit.compiler import entry, inlined
@@ -16,6 +17,7 @@ from .pieces import Rows
 # the opposites of those four. So odd slots touch it only at a corner.
 _AHEAD = NEIGHBOURS // 2
 _REACH = 3 / math.sqrt(math.pi)  # the radius of a disc as large as nine pixels
+_BEYOND = np.array([(0, 2), (1, -2), (1, 2), *((2, x) for x in range(-2, 3))])  # rows and columns
 _WIDEST = 2.0**30  # pixels, so that keys fit 64 bits
 _OFF_GRID = 0.1  # of a step; float32 holds a large grid no better
 _SAMPLE = 256
@@ -72,6 +74,16 @@ def _link(keys: Any, width: int, table: Any, pairs: Any) -> int:
     return found
 
 
+def _bridges(pixels: Pixels, links: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Links between loose ends that one missing pixel parts."""
+    ends = np.flatnonzero(np.bincount(links.ravel(), minlength=len(pixels.keys)) < 2)
+    keys = pixels.keys[ends]
+    wanted = keys[:, None] + _BEYOND @ (pixels.width, 1)
+    places = keys.searchsorted(wanted)
+    is_there = keys.take(places, mode="clip") == wanted
+    return np.array([ends[is_there.nonzero()[0]], ends[places[is_there]]], np.int32).T
+
+
 def edge_graph(pixels: Pixels) -> Graph | None:
     """Of pixels whose keys rise, linked where they touch; None unless they form thin edges."""
     count = len(pixels.keys)
@@ -82,4 +94,5 @@ def edge_graph(pixels: Pixels) -> Graph | None:
     shares = touching / touching.sum()
     if shares[2:5].sum() < _THIN or shares[2:6].sum() < _AT_MOST_DOUBLED:
         return None
-    return Graph(neighbours, np.full(count, _REACH * pixels.step), links[:found], True)
+    links = np.concatenate([links[:found], _bridges(pixels, links[:found])])
+    return Graph(neighbours, np.full(count, _REACH * pixels.step), links, True)

@@ -43,7 +43,7 @@ def _strokes(pieces: Sequence[Curve], points: NDArray[Any]) -> Iterator[list[Cur
     pairs = owners.repeat(near.shape[1]), owners[near.ravel()]
     count, groups = connected_components(coo_array((np.ones(near.size), pairs)), directed=False)
     for group in range(count):
-        yield [pieces[k] for k in np.flatnonzero(groups == group)]
+        yield [pieces[k] for k in np.flatnonzero(groups == group).tolist()]
 
 
 def _recast(fitters: Sequence[Fitter], pieces: list[Curve], points: NDArray[Any]) -> Curve | None:

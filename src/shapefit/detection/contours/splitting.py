@@ -21,7 +21,7 @@ from .chain_noise import (
 )
 from .fillets import round_corners
 from .moments import LINE, level_at, moments_of, point_at, squared_distance
-from .partition import COARSE, FINE, GLANCE, partition
+from .partition import COARSE, FINE, GLANCE, JUMP_PRICE, is_leap, partition
 from .pieces import (
     NOBODY,
     PARAMETERS,
@@ -43,7 +43,7 @@ from .pieces import (
 
 OPEN, CLOSED, EITHER = range(3)
 
-_NO_ROOM = -1
+_NO_ROOM = -1  # in place of a count of pieces, if the table is full
 _LONG_ENOUGH = 32  # points, for each half of a piece to pay for itself among pixels
 _OUTSIDE = 1.5  # of the squared band: a point beyond this is simply not on the piece
 _MARGIN = 8  # a piece's ends, of one point in so many, may belong to its neighbours
@@ -112,13 +112,14 @@ def _slide(rules: Rules, path: Floats, pieces: Matrix, a: int, b: int) -> None:
 
 
 @compiled
-def _merge_neighbours(rules: Rules, pieces: Matrix, count: int) -> int:
+def _merge_neighbours(rules: Rules, path: Floats, pieces: Matrix, count: int) -> int:
     kept = 0
     for k in range(count):
         copy(row_of(pieces, k), row_of(pieces, kept), PIECE_SIZE)
         while kept > 0:
             kind, gain, charged = merge_gain(rules, pieces, kept - 1, kept)
-            if not gain > 0:
+            end, start = piece_at(pieces, kept - 1).stop - 1, piece_at(pieces, kept).first
+            if not gain > JUMP_PRICE * is_leap(rules, path, end, start):
                 break
             piece_at(pieces, kept - 1).stop = piece_at(pieces, kept).stop
             merge(rules, pieces, kept - 1, kept, kind, charged)
@@ -189,9 +190,11 @@ def _polish(rules: Rules, path: Floats, pieces: Matrix, count: int, spare: Float
     count = _refit(rules, path, pieces, count, False)
     for k in range(1, count):
         _slide(rules, path, pieces, k - 1, k)
-    count = _merge_neighbours(rules, pieces, _refit(rules, path, pieces, count, True))
+    count = _merge_neighbours(rules, path, pieces, _refit(rules, path, pieces, count, True))
     if count > 1 and rules.fillet_price < math.inf:
-        count = _merge_neighbours(rules, pieces, round_corners(rules, path, pieces, count, spare))
+        count = _merge_neighbours(
+            rules, path, pieces, round_corners(rules, path, pieces, count, spare)
+        )
     return _sharpen_corners(rules, path, pieces, count)
 
 
