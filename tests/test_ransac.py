@@ -332,3 +332,7 @@ def test_an_error_advises_only_what_can_help():
 @pytest.mark.parametrize("name", ["rectangle", "box"])
 def test_a_side_that_no_sample_lay_on_is_found(name, given):
     assert all(is_recovered(name, seed, 0.35, given) for seed in range(6))
+
+
+def test_clutter_that_widened_a_rare_cones_band_is_shed():
+    assert is_recovered("cone", 39, 0.15, False)

@@ -240,11 +240,8 @@ def approach(
 ) -> tuple[Any, Mask | None]:
     """A shape next to the nearest one that is the fit of its own inliers; and those, if the
     points are at hand, which saves a pass."""
-    mask = (
-        np.empty(source.count, np.bool_)
-        if isinstance(source, ArraySource) and not source.start
-        else None
-    )
+    is_at_hand = isinstance(source, ArraySource) and source.start == 0
+    mask = np.empty(source.count, np.bool_) if is_at_hand else None
     function_table = fitter.compiled_model.link(("retract", *["restrict"] * bool(fitter.fixed)))
     margin = threshold * min(_MARGIN, _MOST_BORDERLINE / source.count)
     for _ in range(_MOST_PASSES):

@@ -22,9 +22,10 @@ from .kernels.refitting import three_sigma
 from .limits import is_within
 from .normals import take_normals
 from .options import Options
+from .search.appearance import is_marginal
 from .search.choice import CONTAINED
 from .search.exploration import Exploration
-from .search.findings import Findings
+from .search.findings import SLAB, Findings
 from .search.flats import FlatRival, flat_rival
 from .search.floors import Floor, hints_at_levels, step_across, steps_along_axes
 from .verdicts import LEAST_SPARE, doubts, refusal
@@ -172,7 +173,7 @@ class RobustFit:
             is_whole = len(self._rows[found]) == rest.count
             rival = flat_rival(found.search, found.winner, found.floor.steps, is_whole)
             if rival is None:
-                if rivals and self._is_other(found, first):
+                if rivals and self._is_other(found, first, rivals[0]):
                     self._source = (
                         rest
                         if found.search.traits.has_sides
@@ -203,13 +204,16 @@ class RobustFit:
 
         return self._source.select(is_left)[0]
 
-    def _is_other(self, found: Findings, first: Findings) -> bool:
+    def _is_other(self, found: Findings, first: Findings, flat: FlatRival) -> bool:
         """Whether the winner beside the flats is sound, and not just the ends of a shallow arc."""
         winner, old = found.winner, first.winner
         assert winner
         assert old
         if found.search.traits.has_sides:  # a box that took in the floor holds the true one too
             return not found.is_doubtful(winner)
+        is_curved = flat.rms_ratio >= _NO_BETTER and old.flat_pairs < SLAB
+        if is_curved and is_marginal(found.search, winner):  # as among a stem's branches
+            return False
         distances = self._fitter.distance(old.shape, found.search.points[winner.inliers])
         is_same = np.mean(abs(distances) <= old.band) > CONTAINED
         return not (is_same or found.is_doubtful(winner))

@@ -86,13 +86,10 @@ class Exploration:
         if found.winner:
             if effort <= found.effort_for(found.winner):
                 return False
-            locally = self._is_sure_of(found.winner) or not found.winner.is_settled
-            return (
-                found.confidence_in(found.winner, locally) >= confidence or self._has_tried_enough()
-            )
+            return found.confidence_in(found.winner) >= confidence or self._has_tried_enough()
         # A threshold makes the best shape an answer, unless two rounds find one that stands out.
         if found.threshold and found.others and effort > 2:
-            is_sure = found.confidence_in(found.others[0], locally=False) >= confidence
+            is_sure = found.confidence_in(found.others[0]) >= confidence
             return is_sure or self._has_tried_enough()
         return self._has_tried_enough()
 

@@ -12,13 +12,7 @@ from ..kernels.refitting import OUTGROWN
 from ..kernels.significance import BY_CONTRAST, NOT_AT_ALL
 from ..kernels.trials import chance_of_clean_sample
 from ..workbench import Candidate, Rows, Search
-from .appearance import (
-    is_chain_of_clumps,
-    is_marginal,
-    is_patchy,
-    is_surface,
-    looks_normal,
-)
+from .appearance import is_chain_of_clumps, is_marginal, is_patchy, is_surface, looks_normal
 from .choice import SHARPER, Choice, lies_within
 from .floors import Floor
 from .sides import with_moved_sides
@@ -34,9 +28,9 @@ _FEWEST_TRIALS = 64  # a run; fewer cost more in Python than in the kernels
 LEAST_SCORE = 12.0  # clutter gives a local run about this much
 SPARSE = 300  # fewer points tell little of their normals, and are cheap to fit
 _EFFORT_IF_ODD, _EFFORT_IF_MARGINAL, _EFFORT_IN_DOUBT = 2, 4, 16  # see `effort_for`
-_SLAB = 0.55  # of its pairs are flat; a ring that is merely thick has fewer
+SLAB = 0.55  # of its pairs are flat; a ring that is merely thick has fewer
 _GUIDES = 30  # a shape is followed if it is among so many best; fewer are all alike
-_REMEMBERED_RUNS = 1024
+_REMEMBERED_RUNS = 1024  # bounds the memory; forgetting a run only understates the confidence
 
 _UNSETTLED_VOTES = 2.0  # times those needed; a band that was chosen for its contrast flatters
 _UNSETTLED_SCORE = 60.0  # no lower score has so many votes
@@ -106,9 +100,11 @@ class Findings:
         """Whether it may be several things in one band, and only its share speaks for it."""
         return self.effort_for(winner) == _EFFORT_IN_DOUBT
 
-    def confidence_in(self, candidate: Candidate, locally: bool = True) -> float:
-        """The chance that a sample of its inliers alone was drawn, if not on its own advice."""
-        log_miss = 0.0
+    def confidence_in(self, candidate: Candidate) -> float:
+        """The chance that a sample of its inliers alone was drawn, if not on its own advice.
+        Neighbourhoods do not count for a weak shape, which may be only a piece of another."""
+        is_weak = not candidate.stands_out or is_marginal(self.search, candidate)
+        locally, log_miss = not (is_weak and candidate.is_settled), 0.0
         for population, trials, size, usable_share in self.runs:
             inliers, count = candidate.count, self.search.count
             if population is not None:
@@ -126,7 +122,7 @@ class Findings:
             if is_marginal(search, winner):
                 effort = _EFFORT_IF_MARGINAL
             elif not (self.threshold or is_surface(winner)):
-                is_slab = winner.flat_pairs >= _SLAB and winner.count >= SPARSE
+                is_slab = winner.flat_pairs >= SLAB and winner.count >= SPARSE
                 if is_slab or is_patchy(search, winner):
                     effort = _EFFORT_IF_ODD if winner.votes > 1 else _EFFORT_IN_DOUBT
                 elif not looks_normal(winner, search.fitter.codimension):
@@ -155,6 +151,7 @@ class Findings:
         )
 
     def _with_all_sides(self, found: Candidate) -> Candidate:
+        """Move the sides along each axis in turn, until no move raises the score."""
         search, axes, failures = self.search, itertools.cycle(range(self.search.traits.spatial)), 0
         while failures < search.traits.spatial and not search.is_stopped:
             shape = with_moved_sides(found.shape, search.points, found.band, next(axes))
@@ -185,6 +182,7 @@ class Findings:
         return found
 
     def keep(self, found: Candidate | None) -> Candidate | None:
+        """Judge a candidate, file it, and return it as it was filed."""
         if (
             found
             and found.is_settled
@@ -194,10 +192,7 @@ class Findings:
             found = self.search.refit(found.shape, floor, floor)
         if found and not found.is_settled:
             found = self._unsettled(found)
-        if found and is_chain_of_clumps(self.search, found):
-            found.stands_out = NOT_AT_ALL
-        has_sides = found and found.stands_out and self.search.traits.has_sides
-        if found and has_sides and not shows_a_corner(found.shape, self.search.points, found.band):
+        if found and found.stands_out and self._is_spurious(found):
             found.stands_out = NOT_AT_ALL
         if found and self.search.is_stopped:
             self._stopped_at = found
@@ -206,6 +201,12 @@ class Findings:
         elif found:
             self.others = sorted([*self.others, found], key=self._promise)[:_GUIDES]
         return found
+
+    def _is_spurious(self, found: Candidate) -> bool:
+        search = self.search
+        if search.traits.has_sides and not shows_a_corner(found.shape, search.points, found.band):
+            return True
+        return is_chain_of_clumps(search, found)
 
     def _unsettled(self, found: Candidate) -> Candidate:
         """A rough face runs on into its neighbours, so its band never settles; yet it may stand
@@ -223,8 +224,9 @@ class Findings:
         if winner and is_surface(winner) and lies_within(found, winner):
             return None
         face = self.search.refit_adjoined(found, self.floor.under(found))
-        is_sound = face and face.is_settled and face.stands_out == BY_CONTRAST
-        return face if is_sound and face and face.band < OUTGROWN * found.band else None
+        if face is None or not face.is_settled or face.band >= OUTGROWN * found.band:
+            return None
+        return face if face.stands_out == BY_CONTRAST else None
 
     def _promise(self, candidate: Candidate) -> float:
         """For sorting. A band that holds most points and does not stand out leads nowhere."""

@@ -51,7 +51,7 @@ class FlatRival:
         """Which points lie beyond even the tails of its noise, or beyond the distances `within`."""
         reach = np.minimum(_TAILS * self.found.band, within)
         with np.errstate(all="ignore"):  # an absent point may hold anything
-            return abs(self.fitter.distance(self.found.shape, points)) > reach
+            return np.asarray(abs(self.fitter.distance(self.found.shape, points)) > reach)
 
 
 def flat_rival(search: Search, winner: Candidate, steps: Array, is_whole: bool) -> FlatRival | None:

@@ -7,12 +7,7 @@ import numpy as np
 
 from ..kernels.refitting import OUTGROWN
 from ..workbench import Candidate
-from .appearance import (
-    WITNESSES,
-    has_bare_flanks,
-    is_thin,
-    looks_normal,
-)
+from .appearance import WITNESSES, has_bare_flanks, is_thin, looks_normal
 from .choice import CONTAINED, LEAST_SHARE, SHARPER
 from .findings import FIRST_TRIALS, LEAST_SCORE, SPARSE, WIDER, Findings
 
@@ -69,6 +64,7 @@ class Surroundings:
     def _look_beside(self, best: Candidate) -> None:
         """Among clutter, a fit has several minima close together."""
         rows, far = np.flatnonzero(best.inliers), best.residuals > WIDER * best.band
+        self._found.keep(self.search.refit(best.shape, best.rms, self._found.floor.everywhere))
         for _ in range(_MINIMA):
             bands = self._found.floor.everywhere, best.band / SHARPER
             self._found.run(_INNER_TRIALS // 2, rows, ignored=far, bands=bands)
