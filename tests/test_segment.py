@@ -316,4 +316,6 @@ def test_a_loop_sampled_at_random_is_closed(rng):
 
 def test_a_far_point_at_the_end_makes_no_line(rng):
     ring = xy(50 * np.exp(1j * np.linspace(0, 6, 3000))) + rng.normal(0, 0.3, (3000, 2))
-    assert names(sf.segment(CURVES, np.r_[ring, [[1e6, 1e6]]])) == "circle"
+    for far in ([[1e6, 1e6]], [[1e10, -1e10]]):
+        for points in (np.r_[ring, far], np.r_[far, ring]):
+            assert names(sf.segment(CURVES, points)) == "circle"

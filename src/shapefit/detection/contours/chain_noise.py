@@ -57,6 +57,7 @@ _ROUNDED_FLOOR = 1.3  # times the rounding, since an edge detector errs a little
 _SMOOTHED = 2.0  # times the white deviation: such noise has been through a filter
 _FINEST = 1e-9  # of a chain's length: about what a fit from moments resolves
 _STRAY_STEPS = 2.0  # a piece must place its points better than "near the last one" does
+_FAR = 1e4  # steps: an end so far out is a stray, though no chain runs on beyond it
 _LONGEST_RUN = 3  # of stray points. A longer one parts two pieces, which are merged again
 # A stray lies further from the chord than noise reaches, and than the bend on either side explains.
 _STRAY_DEVIATIONS, _STRAY_BENDS = 5.0, 3.0
@@ -212,6 +213,12 @@ def _drop_strays(path: Floats, rows: Integers, count: int, deviation: float) -> 
     return kept
 
 
+@inlined
+def _is_far(path: Floats, index: int, step: float) -> bool:
+    """Whether the next point lies so far away that any run of others is in line with it."""
+    return norm(point_at(path, index + 1) - point_at(path, index)) > _FAR * step
+
+
 @entry(VOID(ARRAY, TABLE, INTEGER_ARRAY, INTEGER_ARRAY, TABLE))
 def survey_chains(options: Any, path: Any, rows: Any, spans: Any, noises: Any) -> None:
     """Write each chain's noise, as `set_noise` reads it, and shorten it by its stray points."""
@@ -221,9 +228,9 @@ def survey_chains(options: Any, path: Any, rows: Any, spans: Any, noises: Any) -
         own = after(data_of(path), 2 * first)
         found = _measure(rules, own, count)
         store(data_of(noises), NOISE_SIZE * chain, found)
-        ends[2 * chain + 1] = first + _drop_strays(
-            own, after(data_of(rows), first), count, found[3]
-        )
+        kept = _drop_strays(own, after(data_of(rows), first), count, found[3])
+        ends[2 * chain] = first + _is_far(own, 0, found[0])
+        ends[2 * chain + 1] = first + kept - _is_far(own, kept - 2, found[0])
 
 
 def pixel_noise(rules: Array) -> tuple[float, ...]:

@@ -12,6 +12,7 @@ from ...noise.rounding import axis_steps
 
 _SAMPLE = 64  # rows: enough for a median, or a common divisor
 _WILD = 1e12  # times the usual distance between points: a mark for "no data", and no measurement
+_ALIKE = 1e-6  # of the range of steps; chance brings two of a sample so close once in a hundred
 _ON_LEVELS = 0.3  # the share of steps along a contour that stay on one level of a coarse axis
 
 
@@ -44,6 +45,14 @@ def grid_step(points: NDArray[Any], threshold: float | None, is_ordered: bool = 
     return 0.0 if threshold and threshold < step / 2 else step
 
 
+def _has_repeated_moves(points: NDArray[Any]) -> bool:
+    """If no two steps along a contour are alike, any rounding is lost in the noise."""
+    rows = spread_rows(len(points) - 1, _SAMPLE)
+    moves = np.subtract(points.take(rows + 1, 0), points.take(rows, 0), dtype=np.float64).T
+    moves.sort()
+    return bool((moves[:, 1:] - moves[:, :-1]).min() <= _ALIKE * (moves[0, -1] - moves[0, 0]))
+
+
 def _rounding_step(points: NDArray[Any], is_ordered: bool) -> float:
     """The step to which both coordinates were rounded, or zero.
 
@@ -53,6 +62,8 @@ def _rounding_step(points: NDArray[Any], is_ordered: bool) -> float:
     if points.dtype.kind in "iu":
         sample = points[spread_rows(len(points), _SAMPLE)].astype(np.int64)
         return float(np.gcd.reduce(sample - sample[0], None) or 1)
+    if is_ordered and len(points) > _SAMPLE and not _has_repeated_moves(points):
+        return 0.0
     steps = axis_steps(points)
     if is_ordered and steps.min() < steps.max():
         rows = spread_rows(len(points) - 1, 4 * _SAMPLE)
