@@ -20,6 +20,7 @@ _SEED_SLACK = 1.5  # caps; the noise of so few points is itself uncertain
 _HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # caps, or reaches: a fit this poor is not finished
 _SPURT, _FIRST_SPURT = 4, 20  # a flood may reach four times the points, and twenty more
 _HEADWAY, _PATIENCE = 0.02, 2  # growth ends after two floods that save under 2% more
+_DEAR = 0.2  # and more, by the share of the points that each flood has to visit
 _LOOK_AHEAD = 2.5  # bands
 _SWALLOWED = 0.8  # a region that loses this share of its points gives its price back
 _TWO_SHEETS = 0.86  # the evenness of a region's distances, above which each side is tried
@@ -142,7 +143,8 @@ class Growth:
                 break
             saved -= objective.price(hypothesis.family, hypothesis.noise, len(rows))
             is_exact = objective.is_exact and hypothesis.noise <= objective.floor  # no refit helps
-            stalls = 0 if saved > most_saved + _HEADWAY * abs(saved) + 1 else stalls + 1 + is_exact
+            headway = _HEADWAY + _DEAR * len(rows) / len(self._graph)
+            stalls = 0 if saved > most_saved + headway * abs(saved) + 1 else stalls + 1 + is_exact
             if saved > most_saved:
                 best, best_rows, most_saved = hypothesis, rows, saved
             if stalls >= _PATIENCE:

@@ -79,9 +79,10 @@ class Labelling:
 
     def neighbours(self) -> list[tuple[int, int]]:
         """The pairs of regions that touch."""
-        theirs, own = self.label[self.graph.nearest], self.label[:, None]
-        rows, ranks = np.nonzero((theirs != own) & (theirs != CLUTTER) & (own != CLUTTER))
-        ends, count = np.sort([self.label[rows], theirs[rows, ranks]], 0), len(self.hypotheses)
+        theirs = self.label.take(self.graph.nearest)
+        cut = np.flatnonzero(theirs != self.label[:, None])
+        ends = np.sort([self.label[cut // theirs.shape[1]], theirs.take(cut)], 0)
+        ends, count = ends[:, ends[0] != CLUTTER], len(self.hypotheses)
         return [divmod(pair, count) for pair in np.unique(ends[0] * count + ends[1]).tolist()]
 
     def tidy(self, cap: float) -> None:

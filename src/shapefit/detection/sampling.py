@@ -27,6 +27,8 @@ THICK, _THINNER = 0.12, 0.85  # beyond the first, halve the points if that gives
 _FEWEST, _PLENTY = 200, 1500  # points to which a cloud may be thinned: if it must, and if it helps
 _RESOLVED = 0.04  # noise over reach; below it, no detail finer than the sample hides in the noise
 _DENSER, _SHARPER = 4, 0.4  # a sample this much denser is used if the noise falls to this share
+# Noise over reach, beyond which the noise hides what a share of the sample would miss; that share.
+_AMPLE, _AMPLE_SHARE = 0.07, 0.6
 _CANDIDATES = 2  # times the size wanted, from which an even sample is drawn
 _CELL_BITS = 20  # of a cell's hash, beyond those of the count; few cells then collide
 _PROBES = 128  # neighbourhoods
@@ -100,7 +102,12 @@ class Sampler:
                 best[1].thickness, THICK
             ):
                 best = denser, finer
-        return self._thinned(*best)
+        rows, scale = best
+        if size > USUAL_SIZE and len(rows) <= USUAL_SIZE and _AMPLE < scale.thickness <= THICK:
+            fewer = self.even(int(_AMPLE_SHARE * len(rows)))
+            growth = (len(rows) / len(fewer)) ** (1 / dimension_of(self._families[0].fitter))
+            return fewer, scale._replace(reach=growth * scale.reach)
+        return self._thinned(rows, scale)
 
     def _thinned(self, rows: Rows, scale: Scale) -> tuple[Rows, Scale]:
         """Halve a thick sample until it is thin; at random, since cells favour foliage."""
