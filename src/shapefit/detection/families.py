@@ -1,6 +1,8 @@
 """The kinds of shape that compete in a search, each with a quick way to fit a few rows."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,15 +10,21 @@ import numpy as np
 from ..data.arrays import Array
 from ..errors import FitError
 from ..fitters.base import Fitter
+from ..jit import second_core
 from ..shapes._shape import ShapeSpec
 from .found import Rows
 from .graph import Graph
+from .kernels import labels as label_kernels
 from .kernels import points as point_kernels
 from .kernels.points import FIELDS, NOISE, ROUTINE
 from .models import Limits, freedom_of
 from .points import Space, sampled
 
 _ROUTINES = ("refine", "normal_equations", "retract", "solve_minimal", "distances")
+_KERNELS = (
+    *(point_kernels.principal_axes, point_kernels.measure_sample, point_kernels.measure_costs),
+    *(label_kernels.link_both_ways, label_kernels.walk, label_kernels.flood, label_kernels.relabel),
+)
 _TRIES, _TRIES_WITH_NORMALS = 2, 6  # minimal samples; estimated normals spoil many
 # A narrow ring fits a sphere too, but is more often a cylinder or a cone.
 _CHARGED = {"sphere": 6.2}
@@ -137,7 +145,31 @@ class CompiledFamily(Family):
         return self._geometry.folds and super().is_folded(graph, rows, hypothesis)
 
 
-def family_of(fitter: Fitter, space: Space, limits: Limits | None) -> Family:
-    if fitter.spec and fitter.spec.compiled_model.geometry.row:
-        return CompiledFamily(fitter, space, limits, fitter.spec)
-    return Family(fitter, space, limits)
+def _compiled_spec(fitter: Fitter) -> ShapeSpec | None:
+    return fitter.spec if fitter.spec and fitter.spec.compiled_model.geometry.row else None
+
+
+@functools.cache
+def _compile(specs: tuple[ShapeSpec, ...]) -> None:
+    """All that any search calls, as one list, which the command shares with a second core."""
+    models = [spec.compiled_model for spec in specs]
+    tasks: list[Callable[[], object]] = [kernel.load for kernel in _KERNELS]
+    tasks += [point_kernels.fit_sample.load] * bool(specs)
+    tasks += [functools.partial(m.routine, name, False) for m in models for name in _ROUTINES]
+    with second_core.sharing(tasks):
+        for task in tasks:
+            task()
+
+
+def families_of(
+    fitters: list[Fitter], asked: list[Fitter], space: Space, limits: Limits
+) -> list[Family]:
+    """From the cheapest to the dearest."""
+    specs, families = [_compiled_spec(fitter) for fitter in fitters], []
+    _compile(tuple(filter(None, specs)))
+    for fitter, spec in zip(fitters, specs, strict=True):
+        own = limits if fitter in asked else None
+        families.append(
+            CompiledFamily(fitter, space, own, spec) if spec else Family(fitter, space, own)
+        )
+    return sorted(families, key=lambda family: (family.charged, family.fitter.name))

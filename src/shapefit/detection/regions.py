@@ -12,7 +12,7 @@ from ..errors import FitError
 from ..fitters.base import Fitter
 from ..results.fit import Fit
 from ..robust.final_fit import refit_inliers
-from .families import Family, Hypothesis, family_of
+from .families import Family, Hypothesis, families_of
 from .found import Rows
 from .models import Limits, competitions
 from .points import Space, sampled
@@ -62,8 +62,7 @@ def detect_regions(
         groups, is_free = competitions(fitters, is_timed), np.zeros(len(points), bool)
         is_free[space.usable] = True
         for turn, group in enumerate(groups):
-            families = [family_of(f, space, limits if f in fitters else None) for f in group]
-            families.sort(key=lambda family: (family.charged, family.fitter.name))
+            families = families_of(group, fitters, space, limits)
 
             def report(done: float, turn: int = turn) -> None:
                 progress((turn + done) / len(groups))
