@@ -57,7 +57,7 @@ class Labelling:
 
     def holds(self, label: int, rows: Rows) -> bool:
         """Whether most of the rows have this label."""
-        return 2 * np.count_nonzero(self.label[rows] == label) > len(rows)
+        return 2 * int(np.count_nonzero(self.label[rows] == label)) > len(rows)
 
     def assign(self, hypothesis: Hypothesis, rows: Rows) -> int:
         """Make a new region of the rows, and return its label."""

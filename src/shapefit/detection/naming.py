@@ -141,7 +141,8 @@ def _lengths_for(objective: Objective, tiles: list[Part]) -> list[Part]:
 
 def name_regions(labelling: Labelling) -> list[bool]:
     """Give the regions their final shapes. Returns for each label whether it is a result."""
-    objective, results = labelling.objective, set()
+    objective = labelling.objective
+    results: set[int] = set()
     for label, rows in labelling.regions().items():
         labelling.hypotheses[label] = _simplest(objective, labelling.hypotheses[label], rows)
     merge_kin(labelling)
