@@ -33,6 +33,10 @@ def test_every_face_is_found_in_any_pose(name, seed):
     assert_recovered(reposed(getattr(surfaces, name)(seed), seed), rng=seed)
 
 
+def test_a_chamfer_with_chance_gaps_is_one_cone():
+    assert_recovered(reposed(surfaces.flange(13), 13), rng=13)
+
+
 def test_an_exact_part_gives_exact_shapes():
     scene = surfaces.flange(0, noise=0)
     assert_recovered(scene)

@@ -5,36 +5,37 @@ Both are cheaper to describe by a shape through them than as clutter, which may 
 
 import math
 
-import numpy as np
-
 from .families import Hypothesis
 from .found import Rows
 from .graph import Graph
 from .labelling import Labelling
 from .objective import Objective
 from .points import PointSet, evenness, sampled
+from .waviness import correlation
 
 _THICK = 0.08  # reaches: the misfit from which a region is in doubt
 _SLIM = 15  # misfits: the half width that clears it, where the noise is white,
 _SPANNING = 30  # and the geometric mean of its half sides, where it is wavy
-_TUFTED = 0.1  # a roughness that the neighbourhoods of a real face stay below
+_LUMPY = 0.15  # a correlation between neighbours, that a few dozen white residuals stay below
 # The evenness of a slab; how far below that noise must lie, at least and times √points; points.
 _EVEN, _MARGIN, _EVENNESS_ERROR, _FOR_EVENNESS = 0.866, 0.025, 0.45, 1024
 
 
 def _is_thick(objective: Objective, own: Hypothesis, rows: Rows) -> bool:
-    rounding = float(objective.graph.rounding[sampled(rows)].mean())
-    least = max(_THICK * objective.reach, 2 * rounding, objective.allowance)
-    return objective.graph.codimension == 1 and own.misfit > least
+    graph, sample = objective.graph, sampled(rows)
+    reach = min(objective.reach, float(graph.reaches[sample].mean()))
+    least = max(_THICK * reach, 2 * float(graph.rounding[sample].mean()), objective.allowance)
+    return graph.codimension == 1 and own.misfit > least
 
 
-def is_clump(objective: Objective, own: Hypothesis, rows: Rows) -> bool:
-    """In a wavy scene, where residuals have any law: thick, small, and smooth nowhere."""
-    graph = objective.graph
-    if not (objective.form.is_wavy and _is_thick(objective, own, rows)):
+def is_clump(labelling: Labelling, label: int, rows: Rows) -> bool:
+    """Thick, small, smooth nowhere, and with residuals that are not white noise."""
+    objective, graph, own = labelling.objective, labelling.graph, labelling.hypotheses[label]
+    if not (_is_thick(objective, own, rows) and graph.is_tufted(rows)):
         return False
     size = math.prod(graph.half_sides(rows)[: graph.dimension]) ** (1 / graph.dimension)
-    return size < _SPANNING * own.misfit and bool(np.median(graph.roughness[rows]) > _TUFTED)
+    is_lumpy = objective.form.is_wavy or correlation(labelling, label, rows) > _LUMPY
+    return size < _SPANNING * own.misfit and is_lumpy
 
 
 def thick_regions(labelling: Labelling) -> set[int]:

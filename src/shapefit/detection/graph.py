@@ -17,6 +17,7 @@ _FAR_RANKS = (24, 36, 48, 64)
 _BLOCK = 4096  # points that a thread takes at once
 _SLENDER = 0.04  # a ratio of variances, below which a neighbourhood does not span that axis
 _SMOOTHED = 5  # neighbourhoods
+_TUFTED = 0.1  # another, that most neighbourhoods of a face stay below
 _ROUGH = 0.2  # another, above which it is no thinner across a shape than along it
 
 
@@ -61,6 +62,10 @@ class Graph(PointSet):
     def typical_reach(self) -> float:
         """The distance to the last neighbour, on the shapes and not in the clutter."""
         return float(np.median(self.reaches[self.roughness <= np.median(self.roughness)]))
+
+    def is_tufted(self, rows: Rows) -> bool:
+        """Whether most of these points have no smooth neighbourhood."""
+        return 2 * int(np.count_nonzero(self.roughness[rows] > _TUFTED)) > len(rows)
 
     def stretch(self, rows: Rows) -> None:
         """Make the last links of these points long, to reach across the gaps between scan lines."""

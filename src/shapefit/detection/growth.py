@@ -20,12 +20,13 @@ _SEED_SLACK = 1.5  # caps; the noise of so few points is itself uncertain
 _HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # caps, or reaches: a fit this poor is not finished
 _SPURT, _FIRST_SPURT = 4, 20  # a flood may reach four times the points, and twenty more
 _HEADWAY, _PATIENCE = 0.02, 2  # growth ends after two floods that save under 2% more
-_DEAR = 0.2  # and more, by the share of the points that each flood has to visit
 _LOOK_AHEAD = 2.5  # bands
 _SWALLOWED = 0.8  # a region that loses this share of its points gives its price back
 _TWO_SHEETS = 0.86  # the evenness of a region's distances, above which each side is tried
 _SPARSE = 1.5  # reaches; a rough neighbourhood that is this wide is clutter, and no seed
-_STRIP = 2.0  # reaches: the half width of a region that may be a strip of a thinner shape
+_STRIP = 3.0  # reaches: the half width of a region that may be a strip of a thinner shape
+_EXPOSED = 0.02  # and the share of its links that lead to clutter
+_STRIP_SLACK = 2.5  # caps; the fit of two strips still leans towards the clutter that they held
 _BLOCK = 256  # seeds that are screened at once
 
 
@@ -122,13 +123,14 @@ class Growth:
             label: rows
             for label, rows in labelling.regions().items()
             if self._graph.half_width(rows) < _STRIP * objective.reach
+            and (labelling.label[self._graph.nearest[rows]] == CLUTTER).mean() > _EXPOSED
         }
         for pair in labelling.neighbours() if len(strips) > 1 else ():
             if all(label in strips and labelling.holds(label, strips[label]) for label in pair):
                 rows = sampled(np.concatenate([strips[label] for label in pair]))
                 most = self._most_noise(objective.floor_of(rows))
                 start = objective.choose_trimmed(rows, _HOPELESS * most)
-                if start and start.misfit < _SEED_SLACK * most:
+                if start and start.misfit < _STRIP_SLACK * most:
                     self._grow(start, rows)
 
     def _grow(self, start: Hypothesis, rows: Rows) -> bool:
@@ -143,8 +145,7 @@ class Growth:
                 break
             saved -= objective.price(hypothesis.family, hypothesis.noise, len(rows))
             is_exact = objective.is_exact and hypothesis.noise <= objective.floor  # no refit helps
-            headway = _HEADWAY + _DEAR * len(rows) / len(self._graph)
-            stalls = 0 if saved > most_saved + headway * abs(saved) + 1 else stalls + 1 + is_exact
+            stalls = 0 if saved > most_saved + _HEADWAY * abs(saved) + 1 else stalls + 1 + is_exact
             if saved > most_saved:
                 best, best_rows, most_saved = hypothesis, rows, saved
             if stalls >= _PATIENCE:

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,11 +43,11 @@ class _Merger:
         self._tried: set[frozenset[int]] = set()
         self._offers: list[tuple[float, int, int, Hypothesis]] = []
 
-    def run(self) -> None:
+    def run(self, apart: Iterable[tuple[int, int]] = ()) -> None:
         parts, offered = self._parts, self._labelling.offered
         for label, rows in self._labelling.regions().items():
             self._enter(label, rows, set(), len(rows))
-        for first, second in self._labelling.neighbours():
+        for first, second in [*self._labelling.neighbours(), *apart]:
             parts[first].neighbours.add(second)
             parts[second].neighbours.add(first)
             pair = frozenset(parts[label].hypothesis.lineage for label in (first, second))
@@ -209,6 +209,11 @@ class _KinMerger(_Merger):
 def merge_kin(labelling: Labelling) -> None:
     """Merge the parts of a face that is slightly out of true, once they have the same name."""
     _KinMerger(labelling, labelling.objective.families, True).run()
+
+
+def merge_across(labelling: Labelling, apart: Iterable[tuple[int, int]]) -> None:
+    """A last merge, in which these pairs of labels count as touching too."""
+    _Merger(labelling, labelling.objective.families, True).run(apart)
 
 
 def merge(labelling: Labelling, families: Sequence[Family], is_final: bool = False) -> None:

@@ -151,7 +151,7 @@ def name_regions(labelling: Labelling) -> list[bool]:
             for part in _lengths_for(objective, tiles):
                 labelling.assign(*part)
     for label, rows in labelling.regions().items():
-        if not is_clump(objective, labelling.hypotheses[label], rows):
+        if not is_clump(labelling, label, rows):
             parts = _wanted_parts(objective, labelling.hypotheses[label], rows)
             results.update(labelling.assign(*part) for part in parts)
     return [label in results for label in range(len(labelling.hypotheses))]

@@ -67,13 +67,17 @@ class Objective:
     def __init__(
         self, graph: Graph, families: Sequence[Family], reach: float, noise: float, is_exact: bool
     ) -> None:
-        self.graph, self.families, self.reach, self.is_exact = graph, families, reach, is_exact
-        self.floor = max(noise if is_exact else _SHARPEST * noise, FINEST * reach)
+        self.graph, self.families, self.reach = graph, families, reach
+        self.form, self.allowance = Form(), 0.0
+        self.set_noise(noise, is_exact)
+
+    def set_noise(self, noise: float, is_exact: bool) -> None:
+        self.is_exact = is_exact
+        self.floor = max(noise if is_exact else _SHARPEST * noise, FINEST * self.reach)
         """No region's noise counts as less."""
         self.noise = max(noise, self.floor)
         """Of the cloud. It caps a growing region's, or a fat shape would cover many sharp ones."""
-        self.form, self.allowance = Form(), 0.0
-        self._floors = np.maximum(graph.rounding, self.floor)
+        self._floors = np.maximum(self.graph.rounding, self.floor)
         self._is_rounded = bool(self._floors.max() > self.floor)
 
     def clutter_costs(self) -> Array:

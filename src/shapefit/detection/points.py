@@ -20,7 +20,6 @@ from .steps import steps_of
 _KEPT = 0.999  # of normal noise in a band: 3.3 deviations, where the distance is one number
 _WILDEST = 1e50  # spreads; marks for "no data" lie further out, and their squares would overflow
 _FOR_FRAME = 1024  # rows
-_FOR_ROUNDING = 2**14  # rows, so that each of a thousand levels holds several
 _NOTHING = np.empty(0)
 
 
@@ -73,8 +72,7 @@ class Space:
         self.usable = np.arange(len(points))
         if not -_WILDEST < self.places.min() <= self.places.max() < _WILDEST:
             self.usable = np.flatnonzero((abs(self.places) < _WILDEST).all(1))
-        rows = self.usable[spread_rows(len(self.usable), _FOR_ROUNDING)]
-        self._steps = steps_of(points[rows], self.places[rows], self.scales, is_timed)
+        self._steps = steps_of(points, self.places, self.usable, self.scales, is_timed)
         self._shapes: list[tuple[Fitter, Any]] = []
         self._callback, self.callback = Callback(self._measure), 0
 

@@ -36,6 +36,7 @@ _QUIETEST, _TO_NOISE = 0.25, 1.15  # probes on edges read high; this quantile of
 _PROBE_STRIDE = 9  # a few points of each are tried for exact flats
 _EXACT_SHARE = 0.08  # of the points lie on exact flats in an exact cloud; scan lines give fewer
 _FINE_ROUNDING = 0.01  # reaches; coarser steps make exact flats of their own
+_CLUTTERED = 0.08  # the share of rough probes that edges alone do not explain
 _CURVE_PROBES = 4  # so many slender probes show that there are curves among the surfaces
 _BROAD, _SCANNED_SHARE = 0.3, 0.1  # width over length; and the share of probes that fall short
 _SLENDER_SHARE, _MOST_HALVINGS = 0.03, 6  # for thinning scan lines
@@ -48,6 +49,7 @@ class Scale(NamedTuple):
     reach: float
     is_exact: bool
     is_scanned: bool  # in lines, too far apart for the neighbourhoods to span
+    is_cluttered: bool
 
     @property
     def thickness(self) -> float:
@@ -103,7 +105,8 @@ class Sampler:
             ):
                 best = denser, finer
         rows, scale = best
-        if size > USUAL_SIZE and len(rows) <= USUAL_SIZE and _AMPLE < scale.thickness <= THICK:
+        is_usual = len(rows) <= USUAL_SIZE < size
+        if is_usual and _AMPLE < scale.thickness <= THICK and not scale.is_cluttered:
             fewer = self.even(int(_AMPLE_SHARE * len(rows)))
             growth = (len(rows) / len(fewer)) ** (1 / dimension_of(self._families[0].fitter))
             return fewer, scale._replace(reach=growth * scale.reach)
@@ -171,6 +174,7 @@ def _scale_at(graph: Graph, probes: Rows, families: Sequence[Family]) -> Scale:
         probes = probes[is_curve] if is_curve.sum() >= _CURVE_PROBES else probes
     is_broad = np.array([_is_broad(graph, rows) for rows in probes])
     is_scanned = bool(is_broad.mean() < 1 - _SCANNED_SHARE)
+    is_cluttered = bool(graph.is_rough[probes[:, 0]].mean() > _CLUTTERED)
     probes = probes[is_broad] if is_broad.any() else probes
     reach, rounding = (
         float(np.median(each[probes[:, 0]])) for each in (graph.reaches, graph.rounding)
@@ -178,7 +182,7 @@ def _scale_at(graph: Graph, probes: Rows, families: Sequence[Family]) -> Scale:
     floor, may_be_exact = max(FINEST * reach, rounding), rounding < _FINE_ROUNDING * reach
     # Close to a scanner its lines are broad, so a dense spot counts by its small area.
     areas = np.minimum(graph.reaches[probes[:, 0]] / reach, 1) ** graph.dimension
-    exact = Scale(floor, reach, True, is_scanned)
+    exact = Scale(floor, reach, True, is_scanned, is_cluttered)
     if may_be_exact and families[0].is_flat:  # this holds even where no face is as wide as a probe
         rows = probes[:, ::_PROBE_STRIDE].tolist()
         are_on = [[_is_on_exact_flat(graph, families[0], i, floor) for i in own] for own in rows]
@@ -190,4 +194,4 @@ def _scale_at(graph: Graph, probes: Rows, families: Sequence[Family]) -> Scale:
     if may_be_exact and np.average(misfits <= floor, weights=areas) > _EXACT_SHARE:
         return exact
     noise = np.quantile(misfits, _QUIETEST, weights=areas, method="inverted_cdf")
-    return Scale(_TO_NOISE * float(noise), reach, False, is_scanned)
+    return Scale(_TO_NOISE * float(noise), reach, False, is_scanned, is_cluttered)

@@ -22,7 +22,7 @@ from .points import Space, grouped
 from .sampling import THICK, THICKEST, USUAL_SIZE, Sampler, Scale
 from .spreading import spread
 from .ties import share_edges
-from .waviness import measure_form
+from .waviness import doubt_exactness, measure_form
 
 Progress = Callable[[float], object]
 
@@ -126,7 +126,9 @@ class Search:
             labelling = Labelling(Objective(graph, self.families, reach, noise, scale.is_exact))
             self._find_sharp_regions(labelling, lambda done: None)
         self._allow_for_form(labelling)
-        if scale.is_exact or (graph.codimension == 1 and not labelling.objective.form.is_wavy):
+        if labelling.objective.is_exact or (
+            graph.codimension == 1 and not labelling.objective.form.is_wavy
+        ):
             share_edges(labelling)
         return labelling
 
@@ -143,7 +145,7 @@ class Search:
         for turn, cap in enumerate(caps):
             growth.sweep(self.families if turn else self.families[:1], cap)
             merge(labelling, self.families)
-            if turn == 1 and not labelling.objective.is_exact:
+            if turn and not labelling.objective.is_exact:
                 growth.regrow_strips()
             labelling.tidy(cap)
             rng.shuffle(growth.seeds)
@@ -153,6 +155,8 @@ class Search:
         """Merge again, and let each region have the noise that it shows."""
         objective = labelling.objective
         objective.form = measure_form(labelling)
+        if objective.is_exact and objective.form.is_wavy:
+            doubt_exactness(labelling)
         objective.allowance = min((self.threshold or 0.0) / _THRESHOLD_FORMS, objective.reach)
         is_forgiving = objective.form.waviness > 0 or objective.allowance > objective.noise
         labelling.clutter[labelling.label >= 0] += _STAY * objective.form.waviness

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.arrays import Array
+from ..data.sampling import spread_rows
 from ..noise.rounding import step_vectors
+from .found import Rows
 
 _LEVEL_GAP = 0.1  # steps; values closer than this lie on one level
 _LEVELLED = 0.75  # the least share of points on levels; exact faces alone do not make steps
@@ -14,7 +16,9 @@ _WINDOW = 7  # neighbouring levels, whose median gap is the step there
 _SKIPPED = 10  # steps; levels that are further apart are there by design,
 _FULLEST = 0.1  # unless none of them holds this share of the points
 _MANY = 100  # levels; nobody designs so many
+_SAMPLE = 2**14  # rows, so that each of a thousand levels holds several
 _PATCH = 1024  # points, which span few enough levels for each to repeat
+_MOST_FOR_PATCH = 2**19  # rows, which is more than a depth frame has
 _PROBES = 64  # points
 _OVER = 1.5  # spacings; a point this near to another level, seen along the step, lies over it
 
@@ -68,17 +72,23 @@ def _along(places: Array, vector: Array) -> Steps | None:
     return local if is_spread or np.median(local.sizes) < _SKIPPED * step else even
 
 
-def steps_of(points: Array, places: Array, scales: Array, is_timed: bool) -> list[Steps]:
-    """For each direction in which a sample is rounded; it comes as points, and as their places."""
+def steps_of(
+    points: Array, places: Array, rows: Rows, scales: Array, is_timed: bool
+) -> list[Steps]:
+    """For each direction in which these rows of the points, and so their places, are rounded."""
+    sample = rows[spread_rows(len(rows), _SAMPLE)]
+    everywhere = places.take(sample, 0)
 
-    def shown_by(some: Array) -> list[Steps]:
-        vectors = step_vectors(some) / scales
+    def shown_by(some: Rows) -> list[Steps]:
+        vectors = step_vectors(points.take(some, 0)) / scales
         vectors[:, points.shape[1] - is_timed :] = 0  # times are exact
-        return [steps for vector in vectors[vectors.any(1)] if (steps := _along(places, vector))]
+        return [steps for v in vectors[vectors.any(1)] if (steps := _along(everywhere, v))]
 
-    found = shown_by(points)
-    if len(points) > _PATCH and all(len(steps.levels) == 1 for steps in found):
-        # A scene with hundreds of levels shows them only in a patch.
-        patch = np.argpartition(abs(places).sum(1), _PATCH)[:_PATCH]
-        found += [steps for steps in shown_by(points[patch]) if len(steps.levels) > _MANY]
+    found = shown_by(sample)
+    if len(rows) > _PATCH and all(len(steps.levels) == 1 for steps in found):
+        # Hundreds of narrow levels show only in a dense patch.
+        rows = rows[:: len(rows) // _MOST_FOR_PATCH + 1]
+        offsets = places.take(rows, 0) - everywhere[abs(everywhere).sum(1).argmin()]
+        patch = rows[np.argpartition(np.einsum("ij,ij->i", offsets, offsets), _PATCH)[:_PATCH]]
+        found += [steps for steps in shown_by(patch) if len(steps.levels) > _MANY]
     return found

@@ -9,7 +9,7 @@ import numpy as np
 from .families import Hypothesis
 from .found import Rows
 from .labelling import Labelling
-from .merging import merge
+from .merging import merge_across
 
 _CLOSEST = 4  # the neighbours that make a region's rim
 _NARROW = 0.5  # a narrow region has so many points in its rim, for each of its own
@@ -31,12 +31,16 @@ def _rim(labelling: Labelling, label: int, rows: Rows) -> Rows:
     return np.unique(rim[labelling.label[rim] != label])
 
 
+def _is_narrow(labelling: Labelling, label: int, rows: Rows) -> bool:
+    return len(_rim(labelling, label, rows)) >= _NARROW * len(rows)
+
+
 def _with_rim(labelling: Labelling, label: int, rows: Rows) -> Hypothesis:
     """The shape that also holds much of a narrow region's rim, or else its own."""
     objective, own = labelling.objective, labelling.hypotheses[label]
-    rim = _rim(labelling, label, rows)
-    if len(rim) < _NARROW * len(rows):
+    if not _is_narrow(labelling, label, rows):
         return own
+    rim = _rim(labelling, label, rows)
     held, most = (_HELD_EXACTLY, 1) if objective.is_exact else (_HELD_IN_NOISE, _TIGHT)
     fewest, trial = max(len(_on_shape(labelling, own, rim)) + _CONVINCING, held * len(rows)), own
     while len(rim) > fewest:
@@ -53,11 +57,27 @@ def _favour_the_smaller(labelling: Labelling) -> None:
     objective, label = labelling.objective, labelling.label
     sizes = np.r_[labelling.sizes(), len(labelling.graph)]  # clutter last
     for own, rows in sorted(labelling.regions().items(), key=lambda item: -len(item[1])):
-        is_favoured = objective.is_exact or len(_rim(labelling, own, rows)) > _NARROW * len(rows)
+        is_favoured = objective.is_exact or _is_narrow(labelling, own, rows)
         if is_favoured and objective.is_sharp(labelling.hypotheses[own]):
             rim = labelling.graph.nearest[rows]
             rim = rim[sizes[label[rim]] > sizes[own]]
             label[_on_shape(labelling, labelling.hypotheses[own], rim)] = own
+
+
+def _broken_rings(labelling: Labelling) -> list[tuple[int, int]]:
+    """Narrow curved regions that are two links apart: a chance gap breaks a sparse chamfer."""
+    nearest, shapes = labelling.graph.nearest, labelling.hypotheses
+    narrow = {
+        label: rows
+        for label, rows in labelling.regions().items()
+        if not shapes[label].family.is_flat and _is_narrow(labelling, label, rows)
+    }
+    return [
+        (label, other)
+        for label, rows in narrow.items()
+        for other in np.unique(labelling.label[nearest[nearest[rows]]]).tolist()
+        if other > label and other in narrow
+    ]
 
 
 def share_edges(labelling: Labelling) -> None:
@@ -66,5 +86,5 @@ def share_edges(labelling: Labelling) -> None:
         if labelling.objective.is_sharp(labelling.hypotheses[label]):
             labelling.hypotheses[label] = _with_rim(labelling, label, rows)
     _favour_the_smaller(labelling)
-    merge(labelling, labelling.objective.families, is_final=True)
+    merge_across(labelling, _broken_rings(labelling))
     _favour_the_smaller(labelling)

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from ..data.arrays import Array
 from .found import Rows
 from .labelling import Labelling
 from .objective import USUAL_FORM, Form
@@ -23,8 +22,9 @@ def _median(values: list[float], weights: list[int]) -> float:
     return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
-def _correlation(labelling: Labelling, label: int, rows: Rows, residuals: Array) -> float:
-    """Between the residuals of linked points. `residuals` is room, all zero before and after."""
+def correlation(labelling: Labelling, label: int, rows: Rows) -> float:
+    """Between the residuals of linked points."""
+    residuals = np.zeros(len(labelling.graph))
     graph, hypothesis, sample = labelling.graph, labelling.hypotheses[label], sampled(rows, _SAMPLE)
     beside = graph.nearest[sample, 1 : _NEIGHBOURS + 1]
     needed = np.r_[sample, beside[labelling.label[beside] == label]]
@@ -32,25 +32,41 @@ def _correlation(labelling: Labelling, label: int, rows: Rows, residuals: Array)
     if graph.codimension > 1:  # distances have no sign, but large ones still go together
         residuals[needed] -= residuals[sample].mean()
     own, theirs = residuals[sample], residuals[beside].mean(1)
-    residuals[needed] = 0
     return float(own @ theirs / max(own @ own, len(own) / 2))  # exact residuals show nothing
+
+
+def _slope(labelling: Labelling, regions: dict[int, Rows]) -> float:
+    """The usual noise over radius. Tufts of foliage say nothing about the form of a face."""
+    graph, shapes = labelling.graph, labelling.hypotheses
+    faces = {label: rows for label, rows in regions.items() if not graph.is_tufted(rows)}
+    slopes = [
+        shapes[label].noise * math.sqrt(3) / math.hypot(*graph.half_sides(rows))
+        for label, rows in faces.items()
+    ]
+    return _median(slopes, [len(rows) for rows in faces.values()]) if faces else 0.0
+
+
+def doubt_exactness(labelling: Labelling) -> None:
+    """Two rows of a depth camera's pixels lie in an exact plane. If most points still lie in
+    rough regions, the cloud has their noise, and such planes gain nothing by being sharper."""
+    objective, shapes = labelling.objective, labelling.hypotheses
+    noise = _median([shape.misfit for shape in shapes], labelling.sizes().tolist())
+    if noise > 2 * objective.noise:
+        objective.set_noise(noise, is_exact=False)
+        for shape in shapes:
+            shape.floor = max(shape.floor, objective.floor)
+        labelling.tidy(math.inf)
 
 
 def measure_form(labelling: Labelling) -> Form:
     """As in the region of the median point."""
-    regions, room = labelling.regions(), np.zeros(len(labelling.graph))
+    regions = labelling.regions()
     if not regions:
         return Form()
     sizes = [len(rows) for rows in regions.values()]
-    correlations = [_correlation(labelling, *region, room) for region in regions.items()]
-    slopes = [
-        labelling.hypotheses[label].noise
-        * math.sqrt(3)
-        / math.hypot(*labelling.graph.half_sides(rows))
-        for label, rows in regions.items()
-    ]
+    correlations = [correlation(labelling, *region) for region in regions.items()]
     waviness = min(max((_median(correlations, sizes) - _WHITE) / (_WAVY - _WHITE), 0), 1)
     sizeable = sum(size > _SIZEABLE for size in sizes)
     waviness *= sizeable**2 / (sizeable**2 + _ENOUGH**2)
-    measured = _FORGIVEN * waviness * _median(slopes, sizes)
+    measured = _FORGIVEN * waviness * _slope(labelling, regions) if waviness else 0.0
     return Form(waviness, measured, USUAL_FORM * min(waviness / _SURELY_WAVY, 1))
