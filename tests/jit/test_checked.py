@@ -23,6 +23,8 @@ class Holder:
 holder_at, READ = viewer_of(RecordType(Holder)), FLOAT(FLOATS, INT)
 call_read = caller(READ)
 
+floats_at = reader_of(np.float64)
+
 def read(values, i):
     return values[i]
 

@@ -8,20 +8,21 @@ from typing import Any
 import numpy as np
 
 from .compiler import entry, inlined
-from .memory import Integers, after, copy, data_of, integers_at, location_of, reader_of
+from .memory import Integers, after, copy, data_of, location_of, reader_of
 from .types import BOOL, INT, INTEGER_ARRAY, VOID
 
+# Places in an array object, in words. The type is the last word of any Python object's header.
 _TYPE, _DATA, _RANK, _SHAPE, _, _, _DTYPE, _FLAGS = range(
     object.__basicsize__ // 8 - 1, object.__basicsize__ // 8 + 7
 )
 _CONTIGUOUS = 1  # NPY_ARRAY_C_CONTIGUOUS
-_narrow_at, _bytes_at = reader_of(np.int32), reader_of(np.uint8)
+_words_at, _narrow_at, _bytes_at = reader_of(np.int64), reader_of(np.int32), reader_of(np.uint8)
 
 
 @inlined
 def _object(objects: int, i: int) -> Integers:
     """The words of object i in an array of Python objects."""
-    words: Integers = integers_at(integers_at(objects, i + 1)[i], _FLAGS + 1)
+    words: Integers = _words_at(_words_at(objects, i + 1)[i], _FLAGS + 1)
     return words
 
 
@@ -48,9 +49,9 @@ def find_bounds(objects: int, bounds: Any) -> bool:
         if not is_contiguous or _narrow_member(array, _RANK) != rank:
             return False
         for axis in range(1, rank):
-            if integers_at(array[_SHAPE], rank)[axis] != integers_at(first[_SHAPE], rank)[axis]:
+            if _words_at(array[_SHAPE], rank)[axis] != _words_at(first[_SHAPE], rank)[axis]:
                 return False
-        end += integers_at(array[_SHAPE], rank)[0]
+        end += _words_at(array[_SHAPE], rank)[0]
         ends[i] = end
     return True
 

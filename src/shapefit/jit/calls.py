@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .checked import bare_pointer
+from .checked import WORD, bare_pointer
 from .types import BOOL, INT, INTEGERS, primitive
 
 
@@ -41,7 +41,7 @@ def call_python(typing: Any, address: Any, message: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         message = bare_pointer(builder, given[1])
-        kind = ir.FunctionType(ir.IntType(64), [message.type])
+        kind = ir.FunctionType(WORD, [message.type])
         answer = builder.call(builder.inttoptr(given[0], kind.as_pointer()), [message])
         return builder.icmp_signed("==", answer, answer.type(1))
 

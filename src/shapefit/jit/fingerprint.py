@@ -26,9 +26,8 @@ _LOAD_GLOBAL, _EXTENDED_ARG = opcode.opmap["LOAD_GLOBAL"], opcode.opmap["EXTENDE
 _LIBRARIES = ("llvmlite", "numba", "numpy")  # their versions stand for their code
 _ATOMS = frozenset({bool, float, int, str, type(None)})
 
-_Description = tuple[
-    str, list[types.FunctionType]
-]  # the digest of a function alone, and its callees
+# The digest of a function alone, and its callees.
+_Description = tuple[str, list[types.FunctionType]]
 _descriptions: "weakref.WeakKeyDictionary[Any, _Description]" = weakref.WeakKeyDictionary()
 
 

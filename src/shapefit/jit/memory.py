@@ -264,5 +264,5 @@ def _reinterpreter(source: Any, target: Any) -> Callable[..., Any]:
 
 
 scratch, scratch_integers = scratch_of(np.float64), scratch_of(np.int64)
-floats_at, integers_at = reader_of(np.float64), reader_of(np.int64)
+MANTISSA_BITS, EXPONENT_BIAS = 52, 1023  # of a float64, by IEEE 754
 bits_of, float_from_bits = _reinterpreter(FLOAT, INT), _reinterpreter(INT, FLOAT)

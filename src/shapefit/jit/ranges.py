@@ -7,9 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model
 
+from .checked import WORD
 from .types import INT, primitive
-
-_WORD = ir.IntType(64)
 
 
 class _RangeType(types.SimpleIteratorType):  # type: ignore[misc]
@@ -19,7 +18,7 @@ class _RangeType(types.SimpleIteratorType):  # type: ignore[misc]
 _RANGE = _RangeType("shapefit.Range", INT)
 register_model(_RangeType)(
     lambda manager, kind: models.PrimitiveModel(
-        manager, kind, ir.LiteralStructType([_WORD.as_pointer(), _WORD, _WORD])
+        manager, kind, ir.LiteralStructType([WORD.as_pointer(), WORD, WORD])
     )
 )
 
@@ -30,8 +29,8 @@ def light_range(typing: Any, *bounds: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
         given = cgutils.unpack_tuple(builder, packed[0])
-        start, stop, step = [*[_WORD(0)] * (len(given) == 1), *given, _WORD(1)][:3]
-        following = cgutils.alloca_once(builder, _WORD)
+        start, stop, step = [*[WORD(0)] * (len(given) == 1), *given, WORD(1)][:3]
+        following = cgutils.alloca_once(builder, WORD)
         builder.store(start, following)
         return cgutils.make_anonymous_struct(builder, [following, stop, step])
 
@@ -44,6 +43,6 @@ def _advance(context: Any, builder: Any, signature: Any, given: Any) -> Any:
     value = builder.load(following)
     builder.store(builder.add(value, step, flags=["nsw"]), following)
     rises, below, above = (
-        builder.icmp_signed("<", *pair) for pair in ((_WORD(0), step), (value, stop), (stop, value))
+        builder.icmp_signed("<", *pair) for pair in ((WORD(0), step), (value, stop), (stop, value))
     )
     return cgutils.make_anonymous_struct(builder, [value, builder.select(rises, below, above)])

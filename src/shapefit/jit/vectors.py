@@ -40,10 +40,10 @@ class _VecType(types.Type):  # type: ignore[misc]
         super().__init__(f"Vec{size}")
 
 
-_DOUBLE = ir.DoubleType()
-_FUSED = ("contract",)
+DOUBLE = ir.DoubleType()
+FUSED = ("contract",)  # LLVM may fuse a product with a sum, but not reorder
 register_model(_VecType)(
-    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.ArrayType(_DOUBLE, kind.size))
+    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.ArrayType(DOUBLE, kind.size))
 )
 
 
@@ -64,7 +64,7 @@ def _emit(result: Any, kinds: tuple[Any, ...], formula: Callable[..., Any], span
             values[:2] = [[builder.gep(first, [WORD(i)]) for i in range(span)]]
         answer = formula(builder, *values)
         if isinstance(answer, list):
-            return cgutils.pack_array(builder, answer, _DOUBLE)
+            return cgutils.pack_array(builder, answer, DOUBLE)
         return context.get_dummy_value() if answer is None else answer
 
     return (result(*kinds) if kinds else None), generate
@@ -87,7 +87,7 @@ def _by_component(instruction: str) -> Callable[..., Any]:
         size = len(left if isinstance(left, list) else right)
         sides = (side if isinstance(side, list) else [side] * size for side in (left, right))
         pairs = zip(*sides, strict=True)
-        return [getattr(builder, instruction)(a, b, flags=_FUSED) for a, b in pairs]
+        return [getattr(builder, instruction)(a, b, flags=FUSED) for a, b in pairs]
 
     return formula
 
@@ -95,7 +95,7 @@ def _by_component(instruction: str) -> Callable[..., Any]:
 def _dot(builder: Any, left: Any, right: Any) -> Any:
     total, *products = _by_component("fmul")(builder, left, right)
     for product in products:
-        total = builder.fadd(total, product, flags=_FUSED)
+        total = builder.fadd(total, product, flags=FUSED)
     return total
 
 
@@ -112,7 +112,7 @@ def _component(context: Any, builder: Any, signature: Any, given: Any) -> Any:
 
 
 def _math(builder: Any, name: str, value: Any) -> Any:
-    return builder.call(builder.module.declare_intrinsic(f"llvm.{name}", [_DOUBLE]), [value])
+    return builder.call(builder.module.declare_intrinsic(f"llvm.{name}", [DOUBLE]), [value])
 
 
 for _operation, _instruction in (
@@ -229,7 +229,7 @@ def unit_axis(typing: Any, index: Any, size: Any) -> Any:
 
     def formula(builder: Any, at: Any, _: Any) -> Any:
         matches = (builder.icmp_signed("==", at, at.type(i)) for i in range(kind.size))
-        return [builder.uitofp(match, _DOUBLE) for match in matches]
+        return [builder.uitofp(match, DOUBLE) for match in matches]
 
     return _emit(kind, (INT, size), formula)
 
@@ -245,7 +245,7 @@ def unit(typing: Any, v: Any) -> Any:
     """The vector divided by its length."""
 
     def formula(builder: Any, values: Any) -> Any:
-        inverse = builder.fdiv(_DOUBLE(1), _math(builder, "sqrt", _dot(builder, values, values)))
+        inverse = builder.fdiv(DOUBLE(1), _math(builder, "sqrt", _dot(builder, values, values)))
         return _by_component("fmul")(builder, values, inverse)
 
     return _emit(v, (v,), formula)
@@ -317,7 +317,7 @@ def outer(typing: Any, u: Any, v: Any) -> Any:
     pairs = _triangle(u.size)
 
     def formula(builder: Any, a: Any, b: Any) -> Any:
-        return [builder.fmul(a[i], b[j], flags=_FUSED) for i, j in pairs]
+        return [builder.fmul(a[i], b[j], flags=FUSED) for i, j in pairs]
 
     return _emit(_VecType(len(pairs)), (u, u), formula)
 
@@ -357,8 +357,8 @@ def forward_substitute(typing: Any, lower: Any, v: Any) -> Any:
     def formula(builder: Any, cells: Any, values: Any) -> Any:
         for i, j in _triangle(v.size):
             if j < i:
-                product = builder.fmul(cells[i * v.size + j], values[j], flags=_FUSED)
-                values[i] = builder.fsub(values[i], product, flags=_FUSED)
+                product = builder.fmul(cells[i * v.size + j], values[j], flags=FUSED)
+                values[i] = builder.fsub(values[i], product, flags=FUSED)
         return values
 
     return _emit(v, (lower, v), formula)

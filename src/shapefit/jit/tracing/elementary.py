@@ -12,11 +12,12 @@ import numpy as np
 
 from .symbols import Value, apply, node, where
 
-_LN2 = 0.6931471805599453, 2.3190468138462996e-17  # each part is what those before it leave
+# Sums of floats, for more digits than one has: each part is what those before it leave.
+_LN2 = 0.6931471805599453, 2.3190468138462996e-17
 _HALF_PI = 1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33
 _EXP_RANGE = 750.0  # beyond it, the result is zero or infinite
 _LARGEST_ANGLE = 2.0**50  # beyond it, neighbouring floats are a quarter of a radian apart
-_SUBNORMAL_BITS = 54
+_SUBNORMAL_BITS = 54  # two to this power makes any subnormal number normal, even times √½
 
 # Each series ends where its next term is below the rounding, on the reduced interval.
 _EXP = [1 / math.factorial(n) for n in range(2, 14)]

@@ -9,18 +9,18 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
+from ..checked import WORD
+from ..memory import EXPONENT_BIAS, MANTISSA_BITS
+from ..vectors import DOUBLE, FUSED
 from .elementary import FORMULAS
 from .graph import Item, Loop, digest, evaluate
 from .symbols import Value, apply, node
 
-DOUBLE, LANE_INDEX = ir.DoubleType(), ir.IntType(32)
-_WORD = ir.IntType(64)
-_FUSED = ("contract",)
+LANE_INDEX = ir.IntType(32)
 _INSTRUCTIONS = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
 _INTRINSICS = {"absolute": "fabs"} | {n: n for n in ("sqrt", "copysign", "floor", "rint", "fma")}
 _COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "=="}
-_MANTISSA_BITS, _BIAS = 52, 1023
-_INTEGER_SHIFT = 2.0**_MANTISSA_BITS  # added to a whole number, it leaves that in the low bits
+_INTEGER_SHIFT = 2.0**MANTISSA_BITS  # added to a whole number, it leaves that in the low bits
 
 
 @functools.cache
@@ -96,13 +96,13 @@ class Emitter:
             )
         numbers = [self.number(value) for value in given]
         if operation in _INSTRUCTIONS:
-            return getattr(builder, _INSTRUCTIONS[operation])(*numbers, flags=_FUSED)
+            return getattr(builder, _INSTRUCTIONS[operation])(*numbers, flags=FUSED)
         if operation in _COMPARISONS:
             return builder.fcmp_ordered(_COMPARISONS[operation], *numbers)
         if operation in _INTRINSICS:
             suffix = f"v{self.lanes}f64" if self.lanes else "f64"
             return self._call(f"llvm.{_INTRINSICS[operation]}.{suffix}", numbers)
-        own = getattr(self, f"_{operation}", None)
+        own = getattr(self, f"_{operation}", None)  # one of the three methods below
         return own(*numbers) if own else self._from_library(operation.replace("arc", "a"), numbers)
 
     def _negative(self, x: Any) -> Any:
@@ -110,16 +110,16 @@ class Emitter:
 
     def _power_of_two(self, exponent: Any) -> Any:
         builder = self.builder
-        biased = builder.fadd(exponent, self.constant(_INTEGER_SHIFT + _BIAS))
-        bits = builder.bitcast(biased, self._many(_WORD))
-        return builder.bitcast(builder.shl(bits, self.constant(_MANTISSA_BITS, _WORD)), self.floats)
+        biased = builder.fadd(exponent, self.constant(_INTEGER_SHIFT + EXPONENT_BIAS))
+        bits = builder.bitcast(biased, self._many(WORD))
+        return builder.bitcast(builder.shl(bits, self.constant(MANTISSA_BITS, WORD)), self.floats)
 
     def _exponent_of(self, x: Any) -> Any:
-        builder, words = self.builder, self._many(_WORD)
-        biased = builder.lshr(builder.bitcast(x, words), self.constant(_MANTISSA_BITS, _WORD))
+        builder, words = self.builder, self._many(WORD)
+        biased = builder.lshr(builder.bitcast(x, words), self.constant(MANTISSA_BITS, WORD))
         bits = builder.or_(biased, builder.bitcast(self.constant(_INTEGER_SHIFT), words))
         return builder.fsub(
-            builder.bitcast(bits, self.floats), self.constant(_INTEGER_SHIFT + _BIAS)
+            builder.bitcast(bits, self.floats), self.constant(_INTEGER_SHIFT + EXPONENT_BIAS)
         )
 
     def _call(self, name: str, arguments: list[Any]) -> Any:
@@ -141,7 +141,7 @@ class Emitter:
     def _loop(self, loop: Loop, given: Sequence[Any]) -> list[Any]:
         """A lane that is done keeps its state, so no point's answer depends on its neighbours."""
         builder, bits = self.builder, ir.IntType(self.lanes or 1)
-        first = [*map(self.number, given[: loop.size]), self.constant(0, cgutils.bool_t), _WORD(1)]
+        first = [*map(self.number, given[: loop.size]), self.constant(0, cgutils.bool_t), WORD(1)]
         before, body, after = builder.block, *(builder.append_basic_block() for _ in range(2))
         builder.branch(body)
         builder.position_at_end(body)
@@ -151,12 +151,12 @@ class Emitter:
             builder.select(was_done, a, self.number(b)) for a, b in zip(state, moved, strict=True)
         ]
         is_done = builder.or_(was_done, self.truth(is_done))
-        following = [*kept, is_done, builder.add(steps, _WORD(1))]
+        following = [*kept, is_done, builder.add(steps, WORD(1))]
         for phi, start, later in zip(carried, first, following, strict=True):
             phi.add_incoming(start, before)
             phi.add_incoming(later, builder.block)
         are_done = builder.icmp_signed("==", builder.bitcast(is_done, bits), bits(-1))
-        is_last = builder.or_(are_done, builder.icmp_signed(">=", steps, _WORD(loop.limit)))
+        is_last = builder.or_(are_done, builder.icmp_signed(">=", steps, WORD(loop.limit)))
         builder.cbranch(is_last, after, body)
         builder.position_at_end(after)
         return kept

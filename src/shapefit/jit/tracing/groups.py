@@ -8,7 +8,8 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 
 from ..checked import WORD, access
-from .emitter import DOUBLE, LANE_INDEX, Emitter
+from ..vectors import DOUBLE
+from .emitter import LANE_INDEX, Emitter
 
 _BYTES = 8  # of a float, and the most alignment that an array promises
 

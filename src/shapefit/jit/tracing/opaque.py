@@ -1,6 +1,7 @@
 """A function that only Python can evaluate, as one node of a graph. Its slopes are differences."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,8 +10,7 @@ import numpy as np
 from .graph import Item
 from .symbols import Value, node
 
-_EPSILON = 2.0**-52
-_STEP = _EPSILON ** (1 / 3)  # of a scale; it balances truncation against rounding
+_STEP = math.ulp(1.0) ** (1 / 3)  # of a scale; it balances truncation against rounding
 _BEND = 1e-3  # a second difference above this share of the first: the step is too long
 _FAINT = 1e-8  # a difference below this share of the values: the step is too short
 _RESIZE, _MOST_RESIZES = 30.0, 12  # the factor is below the gap between those two tests

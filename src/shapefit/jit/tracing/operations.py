@@ -8,8 +8,8 @@ from numba import types
 from numba.core import cgutils
 
 from ..types import FLOAT, primitive
-from ..vectors import _VecType
-from .emitter import DOUBLE, Emitter, Program, expand
+from ..vectors import DOUBLE, _VecType
+from .emitter import Emitter, Program, expand
 from .symbols import as_value, inputs, vector
 
 
