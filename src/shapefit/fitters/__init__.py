@@ -75,7 +75,7 @@ def fitter_for(
         kind = EquationFitter if model.is_linear else FormulaFitter
         return _compiled(kind, model._spec_for(columns), method, fixed or {})
     if fixed:
-        raise FitError(f"{model.name} has no fields that can be held")
+        raise FitError(f"{model.name} has no fields that can be fixed")
     if isinstance(model, CustomModel):
         return CustomFitter(model, columns, method)
     return WideLineFitter(model, columns, method)

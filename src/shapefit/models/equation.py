@@ -8,6 +8,8 @@ import math
 
 from ..jit.compiler import compiled, inlined
 from ..jit.memory import (
+    EXPONENT_BIAS,
+    MANTISSA_BITS,
     Floats,
     Integers,
     Matrix,
@@ -40,7 +42,7 @@ from ..solvers.state import (
     sum_over,
 )
 
-_MANTISSA_BITS, _EXPONENT_BIAS, _EXPONENT_RANGE = 52, 1023, 2048
+_LOWEST_EXPONENT = -4096  # below any biased exponent less two others, as each has 11 bits
 _NEGLIGIBLE = 1e-8  # of the largest term: half the digits, so that rounding never picks the sign
 _FACTOR_ROUNDING = 8 * EPSILON  # of a factor whose columns are scaled to one
 _CANCELLED = 2 * EPSILON  # a sum below this share of its terms' sizes is their rounding
@@ -54,20 +56,20 @@ _BLUR_OF_RMS, _BLUR_OF_COORDINATES = 0.01, 1e-12
 @inlined
 def _rescale(constraint: Matrix, units: Floats, out: Matrix) -> None:
     """C for features in these units, with cells up to about one. Exponents cannot overflow."""
-    highest = -2 * _EXPONENT_RANGE
-    for is_known in range(2):
+    highest = _LOWEST_EXPONENT
+    for is_known in range(2):  # the first turn finds the highest exponent
         for i in range(out.rows):
             for j in range(out.rows):
                 cell, own = constraint[i, j], power_of_two(abs(constraint[i, j]))
                 exponent = (
-                    (bits_of(own) >> _MANTISSA_BITS)
-                    - (bits_of(units[i]) >> _MANTISSA_BITS)
-                    - (bits_of(units[j]) >> _MANTISSA_BITS)
+                    (bits_of(own) >> MANTISSA_BITS)
+                    - (bits_of(units[i]) >> MANTISSA_BITS)
+                    - (bits_of(units[j]) >> MANTISSA_BITS)
                 )
                 highest = larger(highest, exponent) if cell != 0 else highest
                 if is_known:
-                    shift = larger(smaller(exponent - highest, 0) + _EXPONENT_BIAS, 0)
-                    out[i, j] = cell / own * float_from_bits(shift << _MANTISSA_BITS)
+                    shift = larger(smaller(exponent - highest, 0) + EXPONENT_BIAS, 0)
+                    out[i, j] = cell / own * float_from_bits(shift << MANTISSA_BITS)
 
 
 @inlined
@@ -246,10 +248,10 @@ def _fit_the_rest(factor: Matrix, fixed: Floats, a: Floats) -> None:
 
 def refine(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     """The geometric fit. Unless a fixed coefficient sets the equation's scale, its largest term is
-    held while the others move, and it is then scaled to aᵀCa = 1."""
+    fixed while the others move, and it is then scaled to aᵀCa = 1."""
     model, settings, a = problem.model, settings_of(options), result.local
     size, free = model.size, int(settings.freedom)
-    held, units, scaled = scratch(size), scratch(size), scratch(size)
+    fixed, units, scaled = scratch(size), scratch(size), scratch(size)
     if settings.has_start:
         copy(start_values(model, options), a, size)
     else:
@@ -258,27 +260,28 @@ def refine(problem: Problem, options: Floats, result: ResultBuffer) -> int:
             return outcome
         for k in range(size if outcome != status.OK else 0):
             a[k] = 1.0
-    copy(problem.fixed, held, size)
-    gauge, largest, loose = 0, -1.0, 0
+    copy(problem.fixed, fixed, size)
+    gauge, largest, unfixed = 0, -1.0, 0
     for k in range(size):
         units[k] = power_of_two(_column_length(result.factor, k))
-        term, loose = abs(a[k]) * units[k], loose + (not is_fixed(held[k]))
-        gauge, largest = (k, term) if term > largest and not is_fixed(held[k]) else (gauge, largest)
-    if loose > free:
-        held[gauge] = a[gauge]
-    if loose < size:
-        _fit_the_rest(result.factor, held, a)
-    problem = Problem(model, problem.cloud, problem.frame, held, free)
+        term, is_free = abs(a[k]) * units[k], not is_fixed(fixed[k])
+        unfixed += is_free
+        gauge, largest = (k, term) if is_free and term > largest else (gauge, largest)
+    if unfixed > free:
+        fixed[gauge] = a[gauge]
+    if unfixed < size:
+        _fit_the_rest(result.factor, fixed, a)
+    problem = Problem(model, problem.cloud, problem.frame, fixed, free)
     outcome = call_optimize(model.optimize, problem, options, result)
-    if loose > free and (outcome == status.OK or outcome == status.NOT_CONVERGED):
+    if unfixed > free and (outcome == status.OK or outcome == status.NOT_CONVERGED):
         for k in range(size):
             scaled[k] = a[k] * units[k]
         if _publish(scaled, units, _constraint_of(model), a) != status.OK:
             return status.OTHER_KIND
         for j in range(size + 1):
             for k in range(size):  # the slopes by coefficients that are now of another size
-                result.gram[j, k] *= held[gauge] / a[gauge]
-                result.gram[k, j] *= held[gauge] / a[gauge]
+                result.gram[j, k] *= fixed[gauge] / a[gauge]
+                result.gram[k, j] *= fixed[gauge] / a[gauge]
     if outcome == status.OK or outcome == status.NOT_CONVERGED:
         copy(a, result.fields, size)
     return outcome

@@ -8,7 +8,7 @@ import math
 
 from ..jit.compiler import compiled, inlined
 from ..jit.memory import Integers, scratch_integers
-from ..solvers.starts import SAMPLE
+from ..solvers.starts.sample import SAMPLE
 from ..solvers.state import Cloud, has_errors, has_weights
 
 _LUCK = 2.0  # deviations of the ratio of a right fit's cost to the floor, each about 1 / √points

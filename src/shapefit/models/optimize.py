@@ -12,7 +12,7 @@ from ..jit.memory import Floats, after, copy, no_floats, scratch
 from ..jit.scalars import smaller
 from ..solvers import status
 from ..solvers.scatter import set_identity
-from ..solvers.starts import SAMPLE, take_sample
+from ..solvers.starts.sample import SAMPLE, take_sample
 from ..solvers.state import (
     Cloud,
     FunctionTable,

@@ -11,6 +11,7 @@ from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, bits_of, copy, row_of, scratch
 from ..jit.scalars import larger
 from ..solvers import status
+from ..solvers.sequences import MODULUS, MULTIPLIER, draw_uniform
 from ..solvers.state import Cloud, Problem, has_weights, is_fixed
 from .descent import Objective, cost_of, descend, gram_of, sums_size
 from .roles import IS_LINEAR, NO_AXIS, PLACE_AXIS, POWERS, roles_in
@@ -32,7 +33,6 @@ _DEFAULT_DECADES = 1.5  # either way
 _WIDTH_DECADES = 1.5  # below the spread, and so above its inverse for a rate
 _ROLE_DECADES = 2.5  # the same, of a parameter known to be one; enough for a hundred periods
 _FLIP = 0.2  # the chance of the sign that the default does not have
-_MULTIPLIER, _INCREMENT, _MODULUS = 1664525, 1013904223, 2**32  # of Numerical Recipes' generator
 
 
 @compiled
@@ -47,13 +47,6 @@ def measure_spreads(sample: Cloud, d: int, spreads: Floats) -> None:
                 offset = sample.points[i * d + axis] - first
                 count, mean, square = count + 1, mean + offset, square + offset * offset
         spreads[axis] = math.sqrt(larger(square / count - (mean / count) ** 2, 0.0))
-
-
-@inlined
-def _draw(seed: int) -> tuple[int, float]:
-    """The next seed, and a number in [0, 1)."""
-    seed = (seed * _MULTIPLIER + _INCREMENT) % _MODULUS
-    return seed, seed / _MODULUS
 
 
 @inlined
@@ -90,12 +83,12 @@ def _restart(
 ) -> None:
     """Write draw number k, which is the same in every run."""
     cloud, d, roles = problem.cloud, problem.model.dimension, roles_in(problem.model)
-    seed = k * k % _MODULUS * _MULTIPLIER % _MODULUS
+    seed = k * k % MODULUS * MULTIPLIER % MODULUS  # seeds in equal steps would give such draws too
     for i in range(problem.model.size):
-        seed, kind = _draw(seed)
-        seed, share = _draw(seed)
-        seed, flip = _draw(seed)
-        seed, place = _draw(seed)
+        seed, kind = draw_uniform(seed)
+        seed, share = draw_uniform(seed)
+        seed, flip = draw_uniform(seed)
+        seed, place = draw_uniform(seed)
         signed = -default[i] if flip < _FLIP else default[i]
         if is_blind:
             value = _blind_value(cloud, d, spreads, signed, kind, share, place)
@@ -110,13 +103,13 @@ def _restart(
 
 @inlined
 def _solve_linear(rough: Objective, x: Floats) -> float:
-    """Fit the parameters that enter linearly, with the others held. Return the cost."""
+    """Fit the parameters that enter linearly, with the others fixed. Return the cost."""
     problem, model, roles = rough.problem, rough.problem.model, roles_in(rough.problem.model)
-    held, sums, freedom = scratch(model.size), scratch(sums_size(model)), 0
+    fixed, sums, freedom = scratch(model.size), scratch(sums_size(model)), 0
     for i in range(model.size):
         is_free = roles[i, IS_LINEAR] != 0 and not is_fixed(problem.fixed[i])
-        held[i], freedom = math.nan if is_free else x[i], freedom + is_free
-    linear = Problem(model, problem.cloud, problem.frame, held, freedom)
+        fixed[i], freedom = math.nan if is_free else x[i], freedom + is_free
+    linear = Problem(model, problem.cloud, problem.frame, fixed, freedom)
     descend(Objective(linear, rough.routine, rough.errors), x, sums, _LINEAR_ITERATIONS, _TOLERANCE)
     return cost_of(model, sums)
 

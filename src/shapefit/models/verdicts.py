@@ -14,7 +14,7 @@ REDUNDANT = 1e-13  # a pivot below this share of its cell is rounding: others st
 RUNAWAY = 1e3  # a parameter that grew so many times, in a fit that did not end well, ran away
 
 _GROWN = 10.0  # times its start; a parameter that grew less is not suspected of running away
-_LOOSELY_HELD = 1e6  # nor is one whose doubling would, to first order, multiply the cost by this
+_WEAKLY_BOUND = 1e6  # nor is one whose doubling would, to first order, multiply the cost by this
 _STALLED = 0.1  # of a residual's variance; a formula's corner can leave so much decrease promised
 _SIGNIFICANT = 12.0  # variances; a minimum lower by fewer may owe that to the noise
 _SAME_MINIMUM = 1e-4  # relative; two descents whose costs end so close found one, or its twin
@@ -39,8 +39,8 @@ def runaway(objective: Objective, start: Floats, x: Floats, sums: Floats) -> int
     doubled, tried = scratch(model.size), scratch(sums_size(model))
     limit = cost_of(model, sums) * (1 + _SAME_SUM) + totals_of(model, sums).rounding
     for i in range(model.size):
-        is_loosely_held = gram_of(model, sums)[i, i] * x[i] * x[i] <= _LOOSELY_HELD * limit
-        if is_loosely_held and _has_grown(start[i], x[i], _GROWN):
+        is_weakly_bound = gram_of(model, sums)[i, i] * x[i] * x[i] <= _WEAKLY_BOUND * limit
+        if is_weakly_bound and _has_grown(start[i], x[i], _GROWN):
             copy(x, doubled, model.size)
             doubled[i] *= 2
             if cost_at(objective, doubled, tried) <= limit:

@@ -74,7 +74,7 @@ class ShapeSpec:
                 freedom -= field.freedom(self.spatial)
             kinds = {kind.field_kinds[name] for name in fixed}
             if kind.timed and Kind.POSITION in kinds and Kind.TIME not in kinds:
-                raise FitError("a held point needs its time held too")
+                raise FitError("a fixed point needs its time fixed too")
         except FitError as error:
             raise FitError(f"{error}; {kind.name} can hold {', '.join(kind._fields)}") from None
         return values, freedom

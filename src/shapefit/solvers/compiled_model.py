@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from ..jit import second_core
 from ..jit.compiler import address_of
 from ..jit.records import record_dtype, span_of
-from . import fixed_fields, optimize, passes, quadrics, refine, solve, starts, state
+from . import fixed_fields, optimize, passes, quadrics, refine, solve, state
 from .fields import Kind
 from .geometry import Geometry
+from .starts.search import search
 
 _FUNCTION_TABLE = record_dtype(state.FunctionTable)
 _SOLVERS: dict[str, tuple[Any, Any]] = {
@@ -19,7 +20,7 @@ _SOLVERS: dict[str, tuple[Any, Any]] = {
     "optimize": (optimize.optimize, state.OPTIMIZE),
     "refine": (refine.refine, state.REFINE),
     "restrict": (fixed_fields.restrict, state.RESTRICT),
-    "search": (starts.search, state.SEARCH),
+    "search": (search, state.SEARCH),
 }
 _FORMULAS = {
     "estimate": state.ESTIMATE,

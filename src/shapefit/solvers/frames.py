@@ -4,6 +4,8 @@ A frame is an origin and a scale for each column, then the unit of weight. Scale
 of two, so scaling rounds nothing.
 """
 
+import math
+
 from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, after, bits_of, float_from_bits
 from .fields import Kind
@@ -53,5 +55,5 @@ def magnitude(fields: Floats, size: int) -> float:
     """The largest number in the fields, and at least one; NaN if any is."""
     largest = 1.0
     for i in range(size):
-        largest = largest if abs(fields[i]) <= largest or largest != largest else abs(fields[i])
+        largest = largest if abs(fields[i]) <= largest or math.isnan(largest) else abs(fields[i])
     return largest

@@ -215,3 +215,9 @@ def dot(u: Floats, v: Floats, count: int) -> float:
     for i in range(count):
         total = accumulate(total, u[i] * v[i])
     return total
+
+
+@compiled
+def add_multiple(target: Floats, factor: float, source: Floats, count: int) -> None:
+    for i in range(count):
+        target[i] += factor * source[i]

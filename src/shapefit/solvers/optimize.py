@@ -13,10 +13,11 @@ from ..jit.memory import (
 )
 from . import status
 from .frames import magnitude, to_local
-from .linalg import EPSILON, factorize, least_squares
-from .refine import EXACT, FARTHEST
+from .linalg import factorize, least_squares
+from .refine import DISTANCE_ROUNDING, EXACT, FARTHEST
 from .scatter import sigma_points
-from .starts import AGREEMENT, LOOSE, SAMPLE, is_thin
+from .starts.sample import SAMPLE
+from .starts.search import AGREEMENT, LOOSE, is_thin
 from .state import (
     FALLBACK,
     TAUBIN,
@@ -43,7 +44,7 @@ _SAME_COST = 1e-9  # relative; of two such fits, one that converged wins
 _LOST_PIVOT = 1e-14  # of its diagonal cell: the rounding of a long sum
 _FAR = 100  # in local units; a shape so large must prove to be an optimum
 _STILL_FALLING = 1e-6  # of a residual's variance, as the next step's decrease; an optimum has 1e-18
-_DISTANCE_ROUNDING = 16 * EPSILON  # of the shape's size
+_UNRESOLVED = 4 * DISTANCE_ROUNDING  # of the shape's size; a step that moves less may be rounding
 
 
 @compiled
@@ -134,7 +135,7 @@ def _has_run_away(problem: Problem, result: ResultBuffer, size: float, is_conver
         return True
     stats, full = result.stats, problem.model.freedom
     decrease = least_squares(result.gram, 0.0, scratch(full)) if problem.freedom == full else 0.0
-    floor = stats.weight * (_DISTANCE_ROUNDING * size) ** 2
+    floor = stats.weight * (_UNRESOLVED * size) ** 2
     return decrease > _STILL_FALLING * result.gram[full, full] / stats.count + floor
 
 

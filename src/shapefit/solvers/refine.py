@@ -23,7 +23,7 @@ _OUT_OF_BOUNDS = 1e3 * FARTHEST  # a step may overshoot on its way through a fla
 _FINEST_WITH_FIXED = 1e-17  # the differences behind `restrict` have fewer digits
 _LEAST_SUPPORT = 0.5  # of a point's weight: less than any side with a point has, and no leaps
 _CONFINEMENTS = 5  # as a box turns, its hidden sides come loose from the last points again
-_DISTANCE_ROUNDING = 4 * EPSILON  # a distance is a few operations on numbers of the shape's size
+DISTANCE_ROUNDING = 4 * EPSILON  # a distance is a few operations on numbers of the shape's size
 
 
 class _Context(NamedTuple):
@@ -83,7 +83,7 @@ def _linearize(context: _Context, fields: Floats, system: Matrix) -> Linearizati
     weight = _support_sides(model.sides, gram, tried.data[cells])
     if problem.freedom < model.freedom:
         call_restrict(model.restrict, problem, fields, gram, system, basis)
-    rounding = _DISTANCE_ROUNDING * magnitude(fields, model.size)
+    rounding = DISTANCE_ROUNDING * magnitude(fields, model.size)
     return Linearization(weight * rounding * rounding, tried.data[cells])
 
 

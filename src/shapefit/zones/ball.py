@@ -10,17 +10,12 @@ from ..jit.scalars import larger, smaller
 from ..solvers import status
 from ..solvers.frames import power_of_two
 from ..solvers.linalg import dot
+from ..solvers.refine import DISTANCE_ROUNDING
 from ..solvers.state import Cloud
 from .program import solve_program
 from .survey import admit_extremes, summarize, survey
 from .working_set import SAMPLE, admit_sample, highest, measure
-from .workspace import (
-    DISTANCE_ROUNDING,
-    FIELDS,
-    MOST_SURVEYS,
-    Workspace,
-    slopes_of,
-)
+from .workspace import FIELDS, MOST_SURVEYS, Workspace, slopes_of
 
 _NO_RADIUS = 1e-140  # a distance of zero is measured as about 1e-150
 

@@ -13,11 +13,11 @@ from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, after, clear, copy, scratch
 from ..jit.scalars import larger
 from ..solvers.frames import DIRECTION, magnitude
-from ..solvers.linalg import dot
+from ..solvers.linalg import add_multiple, dot
+from ..solvers.refine import DISTANCE_ROUNDING
 from ..solvers.state import call_retract, function_table_at, is_fixed
-from .program import add_multiple
 from .working_set import highest, measure
-from .workspace import CAPACITY, DISTANCE_ROUNDING, Workspace, axis_of, slopes_of
+from .workspace import CAPACITY, Workspace, axis_of, slopes_of
 
 _LEAST_RIDGE = 1e-12  # keeps the axes finite where the points are exact
 

@@ -11,9 +11,9 @@ import math
 from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, clear, copy, scratch
 from ..jit.scalars import larger
-from ..solvers.linalg import dot
+from ..solvers.linalg import add_multiple, dot
 from .chart import differentiate, measure_along, reset_axes
-from .program import add_multiple, solve_program
+from .program import solve_program
 from .working_set import highest
 from .workspace import CAPACITY, Workspace, axis_of, slopes_of
 

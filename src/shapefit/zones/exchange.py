@@ -15,7 +15,7 @@ from ..jit.memory import Floats, after, clear, copy, is_null, scratch
 from ..jit.scalars import larger, smaller
 from ..solvers import status
 from ..solvers.frames import magnitude, to_local, to_world
-from ..solvers.refine import FARTHEST
+from ..solvers.refine import DISTANCE_ROUNDING, FARTHEST
 from ..solvers.state import (
     Cloud,
     FunctionTable,
@@ -30,7 +30,7 @@ from .descent import descend
 from .search import search
 from .survey import admit_extremes, summarize, survey
 from .working_set import admit_sample, breadth_of, highest, is_whole, measure
-from .workspace import DISTANCE_ROUNDING, FIELDS, MOST_SURVEYS, Workspace
+from .workspace import FIELDS, MOST_SURVEYS, Workspace
 
 NOT_ENCLOSED = -1  # a status beside those of `solvers.status`
 

@@ -12,17 +12,11 @@ import math
 
 from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, after, clear, copy, scratch, scratch_integers
-from ..solvers.linalg import dot
+from ..solvers.linalg import add_multiple, dot
 from .workspace import Workspace, excess, slopes_of
 
 _PIVOTS_BY_AXIS = 50  # about three are usual; only rounding could need more
 _LEAST_SHARE = 1e-13  # a smaller one is rounding, and its point must not leave for it
-
-
-@compiled
-def add_multiple(target: Floats, factor: float, source: Floats, count: int) -> None:
-    for i in range(count):
-        target[i] += factor * source[i]
 
 
 @inlined

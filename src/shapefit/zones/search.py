@@ -11,11 +11,11 @@ import math
 from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, after, clear, scratch
 from ..jit.scalars import larger, smaller
-from ..solvers.linalg import dot
+from ..solvers.linalg import add_multiple, dot
 from ..solvers.state import function_table_at
 from .chart import fields_at, is_crosswise, measure_along, open_chart, reset_axes
 from .descent import descend
-from .program import add_multiple, decompose, move_member, solve_program
+from .program import decompose, move_member, solve_program
 from .working_set import breadth_of, highest
 from .workspace import Workspace, axis_of, slopes_of
 

@@ -6,6 +6,7 @@ from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, after, no_floats, scratch
 from ..jit.scalars import larger, smaller
 from ..solvers.scatter import set_identity
+from ..solvers.sequences import GOLDEN
 from ..solvers.state import Cloud, call_pass, function_table_at
 from .workspace import CAPACITY, Workspace, excess
 
@@ -13,7 +14,6 @@ SAMPLE = 16  # points from all over, so that the set has the extent of the whole
 
 _WHOLE = 48  # up to this many points, all are in the set from the start
 _WHOLE_IF_INSCRIBED = 256  # a shape slips out of a subset where all the points would hold it
-_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples are in step with no period of the data
 
 
 @compiled
@@ -69,6 +69,6 @@ def admit_sample(work: Workspace, cloud: Cloud) -> None:
     """Begin the working set."""
     work.count = work.support = 0
     for k in range(cloud.length if is_whole(work, cloud) else SAMPLE):
-        share = (k + k * k * _GOLDEN - int(k * k * _GOLDEN)) / SAMPLE
+        share = (k + k * k * GOLDEN - int(k * k * GOLDEN)) / SAMPLE
         row = k if is_whole(work, cloud) else int(share * cloud.length)
         admit(work, after(cloud.points, row * work.dimension))

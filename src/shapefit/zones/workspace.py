@@ -9,12 +9,10 @@ from ..jit.memory import Floats, Integers, after
 from ..jit.records import RecordType, record_dtype, span_of, viewer_of
 from ..jit.scalars import larger
 from ..solvers.compiled_model import CompiledModel
-from ..solvers.linalg import EPSILON
 
 CAPACITY = 1024  # of the working set; a few dozen points are the rule
 STRATA = 128  # at most: runs of rows, each of which offers its two worst points to the working set
 MOST_SURVEYS = 500  # three are usual, and a smooth form on a million points takes ten
-DISTANCE_ROUNDING = 4 * EPSILON  # a distance is a few operations on numbers of the shape's size
 
 # An answer has these numbers, then the fields, and then the rows that touch. SQUARES sums the
 # squared distances in units of SCALE.

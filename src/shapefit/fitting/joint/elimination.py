@@ -41,12 +41,12 @@ class Elimination:
         grams, slopes = members.linearize(solved)
         grams *= cost_factors(solved, scale)[:, None, None]
         self.steps, self.costs = steps, grams[:, -1, -1]
-        is_held, free = solved.solver.is_fixed, solved.solver.freedom
+        is_fixed, free = solved.solver.is_fixed, solved.solver.freedom
         full = slopes.shape[1]
-        # Both kinds of step come from the singular values of the held fields' derivatives.
-        left, sizes, right = np.linalg.svd(slopes[:, :, is_held])
+        # Both kinds of step come from the singular values of the fixed fields' derivatives.
+        left, sizes, right = np.linalg.svd(slopes[:, :, is_fixed])
         rank, self.own = full - free, left[:, :, full - free :]
-        wanted = (steps / local_units(solved)[:, :, None])[:, is_held]
+        wanted = (steps / local_units(solved)[:, :, None])[:, is_fixed]
         moves = left[:, :, :rank] @ (right[:, :rank] @ wanted / sizes[:, :rank, None])
 
         normal, gradient = grams[:, :full, :full], grams[:, :full, full:]

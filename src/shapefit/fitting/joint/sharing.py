@@ -43,8 +43,8 @@ class Sharing:
         for name in names:
             self.is_shared[spec.places[name]] = True
         self._given = spec.parse_fixed(fixed)[0]
-        held = [n for n in (*names, *fixed) if spec.kind.field_kinds[n] == Kind.DIRECTION]
-        self._direction = spec.places[held[0]] if held else None
+        directions = [n for n in (*names, *fixed) if spec.kind.field_kinds[n] == Kind.DIRECTION]
+        self._direction = spec.places[directions[0]] if directions else None
         self._mirror = 0  # the coordinate axis from which the ways across a direction are built
 
     def as_fixed(self, values: Array) -> dict[str, Any]:
