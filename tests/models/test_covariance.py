@@ -164,3 +164,16 @@ def test_errors_along_one_direction_only():
 def test_bad_covariances(name, options, cause):
     with pytest.raises(sf.FitError, match=cause):
         sf.fit(name, np.c_[T, T**2, np.sin(T)], **options)
+
+
+def test_round_covariances_of_many_groups_are_their_sigmas():
+    """There are groups enough for several runs, whose samples share one array."""
+    rng = np.random.default_rng(0)
+    turns, sigma = rng.uniform(0, 2 * np.pi, (1500, 30)), rng.uniform(0.01, 0.03, (1500, 30))
+    groups = np.dstack([rng.normal(np.cos(turns), sigma), rng.normal(np.sin(turns), sigma)])
+    fits = sf.fit_many(sf.Circle, groups, covariance=sigma[..., None, None] ** 2 * np.eye(2))
+    for g in (0, 1, 750, 1499):
+        single = sf.fit(sf.Circle, groups[g], sigma=sigma[g])
+        assert fits[g].notes == single.notes
+        assert_allclose(fits[g].chi2, single.chi2, 1e-9)
+        assert_allclose(fits[g].stderr["radius"], single.stderr["radius"], 1e-9)

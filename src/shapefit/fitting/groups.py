@@ -25,6 +25,11 @@ class Groups:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def has_only_points(self) -> bool:
+        """Anything else may become weights, as a covariance that is alike in all axes does."""
+        return {*self.columns, *self.shared} == {"points"}
+
     def one(self, index: int) -> dict[str, Any]:
         """The arguments that fit one group."""
         return self.joined(index, index + 1)

@@ -95,7 +95,7 @@ def fit_least_squares(
     cuts = cut_runs(groups, fitter)
     count, room = len(cuts) - 1, None
     if count > 1 and fitter.spec and fitter.takes_start:  # geometric fits keep samples
-        is_weighted = bool({"weights", "sigma"} & {*groups.columns, *groups.shared})
+        is_weighted = not groups.has_only_points
         is_flat = fitter.spec.compiled_model.geometry.linear
         room = room_for_groups(np.diff(groups.bounds), fitter.columns, is_weighted, is_flat)
 

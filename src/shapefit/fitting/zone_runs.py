@@ -52,7 +52,7 @@ def fit_zones(
     fitter: Any, groups: Groups, start: Any, fit_singly: Callable[[int], Outcome]
 ) -> Batch:
     """`fitter` is a `ZoneFitter`."""
-    if {*groups.columns, *groups.shared} != {"points"}:
+    if not groups.has_only_points:
         raise fitter.weights_error()
     cuts = cut_runs(groups, fitter)
 
