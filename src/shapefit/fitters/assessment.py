@@ -16,12 +16,12 @@ from ..results.sensitivity import factor_covariances, screen_curved_fits, screen
 from ..results.uncertainty import WEAK, Errors, roll_error, truncation_share, weak_bounds
 from ..solvers.compiled_model import CompiledModel
 from ..solvers.fields import Kind
-from ..solvers.state import Statistics
+from ..solvers.state import statistic_place
 from .bound_solver import COST, COUNT, RMS, SPREAD, STATUS, BoundSolver
 
 RARE = 3.7  # normal deviates of χ²: a chance of 1e-4 on each side
 
-_RIVAL_COST = list(Statistics.__annotations__).index("rival_cost")
+_RIVAL_COST = statistic_place("rival_cost")
 _NO_STEPS = np.empty((0, 0))
 _ALL = slice(None)
 

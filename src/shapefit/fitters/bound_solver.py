@@ -10,7 +10,7 @@ from ..solvers import state
 from .diagnosis import failure
 
 STATUS, RMS, COUNT, COST, SPREAD = map(
-    list(state.Statistics.__annotations__).index, ("status", "rms", "count", "cost", "spread")
+    state.statistic_place, ("status", "rms", "count", "cost", "spread")
 )
 _BY_AXIS = ("weighted_equations", "shared_equations")
 _FREEDOM = list(state.Settings.__annotations__).index("freedom")

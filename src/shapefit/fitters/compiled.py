@@ -25,7 +25,7 @@ from .remote import present
 from .scatter import Scatter
 
 _METHODS = {"direct": state.DIRECT, "taubin": state.TAUBIN, "hyper": state.HYPER}
-_SCATTER = ("solve", "scatter", "rescatter")
+SCATTER_ROUTINES = ("solve", "scatter", "rescatter")
 _ITERATIONS = 1000  # most fits take five; a valley as flat as a short noisy arc's takes hundreds
 
 _LOST_PIVOT_OF_START = 1e-10  # a start needs fewer digits than a closed form
@@ -47,7 +47,9 @@ class CompiledFitter(Fitter):
         self._named_method = method
         self.is_geometric = self.method == "geometric" or self.compiled_model.geometry.linear
         if fixed and not self.is_geometric:
-            raise FitError(f"only a geometric fit can hold fields, not the {self.method} method")
+            raise FitError(
+                f"only a geometric fit can have fixed fields, not the {self.method} method"
+            )
         self.fixed_values, self.freedom = spec.parse_fixed(fixed)
         self.takes_start = self.is_geometric
         self.reads_once = self.compiled_model.geometry.linear or not self.is_geometric
@@ -65,7 +67,7 @@ class CompiledFitter(Fitter):
         self, equations: str = "", started: bool = False, thorough: bool = False
     ) -> tuple[str, ...]:
         """What a fit calls, and so what must be compiled. `equations` is a pass for its errors."""
-        compiled_model, names = self.compiled_model, [*_SCATTER, "canonicalize"]
+        compiled_model, names = self.compiled_model, [*SCATTER_ROUTINES, "canonicalize"]
         is_doubtful = bool(thorough or equations or self.fixed)
         is_refined = self.is_geometric and (is_doubtful or not compiled_model.geometry.linear)
         if not (started and is_refined):
@@ -186,12 +188,12 @@ class CompiledFitter(Fitter):
     def scatter_of(self, source: Source) -> Scatter | None:
         model = self.compiled_model
         function_table = model.link(
-            _SCATTER,
+            SCATTER_ROUTINES,
             source.weighted,
             0,
             _LOST_PIVOT_OF_SCATTER if model.geometry.linear else LOST_PIVOT,
         )
-        solver = BoundSolver(self.spec, function_table, _SCATTER, False, self.options(0))
+        solver = BoundSolver(self.spec, function_table, SCATTER_ROUTINES, False, self.options(0))
         result = self._solve(solver, source)
         if result[STATUS] == status.TOO_FEW:
             return None

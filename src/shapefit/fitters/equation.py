@@ -13,12 +13,11 @@ from ..results.fit import Fit
 from ..solvers import status
 from ..solvers.solve import solve_one
 from .bound_solver import COUNT, SPREAD, STATUS
+from .compiled import SCATTER_ROUTINES
 from .diagnosis import failure
 from .formula import FormulaFitter, FormulaSolver
 from .lazy_fit import LazyFit
 from .scatter import Scatter
-
-_SCATTER = ("solve", "scatter", "rescatter")
 
 
 class _EquationSolver(FormulaSolver):
@@ -42,8 +41,8 @@ class EquationFitter(FormulaFitter):
         self, equations: str = "", started: bool = False, thorough: bool = False
     ) -> tuple[str, ...]:
         if self.is_geometric:
-            return *_SCATTER[1:], *super().routines(equations)
-        return *_SCATTER, "canonicalize"
+            return *SCATTER_ROUTINES[1:], *super().routines(equations)
+        return *SCATTER_ROUTINES, "canonicalize"
 
     def _equations_for(self, source: Source) -> str:
         if source.by_axis and not self.is_geometric:
@@ -56,7 +55,11 @@ class EquationFitter(FormulaFitter):
     def scatter_of(self, source: Source) -> Scatter | None:
         self._equations_for(source)
         solver = _EquationSolver(
-            self.spec, self.link(_SCATTER, source.weighted), _SCATTER, False, self.options(0)
+            self.spec,
+            self.link(SCATTER_ROUTINES, source.weighted),
+            SCATTER_ROUTINES,
+            False,
+            self.options(0),
         )
         result, layout, size = (
             self._solve(solver, source),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ..noise.patterns import ANISOTROPIC, CORRELATED, UNEVEN, chi2_deviate
 from ..solvers.fields import Kind
-from ..solvers.state import Statistics
+from ..solvers.state import statistic_place
 from .assessment import RARE, Assessment
 from .bound_solver import RMS
 
@@ -16,7 +16,7 @@ _GROSS = 0.2
 _GROSS_IF_FLAT = 0.4  # of the points' spread; a 2D line then leaves a correlation of under 0.7
 _SIGMA_TOO_SMALL, _SIGMA_TOO_LARGE = 1.25, 0.5  # of the noise over sigma; nobody knows it better
 
-_HIDDEN_SIDES = list(Statistics.__annotations__).index("hidden_sides")
+_HIDDEN_SIDES = statistic_place("hidden_sides")
 
 _PATTERNS = {
     CORRELATED: "Neighbouring residuals go together, as with form error or smoothed noise.",
@@ -91,7 +91,7 @@ def _hidden_sides(assessment: Assessment, row: int) -> str | None:
     sides = spec.compiled_model.geometry.sides
     if not sides or solver.is_fixed[: 2 * spec.spatial].any():
         return None
-    digits = int(assessment.results.item(row, _HIDDEN_SIDES))
+    digits = int(assessment.results.item(row, _HIDDEN_SIDES))  # in base 3: how many of each axis
     hidden = [digits // 3**i % 3 for i in range(spec.spatial)]
     sizes = " and ".join(f"size[{i}]" for i, count in enumerate(hidden) if count)
     return sizes and (

@@ -86,8 +86,27 @@ class Labelled(Groups):
         }
 
 
+def _take_shared(columns: dict[str, Any], count: int, is_table: bool) -> dict[str, Any]:
+    """Remove what serves all groups: a `sigma` that is one number or one for each axis, or one
+    matrix. `count` is that of the rows of a table, or else that of the groups."""
+    shared: dict[str, Any] = {}
+    if "sigma" in columns:
+        with contextlib.suppress(ValueError):  # ragged: one array a group
+            sigma = np.asarray(columns["sigma"])
+            is_by_point = is_table and sigma.shape[:1] == (count,)
+            is_single_row = sigma.ndim < 2 or (len(sigma) == 1 and count > 1)
+            if is_single_row and not is_by_point and sigma.dtype != object:
+                shared["sigma"] = columns.pop("sigma") if sigma.ndim == 0 else sigma.reshape(1, -1)
+                columns.pop("sigma", None)
+    if "covariance" in columns:
+        with contextlib.suppress(ValueError):  # ragged
+            if np.ndim(columns["covariance"]) == 2:
+                shared["covariance"] = columns.pop("covariance")
+    return shared
+
+
 def groups_of(groups: Any, by: Any, model: Any, **by_point: Any) -> Groups:
-    """A `sigma` that is one number, or one for each axis, serves all groups; so does one matrix."""
+    """From the arguments of `fit_many`."""
     if is_grouped_frame(groups):
         if by is not None:
             raise FitError("a groupby has its own labels; leave out `by`")
@@ -98,24 +117,12 @@ def groups_of(groups: Any, by: Any, model: Any, **by_point: Any) -> Groups:
         groups, by, *values = computed(groups, by=by, **by_point)
         by_point = dict(zip(by_point, values, strict=True))
     columns = {name: value for name, value in by_point.items() if value is not None}
-    shared: dict[str, Any] = {}
     if by is not None:
         groups = as_points(groups, model.dimension, model.name)
     elif not hasattr(groups, "shape"):
         groups = list(groups)
     elif len(groups.shape) == 2:
         raise FitError("a single table of points needs `by`, a label for each row")
-    if "sigma" in columns:
-        with contextlib.suppress(ValueError):  # ragged: one array a group
-            sigma = np.asarray(columns["sigma"])
-            is_by_point = by is not None and sigma.shape[:1] == (len(groups),)
-            is_single_row = sigma.ndim < 2 or (len(sigma) == 1 and len(groups) > 1)
-            if is_single_row and not is_by_point and sigma.dtype != object:
-                shared["sigma"] = columns.pop("sigma") if sigma.ndim == 0 else sigma.reshape(1, -1)
-                columns.pop("sigma", None)
-    if "covariance" in columns:
-        with contextlib.suppress(ValueError):  # ragged
-            if np.ndim(columns["covariance"]) == 2:
-                shared["covariance"] = columns.pop("covariance")
+    shared = _take_shared(columns, len(groups), is_table=by is not None)
     columns = {"points": groups, **columns}
     return Listed(columns, shared) if by is None else Labelled(columns, shared, by)

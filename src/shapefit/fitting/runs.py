@@ -20,9 +20,7 @@ from .fits import Run
 from .groups import Groups
 
 Outcome = Fit[Any] | FitError
-Batch = tuple[
-    list[Run], dict[int, Outcome]
-]  # the runs, and the groups' outcomes that overrule them
+Batch = tuple[list[Run], dict[int, Outcome]]  # runs, and the groups' outcomes that overrule them
 
 _POINTS = 2**15  # a run stays in the cache
 

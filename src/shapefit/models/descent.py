@@ -107,6 +107,7 @@ def _evaluate(context: _Context, x: Floats) -> float:
     for a in range(problem.freedom):
         check += gram[context.free[a], context.free[a]]
     # A pass reports a failure in its first cell, which may belong to a fixed parameter.
+    # Zero times `check` makes the cost NaN where a derivative is not finite.
     return math.nan if math.isnan(gram[0, 0]) else gram[model.size, model.size] + 0 * check
 
 

@@ -11,7 +11,7 @@ from .loci import Explicit
 from .user_model import FormulaSpec
 from .verdicts import REDUNDANT, RUNAWAY
 
-LAST_ERROR = list(state.Statistics.__annotations__).index("last_error")
+LAST_ERROR = state.statistic_place("last_error")
 
 _PARTNER = 1e-3  # of the largest share in a dependence; smaller ones are rounding's
 _UNLIKE = 30.0  # times; axes whose extents differ so much seldom share a unit

@@ -15,7 +15,7 @@ from . import status
 from .frames import magnitude, to_local
 from .linalg import factorize, least_squares
 from .refine import DISTANCE_ROUNDING, EXACT, FARTHEST
-from .scatter import sigma_points
+from .scatter import sigma_points, sigma_points_size
 from .starts.sample import SAMPLE
 from .starts.search import AGREEMENT, LOOSE, is_thin
 from .state import (
@@ -203,7 +203,7 @@ def optimize(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     model, settings, stats = problem.model, settings_of(options), result.stats
     d, full, iterations = model.dimension, model.freedom, int(settings.iterations)
     by_axis = model.weighted_equations != 0
-    plain = _on_sigma_points(problem, result, scratch(2 * d * d + 4 * d + 1))
+    plain = _on_sigma_points(problem, result, scratch(sigma_points_size(d)))
     solved = problem if has_errors(problem.cloud) else plain
     if by_axis and not has_errors(problem.cloud):
         scales, given = after(problem.frame, d), shared_errors(model, options)

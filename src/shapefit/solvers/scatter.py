@@ -213,7 +213,7 @@ def sigma_points(model: FunctionTable, result: ResultBuffer, room: Floats) -> tu
     """Local points with the moments of the real ones, and a frame that leaves them as they are.
 
     To a linear shape they are the same problem (Julier and Uhlmann's sigma points, 1997).
-    `room` takes 2·d² + 4·d + 1 floats.
+    `room` takes `sigma_points_size` floats.
     """
     d, factor = model.dimension, result.factor
     weights = after(room, 2 * d * d)
@@ -226,6 +226,12 @@ def sigma_points(model: FunctionTable, result: ResultBuffer, room: Floats) -> tu
             room[k * d + axis] = cell / factor[0, 0]
     set_identity(frame, d)
     return Cloud(room, weights, no_floats(), 2 * d, 0), frame
+
+
+@inlined
+def sigma_points_size(dimension: int) -> int:
+    """The floats that `sigma_points` needs: 2·d points, their weights, and a frame."""
+    return 2 * dimension * dimension + 4 * dimension + 1
 
 
 @inlined

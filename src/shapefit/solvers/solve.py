@@ -110,20 +110,26 @@ def solve_one(
     return call_solve(model.solve, model, cloud, data_of(options), data_of(memory))
 
 
+@inlined
+def group_of(points: Any, weights: Any, errors: Any, bounds: Any, g: int) -> Cloud:
+    """The rows from `bounds[g]` to `bounds[g + 1]` of an entry's arrays."""
+    start = data_of(bounds)[g]
+    return Cloud(
+        after(data_of(points), start * points.shape[1]),
+        after(data_of(weights), start if weights.size else 0),
+        after(data_of(errors), start * errors.shape[1]),
+        data_of(bounds)[g + 1] - start,
+        0,
+    )
+
+
 @entry(VOID(INT, TABLE, ARRAY, TABLE, INTEGER_ARRAY, ARRAY, TABLE))
 def solve_groups(
     address: int, points: Any, weights: Any, errors: Any, bounds: Any, options: Any, results: Any
 ) -> None:
-    """Fit each run of points from `bounds[g]` to `bounds[g + 1]` into row g of the results."""
+    """Fit each group g into row g of the results."""
     model = function_table_at(address)
     for g in range(results.shape[0]):
-        start = data_of(bounds)[g]
-        cloud = Cloud(
-            after(data_of(points), start * model.dimension),
-            after(data_of(weights), start if weights.size else 0),
-            after(data_of(errors), start * errors.shape[1]),
-            data_of(bounds)[g + 1] - start,
-            0,
-        )
+        cloud = group_of(points, weights, errors, bounds, g)
         memory = after(data_of(results), g * results.shape[1])
         call_solve(model.solve, model, cloud, data_of(options), memory)

@@ -41,7 +41,7 @@ class FunctionTable:
     forms: Floats  # each feature's quadratic form, then two constraints
     span: int  # the dimension that points must span to fix the shape
     linear: int  # whether the moments alone fix the geometric fit
-    sides: int
+    sides: int  # this and `folds` are as in `Geometry`
     folds: int
     is_formula: int  # then its routines read the user's coordinates, and fields have any size
     error_width: int  # numbers in a row of a cloud's errors
@@ -169,6 +169,11 @@ call_solve: Callable[..., int] = caller(SOLVE)
 call_optimize: Callable[..., int] = caller(OPTIMIZE)
 call_refine: Callable[..., int] = caller(REFINE)
 call_search: Callable[..., int] = caller(SEARCH)
+
+
+def statistic_place(name: str) -> int:
+    """Where Python finds this member of `Statistics` in a result."""
+    return list(Statistics.__annotations__).index(name)
 
 
 def result_layout(model: Any) -> dict[str, slice]:

@@ -16,7 +16,7 @@ from ...fitters.diagnosis import failure
 from ...jit.callback import Callback, view
 from ...solvers import status
 from ...solvers.fields import Kind
-from ...solvers.linalg import EPSILON
+from ...solvers.refine import DISTANCE_ROUNDING
 from ..groups import Groups
 from ..runs import Batch
 from .elimination import Elimination, cost_factors
@@ -31,7 +31,7 @@ _EXTENT_SAMPLE = 4096  # points; their centroid and size only set units and anch
 _ITERATIONS = 200  # three are usual; each costs a fit of every group
 _TOLERANCE = 1e-16  # of the cost; the differences behind the gradient have no more digits
 _LEAST_PIVOT = 1e-13  # of the shared fields' normal equations, as a share of their rounding's scale
-_ROUNDING = 4 * EPSILON  # of a distance, relative to the coordinates
+_LEAST_SIZE = np.finfo(float).tiny ** 0.25  # of a step; a product of two is still far from zero
 
 
 class _Objective:
@@ -39,7 +39,7 @@ class _Objective:
 
     def __init__(self, members: Members, sharing: Sharing, centroid: Array, scale: float) -> None:
         self.members, self.sharing, self.scale = members, sharing, scale
-        self._rounding = _ROUNDING * (1 + np.abs(centroid).max() / scale)
+        self._rounding = DISTANCE_ROUNDING * (1 + np.abs(centroid).max() / scale)
         self._solved_at = b""
         self.solved: Solved
 
@@ -155,7 +155,7 @@ def _conclude(objective: _Objective, values: Array) -> Batch:
     members, sharing = objective.members, objective.sharing
     cost = float(objective.costs(values).sum())
     solved, elimination = objective.solved, objective.eliminate(values)
-    sizes = np.sqrt(np.diag(elimination.before.sum(axis=0))) + np.finfo(float).tiny ** 0.25
+    sizes = np.sqrt(np.diag(elimination.before.sum(axis=0))) + _LEAST_SIZE
     normal = elimination.normal.sum(axis=0) / np.outer(sizes, sizes)
     if not (cost >= 0 and np.linalg.eigvalsh(normal)[0] > _LEAST_PIVOT):
         raise FitError(f"the groups fix no unique shared {' and '.join(sharing.names)}")

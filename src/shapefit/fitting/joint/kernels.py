@@ -23,9 +23,9 @@ from ...jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, TABLE, VOID, array_of
 from ...results.sensitivity import differentiate_fields
 from ...solvers.frames import magnitude
 from ...solvers.levenberg_marquardt import Linearization, levenberg_marquardt
-from ...solvers.scatter import sigma_points
+from ...solvers.scatter import sigma_points, sigma_points_size
+from ...solvers.solve import group_of
 from ...solvers.state import (
-    Cloud,
     FunctionTable,
     call_pass,
     call_retract,
@@ -70,18 +70,12 @@ def linearize_groups(
     """At each result of `solve_groups`, write the Gram matrix and `_retraction_slopes`."""
     model, memory = function_table_at(address), as_matrix(data_of(results), *results.shape)
     d, cells = model.dimension, grams.shape[1] * grams.shape[2]
-    room, gram = scratch(2 * d * d + 4 * d + 1), scratch(cells + 1)
+    room, gram = scratch(sigma_points_size(d)), scratch(cells + 1)
     for g in range(memory.rows):
-        result, start = open_result(model, row_of(memory, g)), data_of(bounds)[g]
+        result = open_result(model, row_of(memory, g))
         if result.stats.status != 0:
             continue
-        cloud = Cloud(
-            after(data_of(points), start * d),
-            after(data_of(weights), start if weights.size else 0),
-            after(data_of(errors), start * errors.shape[1]),
-            data_of(bounds)[g + 1] - start,
-            0,
-        )
+        cloud = group_of(points, weights, errors, bounds, g)
         frame, routine = result.frame, model.normal_equations
         if has_errors(cloud):
             routine = model.weighted_equations
