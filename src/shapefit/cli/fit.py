@@ -16,8 +16,8 @@ from ..io.loading import Loaded
 from ..io.table import counted
 from .extents import write_export
 from .inputs import model_named, read, sigma_of
-from .inspection import Inspection, write_form_plot
-from .outputs import check_outputs, point_batches, write_plot
+from .inspection import Inspection
+from .outputs import check_outputs, point_batches, write_form_plot, write_plot
 from .report import print_many, print_one
 from .results import Result
 from .settings import fixed_fields, ranges

@@ -1,28 +1,21 @@
-"""What `shapefit fit` does for an inspector, after the fit: the probe, the tolerances, the form."""
+"""What `shapefit fit` does for an inspector, after the fit: the probe and the tolerances."""
 
 import dataclasses
-import math
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 import shapefit as sf
 
-from ..data.whole_file import whole_file
 from ..errors import FitError
 from ..fitters.zone_methods import ZONE_METHODS
 from .arguments import OutOfTolerance, UsageError
-from .outputs import suffix
 from .probe import for_tip_centers, offset_of, surface_fit
 from .results import Result
 from .settings import field_named
 from .terminal import tell
 from .tolerances import FORM, parse_tolerances, verdicts_on
-
-_MOST_PANELS, _PANELS_A_ROW = 12, 3  # of a form plot; more could not be read
 
 
 class Inspection:
@@ -54,7 +47,7 @@ class Inspection:
             return result.fit
         try:
             options = {"method": "minimum-zone", "fixed": fixed}
-            return sf.fit(self._model, _points_of(result), **options)
+            return sf.fit(self._model, result.points(with_weightless=False), **options)
         except FitError as error:
             label = "" if result.label is None else f"{result.label}: "
             tell(f"{label}The form is unknown: {error}.")
@@ -93,33 +86,3 @@ class Inspection:
             is_alone = results[0].loaded.groups is None
             which = "the result is" if is_alone else f"{failed:,} of {len(results):,} groups are"
             raise OutOfTolerance(f"{which} out of tolerance")
-
-
-def _points_of(result: Result) -> Any:
-    """Those of its group that have weight."""
-    points, weights = result.loaded.points, result.loaded.weights
-    rows = slice(None) if result.rows is None else result.rows
-    return points[rows] if weights is None else points[rows][weights[rows] > 0]
-
-
-def write_form_plot(path: str, results: Sequence[Result]) -> None:
-    """A panel for each result; of many, for those with the widest deviations."""
-    from matplotlib.figure import Figure
-
-    from ..plotting.form import draw_form
-
-    shown = [result for result in results if result.fit is not None]
-    if len(shown) > _MOST_PANELS:
-        tell(f"The form plot shows the worst {_MOST_PANELS} of {len(shown):,} groups.")
-        shown = sorted(shown, key=lambda result: -result.peak_to_valley)[:_MOST_PANELS]
-    columns = min(len(shown), _PANELS_A_ROW)
-    rows, is_flat = math.ceil(len(shown) / columns), shown[0].fit.shape.name.startswith("circle")
-    figure = Figure((columns * (6 if is_flat else 10), rows * 5.2), layout="constrained")
-    panels = np.ravel(figure.subfigures(rows, columns, squeeze=False))
-    for panel, result in zip(panels, shown, strict=False):
-        fit, points = result.zone_fit or result.measured, _points_of(result)
-        if fit.inliers is not None:  # they count the points without weight too
-            points = result.loaded.points[slice(None) if result.rows is None else result.rows]
-        draw_form(panel, fit, points, label=result.label)
-    with whole_file(path) as file:
-        figure.savefig(file, format=suffix(path)[1:] or "png", dpi=110)

@@ -8,15 +8,19 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..data.arrays import slices
 from ..data.whole_file import whole_file
 from ..io.loading import Loaded
 from ..io.table import BATCH_ROWS
 from .arguments import UsageError
-from .terminal import progress_bar
+from .results import Result
+from .terminal import progress_bar, tell
 
+_MOST_PANELS = 12  # of a form plot; more could not be read
+_PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _SUFFIXES = {
-    "plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg"),
-    "form-plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg"),
+    "plot": _PICTURES,
+    "form-plot": _PICTURES,
     "labels": (".csv", ".txt", ".ply"),
     "export": (".ply", ".obj", ".dxf"),
     "residuals": (".csv", ".txt"),
@@ -65,8 +69,7 @@ def point_batches(
 ) -> Iterator[list[NDArray[Any]]]:
     """The points' columns and the `extra` ones, some rows at a time."""
     with progress_bar("Writing") as advance:
-        for start in range(0, len(loaded.points), BATCH_ROWS):
-            rows = slice(start, start + BATCH_ROWS)
+        for rows in slices(len(loaded.points), BATCH_ROWS):
             yield [*loaded.points[rows].T, *extra(rows)]
             advance(rows.stop / len(loaded.points))
 
@@ -76,11 +79,25 @@ def write_plot(path: str, fits: Any, loaded: Loaded) -> None:
 
     by = None if loaded.groups is None else fits.labels[loaded.groups]
     with whole_file(path) as file:
-        save_plot(
-            file,
-            fits,
-            loaded.points,
-            format=suffix(path)[1:] or "png",
-            labels=loaded.columns,
-            by=by,
-        )
+        save_plot(file, fits, loaded.points, format=_format_of(path), labels=loaded.columns, by=by)
+
+
+def write_form_plot(path: str, results: Sequence[Result]) -> None:
+    """A panel for each result; of many, for those with the widest deviations."""
+    from ..plotting.form import save_forms
+
+    shown = [result for result in results if result.fit is not None]
+    if len(shown) > _MOST_PANELS:
+        tell(f"The form plot shows the worst {_MOST_PANELS} of {len(shown):,} groups.")
+        shown = sorted(shown, key=lambda result: -result.peak_to_valley)[:_MOST_PANELS]
+    panels = []
+    for result in shown:
+        fit = result.zone_fit or result.measured
+        panels.append((fit, result.points(with_weightless=fit.inliers is not None), result.label))
+    with whole_file(path) as file:
+        save_forms(file, _format_of(path), panels)
+
+
+def _format_of(picture: str) -> str:
+    """A pipe may have no suffix."""
+    return suffix(picture)[1:] or "png"

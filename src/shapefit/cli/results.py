@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+import shapefit as sf
+
+from ..data.arrays import Array, slices
 from ..io.loading import Loaded
 from ..io.table import BATCH_ROWS
 from ..zones.gauge import gauge_of
-from .extents import extent_in, sizes_of
 from .quantities import Quantity, derived_quantities, field_quantities
 from .tolerances import Verdict
 
@@ -45,14 +47,20 @@ class Result:
         fields = list(field_quantities(self.fit, self.loaded.magnitude))
         return [*fields, *derived_quantities(self.fit, fields)]
 
+    def points(self, with_weightless: bool) -> Array:
+        """Those of its group. A fit's `inliers` count the points without weight too."""
+        rows, weights = slice(None) if self.rows is None else self.rows, self.loaded.weights
+        points = self.loaded.points[rows]
+        return points if weights is None or with_weightless else points[weights[rows] > 0]
+
     @cached_property
     def extent(self) -> Any:
-        return extent_in(self.loaded, self.fit, self.rows)
+        return sf.extent(self.fit, self.points(with_weightless=self.fit.inliers is not None))
 
     @cached_property
     def sizes(self) -> dict[str, float]:
         """The length, coverage and area, if the shape is one part of a scan or a contour."""
-        return {} if self.fit.inliers is None or self.is_robust else sizes_of(self.extent)
+        return {} if self.fit.inliers is None or self.is_robust else self.extent._sizes()
 
     @property
     def left_out(self) -> int:
@@ -64,8 +72,7 @@ class Result:
         """In batches: rows of the file, their distances, and which the fit used, if not all."""
         points, weights = self.loaded.points, self.loaded.weights
         shape = shape or self.measured.shape
-        for start in range(0, len(points if self.rows is None else self.rows), BATCH_ROWS):
-            part = slice(start, start + BATCH_ROWS)
+        for part in slices(len(points if self.rows is None else self.rows), BATCH_ROWS):
             rows = part if self.rows is None else self.rows[part]
             used = None if self.fit.inliers is None else self.fit.inliers[part]
             if weights is not None:

@@ -6,19 +6,18 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Array
+from .arrays import GOLDEN, Array
 from .sources import CHUNK, NO_ERRORS, NO_WEIGHTS, ArraySource, Chunk, Source
 
 Sample = tuple[Chunk, NDArray[np.intp]]  # points, and their rows
 
-_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread more evenly than any other number's
 _OVERSAMPLING = 8  # so a sample needs no pass if an eighth of the points have weight
 
 
 @functools.lru_cache(16)  # there are only a few sizes of sample
 def _uneven_steps(count: int) -> Array:
     steps = np.arange(count)
-    return np.asarray((steps + steps * steps * _GOLDEN % 1) / count)
+    return np.asarray((steps + steps * steps * GOLDEN % 1) / count)
 
 
 def spread_rows(count: int, wanted: int) -> NDArray[np.intp]:

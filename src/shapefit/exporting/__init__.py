@@ -1,12 +1,12 @@
 """Write the covered parts of shapes to files that mesh viewers and CAD programs open."""
 
-import importlib.util
 import os
 from collections.abc import Iterable
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from ..data.extras import require
 from ..data.whole_file import whole_file
 from ..errors import FitError
 from ..fitting.pairing import pair
@@ -50,10 +50,8 @@ def check_format(path: str | os.PathLike[str]) -> str:
     suffix = os.path.splitext(path)[1].lower()
     if suffix not in _WRITERS:
         raise FitError(f"cannot export to {path}: its name must end in {', '.join(_WRITERS)}")
-    if suffix == ".dxf" and importlib.util.find_spec("ezdxf") is None:
-        raise ImportError(
-            'DXF needs an extra; in the source folder of shapefit, run: pip install ".[dxf]"'
-        )
+    if suffix == ".dxf":
+        require("ezdxf", "dxf", "DXF needs an extra")
     return suffix
 
 

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.arrays import Array
+from ..data.arrays import GOLDEN, Array
 from ..errors import FitError
 from ..results.extents import Extent, columns_of
 from ..results.extents.meshes import Mesh, joined
 
 _LONGEST_NAME = 200  # a DXF layer's may have 255 characters, and takes a number if it repeats
-_GOLDEN = (5**0.5 - 1) / 2  # hues this far apart stay distinct for the longest
 _SATURATION, _BRIGHTNESS = 0.65, 0.9  # plain on both a black and a white ground
 
 
@@ -37,7 +36,7 @@ def item_of(number: int, label: str, extent: Extent) -> Item:
         raise FitError(f"only shapes in 2D or 3D can be exported, not a {shape.name} in {spatial}D")
     # Anything else would end a name, or a line, in one of the formats.
     name = re.sub(r"[^\w.+-]", "_", label)[:_LONGEST_NAME] or str(number)
-    rgb = colorsys.hsv_to_rgb(number * _GOLDEN % 1, _SATURATION, _BRIGHTNESS)
+    rgb = colorsys.hsv_to_rgb(number * GOLDEN % 1, _SATURATION, _BRIGHTNESS)
     paths = [in_space(path[:, :spatial]) for path in extent.paths or ()]
     mesh = extent.mesh() if extent.paths is None else joined([])
     return Item(number, name, tuple(round(255 * share) for share in rgb), extent, mesh, paths)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
+from ..data.extras import install_advice
 from ..errors import FitError
 from . import compression
 from .signatures import TEXT, format_of
@@ -89,10 +90,7 @@ def _errors_named(name: str) -> Iterator[None]:
         extra = _EXTRAS.get(str(error.name).partition(".")[0])
         if extra is None:
             raise
-        raise FitError(
-            f"{name}: reading it needs an extra;"
-            f' in the source folder of shapefit, run: pip install ".[{extra}]"'
-        ) from None
+        raise FitError(f"{name}: reading it needs an extra; {install_advice(extra)}") from None
     except MemoryError:
         raise FitError(f"{name}: there is not enough memory to read it") from None
     except BaseException as error:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import Array, as_doubles, take_rows
+from ..data.arrays import GOLDEN, Array, as_doubles, take_rows
 from ..data.sources import NO_WEIGHTS, ArraySource, Chunk, Source
 from ..jit.compiler import compiled, entry, inlined
 from ..jit.memory import Floats, after, copy, data_of, no_floats
@@ -37,7 +37,7 @@ _SHARE_BITS = 30  # a share times a count of rows must fit in 63 bits
 def _shares() -> NDArray[np.int64]:
     """How far through the rows each run lies. Every second pair has no gap."""
     pair = np.arange(_PAIRS)
-    first = pair + pair * pair * (np.sqrt(5) - 1) / 2 % 1 / 2  # in step with no period of the data
+    first = pair + pair * pair * GOLDEN % 1 / 2  # in step with no period of the data
     gap = pair % 2 * 0.5 ** (1 + pair // 2 % _OCTAVES)
     return np.asarray(np.c_[first, first + gap].ravel() / _PAIRS * 2**_SHARE_BITS, np.int64)
 

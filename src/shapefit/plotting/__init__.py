@@ -4,13 +4,13 @@
 `outline` turns that into lines; `view` and `residuals` paint the axes.
 """
 
-import importlib.util
 import os
 from collections.abc import Sequence
 from typing import IO, TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from ..data.extras import require
 from ..errors import FitError
 from .residuals import draw_residuals
 from .scene import Scene, scene_of
@@ -23,10 +23,7 @@ if TYPE_CHECKING:
 
 
 def require_matplotlib() -> None:
-    if importlib.util.find_spec("matplotlib") is None:
-        raise ImportError(
-            'plots need an extra; in the source folder of shapefit, run: pip install ".[plot]"'
-        )
+    require("matplotlib", "plot", "plots need an extra")
 
 
 def plot(
@@ -76,9 +73,9 @@ def plot_form(fit: Any, points: Any, *, magnification: float | None = None) -> "
     require_matplotlib()
     from matplotlib import pyplot
 
-    from .form import draw_form
+    from .form import PANEL_INCHES, draw_form
 
-    figure = pyplot.figure(figsize=(10, 5.2), layout="constrained")
+    figure = pyplot.figure(figsize=PANEL_INCHES, layout="constrained")
     try:
         return draw_form(figure, fit, points, magnification)
     except (TypeError, FitError):

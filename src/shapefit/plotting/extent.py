@@ -6,9 +6,9 @@ import numpy as np
 
 from ..data.arrays import Array
 from ..results.extents import columns_of
-from ..results.extents.base import frame_about
 from ..results.extents.equations import feet_of
 from ..results.fit import Fit
+from ..results.vectors import frame_about
 from ..solvers.fields import Kind
 
 _LATTICE = {2: 64, 3: 26}  # points each way; even, so that none lies on a centre or an axis

@@ -1,7 +1,8 @@
 """The form plot: the points' deviations from a shape, magnified, with the zone and its contacts."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..data.arrays import Array, as_points
 from ..errors import FitError
 from ..fitters.zone_methods import ZONE_METHODS
 from ..results.fit import Fit
+from ..results.vectors import across, cross
 from ..zones.gauge import gauge_of
 from .style import INLIER, NEUTRAL, SHAPE, dots, plain_text
 
@@ -16,10 +18,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure, SubFigure
 
+PANEL_INCHES = 10, 5.2
+_RING_INCHES = 6  # the width of a panel with only a polar plot
+_PANELS_A_ROW = 3
 _MOST_DOTS = 30_000  # more only hide one another
 _BAND_SHARE = 0.4  # of a radius or a half length, which the magnified zone fills at most
 _FINEST = 1e-14  # of the size; narrower deviations are rounding, and are not magnified further
 _MARGIN = 0.3  # of the zone, shown beyond each side
+_ALONG_X = 0.9  # a cosine; nearer than this to x, too little of x is left to point the way
 _TURN = np.linspace(0, 2 * math.pi, 361)
 
 
@@ -32,12 +38,11 @@ class _Unrolled(NamedTuple):
     radius: float | None = None
 
 
-def _across(direction: Array, offsets: Array) -> Array:
+def _flattened(direction: Array, offsets: Array) -> Array:
     """Coordinates perpendicular to a direction. The first follows x, unless the direction does."""
-    first = np.eye(3)[int(abs(direction[0]) > 0.9)]
-    first = first - (first @ direction) * direction
+    first = across(np.eye(3)[int(abs(direction[0]) > _ALONG_X)], direction)
     first /= np.linalg.norm(first)
-    return offsets @ np.column_stack([first, np.cross(direction, first)])
+    return offsets @ np.column_stack([first, cross(direction, first)])
 
 
 def _angles(flat: Array) -> Array:
@@ -52,7 +57,7 @@ def _unroll(shape: Any, points: Array) -> _Unrolled:
     if shape.name == "circle":
         return _Unrolled(_angles(offsets), radius=shape.radius)
     axis = np.array([0.0, 0.0, 1.0]) if shape.name == "sphere" else others[0]
-    flat, heights = _across(axis, offsets), offsets @ axis
+    flat, heights = _flattened(axis, offsets), offsets @ axis
     if shape.name == "plane":
         return _Unrolled(flat[:, 0], flat[:, 1], "across")
     angles, reaches = _angles(flat), np.hypot(*flat.T)
@@ -147,8 +152,8 @@ class _Form:
         ax.set_aspect(self.factor)
 
     def draw_map(self, ax: "Axes") -> None:
-        along, across, name, radius = self.unrolled
-        places = np.column_stack([along if radius is None else np.degrees(along), across])  # type: ignore[list-item]
+        along, second, name, radius = self.unrolled
+        places = np.column_stack([along if radius is None else np.degrees(along), second])  # type: ignore[list-item]
         size = float(np.clip(8000 / len(places), 2, 40))
         colors: Any = {"cmap": "coolwarm", "vmin": self.low, "vmax": self.low + self.width}
         x, y = places.T
@@ -163,7 +168,7 @@ class _Form:
 
     def draw_end_view(self, ax: "Axes") -> None:
         """A line in space, seen along itself."""
-        places = _across(self.fit.shape.direction, self.points - self.fit.shape.point)
+        places = _flattened(self.fit.shape.direction, self.points - self.fit.shape.point)
         dots(ax, places, INLIER, 4 * len(places))
         ax.plot(self.high * np.cos(_TURN), self.high * np.sin(_TURN), **self._levels()[0][1])
         self._mark_contacts(ax, places)
@@ -212,3 +217,20 @@ def draw_form(
         *ax.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
     )
     return ax
+
+
+def save_forms(
+    file: IO[bytes], format: str, panels: Sequence[tuple[Fit[Any], Array, object]]
+) -> None:
+    """Write a figure with a panel for each fit, its points and its label, with no display."""
+    from matplotlib.figure import Figure
+
+    columns = min(len(panels), _PANELS_A_ROW)
+    rows, (width, height) = math.ceil(len(panels) / columns), PANEL_INCHES
+    if panels[0][0].shape.name.startswith("circle"):
+        width = _RING_INCHES
+    figure = Figure((columns * width, rows * height), layout="constrained")
+    places = np.ravel(figure.subfigures(rows, columns, squeeze=False))
+    for place, (fit, points, label) in zip(places, panels, strict=False):
+        draw_form(place, fit, points, label=label)
+    figure.savefig(file, format=format, dpi=110)

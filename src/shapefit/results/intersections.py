@@ -11,19 +11,17 @@ from ..shapes._quadric import Quadric
 from ..shapes.circle3d import Circle3D
 from ..shapes.ellipse3d import Ellipse3D
 from ..shapes.line import Line
-from .extents.base import frame_about
 from .fit import Fit
 from .relations import (
     Datum,
     Form,
-    across,
     angle_between,
     check_dimensions,
     flat_of,
-    length,
     nearest_steps,
     shape_of,
 )
+from .vectors import across, cross, frame_about, length
 
 _PARALLEL = 1e-12  # in radians; at a smaller angle, rounding decides where two things meet
 _GRAZING = 1e-14  # of a squared radius: rounding may carry a tangent this far outside
@@ -84,8 +82,7 @@ def _of_flats(a: Datum, b: Datum, slack: float) -> Array | Line:
 
 def _crease(a: Datum, b: Datum) -> Line:
     """Its point is the one nearest the middle of the planes' points."""
-    (x, y, z), (u, v, w) = a.vector.tolist(), b.vector.tolist()
-    direction = np.array([y * w - z * v, z * u - x * w, x * v - y * u])
+    direction = cross(a.vector, b.vector)
     direction /= length(direction)
     offset, downhill = b.point - a.point, across(b.vector, a.vector)
     step = downhill * (offset @ b.vector / (downhill @ downhill))
@@ -160,7 +157,7 @@ def _plane_with_cylinder(plane: Datum, pipe: Any) -> Ellipse3D | tuple[Line, Lin
     height, cosine = (pipe.point - plane.point) @ normal, axis @ normal
     if abs(cosine) < _PARALLEL:
         half = _half_chord(pipe.radius, height, "the plane and the cylinder")
-        middle, side = pipe.point - height * normal, half * np.cross(normal, axis)
+        middle, side = pipe.point - height * normal, half * cross(normal, axis)
         return Line(middle - side, axis), Line(middle + side, axis)
     major = across(axis, normal)
     major = major if length(major) > _PARALLEL else frame_about(normal)[0]

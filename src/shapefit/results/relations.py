@@ -10,6 +10,7 @@ from ..data.arrays import Array, real_array
 from ..errors import FitError
 from ..solvers.fields import Kind
 from .fit import Fit
+from .vectors import across, length
 
 # Fitted walls and bores are never quite parallel, and so meet somewhere far from their points.
 # Up to this angle their distance is taken where the points are. Beyond it, it has no one value.
@@ -89,15 +90,6 @@ def _heading_of(item: Any) -> Datum:
 def check_dimensions(a: str, first: int, b: str, second: int) -> None:
     if first != second:
         raise FitError(f"the {a} is in {first}D, but the {b} is in {second}D")
-
-
-def length(v: Array) -> float:
-    return math.hypot(*v.tolist())
-
-
-def across(v: Array, direction: Array) -> Array:
-    """The part of `v` that is perpendicular to a unit vector."""
-    return np.asarray(v - (v @ direction) * direction)
 
 
 def angle_between(a: Datum, b: Datum) -> float:

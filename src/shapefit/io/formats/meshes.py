@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.arrays import slices
+from ...data.arrays import GOLDEN, slices
 from ...data.duplicates import distinct
 from ...errors import FitError
 from ..table import BATCH_ROWS, Columns, Floats, Request, Table, array_table, quoted
@@ -17,7 +17,6 @@ from .polygons import Polygons, triangulated
 from .records import mapped_table
 
 AXES = ["x", "y", "z"]
-_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples, less their whole parts, spread most evenly
 _FACES_A_VERTEX = 2  # in a mesh of triangles, by Euler's formula
 
 
@@ -64,7 +63,7 @@ def sampled_table(vertices: NDArray[Any], faces: Polygons, request: Request) -> 
             a, b, c = (vertices.take(corners, axis=0) for corners in triangles[owners].T)
             # The area between a and a parallel to bc grows as the square of their distance.
             outward = np.sqrt(np.maximum(0, 1 - (ends[owners] - swept) / areas[owners]))
-            across = steps * _GOLDEN % 1
+            across = steps * GOLDEN % 1
             points = a + outward[:, None] * (b - a + across[:, None] * (c - b))
             yield dict(enumerate(points.T))
 

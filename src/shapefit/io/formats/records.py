@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from ...data.arrays import slices
 from ...errors import FitError
 from ..table import BATCH_ROWS, MAX_LINE, Columns, Table, array_table, truncated
 
@@ -51,7 +52,7 @@ def mapped_table(names: Sequence[str], columns: Sequence[NDArray[Any]]) -> Table
     """Columns that are in memory, or mapped into it."""
 
     def read(wanted: Sequence[int]) -> Iterator[Columns]:
-        for start in range(0, len(columns[0]), BATCH_ROWS):
-            yield {column: columns[column][start : start + BATCH_ROWS] for column in wanted}
+        for rows in slices(len(columns[0]), BATCH_ROWS):
+            yield {column: columns[column][rows] for column in wanted}
 
     return array_table(names, read, dict(enumerate(columns)))

@@ -61,19 +61,15 @@ class Extent:
         """A few curves that show how the shape goes on beyond the points, for plots."""
         return []
 
+    def _sizes(self) -> dict[str, float]:
+        """Those that apply, by name."""
+        sizes = {name: getattr(self, name) for name in ("length", "coverage", "area")}
+        return {name: size for name, size in sizes.items() if size is not None}
+
     def __repr__(self) -> str:
-        sizes = ((name, getattr(self, name)) for name in ("length", "coverage", "area"))
-        shown = (f"{name}={size:.6g}" for name, size in sizes if size is not None)
+        shown = (f"{name}={size:.6g}" for name, size in self._sizes().items())
         return f"Extent({', '.join([self.shape.name, *shown])})"
 
 
 def length_of(paths: list[Array]) -> float:
     return float(sum(np.hypot.reduce(np.diff(path, axis=0), axis=1).sum() for path in paths))
-
-
-def frame_about(axis: Array) -> Array:
-    """Right-handed unit rows, of which the last is this one."""
-    first = np.eye(3)[np.argmin(abs(axis))]
-    first -= (first @ axis) * axis
-    (a, b, c), (x, y, z) = first / np.linalg.norm(first), axis
-    return np.array([(a, b, c), (y * c - z * b, z * a - x * c, x * b - y * a), axis])

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...data.arrays import Array
-from .base import Extent, frame_about, length_of
+from ..vectors import frame_about
+from .base import Extent, length_of
 from .borders import TURN, Spill, arcs_of, share_of_turn, span_of
 
 _DRAWN_STEP = TURN / 360  # a chord then strays by 4·10⁻⁵ of the radius

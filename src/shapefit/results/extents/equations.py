@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ...data.arrays import Array
+from ...data.neighbours import tree_of
 from ...shapes._shape import Shape
 from ...shapes.sphere import Sphere
 from .base import Extent, length_of
@@ -205,7 +206,5 @@ class Sheet(_Projected):
 
 
 def _nearest(points: Array, queries: Array) -> Indices:
-    from scipy.spatial import KDTree
-
-    rows: Indices = KDTree(points).query(queries)[1]
+    rows: Indices = tree_of(points).query(queries)[1]
     return rows

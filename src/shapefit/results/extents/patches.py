@@ -7,7 +7,8 @@ import numpy as np
 
 from ...data.arrays import Array
 from ...shapes.plane import Plane
-from .base import Extent, frame_about
+from ..vectors import frame_about
+from .base import Extent
 from .borders import Spill, without_strays
 from .meshes import Mesh, joined, rings_of
 from .region import region_of, sharpened, signed_areas

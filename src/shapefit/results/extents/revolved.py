@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from ...data.arrays import Array
-from .base import Extent, frame_about, length_of
+from ..vectors import frame_about
+from .base import Extent, length_of
 from .borders import BLUR, TURN, Spill, arcs_of, share_of_turn, span_of, without_strays
 from .meshes import Mesh, subdivided, welded
 from .region import region_of, signed_areas
