@@ -48,11 +48,8 @@ def _derivatives(shape: Any, offset: float) -> Array:
     spec, kinds = shape._spec, shape._spec.compiled_model.kinds
     derivatives, at_origin = np.eye(spec.size), np.where(kinds == Kind.POSITION, 0, shape._values)
     for i in np.flatnonzero((kinds == Kind.DIRECTION) | (kinds == Kind.ANGLE)):
-        step = (
-            np.eye(spec.size)[i]
-            * _DIFFERENCE_STEP
-            * (at_origin[i] if kinds[i] == Kind.ANGLE else 1)
-        )
+        step = np.zeros(spec.size)
+        step[i] = _DIFFERENCE_STEP * (at_origin[i] if kinds[i] == Kind.ANGLE else 1)
         ahead, behind = (
             spec.build(at_origin + way).offset(offset)._values for way in (step, -step)
         )

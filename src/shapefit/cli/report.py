@@ -61,11 +61,12 @@ def _without_repeats(notes: list[str]) -> list[str]:
     numbers: dict[str, list[str]] = {}
     for number, _, note in (line.partition(": ") for line in notes):
         numbers.setdefault(note, []).append(number)
-    more = {note: len(own) - _MOST_NOTES for note, own in numbers.items()}
-    return [
-        f"{', '.join(own[:_MOST_NOTES])}{f' and {more[note]} more' * (more[note] > 0)}: {note}"
-        for note, own in numbers.items()
-    ]
+    return [f"{_first_few(own)}: {note}" for note, own in numbers.items()]
+
+
+def _first_few(names: list[str]) -> str:
+    shown, more = ", ".join(names[:_MOST_NOTES]), len(names) - _MOST_NOTES
+    return f"{shown} and {more} more" if more > 0 else shown
 
 
 def _heading(subject: str, loaded: Loaded) -> str:

@@ -30,10 +30,8 @@ def _refuse(is_bad: Any, problem: str, matrices: Array, start: int) -> None:
 
 
 def _correlation_matrices(correlations: Array, d: int) -> Array:
-    matrices, (rows, columns) = (
-        np.tile(np.eye(d), (len(correlations), 1, 1)),
-        np.tril_indices(d, -1),
-    )
+    matrices = np.tile(np.eye(d), (len(correlations), 1, 1))
+    rows, columns = np.tril_indices(d, -1)
     if correlations.shape[1]:
         matrices[:, rows, columns] = matrices[:, columns, rows] = correlations
     return matrices
@@ -43,10 +41,8 @@ def error_rows(covariance: Any, start: int = 0) -> Array:
     """From one matrix or a stack of them, of which the first is that of row `start`."""
     given = real_array(covariance, "covariance")
     d = given.shape[-1]
-    matrices, (rows, columns) = (
-        np.asarray(given, np.float64).reshape(-1, d, d),
-        np.tril_indices(d, -1),
-    )
+    matrices = np.asarray(given, np.float64).reshape(-1, d, d)
+    rows, columns = np.tril_indices(d, -1)
     variances = matrices[:, range(d), range(d)]
     _refuse(~np.isfinite(matrices), "be finite", matrices, start)
     _refuse(variances < 0, "have no negative variance", matrices, start)

@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Literal
 
+from ..data.arrays import Array
 from ..errors import FitError
 from .loading import load
-from .table import Floats, Request
+from .table import Request
 
 _FLAG = re.compile(r"--(columns|decimal|sheet) ([^\s;]+)")
 
@@ -26,7 +27,7 @@ def read_points(
     decimal: Literal["point", "comma"] | None = None,
     sheet: str | None = None,
     samples: int | None = None,
-) -> Floats:
+) -> Array:
     """Read a table or a point cloud as a float64 array of shape (n, d), in the file's order.
 
     The formats are text tables (CSV, TSV, TXT, XYZ, PTS, ASC), XLSX, Parquet, NPY, PLY, PCD,

@@ -6,9 +6,10 @@ from numbers import Integral
 
 import numpy as np
 
+from ..data.arrays import Array
 from ..errors import FitError
 from . import headers
-from .table import Floats, Request, Table, counted, mention, quoted
+from .table import Request, Table, counted, mention, quoted
 
 _MOST_SETS, _MOST_TITLES = 4, 20  # that a message lists
 # Coordinates, normals, colours and a dozen scalar fields still take fewer columns than this.
@@ -205,7 +206,7 @@ def _without_point_numbers(table: Table, free: list[int], request: Request, most
     return free
 
 
-def _is_ordered(values: Floats) -> bool:
+def _is_ordered(values: Array) -> bool:
     steps = np.diff(values[np.isfinite(values)])
     return bool((steps >= 0).all() or (steps <= 0).all())
 

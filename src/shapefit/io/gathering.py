@@ -7,9 +7,10 @@ from itertools import compress, count
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.arrays import Array
 from ..data.duplicates import distinct
 from ..errors import FitError
-from .table import SAMPLE_ROWS, SKIP_ADVICE, Batch, Floats, Table, counted, mention
+from .table import SAMPLE_ROWS, SKIP_ADVICE, Batch, Table, counted, mention
 
 _FEWEST_SUMMED = 4  # the three other corners of a unit square add up to its last
 _TOTAL_ROUNDING = 1e-4  # a spreadsheet adds the values that it holds, and saves them rounded
@@ -40,7 +41,7 @@ class Gatherer:
         groups = np.fromiter(map(self._numbers.__getitem__, labels), np.int64)
         self._groups += (groups if codes is None else groups[codes]).data
 
-    def finish(self) -> tuple[Floats, NDArray[np.int64], list[object]]:
+    def finish(self) -> tuple[Array, NDArray[np.int64], list[object]]:
         """The rows, the number of each one's label if they have any, and the labels."""
         table = self._table
         values = np.frombuffer(self._values).reshape(-1, len(self._columns))
@@ -87,7 +88,7 @@ class Gatherer:
         )
 
 
-def _count_of_faces(values: Floats) -> int:
+def _count_of_faces(values: Array) -> int:
     """How many of the last rows hold nothing but the numbers of the points above, up to the last.
 
     That is how the many text formats for meshes list their faces, whatever their headers.
@@ -103,7 +104,7 @@ def _count_of_faces(values: Floats) -> int:
     return len(faces) if is_complete and _MOST_VERTICES_A_FACE * len(faces) >= vertices else 0
 
 
-def _ends_with_total(values: Floats) -> bool:
+def _ends_with_total(values: Array) -> bool:
     if len(values) <= _FEWEST_SUMMED:
         return False
     last, others = values[-1], values[:-1]

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import slices
+from ..data.arrays import Array, slices
 from ..errors import FitError
 from .columns import coordinate_columns, find_column, spelled
 from .gathering import Gatherer
 from .opening import open_table
-from .table import BATCH_ROWS, SAMPLE_ROWS, Floats, Request, Table
+from .table import BATCH_ROWS, SAMPLE_ROWS, Request, Table
 
 _NINE_DIGITS = 5e-9  # the rounding of the nine digits with which a float32 is written in full
 
@@ -24,10 +24,10 @@ _NINE_DIGITS = 5e-9  # the rounding of the nine digits with which a float32 is w
 class Loaded:
     """The points of a file. `groups` numbers each point's label, in order of first appearance."""
 
-    points: Floats
+    points: Array
     columns: list[str]
-    weights: Floats | None
-    sigma: dict[str, Floats]  # the columns that were asked for, by the name they were asked by
+    weights: Array | None
+    sigma: dict[str, Array]  # the columns that were asked for, by the name they were asked by
     groups: NDArray[np.int64] | None
     labels: list[object]
     notes: list[str]
@@ -92,8 +92,8 @@ def load(
 
 
 def _flattened(
-    table: Table, points: Floats, axes: list[int], groups: NDArray[np.int64] | None
-) -> tuple[Floats, list[int]]:
+    table: Table, points: Array, axes: list[int], groups: NDArray[np.int64] | None
+) -> tuple[Array, list[int]]:
     """The two coordinates that vary, if the third is constant (within each group)."""
     firsts = 0 if groups is None else np.unique(groups, return_index=True)[1][groups]
     for constant, kept in ((2, slice(0, 2)), (1, slice(0, 3, 2)), (0, slice(1, 3))):

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.arrays import Array
 from ..errors import FitError
 
-Floats: TypeAlias = NDArray[np.float64]
 Columns: TypeAlias = Mapping[int, NDArray[Any]]
 
 HEAD_BYTES = 1 << 17  # tell the format and the encoding, and hold the sample of an ordinary table
@@ -49,7 +49,7 @@ class Batch(NamedTuple):
     There is a label for each row or, if there are `codes`, each row's code is its label's place.
     """
 
-    numbers: Floats
+    numbers: Array
     labels: Sequence[object] = ()
     codes: NDArray[Any] | None = None
 

@@ -24,6 +24,7 @@ _OCTAVES_BELOW = 4  # the shortest length; no two points count as closer than th
 _CLOSE_PAIRS = 0.1  # of the points have a neighbour within twice the shortest length
 _TIGHTER = 2.0  # a lesser gain may come from sorting the points by their own noise
 _CELL_LENGTH = 1.4  # of its rms radius: the length of the smooth curve that takes in one cell
+_UNCORRELATED = 50  # an exponent; products of smaller correlations would soon underflow
 _RESOLVED = 8.0  # cells within a length; with fewer, sums over them stand for no others
 
 
@@ -61,7 +62,7 @@ def _radius(offsets: Array) -> float:
     steps = np.diff(offsets, axis=1)
     spread = np.median(np.einsum("ijk,ijk->i", offsets, offsets)) / size
     step = np.median(np.einsum("ijk,ijk->ij", steps, steps))
-    return math.sqrt(min(spread, step * size * size / 12))
+    return math.sqrt(min(spread, step * size * size / 12))  # an even spread has variance L² / 12
 
 
 class Cells:
@@ -93,7 +94,9 @@ class Cells:
         self.lengths = np.exp2(np.arange(-octaves * _LENGTHS_AN_OCTAVE, 1) / _LENGTHS_AN_OCTAVE)
         ratios = distances[:, None, None] / self.lengths
         # By distance, kind and length. The kinds are rough form error, and smoothed noise.
-        self.curves: Array = np.exp(-np.minimum(np.hstack([ratios, ratios * ratios / 2]), 50))
+        self.curves: Array = np.exp(
+            -np.minimum(np.hstack([ratios, ratios * ratios / 2]), _UNCORRELATED)
+        )
 
     def sums(self, values: Array) -> Array:
         """Over each cell, scaled so that white noise keeps its variance."""

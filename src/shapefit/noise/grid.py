@@ -12,7 +12,7 @@ from ..jit.memory import Floats, Integers, Matrix, clear, scratch, scratch_integ
 from ..jit.scalars import larger, smaller
 from .patterns import f_deviate
 
-_FEWEST_BITS, _MOST_BITS = 3, 12
+_FEWEST_BITS, _MOST_BITS = 3, 12  # from 8 cells to 4096, which the largest sample still fills
 _SLICES = 64  # the most along one axis
 _ALARM = 2.4  # normal deviates, at each size of cell; it is false in about 4% of fits
 

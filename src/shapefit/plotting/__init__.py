@@ -1,7 +1,7 @@
 """Draw fits with Matplotlib, which is imported only when something is drawn.
 
-`scene` pairs each shape with its points; `extent` chooses the part of a shape to show, and
-`outline` turns that into lines; `view` and `residuals` paint the axes.
+`scene` pairs each shape with its points; `stand_ins` makes some up where there are none, and
+`outline` turns what they cover into lines; `view`, `residuals` and `form` paint the axes.
 """
 
 import os

@@ -10,7 +10,7 @@ from ..fitting.pairing import Part, pair
 from ..results.extents import Extent, Spill, extent_of
 from ..results.extents.meshes import rings_of
 from ..results.fit import Fit
-from .extent import stand_ins
+from .stand_ins import stand_ins
 
 _LARGEST_REST = 3.0  # times the size of the covered part; a larger shape would shrink it to a dot
 

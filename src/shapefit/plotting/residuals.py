@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.arrays import Array
 from ..fitting.pairing import Part, Rows
-from .scene import Scene, thinned
+from .scene import Scene, subsample
 from .style import OUTLIER, PALETTE, SHAPE, dots
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def draw_residuals(by_row: "Axes", histogram: "Axes", scene: Scene) -> None:
     stacked = np.zeros(len(edges) - 1)
     for color, pairs in layers.items():
         most = max(len(pairs) * _MOST_DOTS // max(total, 1), 1000)
-        dots(by_row, thinned(pairs, most), color, 4 * min(total, _MOST_DOTS))
+        dots(by_row, subsample(pairs, most), color, 4 * min(total, _MOST_DOTS))
     for color, pairs in reversed(layers.items()):
         below, stacked = stacked, stacked + np.histogram(pairs[:, 1], edges)[0]
         histogram.stairs(stacked, edges, baseline=below, fill=True, color=color, linewidth=0)

@@ -39,7 +39,7 @@ class Scene:
         return any(part.is_drawable and len(part.inliers) for part in self.parts)
 
 
-def thinned(points: Array, most: int) -> Array:
+def subsample(points: Array, most: int) -> Array:
     """About `most` of the points, at random, and always the extreme ones of each column."""
     if len(points) <= most:
         return points

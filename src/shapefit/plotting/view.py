@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.arrays import Array
 from .outline import drawing_of, end_to_end
-from .scene import Scene, thinned
+from .scene import Scene, subsample
 from .style import INLIER, NEUTRAL, OUTLIER, PALETTE, SHAPE, dots, plain_text, tidy_ticks
 
 if TYPE_CHECKING:
@@ -73,10 +73,9 @@ def _draw_points(ax: "Axes", scene: Scene) -> dict[Any, str]:
             chosen = points[layers == layer]
             if layer < 0 < owned:
                 chosen = _within_sight(chosen, points[layers >= 0])
-            tally = f"{count:,}" + f"; {count - len(chosen):,} out of view" * bool(
-                count > len(chosen)
-            )
-            chosen = thinned(chosen, most)
+            hidden = count - len(chosen)
+            tally = f"{count:,}; {hidden:,} out of view" if hidden else f"{count:,}"
+            chosen = subsample(chosen, most)
             rest = OUTLIER if owned else NEUTRAL
             color = rest if layer < 0 else INLIER if is_single else PALETTE[layer]
             line = dots(ax, chosen, color, shown)
@@ -181,7 +180,7 @@ def face_points(ax: Any) -> None:
     points = points[np.isfinite(points).all(axis=1)]
     if len(points) < 3:
         return
-    covariance = np.cov(thinned(points, _LEAST_DOTS).T)
+    covariance = np.cov(subsample(points, _LEAST_DOTS).T)
     covariance += 1e-3 * np.trace(covariance) * np.eye(3)
 
     def area_seen(azimuth: float) -> float:

@@ -14,7 +14,7 @@ from ..shapes.line import Line
 from .fit import Fit
 from .relations import (
     Datum,
-    Form,
+    Feature,
     angle_between,
     check_dimensions,
     flat_of,
@@ -45,18 +45,20 @@ def intersect(a: Any, b: Any) -> Any:
         if not hasattr(shape, "field_kinds"):
             raise FitError(f"intersect takes two shapes or fits, not {type(shape).__name__}")
     flat, other = flat_of(first), flat_of(second)
-    if flat is None or (other is not None and flat.form.value > other.form.value):
+    if flat is None or (other is not None and flat.feature.value > other.feature.value):
         flat, other, first, second = other, flat, second, first
     if flat is not None:
         dimension = len(other.point) if other else second.dimension
         check_dimensions(flat.name, len(flat.point), second.name, dimension)
         if other is not None:
             return _of_flats(flat, other, slack)
-        if flat.form == Form.AXIS and (isinstance(second, Quadric) or second.name == "cylinder"):
+        if flat.feature == Feature.AXIS and (
+            isinstance(second, Quadric) or second.name == "cylinder"
+        ):
             return _line_with_quadric(flat, second)
-        if flat.form == Form.AXIS and second.name == "circle3d":
+        if flat.feature == Feature.AXIS and second.name == "circle3d":
             return _line_with_ring(flat, second, slack)
-        if flat.form == Form.PLANE and second.name in _SECTIONS:
+        if flat.feature == Feature.PLANE and second.name in _SECTIONS:
             return _SECTIONS[second.name](flat, second)
     raise FitError(
         f"cannot intersect a {first.name} with a {second.name}; a line meets lines, planes, "
@@ -68,10 +70,10 @@ def intersect(a: Any, b: Any) -> Any:
 def _of_flats(a: Datum, b: Datum, slack: float) -> Array | Line:
     if angle_between(a, b) < _PARALLEL:
         raise FitError(f"the {a.name} and the {b.name} are parallel, so they do not cross")
-    if a.form == Form.PLANE:
+    if a.feature == Feature.PLANE:
         return _crease(a, b)
     offset = b.point - a.point
-    if b.form == Form.PLANE:
+    if b.feature == Feature.PLANE:
         return np.asarray(a.point + (offset @ b.vector) / (a.vector @ b.vector) * a.vector)
     s, t = nearest_steps(a, b)
     gap = offset + t * b.vector - s * a.vector
@@ -124,7 +126,7 @@ def _line_with_quadric(line: Datum, shape: Any) -> Array:
 def _line_with_ring(line: Datum, ring: Circle3D, slack: float) -> Array:
     """Two points if the line lies in the ring's plane, or else the one where it touches."""
     what = f"the {line.name} and the circle3d"
-    plane = Datum(ring.name, Form.PLANE, ring.center, ring.normal)
+    plane = Datum(ring.name, Feature.PLANE, ring.center, ring.normal)
     if angle_between(line, plane) > _NEAR_MISS:
         points = np.array([_of_flats(line, plane, slack)])
     else:
@@ -144,7 +146,7 @@ def _plane_with_sphere(plane: Datum, ball: Any) -> Circle3D:
 
 
 def _plane_with_ring(plane: Datum, ring: Circle3D) -> Array:
-    own = Datum(ring.name, Form.PLANE, ring.center, ring.normal)
+    own = Datum(ring.name, Feature.PLANE, ring.center, ring.normal)
     if angle_between(plane, own) < _PARALLEL:
         raise FitError("the plane and the circle3d are parallel, so they do not cross")
     crease = _crease(plane, own)

@@ -17,7 +17,7 @@ from .vectors import across, length
 _PARALLEL = math.radians(5)
 
 
-class Form(Enum):
+class Feature(Enum):
     POINT, AXIS, PLANE = range(3)
 
 
@@ -25,7 +25,7 @@ class Datum(NamedTuple):
     """What stands for a shape. `vector` is an axis's direction or a plane's normal."""
 
     name: str
-    form: Form
+    feature: Feature
     point: Array
     vector: Array
 
@@ -38,13 +38,13 @@ def flat_of(shape: Any) -> Datum | None:
     """The line, path or plane that the shape is; None for any other."""
     name = getattr(shape, "name", None)
     if name == "line":
-        return Datum(name, Form.AXIS, shape.point, shape.direction)
+        return Datum(name, Feature.AXIS, shape.point, shape.direction)
     if name == "plane":
-        return Datum(name, Form.PLANE, shape.point, shape.normal)
+        return Datum(name, Feature.PLANE, shape.point, shape.normal)
     if name == "track":
         if not (speed := math.hypot(*shape.velocity)):
             raise FitError("a track that stands still has no path; use its point")
-        return Datum(name, Form.AXIS, shape.point, shape.velocity / speed)
+        return Datum(name, Feature.AXIS, shape.point, shape.velocity / speed)
     return None
 
 
@@ -52,7 +52,7 @@ def _axis_of(shape: Any) -> Datum | None:
     name = getattr(shape, "name", None)
     if name in ("cylinder", "cone"):
         point = shape.apex if name == "cone" else shape.point
-        return Datum(shape.name, Form.AXIS, point, shape.direction)
+        return Datum(shape.name, Feature.AXIS, point, shape.direction)
     return flat_of(shape)
 
 
@@ -62,9 +62,9 @@ def _place_of(item: Any) -> Datum:
         point = real_array(shape, "a point").astype(np.float64)
         if point.ndim != 1 or not np.isfinite(point).all():
             raise FitError("distance takes shapes or single points; for many, use shape.distance")
-        return Datum("point", Form.POINT, point, point)
+        return Datum("point", Feature.POINT, point, point)
     if shape.field_kinds.get("center") == Kind.POSITION:
-        return Datum(shape.name, Form.POINT, shape.center, shape.center)
+        return Datum(shape.name, Feature.POINT, shape.center, shape.center)
     if datum := _axis_of(shape):
         return datum
     raise FitError(f"a {shape.name} has no centre, axis or plane to measure from")
@@ -77,10 +77,10 @@ def _heading_of(item: Any) -> Datum:
     if datum := _axis_of(shape):
         return datum
     if "normal" in fields:
-        return Datum(shape.name, Form.PLANE, shape.center, shape.normal)
+        return Datum(shape.name, Feature.PLANE, shape.center, shape.normal)
     if "angle" in fields:
         longest = np.array([math.cos(shape.angle), math.sin(shape.angle)])
-        return Datum(shape.name, Form.AXIS, shape.center, longest)
+        return Datum(shape.name, Feature.AXIS, shape.center, longest)
     if "axes" in fields:
         raise FitError(f"a {shape.name} has three axes; pass one, as Line(s.center, s.axes[0])")
     what = shape.name if kinds else type(shape).__name__
@@ -94,7 +94,7 @@ def check_dimensions(a: str, first: int, b: str, second: int) -> None:
 
 def angle_between(a: Datum, b: Datum) -> float:
     cosine, sine = abs(a.vector @ b.vector), length(across(a.vector, b.vector))
-    return math.atan2(sine, cosine) if a.form == b.form else math.atan2(cosine, sine)
+    return math.atan2(sine, cosine) if a.feature == b.feature else math.atan2(cosine, sine)
 
 
 def nearest_steps(a: Datum, b: Datum) -> tuple[float, float]:
@@ -130,22 +130,22 @@ def distance(a: Any, b: Any) -> float:
     """
     first, second = _place_of(a), _place_of(b)
     check_dimensions(first.name, len(first.point), second.name, len(second.point))
-    if first.form.value > second.form.value:
+    if first.feature.value > second.feature.value:
         first, second = second, first
     offset, vector = second.point - first.point, second.vector
-    if first.form != Form.POINT:
+    if first.feature != Feature.POINT:
         if (turn := angle_between(first, second)) > _PARALLEL:
             return _distance_of_crossing(first, second, turn)
-        if first.form == second.form:
+        if first.feature == second.feature:
             vector = vector + math.copysign(1, first.vector @ vector) * first.vector
             vector /= length(vector)
-    if second.form == Form.PLANE:
+    if second.feature == Feature.PLANE:
         return abs(float(offset @ vector))
-    return length(across(offset, vector) if second.form == Form.AXIS else offset)
+    return length(across(offset, vector) if second.feature == Feature.AXIS else offset)
 
 
 def _distance_of_crossing(a: Datum, b: Datum, turn: float) -> float:
-    if b.form == Form.PLANE or len(a.point) == 2:
+    if b.feature == Feature.PLANE or len(a.point) == 2:
         raise FitError(
             f"the {a.name} and the {b.name} meet at {math.degrees(turn):.3g}°, so they have no "
             "one distance; use angle or intersect, or measure from a point"

@@ -8,9 +8,10 @@ import numpy as np
 import pye57
 from pye57 import libe57
 
+from ...data.arrays import Array
 from ...errors import FitError
 from ..compression import check_expansion
-from ..table import Columns, Floats, Request, Table, array_table, truncated
+from ..table import Columns, Request, Table, array_table, truncated
 from .records import bytes_left
 from .scans import posed
 
@@ -83,7 +84,7 @@ def _scan(source: Any, number: int, extras: Sequence[str]) -> Generator[dict[str
         yield {**fields, "x": x, "y": y, "z": z, "scan": np.full(len(x), number + 1)}
 
 
-def _records(source: Any, header: Any, names: Sequence[str]) -> Iterator[Mapping[str, Floats]]:
+def _records(source: Any, header: Any, names: Sequence[str]) -> Iterator[Mapping[str, Array]]:
     """The fields as doubles, in arrays that are used again for each batch."""
     if not header.point_count:
         return
@@ -95,17 +96,17 @@ def _records(source: Any, header: Any, names: Sequence[str]) -> Iterator[Mapping
             yield dict(zip(names, arrays[:, :count], strict=True))
 
 
-def _from_spherical(distance: Floats, azimuth: Floats, elevation: Floats) -> Floats:
+def _from_spherical(distance: Array, azimuth: Array, elevation: Array) -> Array:
     level = distance * np.cos(elevation)
     return np.array(
         [level * np.cos(azimuth), level * np.sin(azimuth), distance * np.sin(elevation)]
     )
 
 
-def _pose(scan: Any) -> tuple[Floats, Floats]:
+def _pose(scan: Any) -> tuple[Array, Array]:
     """The rotation matrix and the translation. Their numbers are named, and come in any order."""
 
-    def numbers(part: str, names: str, default: Sequence[float]) -> Floats:
+    def numbers(part: str, names: str, default: Sequence[float]) -> Array:
         if not scan.isDefined(f"pose/{part}"):
             return np.array(default)
         return np.array([scan["pose"][part][name].value() for name in names], float)

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.arrays import GOLDEN, slices
+from ...data.arrays import GOLDEN, Array, slices
 from ...data.duplicates import distinct
 from ...errors import FitError
-from ..table import BATCH_ROWS, Columns, Floats, Request, Table, array_table, quoted
+from ..table import BATCH_ROWS, Columns, Request, Table, array_table, quoted
 from ..text.numerals import is_number
 from .polygons import Polygons, triangulated
 from .records import mapped_table
@@ -76,6 +76,6 @@ def _batches(triangles: NDArray[np.intp]) -> list[NDArray[np.intp]]:
     return [triangles[part] for part in slices(len(triangles), BATCH_ROWS)]
 
 
-def _areas(corners: Floats) -> Floats:
+def _areas(corners: Array) -> Array:
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     return np.sqrt(np.einsum("ij,ij->i", normals, normals)) / 2  # type: ignore[no-any-return]

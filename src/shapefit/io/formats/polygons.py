@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ...data.arrays import Array
 from ...errors import FitError
-from ..table import Floats
 
 Indices: TypeAlias = NDArray[np.intp]
 
@@ -43,7 +43,7 @@ def counted_rows(rows: Sequence[str], place: int = 0) -> Polygons:
     return Polygons(sizes, numbers[np.arange(sizes.sum()) + np.repeat(shifts, sizes)])
 
 
-def triangulated(vertices: Floats, polygons: Polygons) -> Indices:
+def triangulated(vertices: Array, polygons: Polygons) -> Indices:
     sizes, corners = polygons
     if len(corners) and (corners.min() < 0 or corners.max() >= len(vertices)):
         raise FitError("a face has a vertex that the file lacks, so it is damaged or truncated")
@@ -64,7 +64,7 @@ def triangulated(vertices: Floats, polygons: Polygons) -> Indices:
     return np.concatenate(triangles)
 
 
-def _flattened(corners: Floats, normal: Floats) -> NDArray[np.complex128]:
+def _flattened(corners: Array, normal: Array) -> NDArray[np.complex128]:
     """The corners as complex numbers, seen from the side on which they run anticlockwise."""
     axis = int(np.abs(normal).argmax())
     x, y = (corners[:, (axis + i) % 3] - corners[0, (axis + i) % 3] for i in (1, 2))

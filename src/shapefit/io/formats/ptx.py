@@ -7,8 +7,9 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from ...data.arrays import Array
 from ...errors import FitError
-from ..table import Columns, Floats, Request, Table, array_table
+from ..table import Columns, Request, Table, array_table
 from ..text.layout import Layout
 from ..text.sections import Sections
 from ..text.tables import open_body
@@ -21,8 +22,8 @@ _HEADER_WIDTHS = [1, 1, 3, 3, 3, 3, 4, 4, 4, 4]
 
 
 class _Scan(NamedTuple):
-    rotation: Floats
-    translation: Floats
+    rotation: Array
+    translation: Array
     cells: Table
 
 

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from ..table import Floats
+from ...data.arrays import Array
 
 
-def posed(
-    local: Floats, rotation: Floats, translation: Floats, *, zero_is_no_return: bool
-) -> Floats:
+def posed(local: Array, rotation: Array, translation: Array, *, zero_is_no_return: bool) -> Array:
     """The rows x, y and z in the common frame, with NaN for a cell that has no return."""
     moved = rotation @ local
     moved += translation[:, None]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
+from ...data.arrays import Array
 from .. import headers
-from ..table import Floats
 from .layout import Layout, is_missing
 from .numerals import is_number
 
@@ -92,7 +92,7 @@ def is_heading(cells: Sequence[str], numbers: Collection[int], layout: Layout) -
     return bool(layout.header) and (not layout.is_aligned or len(cells) == len(layout.names))
 
 
-def is_pandas_header(rows: Sequence[Sequence[str]], values: Floats) -> bool | None:
+def is_pandas_header(rows: Sequence[Sequence[str]], values: Array) -> bool | None:
     """Whether the first row is the 0, 1, 2 that pandas writes for columns with no names.
 
     None if it may as well be a point.

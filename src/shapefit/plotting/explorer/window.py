@@ -11,7 +11,7 @@ from matplotlib.widgets import Button, CheckButtons, RadioButtons, Slider
 
 from ...solvers.fields import Kind
 from ..outline import outline
-from ..scene import thinned
+from ..scene import subsample
 from ..style import INLIER, NEUTRAL, OUTLIER, SHAPE, dots, tidy_ticks
 from .experiment import HALF_SIDE, METHODS, SHAPES, Experiment, Outcome
 
@@ -141,9 +141,9 @@ class Window:
 
         robust = outcomes["RANSAC"].fit if now.robust else None
         mask = np.ones(len(now.points), bool) if robust is None else np.asarray(robust.inliers)
-        self.inliers.set_data(thinned(now.points[mask], _MOST_DOTS).T)
+        self.inliers.set_data(subsample(now.points[mask], _MOST_DOTS).T)
         self.inliers.set_color(NEUTRAL if robust is None else INLIER)
-        self.outliers.set_data(thinned(now.points[~mask], _MOST_DOTS).T)
+        self.outliers.set_data(subsample(now.points[~mask], _MOST_DOTS).T)
         if now.truth is not None:
             self.curves["true shape"].set_data(now.true_curve.T)
             self.reports["true shape"].set_text(f"true shape\n{_described(now.truth, 3)}")

@@ -10,7 +10,7 @@ from ..fit import Fit
 from .borders import sparse_rows
 from .meshes import Indices
 
-_SAMPLE = 8192
+_SAMPLE = 8192  # points that measure the flanks; clutter of 1% is then counted to about a tenth
 _FLANK_START, _FLANK_END = 2, 6  # in thresholds: clear of the shape's tails, yet like its band
 _FLANK_WIDTH = _FLANK_END - _FLANK_START
 _MARGIN = 2.0  # clutter comes in clumps, so the band may hold more than its flanks do

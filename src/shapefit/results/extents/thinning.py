@@ -17,6 +17,7 @@ _LEAST_CELLS = 2**13  # few points are not thinned, as that would close holes th
 _POINTS_A_CELL = 4  # beyond those: 2% of the cells are then empty by chance
 _FINEST = 2.0  # in σ: smaller cells would follow the stragglers in the blur of a border
 _MOST_REFINEMENT = 4.0  # of the cells' side, for a patch that fills little of its box
+_SURFACE_GROWTH = 1.25  # finer cells multiply by the power 1 on a curve, and by 2 on a surface
 _NEIGHBOURS = 9  # a cell and those around it
 
 
@@ -77,7 +78,7 @@ def _grid_for(points: Array, sides: Array, noise: float) -> _Grid:
         return grid
     finer = _Grid(points, sides, grid.cell / refinement)
     # Clumps and scan lines gain cells no faster than a curve does, and are better left merged.
-    return finer if len(finer.occupied) > len(grid.occupied) * refinement**1.25 else grid
+    return finer if len(finer.occupied) > len(grid.occupied) * refinement**_SURFACE_GROWTH else grid
 
 
 def thin(points: Array, sides: Array, noise: float, pinned: int) -> Thinned:
