@@ -13,7 +13,8 @@ test: .venv/installed-test
 
 # The tests that reach every kernel, with each index checked.
 test-checked: .venv/installed-test
-	SHAPEFIT_CHECKED=1 $(PYTEST) tests/test_contract.py tests/test_ransac.py tests/test_detect.py
+	SHAPEFIT_CHECKED=1 $(PYTEST) tests/test_contract.py tests/test_ransac.py tests/test_detect.py \
+		tests/test_segment.py tests/zones/test_zones.py
 
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import sys
 
 from . import peers
 from .contours import contours
+from .detection import detection
 from .errors import errors
 from .formats import formats
 from .formulas import formulas
@@ -33,7 +34,7 @@ SECTIONS = (
     errors,
     formulas,
     peers.threads,
-    peers.detection,
+    detection,
     contours,
     results,
     zones,

@@ -2,7 +2,6 @@
 
 import math
 import os
-import timeit
 from functools import partial
 
 import circle_fit
@@ -15,7 +14,6 @@ from skimage import measure
 
 import shapefit as sf
 
-from . import rooms
 from .scenes import clutter, scene, with_noise
 from .timing import best_times, race, reading, report
 
@@ -258,18 +256,3 @@ def options():
         for form, seconds in zip(forms, times, strict=True):
             call = f"Line with `sigma` {form}"
             report(call, f"{n:,} points", seconds, "shapefit without", plain, 0.5)
-
-
-def detection():
-    for n in (10**5, 10**6):
-        room = rooms.room(1000, n)
-        run, read = rooms.cgal_job(room)
-        found, false = rooms.recovery(room, rooms.with_shapefit(room))
-        assert (found.all(), false) == (True, 0)
-        ours, theirs = (
-            min(timeit.repeat(call, number=1, repeat=2))
-            for call in (partial(rooms.with_shapefit, room), run)
-        )
-        found, false = rooms.recovery(room, read(run()))
-        peer = f"CGAL and Open3D (found {found.sum()} of {len(found)}, and {false} false)"
-        report("Detect a room", f"{n:,} points", ours, peer, theirs, 2)

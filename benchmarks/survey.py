@@ -1,6 +1,6 @@
 """Every shape through every verb, on inputs of many forms. It shows where the worst gap is.
 
-`python -m benchmarks.survey [shapes] [verbs] [forms] [command]`
+`python -m benchmarks.survey [shapes] [verbs] [forms] [files] [command]`
 """
 
 import subprocess
@@ -17,6 +17,7 @@ import polars as pl
 import shapefit as sf
 from shapefit.catalog import shape_names
 
+from .formats import FILES
 from .scenes import clutter, scene, with_noise
 from .timing import best_times, duration, reading
 
@@ -27,7 +28,12 @@ _COMMANDS = (  # the shape of the points, and what to run on them
     ("cylinder", "fit cylinder --export out.ply"),
     ("cylinder", "detect"),
     ("circle", "detect"),
+    ("wave", "segment"),
+    ("groups", "fit circle --by part"),
+    ("groups", "fit circle --by part --shared center"),
+    ("groups", "fit circle --by part --tolerance form=1"),
 )
+_LARGEST_WORKBOOK = 10**5  # rows; writing more takes minutes
 
 
 def _row(label, calls, built=True):
@@ -193,6 +199,34 @@ def forms():
     _row("one read (`sum`)", [points.sum for _, points in clouds])
 
 
+def _run_command(folder, *arguments):
+    """Its time as a whole process, with a warm cache."""
+    words = [sys.executable, "-m", "shapefit", *arguments]
+    run = partial(subprocess.run, words, capture_output=True, cwd=folder)
+    is_refused = run().returncode != 0
+    return "refused" if is_refused else duration(timeit.timeit(run, number=1))
+
+
+def files():
+    print("\n| `read_points`; the command | 10 | 10³ | 10⁶ |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for suffix, (write, _) in FILES.items():
+            path, cells = Path(folder, f"points.{suffix}"), []
+            for n in SIZES:
+                write(path, min(n, _LARGEST_WORKBOOK) if suffix == "xlsx" else n)
+                sf.read_points(path)
+                seconds = timeit.timeit(partial(sf.read_points, path), number=1)
+                cells.append(f"{duration(seconds)}; {_run_command(folder, 'fit', 'plane', path)}")
+            print(f"| {suffix} | {' | '.join(cells)} |", flush=True)
+
+
+def _table(name, n):
+    points = _wave(n) if name == "wave" else _points("circle" if name == "groups" else name, n)
+    names = "xyt" if name == "track" else "xyz"[: points.shape[1]]
+    table = pl.DataFrame(points, list(names), orient="row")
+    return table.with_columns(part=np.arange(n) // 50) if name == "groups" else table
+
+
 def command():
     print("\n| The command, on a CSV | 10 | 10³ | 10⁶ |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
@@ -200,18 +234,12 @@ def command():
         for name, arguments in (*((name, f"fit {name}") for name in shape_names()), *_COMMANDS):
             cells = []
             for n in SIZES:
-                points = _points(name, n)
-                names = "xyt" if name == "track" else "xyz"[: points.shape[1]]
-                pl.DataFrame(points, list(names), orient="row").write_csv(path)
-                words = [sys.executable, "-m", "shapefit", *arguments.split(), path]
-                run = partial(subprocess.run, words, capture_output=True, cwd=folder)
-                is_refused = run().returncode != 0
-                seconds = min(timeit.repeat(run, number=1, repeat=2))
-                cells.append("refused" if is_refused else duration(seconds))
+                _table(name, n).write_csv(path)
+                cells.append(_run_command(folder, *arguments.split(), path))
             print(f"| `{arguments}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    for table in (shapes, verbs, forms, command):
+    for table in (shapes, verbs, forms, files, command):
         if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
             table()
