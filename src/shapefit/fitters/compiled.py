@@ -47,9 +47,7 @@ class CompiledFitter(Fitter):
         self._named_method = method
         self.is_geometric = self.method == "geometric" or self.compiled_model.geometry.linear
         if fixed and not self.is_geometric:
-            raise FitError(
-                f"only a geometric fit can have fixed fields, not the {self.method} method"
-            )
+            raise FitError(f"only a geometric fit can fix fields, not the {self.method} method")
         self.fixed_values, self.freedom = spec.parse_fixed(fixed)
         self.takes_start = self.is_geometric
         self.reads_once = self.compiled_model.geometry.linear or not self.is_geometric

@@ -13,9 +13,9 @@ from ..solvers.linalg import dot
 from ..solvers.refine import DISTANCE_ROUNDING
 from ..solvers.state import Cloud
 from .program import solve_program
-from .survey import admit_extremes, summarize, survey
+from .violators import admit_extremes, find_violators, summarize
 from .working_set import SAMPLE, admit_sample, highest, measure
-from .workspace import FIELDS, MOST_SURVEYS, Workspace, slopes_of
+from .workspace import FIELDS, MOST_PASSES, Workspace, slopes_of
 
 _NO_RADIUS = 1e-140  # a distance of zero is measured as about 1e-150
 
@@ -57,9 +57,9 @@ def find_ball(work: Workspace, cloud: Cloud, out: Floats, table: int, options: F
         return status.TOO_FEW
     _place_frame(work, cloud)
     admit_sample(work, cloud)
-    for _ in range(MOST_SURVEYS):
+    for _ in range(MOST_PASSES):
         _enclose_working_set(work, fields)
-        if not survey(work, cloud, fields, 0.0, after(out, FIELDS + d + 1)):
+        if not find_violators(work, cloud, fields, 0.0, after(out, FIELDS + d + 1)):
             return status.NOT_FINITE
         if not admit_extremes(work, True):
             for i in range(d + 1):

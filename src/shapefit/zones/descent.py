@@ -3,7 +3,7 @@
 Each step solves a `program` on the slopes (Han, Variable metric methods for minimizing a class of
 nondifferentiable functions, 1981). Mostly there is one contact more than there are parameters, and
 that is Newton's method. With fewer contacts the curvature decides, which is learnt by the BFGS
-update. It is applied to the chart's axes, so the program's own metric stays the unit matrix.
+update. It is applied to the local axes, so the program's own metric stays the unit matrix.
 """
 
 import math
@@ -12,7 +12,7 @@ from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, clear, copy, scratch
 from ..jit.scalars import larger
 from ..solvers.linalg import add_multiple, dot
-from .chart import differentiate, measure_along, reset_axes
+from .local_parameters import differentiate, measure_along, reset_axes
 from .program import solve_program
 from .working_set import highest
 from .workspace import CAPACITY, Workspace, axis_of, slopes_of
@@ -91,7 +91,7 @@ def _descend_once(work: Workspace, place: Floats) -> tuple[float, bool, int]:
 
 @compiled
 def descend(work: Workspace, place: Floats) -> tuple[float, bool]:
-    """Improve a place of the chart, whose values and slopes are given. Return its level, and
+    """Improve a place, whose values and slopes are given. Return its level, and
     whether that is a minimum. It stops early below the floor.
 
     Along a concave ridge the updates stretch an axis until its slopes mean nothing. So the end of

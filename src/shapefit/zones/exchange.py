@@ -25,16 +25,16 @@ from ..solvers.state import (
     is_fixed,
     open_result,
 )
-from .chart import fields_at, is_crosswise, open_chart
 from .descent import descend
+from .local_parameters import fields_at, is_crosswise, set_base
 from .search import search
-from .survey import admit_extremes, summarize, survey
+from .violators import admit_extremes, find_violators, summarize
 from .working_set import admit_sample, breadth_of, highest, is_whole, measure
-from .workspace import FIELDS, MOST_SURVEYS, Workspace
+from .workspace import FIELDS, MOST_PASSES, Workspace, is_inscribed, is_one_sided
 
 NOT_ENCLOSED = -1  # a status beside those of `solvers.status`
 
-_ESCAPES, _NEARER = 6, 0.4  # after each, the survey is this much nearer the start of its way
+_ESCAPES, _NEARER = 6, 0.4  # after each, the pass is this much nearer the start of its way
 _FLOOR_MARGIN = 0.02  # of the radius, at most
 _FLOOR_ROUNDINGS = 1e6  # at least, as exact points have no breadth
 _UPRIGHT = math.cos(math.radians(30))  # a gauge that leans further does not slide along its part
@@ -69,11 +69,13 @@ def _set_floor(work: Workspace, radius: float) -> None:
 
 
 @inlined
-def _settle(work: Workspace, cloud: Cloud, fields: Floats, contacts: Floats) -> tuple[int, float]:
+def _find_local_optimum(
+    work: Workspace, cloud: Cloud, fields: Floats, contacts: Floats
+) -> tuple[int, float]:
     """Move the fields to a local optimum of all the points. Return a status and its level."""
     place, reached, escapes = scratch(work.full), scratch(work.size), 0
-    for _ in range(MOST_SURVEYS):
-        open_chart(work, fields)
+    for _ in range(MOST_PASSES):
+        set_base(work, fields)
         clear(place, work.full)
         level, is_minimum = descend(work, place)
         fields_at(work, place, reached)
@@ -81,7 +83,7 @@ def _settle(work: Workspace, cloud: Cloud, fields: Floats, contacts: Floats) -> 
             for i in range(work.full):
                 place[i] *= _NEARER**escapes
             fields_at(work, place, reached)
-        if not survey(work, cloud, reached, level, contacts):
+        if not find_violators(work, cloud, reached, level, contacts):
             return status.NOT_FINITE, level
         if level < work.floor:
             escapes += 1
@@ -99,30 +101,29 @@ def _settle(work: Workspace, cloud: Cloud, fields: Floats, contacts: Floats) -> 
 def _optimize(
     work: Workspace, model: FunctionTable, cloud: Cloud, best: Floats, contacts: Floats
 ) -> tuple[int, float]:
-    """Move `best` to the global optimum, which the last survey is of."""
+    """Move `best` to the global optimum, which the last pass is of."""
     better, upright = scratch(work.size), scratch(work.size)
     copy(best, upright, work.size)
     measure(work, best, work.values)
     fields, lowest = scratch(work.size), highest(work, work.values)
-    outcome, is_surveyed = NOT_ENCLOSED if work.upper < 0 else status.NOT_CONVERGED, False
+    outcome, is_scanned = NOT_ENCLOSED if is_inscribed(work) else status.NOT_CONVERGED, False
     work.floor, work.escapes = -math.inf, 0
-    is_gauge = work.radius >= 0 and (
-        work.upper < 0 or breadth_of(work) < _SMOOTH * best[work.radius]
+    is_gauge = is_one_sided(work) and (
+        is_inscribed(work) or breadth_of(work) < _SMOOTH * best[work.radius]
     )
     work.least_cosine = _UPRIGHT if is_gauge else 0.0
-    if work.upper < 0:
+    if is_inscribed(work):
         _set_floor(work, best[work.radius])
     copy(best, fields, work.size)
-    for turn in range(MOST_SURVEYS):
-        found, level = _settle(work, cloud, fields, contacts)
+    for turn in range(MOST_PASSES):
+        found, level = _find_local_optimum(work, cloud, fields, contacts)
         if found == status.NOT_FINITE:
             return found, level
-        is_surveyed = found == status.OK and (level < lowest or turn == 0)
-        if (
-            work.upper < 0 or turn > 0
-        ):  # a sleeve that sparse points let slide away still holds them
-            is_surveyed &= not is_crosswise(work, fields, upright)
-        if is_surveyed:
+        is_scanned = found == status.OK and (level < lowest or turn == 0)
+        # A sleeve that sparse points let slide away still holds them.
+        if is_inscribed(work) or turn > 0:
+            is_scanned &= not is_crosswise(work, fields, upright)
+        if is_scanned:
             outcome, lowest = status.OK, level
             copy(fields, best, work.size)
         if not search(work, best, lowest, outcome == status.OK, better):
@@ -131,11 +132,13 @@ def _optimize(
         call_canonicalize(model.canonicalize, better, open_result(model, work.result), fields)
     else:
         return status.NOT_CONVERGED, lowest
-    if work.radius >= 0 and outcome == status.OK:
+    if is_one_sided(work) and outcome == status.OK:
         best[work.radius] += work.upper * lowest
-        lowest, is_surveyed = 0.0, False
-    if outcome == status.OK and not is_surveyed:
-        outcome = status.OK if survey(work, cloud, best, lowest, contacts) else status.NOT_FINITE
+        lowest, is_scanned = 0.0, False
+    if outcome == status.OK and not is_scanned:
+        outcome = (
+            status.OK if find_violators(work, cloud, best, lowest, contacts) else status.NOT_FINITE
+        )
     return outcome, lowest
 
 
@@ -165,7 +168,7 @@ def find_zone(work: Workspace, cloud: Cloud, out: Floats, table: int, options: F
     _prepare(work, model, fields)
     admit_sample(work, cloud)
     if not is_whole(work, cloud):
-        if not survey(work, cloud, fields, math.inf, contacts):
+        if not find_violators(work, cloud, fields, math.inf, contacts):
             return status.NOT_FINITE
         admit_extremes(work, False)
     outcome, level = _optimize(work, model, cloud, fields, contacts)

@@ -24,8 +24,8 @@ from .ball import find_ball
 from .calls import find_each, find_one, finder_address
 from .exchange import NOT_ENCLOSED, find_zone
 from .gauge import gauge_spec
-from .pool import solve_by_pool
-from .survey import scan_address
+from .large_sources import solve_in_passes
+from .violators import scan_address
 from .workspace import FIELDS, LEVEL, SCALE, SQUARES, TOUCHING, Memory
 
 # What a distance is multiplied by to give an excess; the larger product counts.
@@ -106,7 +106,7 @@ class ZoneFitter(Fitter):
         if isinstance(source, ArraySource) and source.count <= CHUNK:
             outcome, answer = solve(source.chunk(0, CHUNK).points)
         else:
-            outcome, answer = solve_by_pool(self._gauge, source, memory, solve)
+            outcome, answer = solve_in_passes(self._gauge, source, memory, solve)
         self._idle.append(memory)
         if outcome != status.OK:
             raise self._explain(outcome, source)

@@ -13,11 +13,11 @@ from ..jit.memory import Floats, after, clear, scratch
 from ..jit.scalars import larger, smaller
 from ..solvers.linalg import add_multiple, dot
 from ..solvers.state import function_table_at
-from .chart import fields_at, is_crosswise, measure_along, open_chart, reset_axes
 from .descent import descend
+from .local_parameters import fields_at, is_crosswise, measure_along, reset_axes, set_base
 from .program import decompose, move_member, solve_program
 from .working_set import breadth_of, highest
-from .workspace import Workspace, axis_of, slopes_of
+from .workspace import Workspace, axis_of, is_inscribed, slopes_of
 
 _SAFETY = 2.0  # the curvature is probed along the axes only
 _PINNED = 10.0  # contacts so many levels apart hold a line a hundred times as firmly as tilt gains
@@ -25,8 +25,9 @@ _WIDE = 0.25  # a reach in radians or in the points' own size, over which the cu
 _STARTS_IF_WIDE = 24  # for each axis: a far optimum may draw few starts
 _MOST_STARTS = 1000  # some 20 ms; only sparse or very rough points need them all
 _MOST_OPTIMA = 22  # so many ask for the most starts
-_SURVEYED_ESCAPES = 8  # a point outside the working set may bar the way of such a descent
+_CHECKED_ESCAPES = 8  # a point outside the working set may bar the way of such a descent
 _DISTINCT = 1000  # levels that differ by this many roundings belong to different optima
+_MULTIPLIER, _MODULUS = 48271, 2**31 - 1  # Park and Miller's generator
 
 
 @inlined
@@ -84,14 +85,14 @@ def _contact_spread(work: Workspace) -> float:
 
 @compiled
 def _uniform(work: Workspace) -> float:
-    """In (0, 1), by Park and Miller's generator. Every fit draws the same numbers."""
-    work.random = work.random * 48271 % 2147483647
-    return work.random / 2147483647
+    """In (0, 1). Every fit draws the same numbers."""
+    work.random = work.random * _MULTIPLIER % _MODULUS
+    return work.random / _MODULUS
 
 
 @inlined
 def _start(work: Workspace, way: Floats, distance: float, place: Floats) -> None:
-    """Write the place so far against this way, with the chart's first axes and their slopes."""
+    """Write the place so far against this way, with the first axes and their slopes."""
     factor = -distance / math.sqrt(dot(way, way, work.free))
     clear(place, work.full)
     for j in range(work.free):
@@ -150,7 +151,7 @@ def _try_starts(
         _start(work, way, reach * (0.5 if is_edge else 2 * _uniform(work) ** 2), place)
         fields_at(work, place, out)
         level, is_minimum = descend(work, place)
-        if level < work.floor and work.escapes < _SURVEYED_ESCAPES:
+        if level < work.floor and work.escapes < _CHECKED_ESCAPES:
             work.escapes += 1
             return True
         if level < work.floor:  # an optimum beside a way out may draw very few starts
@@ -174,7 +175,7 @@ def _try_starts(
 def search(work: Workspace, best: Floats, lowest: float, is_optimum: bool, out: Floats) -> bool:
     """Write fields that may lead to a level below `lowest`. False if there are none."""
     edges, step = scratch((work.free + 1) * work.free), scratch(work.free)
-    length, breadth = open_chart(work, best), breadth_of(work)
+    length, breadth = set_base(work, best), breadth_of(work)
     if work.free == 0 or breadth <= _DISTINCT * work.rounding:
         return False
     solve_program(work, step)
@@ -182,7 +183,7 @@ def search(work: Workspace, best: Floats, lowest: float, is_optimum: bool, out: 
     steepness = _find_edges(work, edges) if edge_count else 0.0
     # Two shapes that both hold the points in such a band are no farther apart than it is broad.
     reach = breadth / length
-    if work.upper < 0:
+    if is_inscribed(work):
         reach = _inscribed_reach(work, breadth, edges, edge_count)
     is_signed, is_near = function_table_at(work.table).rows == 1, not _is_wide(work, reach)
     if is_optimum and is_near and is_signed:

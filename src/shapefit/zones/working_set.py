@@ -8,7 +8,7 @@ from ..jit.scalars import larger, smaller
 from ..solvers.scatter import set_identity
 from ..solvers.sequences import GOLDEN
 from ..solvers.state import Cloud, call_pass, function_table_at
-from .workspace import CAPACITY, Workspace, excess
+from .workspace import CAPACITY, Workspace, excess, is_inscribed
 
 SAMPLE = 16  # points from all over, so that the set has the extent of the whole
 
@@ -61,7 +61,7 @@ def admit(work: Workspace, point: Floats) -> None:
 @inlined
 def is_whole(work: Workspace, cloud: Cloud) -> bool:
     """Whether the working set holds every point."""
-    return cloud.length <= (_WHOLE_IF_INSCRIBED if work.upper < 0 else _WHOLE)
+    return cloud.length <= (_WHOLE_IF_INSCRIBED if is_inscribed(work) else _WHOLE)
 
 
 @inlined

@@ -12,13 +12,13 @@ from ..solvers.compiled_model import CompiledModel
 
 CAPACITY = 1024  # of the working set; a few dozen points are the rule
 STRATA = 128  # at most: runs of rows, each of which offers its two worst points to the working set
-MOST_SURVEYS = 500  # three are usual, and a smooth form on a million points takes ten
+MOST_PASSES = 500  # three are usual, and a smooth form on a million points takes ten
 
 # An answer has these numbers, then the fields, and then the rows that touch. SQUARES sums the
 # squared distances in units of SCALE.
 LEVEL, SCALE, SQUARES, TOUCHING, FIELDS = range(5)
-# A request has the distances from which a point touches, the excess from which it is outside, and
-# then a frame and the fields in it.
+# A query for violators has the distances from which a point touches, the excess from which it is
+# outside, and then a frame and the fields in it.
 LOW, HIGH, BOUND, FRAME = range(4)
 
 
@@ -28,7 +28,7 @@ class Workspace:
     # The problem.
     table: int  # the `FunctionTable` with the `retract` and `distances` to use
     find: int  # the address of `find_zone` or `find_ball`
-    scan: int  # the address of `survey._scan`
+    scan: int  # the address of `violators._scan`
     upper: float  # a point's excess is the larger of its distance times this
     lower: float  # and times this
     given: Floats  # the fixed fields, in the user's coordinates
@@ -36,24 +36,24 @@ class Workspace:
     radius: int  # where the fields have it, if only one side counts; otherwise -1
     dimension: int
     size: int  # numbers in the fields
-    full: int  # numbers in a place of the chart
-    free: int  # those that are not fixed: the axes of a chart
+    full: int  # numbers in a place of the local parameters
+    free: int  # those that are not fixed: the local axes
     result: Floats  # of the least-squares fit
     frame: Floats
     fixed: Floats
     rounding: float  # of a distance
     floor: float  # a shape with a lower level has slipped out between the points
     least_cosine: float  # of the turn from the least-squares axis; zero where any is allowed
-    escapes: int  # how many of the search have
+    escapes: int  # how many of the search's descents have slipped out
     random: int  # the state of the search's generator
     # The working set.
     count: int
     points: Floats
     values: Floats  # their distances from the current shape
     trial: Floats  # and from one that is tried
-    # The chart.
-    base: Floats  # the fields at its origin
-    basis: Floats  # its first axes, as places
+    # The local parameters.
+    base: Floats  # the fields at their origin
+    basis: Floats  # their first axes, as places
     axes: Floats  # see `axis_of`
     # The last program's support: the points that hold its solution.
     support: int
@@ -61,8 +61,8 @@ class Workspace:
     signs: Floats
     multipliers: Floats
     gradients: Floats  # by rows, with the sign
-    # The last survey.
-    request: Floats
+    # The last pass over all the points.
+    query: Floats
     report: Floats
     strata: int
     touching: int
@@ -73,7 +73,7 @@ workspace_at = viewer_of(WORKSPACE)
 
 
 def report_size(dimension: int, strata: int) -> int:
-    """See `survey._scan`."""
+    """See `violators._scan`."""
     return 1 + 2 * strata * (1 + dimension)
 
 
@@ -92,7 +92,7 @@ class Memory:
             "axes": full * (full + CAPACITY),
             "gradients": (full + 2) * full,
             "report": report_size(d, STRATA),
-            "request": FRAME + 2 * d + 1 + model.size,
+            "query": FRAME + 2 * d + 1 + model.size,
         }
         self.members = {name: np.zeros(size) for name, size in sizes.items()} | problem
         self.members |= {"dimension": d, "size": model.size, "full": full}
@@ -104,13 +104,24 @@ class Memory:
 
 
 @inlined
+def is_inscribed(work: Workspace) -> bool:
+    return work.upper < 0
+
+
+@inlined
+def is_one_sided(work: Workspace) -> bool:
+    """Whether the shape is inscribed or circumscribed, and so is found with its radius fixed."""
+    return work.radius >= 0
+
+
+@inlined
 def excess(work: Workspace, distance: float) -> float:
     return larger(work.upper * distance, work.lower * distance)
 
 
 @inlined
 def axis_of(work: Workspace, j: int) -> Floats:
-    """Axis j of the chart as a place. Its slopes follow, and change as it does."""
+    """Local axis j as a place. Its slopes follow, and change as it does."""
     axis: Floats = after(work.axes, j * (work.full + CAPACITY))
     return axis
 

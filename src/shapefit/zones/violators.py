@@ -61,17 +61,17 @@ def _scan(
     points: Floats,
     length: int,
     run: int,
-    request: Floats,
+    query: Floats,
     report: Floats,
     contacts: Floats,
 ) -> int:
-    """Write the rows at or beyond the request's limits to `contacts`, and return their number.
+    """Write the rows at or beyond the query's limits to `contacts`, and return their number.
 
     The report has the sum of the squared distances. Then, for each run of rows, it has the lowest
     and the highest point: its distance and its coordinates.
     """
     model, distances = function_table_at(table), scratch(BLOCK)
-    d, frame, touching, start = model.dimension, after(request, FRAME), 0, 0
+    d, frame, touching, start = model.dimension, after(query, FRAME), 0, 0
     unit, report[0] = 1 / frame[d], 0.0
     while start < length:
         stratum, block = start // run, after(points, start * d)
@@ -85,9 +85,9 @@ def _scan(
             if start == stratum * run or (distances[i] * unit > row[0]) == (side == 1):
                 row[0] = distances[i] * unit
                 copy(after(block, i * d), after(row, 1), d)
-        if distances[low] * unit <= request[LOW] or distances[high] * unit >= request[HIGH]:
+        if distances[low] * unit <= query[LOW] or distances[high] * unit >= query[HIGH]:
             for i in range(count):
-                if not request[LOW] < distances[i] * unit < request[HIGH]:
+                if not query[LOW] < distances[i] * unit < query[HIGH]:
                     contacts[touching] = start + i
                     touching += 1
         start += count
@@ -101,45 +101,47 @@ def scan_address() -> int:
 
 @entry(INT(INT, INT, TABLE, INT, ARRAY, ARRAY, ARRAY))
 def scan_chunk(
-    routine: int, table: int, points: Any, run: int, request: Any, report: Any, contacts: Any
+    routine: int, table: int, points: Any, run: int, query: Any, report: Any, contacts: Any
 ) -> Any:
-    asked, told, rows = data_of(request), data_of(report), data_of(contacts)
+    asked, told, rows = data_of(query), data_of(report), data_of(contacts)
     return _call_scan(routine, table, data_of(points), points.shape[0], run, asked, told, rows)
 
 
 @inlined
 def _run_length(count: int) -> int:
-    """The dearer a survey is, the more points it should bring in."""
+    """The dearer a pass is, the more points it should bring in."""
     usual = smaller(larger(count // _USUAL_STRATA + 1, _SHORTEST_RUN), 2 * BLOCK)
     return larger(usual, count // STRATA + 1)
 
 
 @compiled
-def survey(work: Workspace, cloud: Cloud, fields: Floats, level: float, contacts: Floats) -> bool:
+def find_violators(
+    work: Workspace, cloud: Cloud, fields: Floats, level: float, contacts: Floats
+) -> bool:
     """Scan all the points against a shape and its level. False if one is not finite."""
-    d, request, slack = work.dimension, work.request, _TOUCH * work.rounding
+    d, query, slack = work.dimension, work.query, _TOUCH * work.rounding
     for axis in range(d):
         slack += _INPUT_ROUNDING * abs(work.frame[axis]) / work.frame[d]
-    request[LOW] = slack - level if work.lower < 0 else -math.inf
-    request[HIGH] = level - slack if work.upper > 0 else math.inf
-    request[BOUND] = level + _OUTSIDE * work.rounding
-    copy(work.frame, after(request, FRAME), 2 * d + 1)
-    copy(fields, after(request, FRAME + 2 * d + 1), work.size)
+    query[LOW] = slack - level if work.lower < 0 else -math.inf
+    query[HIGH] = level - slack if work.upper > 0 else math.inf
+    query[BOUND] = level + _OUTSIDE * work.rounding
+    copy(work.frame, after(query, FRAME), 2 * d + 1)
+    copy(fields, after(query, FRAME + 2 * d + 1), work.size)
     run = cloud.length if is_whole(work, cloud) else _run_length(cloud.length)
     work.strata = (cloud.length + run - 1) // run
     work.touching = _call_scan(
-        work.scan, work.table, cloud.points, cloud.length, run, request, work.report, contacts
+        work.scan, work.table, cloud.points, cloud.length, run, query, work.report, contacts
     )
     return work.report[0] < math.inf
 
 
 @compiled
 def admit_extremes(work: Workspace, only_outside: bool) -> bool:
-    """Add points from the last survey's report to the working set. False if there are none."""
+    """Add points from the last pass's report to the working set. False if there are none."""
     is_any = False
     for slot in range(2 * work.strata):
         row = after(work.report, 1 + slot * (1 + work.dimension))
-        if not only_outside or excess(work, row[0]) > work.request[BOUND]:
+        if not only_outside or excess(work, row[0]) > work.query[BOUND]:
             admit(work, after(row, 1))
             is_any = True
     return is_any
@@ -147,7 +149,7 @@ def admit_extremes(work: Workspace, only_outside: bool) -> bool:
 
 @inlined
 def summarize(work: Workspace, level: float, answer: Floats) -> None:
-    """Write what the last survey tells of the answer."""
+    """Write what the last pass tells of the answer."""
     answer[SCALE] = work.frame[work.dimension]
     answer[LEVEL], answer[SQUARES] = level * answer[SCALE], work.report[0]
     answer[TOUCHING] = work.touching

@@ -1,6 +1,6 @@
-"""Coordinates for the shapes near one, and the slopes of the distances in them.
+"""Local parameters for the shapes near a base, and the slopes of the distances in them.
 
-A place in the chart is a step of the shape's `retract` from the base. An inscribed or
+A place in them is a step of the shape's `retract` from the base. An inscribed or
 circumscribed shape only moves, and does not bend, so there a place is added to the fields.
 
 Slopes are differences, as the shape's own Jacobian refers to a new base at each shape. On a working
@@ -17,7 +17,7 @@ from ..solvers.linalg import add_multiple, dot
 from ..solvers.refine import DISTANCE_ROUNDING
 from ..solvers.state import call_retract, function_table_at, is_fixed
 from .working_set import highest, measure
-from .workspace import CAPACITY, Workspace, axis_of, slopes_of
+from .workspace import CAPACITY, Workspace, axis_of, is_one_sided, slopes_of
 
 _LEAST_RIDGE = 1e-12  # keeps the axes finite where the points are exact
 
@@ -44,10 +44,10 @@ def is_crosswise(work: Workspace, fields: Floats, upright: Floats) -> bool:
 
 @compiled
 def fields_at(work: Workspace, place: Floats, fields: Floats) -> None:
-    if work.radius < 0:
-        call_retract(function_table_at(work.table).retract, work.base, place, fields)
-    else:
+    if is_one_sided(work):
         _shift(work, place, fields)
+    else:
+        call_retract(function_table_at(work.table).retract, work.base, place, fields)
     for i in range(work.size):
         fields[i] = work.fixed[i] if is_fixed(work.fixed[i]) else fields[i]
 
@@ -74,7 +74,7 @@ def differentiate(work: Workspace, place: Floats, axes: int, step: float) -> Non
 
 @compiled
 def reset_axes(work: Workspace, place: Floats) -> None:
-    """Go back to the chart's first axes, with their slopes at this place."""
+    """Go back to the first axes, with their slopes at this place."""
     for j in range(work.free):
         copy(after(work.basis, j * work.full), axis_of(work, j), work.full)
     differentiate(work, place, work.free, math.sqrt(work.rounding))
@@ -109,7 +109,7 @@ def _whiten(work: Workspace, ridge: float, length: float) -> None:
 
 
 @compiled
-def open_chart(work: Workspace, fields: Floats) -> float:
+def set_base(work: Workspace, fields: Floats) -> float:
     """Put the base at these fields, with its values and slopes. Return how far the points' rms
     distance moves along one unit of an axis.
 
