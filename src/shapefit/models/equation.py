@@ -42,7 +42,7 @@ from ..solvers.state import (
     sum_over,
 )
 
-_LOWEST_EXPONENT = -4096  # below any biased exponent less two others, as each has 11 bits
+_EXPONENT_RANGE = 2**11  # every biased exponent of a float is below this
 _NEGLIGIBLE = 1e-8  # of the largest term: half the digits, so that rounding never picks the sign
 _FACTOR_ROUNDING = 8 * EPSILON  # of a factor whose columns are scaled to one
 _CANCELLED = 2 * EPSILON  # a sum below this share of its terms' sizes is their rounding
@@ -56,7 +56,7 @@ _BLUR_OF_RMS, _BLUR_OF_COORDINATES = 0.01, 1e-12
 @inlined
 def _rescale(constraint: Matrix, units: Floats, out: Matrix) -> None:
     """C for features in these units, with cells up to about one. Exponents cannot overflow."""
-    highest = _LOWEST_EXPONENT
+    highest = -2 * _EXPONENT_RANGE
     for is_known in range(2):  # the first turn finds the highest exponent
         for i in range(out.rows):
             for j in range(out.rows):
