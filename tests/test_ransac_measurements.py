@@ -66,7 +66,9 @@ def test_the_pine(shared_data):
 @pytest.mark.filterwarnings("ignore:Left out")
 def test_the_mug_and_not_its_table(shared_data):
     points = sf.read_points(shared_data / "scans" / "table_scene_mug_stereo_textured.pcd")
-    assert sf.ransac(sf.Cylinder, points).shape.radius == pytest.approx(0.039, abs=0.001)
+    for seed in range(5):
+        fit = sf.ransac(sf.Cylinder, points, rng=seed)
+        assert (fit.shape.radius, fit.n_points > 12_000) == (pytest.approx(0.039, abs=0.001), True)
 
 
 def test_a_slice_of_a_trunk(shared_data):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...data.arrays import Array
-from ..kernels.significance import BY_MAJORITY
+from ..kernels.significance import BY_CONTRAST, BY_MAJORITY
 from ..workbench import Candidate, Mask, Rows, Search
 
 WITNESSES = 128  # inliers, among which neighbours are sought
@@ -40,6 +40,13 @@ def is_surface(candidate: Candidate) -> bool:
     """Whether it is thin enough for form error to explain its residuals."""
     is_voted = candidate.votes > 1 and 2 * candidate.count >= len(candidate.residuals)
     return candidate.rms < (_GROSS_FORM_ERROR if is_voted else _FORM_ERROR) * candidate.extent
+
+
+def is_fat(search: Search, candidate: Candidate) -> bool:
+    """Whether it is too thick for a surface, and no white noise with a contrast either."""
+    if candidate.stands_out != BY_CONTRAST:
+        return not is_surface(candidate)
+    return candidate.rms >= _GROSS_FORM_ERROR * candidate.extent and is_patchy(search, candidate)
 
 
 def is_marginal(search: Search, candidate: Candidate, fewest: int = MANY) -> bool:

@@ -14,7 +14,7 @@ from ...data.arrays import Array
 from ..kernels.scoring import surprise
 from ..kernels.significance import BY_CONTRAST, BY_MAJORITY, needed_surprise
 from ..workbench import Candidate, Search
-from .appearance import MANY, is_marginal, is_patchy, is_surface
+from .appearance import MANY, is_fat, is_marginal, is_patchy, is_surface
 
 SHARPER = 2.0  # bands that differ by less are readings of the same noise
 CONTAINED = 0.6  # of a shape's points, if it lies within another and does not just cross it
@@ -123,23 +123,17 @@ class Choice:
     def _worth(self, candidate: Candidate) -> float:
         is_weak = is_marginal(self._search, candidate, MANY * (self._search.count < 2 * MANY))
         worth = _WORTH_IF_MARGINAL if is_weak else 1.0
-        is_fat = candidate.stands_out == BY_MAJORITY and not is_surface(candidate)
-        if is_fat and candidate.count >= MANY:
+        is_uncontrasted = candidate.stands_out == BY_MAJORITY and not is_surface(candidate)
+        if is_uncontrasted and candidate.count >= MANY:
             worth = _WORTH_IN_PATCHES if is_patchy(self._search, candidate) else _WORTH_UNCONTRASTED
         return worth * candidate.count
-
-    def _is_fat(self, candidate: Candidate) -> bool:
-        """Whether it is too thick for a surface, and no white noise with a contrast either."""
-        return not is_surface(candidate) and (
-            candidate.stands_out != BY_CONTRAST or is_patchy(self._search, candidate)
-        )
 
     def _rules_out(self, inner: Candidate, outer: Candidate) -> bool:
         """Only a shape with fewer points does, so one is always left."""
         if not lies_within(inner, outer):
             return False
         # A band that has settled is better than a guess, unless it is merely fat.
-        if inner.is_settled < outer.is_settled and not self._is_fat(outer):
+        if inner.is_settled < outer.is_settled and not is_fat(self._search, outer):
             return False
         if inner.is_settled > outer.is_settled and inner.count > CONTAINED * outer.count:
             return True
@@ -150,19 +144,23 @@ class Choice:
 
     def _outvotes(self, inner: Candidate, outer: Candidate, is_sharper: bool) -> bool:
         least = LEAST_SHARE if outer.stands_out == BY_CONTRAST else _LEAST_SHARE_OF_MAJORITY
-        least = min(least, _LEAST_SHARE_OF_FAT) if self._is_fat(outer) else least
+        least = min(least, _LEAST_SHARE_OF_FAT) if is_fat(self._search, outer) else least
         if inner.stands_out != BY_CONTRAST or inner.count < least * outer.count:
             return False
         if not is_surface(outer):
-            is_several = self._is_fat(outer) and not is_patchy(self._search, inner)
+            is_several = is_fat(self._search, outer) and not is_patchy(self._search, inner)
             return self._votes_for(inner) > min(
                 self._votes_for(outer), 1 if is_several else math.inf
             )
         # A piece or a crest of a surface has more cells than the whole, so its votes mislead.
         is_piece = inner.extent < _AS_WIDE * outer.extent
-        if is_piece or self._votes_for(inner) <= max(self._votes_for(outer), 1):
+        if is_piece or self._votes_for(inner) <= 1:
             return False
         is_as_full = inner.count >= _AS_FULL * outer.count
+        if self._votes_for(inner) <= self._votes_for(outer):  # unless clutter has bent the outer
+            if not is_as_full or inner.band > (1 - _SAME_BAND) * outer.band:
+                return False
+            return is_patchy(self._search, outer) and not is_patchy(self._search, inner)
         return is_as_full or (is_sharper and not is_patchy(self._search, inner))
 
     def _votes_for(self, candidate: Candidate) -> float:

@@ -12,7 +12,7 @@ from ..kernels.refitting import OUTGROWN
 from ..kernels.significance import BY_CONTRAST, NOT_AT_ALL
 from ..kernels.trials import chance_of_clean_sample
 from ..workbench import Candidate, Rows, Search
-from .appearance import is_chain_of_clumps, is_marginal, is_patchy, is_surface, looks_normal
+from .appearance import is_chain_of_clumps, is_fat, is_marginal, is_patchy, is_surface, looks_normal
 from .choice import SHARPER, Choice, lies_within
 from .floors import Floor
 from .sides import with_moved_sides
@@ -221,7 +221,7 @@ class Findings:
     def _as_face(self, found: Candidate) -> Candidate | None:
         """With the band of its own noise, unless it may be a piece of a surface with form error."""
         winner = self.winner
-        if winner and is_surface(winner) and lies_within(found, winner):
+        if winner and lies_within(found, winner) and not is_fat(self.search, winner):
             return None
         face = self.search.refit_adjoined(found, self.floor.under(found))
         if face is None or not face.is_settled or face.band >= OUTGROWN * found.band:
