@@ -25,9 +25,7 @@ from ..robust.plain_cases import fit_plain_cases, is_suited
 from ..robust.workbench import SUBSAMPLE, Workbench
 from .fits import Run
 from .groups import Groups
-from .runs import cut_runs
-
-Outcome = Fit[Any] | FitError
+from .runs import Batch, Outcome, cut_runs
 
 _GROUPS_AT_ONCE = 128  # even if none is plain, they end soon enough for Ctrl-C
 
@@ -130,7 +128,7 @@ def fit_robustly(
     options: Options,
     start: Any,
     fit_one: Callable[[int, int], Outcome],
-) -> tuple[list[Run], dict[int, Outcome]]:
+) -> Batch:
     """The runs, and the outcomes that overrule them. `fit_one` takes a group's index and seed."""
     start = None if start is None else fitter.first_guess(start)
     # A generator is drawn from in the groups' order, whichever thread fits them.

@@ -8,22 +8,16 @@ from ...jit.compiler import compiled, inlined
 from ...jit.memory import Floats, Integers, after, bits_of, clear, scratch
 from ...jit.scalars import larger, smaller
 from ...solvers.frames import power_of_two
+from ...solvers.sequences import scrambled
 from ...solvers.state import function_table_at, shared_errors
 from .state import Search, State
 
-_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 _QUANTILE_OF = 33  # points place the frame well enough
 _FAR = 16.0  # median distances; points beyond are far outliers, however many they are
 _ROUNDOFFS = 8.0  # a distance is the result of several operations
 
 OCTAVES = 10  # below a thousandth of the spread, few points share a voxel
 _UNCROWDED = 4.0  # chance puts so many points in one voxel, so they all count
-
-
-@inlined
-def scrambled(bits: int) -> int:
-    """One step of Knuth's MMIX generator, whose high bits are the good ones."""
-    return int(np.int64(np.uint64(bits) * _MULTIPLIER + _INCREMENT))
 
 
 @inlined
