@@ -72,8 +72,9 @@ def test_the_mug_and_not_its_table(shared_data):
 
 
 def test_a_slice_of_a_trunk(shared_data):
-    fit = sf.ransac(sf.Circle3D, cloud(shared_data, "slices/dbh"))
-    assert fit.shape.radius == pytest.approx(0.143, abs=0.002)
+    for seed in range(5):
+        fit = sf.ransac(sf.Circle3D, cloud(shared_data, "slices/dbh"), rng=seed)
+        assert fit.shape.radius == pytest.approx(0.143, abs=0.002)
 
 
 @pytest.mark.parametrize("height", [1.3, 3, 5])
@@ -83,5 +84,5 @@ def test_a_spruce_among_its_branches(shared_data, height):
 
 
 def test_a_lamp_post_leans(shared_data):
-    fit = sf.ransac(sf.Cylinder, cloud(shared_data, "slices/lamppost"))
+    fit = sf.ransac(sf.Line, cloud(shared_data, "slices/lamppost"))
     assert np.degrees(np.arccos(abs(fit.shape.direction[2]))) == pytest.approx(2.4, abs=0.3)

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
+from ..data.neighbours import tree_of
 from ..data.sampling import spread_rows
 
 _SAMPLE = 512  # rows; a level that could pass for a shape holds many of them
@@ -182,10 +183,8 @@ def _is_stacked(sideways: Array, level: NDArray[np.intp]) -> bool:
 
 def _neighbour_normals(points: Array) -> tuple[Array, float]:
     """Unit normals of the lines or planes through near neighbours, and their typical distance."""
-    from scipy.spatial import KDTree
-
     anchors, d = points[spread_rows(len(points), _ANCHORS)], points.shape[1]
-    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    tree = tree_of(points, leaf_size=10)
     distances, rows = tree.query(anchors, _NEIGHBOURS + 1)
     edges = points[rows[:, 1:]] - anchors[:, None]
     normals = edges[..., ::-1] * (1, -1) if d == 2 else np.cross(edges, np.roll(edges, 1, 1))

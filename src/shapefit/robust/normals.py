@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array, is_dask, real_array
+from ..data.neighbours import tree_of
 from ..data.sources import Chunk
 from ..errors import FitError
 from ..jit.compiler import entry
@@ -57,9 +58,7 @@ def _neighbour_count(points: Any) -> Any:
 
 
 def _nearest(points: Array, count: int) -> NDArray[np.int64]:
-    from scipy.spatial import KDTree
-
-    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    tree = tree_of(points, leaf_size=10)
     return np.asarray(tree.query(points, range(1, count + 1))[1], np.int64)
 
 

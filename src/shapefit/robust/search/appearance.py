@@ -83,7 +83,9 @@ def is_patchy(search: Search, candidate: Candidate) -> bool:
     """Whether neighbours have like residuals, as in a band that holds clumps or other shapes."""
     if candidate.count < MANY:
         return False
-    several = _NEIGHBOURS if candidate.stands_out == BY_MAJORITY else 1
+    # A curve in space is spared the keener test: a thick slice is real, and a little uneven.
+    is_keen = candidate.stands_out == BY_MAJORITY and search.fitter.codimension == 1
+    several = _NEIGHBOURS if is_keen else 1
     if candidate.correlation is None:
         feet, distances = search.feet_of(candidate, WITNESSES)
         distances -= distances.mean()
