@@ -110,6 +110,11 @@ def test_neither_a_cone_nor_a_strip_of_a_thin_pipe_passes_for_a_cylinder(seed, c
     assert kinds(sf.detect(sf.Cylinder, room(seed, count).points)) == {"cylinder": 5}
 
 
+@pytest.mark.parametrize(("seed", "options"), [(1003, {"noise": 0.01}), (1004, {"count": 10**6})])
+def test_a_thin_pipe_amid_clutter_is_no_bundle_of_planes(seed, options):
+    assert_recovered(room(seed, **options))
+
+
 def test_shapes_a_few_noises_wide_are_found():
     assert_recovered(room(103, noise=0.02))
 

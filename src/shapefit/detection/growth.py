@@ -25,8 +25,10 @@ _SWALLOWED = 0.8  # a region that loses this share of its points gives its price
 _TWO_SHEETS = 0.86  # the evenness of a region's distances, above which each side is tried
 _SPARSE = 1.5  # reaches; a rough neighbourhood that is this wide is clutter, and no seed
 _STRIP = 3.0  # reaches: the half width of a region that may be a strip of a thinner shape
-_EXPOSED = 0.02  # and the share of its links that lead to clutter
+_EXPOSED = 0.005  # and the share of its links that lead to clutter
 _STRIP_SLACK = 2.5  # caps; the fit of two strips still leans towards the clutter that they held
+_ATTACHED, _FRINGE = 3, 0.15  # links that tie a free point to a strip; such points for each of its
+_STRIP_STRAY = 2.0  # medians of the distance; a fifth of the points go in each round
 _BLOCK = 256  # seeds that are screened at once
 
 
@@ -116,22 +118,34 @@ class Growth:
                         self._grow(start, side)
 
     def regrow_strips(self) -> None:
-        """Flat strips along a thin pipe reach into the clutter, and so spoil any merge's fit."""
-        labelling, objective = self._labelling, self._objective
+        """Flat strips along a thin pipe reach into the clutter, and so spoil any merge's fit.
+
+        Each grows again together with the strips that it touches, and with the free points there.
+        """
+        labelling, graph = self._labelling, self._graph
         self._sizes = labelling.sizes().tolist()
         strips = {
             label: rows
             for label, rows in labelling.regions().items()
-            if self._graph.half_width(rows) < _STRIP * objective.reach
-            and (labelling.label[self._graph.nearest[rows]] == CLUTTER).mean() > _EXPOSED
+            if graph.half_width(rows) < _STRIP * self._objective.reach
+            and (labelling.label[graph.nearest[rows]] == CLUTTER).mean() > _EXPOSED
         }
         for pair in labelling.neighbours() if len(strips) > 1 else ():
             if all(label in strips and labelling.holds(label, strips[label]) for label in pair):
-                rows = sampled(np.concatenate([strips[label] for label in pair]))
-                most = self._most_noise(objective.floor_of(rows))
-                start = objective.choose_trimmed(rows, _HOPELESS * most)
-                if start and start.misfit < _STRIP_SLACK * most:
-                    self._grow(start, rows)
+                self._regrow(np.concatenate([strips[label] for label in pair]))
+        for label, rows in strips.items():
+            if labelling.holds(label, rows):
+                beside, links = np.unique(graph.nearest[rows], return_counts=True)
+                beside = beside[(links >= _ATTACHED) & (labelling.label[beside] == CLUTTER)]
+                if len(beside) > _FRINGE * len(rows):
+                    self._regrow(np.r_[rows, beside])
+
+    def _regrow(self, rows: Rows) -> None:
+        rows = sampled(rows)
+        most = self._most_noise(self._objective.floor_of(rows))
+        start = self._objective.choose_trimmed(rows, _HOPELESS * most, _STRIP_STRAY)
+        if start and start.misfit < _STRIP_SLACK * most:
+            self._grow(start, rows)
 
     def _grow(self, start: Hypothesis, rows: Rows) -> bool:
         """Flood and refit in turn. Then take the points, free or not, if that saves nats."""

@@ -162,14 +162,16 @@ class Objective:
             best.chosen_at = len(rows)
         return best
 
-    def choose_trimmed(self, rows: Rows, hopeless: float = math.inf) -> Hypothesis | None:
-        """The same, without the few points that stray far from it, or a second sheet."""
+    def choose_trimmed(
+        self, rows: Rows, hopeless: float = math.inf, stray: float = _STRAY
+    ) -> Hypothesis | None:
+        """The same, without a second sheet, or the points beyond `stray` median distances."""
         fit = self.choose(rows, hopeless=hopeless)
         for _ in range(_TRIMS):
             if fit is None or not fit.floor < fit.misfit < hopeless:
                 break
             residuals = self.graph.distances(fit.values, rows)
-            is_near = abs(residuals) <= _STRAY * np.sort(abs(residuals))[len(rows) // 2]
+            is_near = abs(residuals) <= stray * np.sort(abs(residuals))[len(rows) // 2]
             is_sheet = fit.family.is_flat and self.graph.codimension == 1
             if is_sheet and evenness(residuals) > _TWO_SHEETS:
                 is_near = (residuals > 0) == (np.median(residuals) > 0)

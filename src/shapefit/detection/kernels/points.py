@@ -30,6 +30,7 @@ from ...jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, VOID
 from ...solvers import status
 from ...solvers.frames import to_local, to_world
 from ...solvers.linalg import diagonalize, dot
+from ...solvers.sequences import scrambled
 from ...solvers.state import (
     Cloud,
     Problem,
@@ -47,7 +48,6 @@ ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _STEEPEST = math.cos(math.radians(35))  # the most by which a given normal may differ
 _TOLERANCE = 1e-3  # of the cost, which is a quarter of a nat in a whole sample
 _TRIAL_STEPS, _MOST_STEPS = 5, 30  # a good start is near its optimum after the first number
-_MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # Knuth's MMIX generator
 _LENGTHWISE = 6  # one start in so many takes the points for a pipe along their longest axis
 _NEAREST = 8  # the neighbours through which the sharpest flat is sought
 
@@ -188,7 +188,7 @@ def _best_minimal(
     lowest, random = math.inf, data_of(rows)[0] + rows.size
     for attempt in range(tries):
         for k in range(size):
-            random = random * _MULTIPLIER + _INCREMENT
+            random = scrambled(random)
             i = (k * count + ((random >> 33) & 0xFFFFFF) % count) // size
             row = data_of(rows)[int(i * (rows.size / count))]
             copy(after(problem.cloud.points, i * d), after(places, k * d), d)
