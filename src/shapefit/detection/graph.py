@@ -1,10 +1,9 @@
 """Points linked to their nearest neighbours. The links set the scale, so no spacing is given."""
 
-from typing import Any
-
 import numpy as np
 
-from ..data.arrays import Array, slices
+from ..data.arrays import slices
+from ..data.neighbours import tree_of
 from ..data.threads import run_tasks
 from .found import Mask, Rows
 from .kernels.labels import link_both_ways
@@ -19,13 +18,6 @@ _SLENDER = 0.04  # a ratio of variances, below which a neighbourhood does not sp
 _SMOOTHED = 5  # neighbourhoods
 _TUFTED = 0.1  # another, that most neighbourhoods of a face stay below
 _ROUGH = 0.2  # another, above which it is no thinner across a shape than along it
-
-
-def tree_of(places: Array, leaf_size: int = 16) -> Any:
-    """A k-d tree that is quick to build."""
-    from scipy.spatial import KDTree
-
-    return KDTree(places, leaf_size, compact_nodes=False, balanced_tree=False)
 
 
 class Graph(PointSet):

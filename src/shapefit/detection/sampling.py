@@ -12,9 +12,10 @@ import numpy as np
 
 from ..data.arrays import Array
 from ..data.duplicates import distinct
+from ..data.neighbours import tree_of
 from .families import Family
 from .found import Rows
-from .graph import Graph, tree_of
+from .graph import Graph
 from .growth import seed_size
 from .models import dimension_of
 from .objective import FINEST, Objective

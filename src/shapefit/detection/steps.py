@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.arrays import Array
+from ..data.neighbours import tree_of
 from ..data.sampling import spread_rows
 from ..noise.rounding import step_vectors
 from .found import Rows
@@ -37,15 +38,13 @@ class Steps(NamedTuple):
 
 def _are_two_faces(places: Array, direction: Array, level: Array, step: float) -> bool:
     """Whether the two fullest levels hold most points, one over the other as on a plate."""
-    from scipy.spatial import KDTree
-
     counts = np.bincount(level)
     fullest = np.argsort(-counts)[:2]
     if np.count_nonzero(counts) < 2 or counts[fullest].sum() < len(places) / 2:
         return False
     sideways = places - np.outer(places @ direction, direction)
     first, second = (sideways[level == number] for number in fullest)
-    tree = KDTree(first, balanced_tree=False)
+    tree = tree_of(first)
     spacing = np.median(tree.query(first[:: len(first) // _PROBES + 1], [2])[0])
     gap = np.median(tree.query(second[:: len(second) // _PROBES + 1])[0])
     return bool(gap < _OVER * spacing and step > spacing / 2)
