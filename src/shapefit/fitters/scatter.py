@@ -13,6 +13,7 @@ from ..data.sources import Chunk, Source
 from ..jit.compiler import entry
 from ..jit.memory import as_matrix, data_of, row_of
 from ..jit.types import ARRAY, TABLE, VOID
+from ..shapes._directions import TIE
 from ..solvers.linalg import dot
 from ..solvers.merging import stack_in_joint_frame
 
@@ -20,7 +21,6 @@ NO_FORMS = np.empty((0, 0))
 
 _BLOCK = 1024  # rows that stay in the cache
 _ROWS_A_COLUMN = 8  # in a wide block, or reducing it would save nothing
-_TIE = 1e-9  # components this close are equally large, whatever rounding says
 
 
 class Scatter(NamedTuple):
@@ -85,7 +85,7 @@ def _orient(table: Any, travel: Any) -> None:
     for k in range(axes.rows):
         axis, leading = row_of(axes, k), 0.0
         for i in range(axes.columns):
-            leading = axis[i] if abs(axis[i]) > abs(leading) + _TIE else leading
+            leading = axis[i] if abs(axis[i]) > abs(leading) + TIE else leading
         along = dot(axis, data_of(travel), axes.columns) if k == 0 else 0.0
         sign = math.copysign(1.0, along if along != 0 else leading)
         for i in range(axes.columns):

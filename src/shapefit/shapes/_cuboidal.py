@@ -25,10 +25,10 @@ from ..jit.vectors import (
 from ..solvers import status
 from ..solvers.geometry import Geometry, Routine
 from ..solvers.state import Cloud, Problem, ResultBuffer, has_weights, is_fixed
+from ._directions import NUDGE
 
 Pose = tuple[Vec, Vec, Vec]  # the centre, half of each size, and the axes
 
-_TINY = 1e-150  # gives zero a sign, and its square is still a number
 _EDGE = 4.0  # in rms; nearer to an edge, a point may as well belong to the other side
 _SLACK = 1e-9  # in local units: a side this near the last point touches it
 _THINNEST = 6.0  # in rms; the noise of a single side splits into two that are 2.7 apart
@@ -52,7 +52,8 @@ def _foot(own: Vec, half: Vec, d: int) -> tuple[float, Vec]:
     for i in range(d - 1, -1, -1):
         side = choose(beyond[i] == worst, unit_axis(i, own), side)
     normal = choose(length > 0, outside * (1 / length), side)
-    return length + smaller(worst, 0.0), normal * ((own + _TINY) / abs(own + _TINY))
+    signs = (own + NUDGE) / abs(own + NUDGE)  # zero gets one too
+    return length + smaller(worst, 0.0), normal * signs
 
 
 @inlined
@@ -70,7 +71,9 @@ def bounds(sample: Cloud, axes: Vec, like: Vec, d: int) -> tuple[Vec, Vec, float
 
 
 @inlined
-def through(points: Floats, sides: Floats, axes: Vec, like: Vec, d: int) -> tuple[Vec, Vec]:
+def from_three_points(
+    points: Floats, sides: Floats, axes: Vec, like: Vec, d: int
+) -> tuple[Vec, Vec]:
     """The centre and size of a shape on which each of three points lies across the axis that
     `sides` numbers. The other sides lie well beyond the points."""
     mean, width = 0.0 * like, 0.0

@@ -7,15 +7,14 @@ from ..jit.memory import Floats
 from ..jit.vectors import Vec, cross, head, join, last, load, store, unit_axis
 
 TINY = 1e-300  # added to a length, it turns 0 / 0 into 0 and changes nothing else
-
-_NUDGE = 1e-150  # the least whose square is not zero
-_TIE = 1e-9  # components this close are equally large, whatever rounding says
+NUDGE = 1e-150  # the least whose square is not zero
+TIE = 1e-9  # components this close are equally large, whatever rounding says
 
 
 @inlined
 def nudged(v: Vec) -> Vec:
     """The same vector, except that zero gains a direction."""
-    return v + _NUDGE * unit_axis(0, v)
+    return v + NUDGE * unit_axis(0, v)
 
 
 @inlined
@@ -42,7 +41,7 @@ def upright(direction: Vec, dimension: int) -> Vec:
     """The direction or its opposite: the largest component, first among equals, is positive."""
     leading = direction[0]
     for i in range(1, dimension):
-        leading = direction[i] if abs(direction[i]) > abs(leading) + _TIE else leading
+        leading = direction[i] if abs(direction[i]) > abs(leading) + TIE else leading
     return direction * math.copysign(1.0, leading) + 0.0
 
 

@@ -124,6 +124,15 @@ def circle_along(sample: Cloud, axis: Vec) -> tuple[Vec, float]:
 
 
 @inlined
+def mean_height(sample: Cloud, axis: Vec) -> float:
+    height, weight = 0.0, 0.0
+    for i in range(sample.length):
+        height += sample.weights[i] * (load(sample.points, 3 * i, 3) @ axis)
+        weight += sample.weights[i]
+    return height / weight
+
+
+@inlined
 def axis_point(sample: Cloud, axis: Vec) -> Vec:
     """A point of the axis, if the squared radius is quadratic in the height."""
     x = _profile(sample, axis)

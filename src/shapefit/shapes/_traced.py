@@ -23,13 +23,11 @@ from ..solvers import status
 from ..solvers.fields import Kind
 from ..solvers.geometry import Geometry
 from ..solvers.state import ResultBuffer
+from ._directions import TIE, TINY
 from ._fields import AcuteAngle, Angle, Direction, Position
 
 if TYPE_CHECKING:
     from ._shape import ShapeSpec
-
-_TIE = 1e-9  # components this close are equally large, whatever rounding says
-_TINY = 1e-300  # keeps the direction of a zero vector finite
 
 
 def _flat(values: Any) -> list[Value]:
@@ -37,7 +35,7 @@ def _flat(values: Any) -> list[Value]:
 
 
 def _unit(v: Any) -> Any:
-    return v * (1 / (np.sqrt(v @ v) + _TINY))
+    return v * (1 / (np.sqrt(v @ v) + TINY))
 
 
 def _turned(axes: Any, angles: Any) -> Any:
@@ -53,7 +51,7 @@ def _turned(axes: Any, angles: Any) -> Any:
 def _upright(direction: Any) -> Any:
     leading = direction[0]
     for component in direction[1:]:
-        leading = where(abs(component) > abs(leading) + _TIE, component, leading)
+        leading = where(abs(component) > abs(leading) + TIE, component, leading)
     return direction * np.copysign(1.0, leading)
 
 

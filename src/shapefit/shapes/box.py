@@ -12,12 +12,14 @@ from ..jit.vectors import Vec, cross, from_axes, into_axes, join, largest, load,
 from ..solvers import status
 from ..solvers.geometry import Geometry
 from ..solvers.state import Cloud, ResultBuffer
-from ._cuboidal import bounds, check_sides, cuboidal_geometry, through
+from ._cuboidal import bounds, check_sides, cuboidal_geometry, from_three_points
 from ._directions import from_across, store_descending
 from ._fields import Axes, Lengths, Position
 from ._ring import rotated
 from ._shape import Shape
 
+_DIRECTIONS = 60  # about 18° apart, and one need only lie near any of the three axes
+_FINALISTS = 8  # bounds hold the noise too, so they rank the guesses only roughly
 _TURNS = 12  # that a guess tries about its direction, so the best is within 4°
 _ACROSS, _ALONG = 0.5, 0.85  # cosines: two normals are of different faces; one is of this face
 
@@ -69,7 +71,7 @@ def _solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
         cosines = abs(into_axes(axes, load(normals, 3 * i, 3)))
         sides[i] = (cosines[1] > _ALONG) + 2.0 * (cosines[2] > _ALONG)
         is_square &= largest(cosines) > _ALONG
-    center, size = through(points, sides, axes, first, 3)
+    center, size = from_three_points(points, sides, axes, first, 3)
     store(found, 0, join(center, size, axes))
     store_descending(found, out)
     return is_square
@@ -111,11 +113,14 @@ class Box(Shape):
     @staticmethod
     def _geometry(columns: int) -> Geometry:
         return cuboidal_geometry(
-            *(3, _read, _turning, _turned),
+            3,
+            _read,
+            _turning,
+            _turned,
             canonicalize=_canonicalize,
             guess=_guess,
-            directions=60,
-            finalists=8,
+            directions=_DIRECTIONS,
+            finalists=_FINALISTS,
             solve_minimal=_solve_minimal,
             needs_normals=True,
         )

@@ -12,7 +12,7 @@ from ..solvers.geometry import Geometry
 from ..solvers.state import Cloud, ResultBuffer
 from ._directions import TINY, upright
 from ._fields import Direction, Length, Position
-from ._ring import Ring, bending, circle_along, moved, polar, ring_of, turning
+from ._ring import Ring, bending, circle_along, mean_height, moved, polar, ring_of, turning
 from ._shape import Shape
 from ._sizes import Circular
 
@@ -46,12 +46,9 @@ def _retract(fields: Floats, delta: Floats, out: Floats) -> None:
 
 
 def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
-    normal, height, weight = load(direction, 0, 3), 0.0, 0.0
+    normal = load(direction, 0, 3)
     center, radius = circle_along(sample, normal)
-    for i in range(sample.length):
-        height += sample.weights[i] * (load(sample.points, 3 * i, 3) @ normal)
-        weight += sample.weights[i]
-    store(out, 0, join(center + normal * (height / weight), normal, radius))
+    store(out, 0, join(center + normal * mean_height(sample, normal), normal, radius))
 
 
 def _solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:

@@ -30,6 +30,7 @@ from ._shape import Shape
 
 Pose = tuple[Ring, float, float, float, Vec]  # a ring; its slant distance; sine; cosine; the apex
 _NARROWEST = 1e-7  # nearer zero, the apex is too far away to place the surface
+_UNTAPERED = 10 * _NARROWEST  # an angle below this was stopped by that bound, not by the points
 _LEAST_SLANT = 0.25  # in local units; a ring at the apex would have no curvature to step in
 _WIDEST_CYLINDER = math.radians(2)  # beyond it, an unsure taper is still a cone
 _T_LIMIT, _T_EXCESS = 3.3, 16  # Student's t at 99.9% is about the first, plus the second over dof
@@ -128,7 +129,7 @@ def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     copy(fields, out, 7)
     angle, stats = fields[6], result.stats
     doubt = stats.last_error * (_T_LIMIT + _T_EXCESS / larger(stats.count - _FREEDOM, 1.0))
-    is_cylinder = angle < 10 * _NARROWEST or angle < smaller(doubt, _WIDEST_CYLINDER)
+    is_cylinder = angle < _UNTAPERED or angle < smaller(doubt, _WIDEST_CYLINDER)
     is_simpler = is_cylinder or is_one_ring(load(fields, 3, 3), result)
     return status.SIMPLER_SHAPE if is_simpler else status.OK
 

@@ -27,9 +27,15 @@ def conic_terms(x: float, y: float) -> tuple[float, float, float]:
 
 
 @inlined
+def axes_at(angle: float) -> Vec:
+    """By rows."""
+    cosine, sine = math.cos(angle), math.sin(angle)
+    return join(cosine, sine, -sine, cosine)
+
+
+@inlined
 def _read(fields: Floats) -> tuple[Vec, Vec, Vec]:
-    cosine, sine = math.cos(fields[4]), math.sin(fields[4])
-    return load(fields, 0, 2), load(fields, 2, 2), join(cosine, sine, -sine, cosine)
+    return load(fields, 0, 2), load(fields, 2, 2), axes_at(fields[4])
 
 
 @inlined

@@ -31,11 +31,11 @@ from ..jit.vectors import (
 from ..solvers import status
 from ..solvers.geometry import Geometry
 from ..solvers.state import Cloud, ResultBuffer
-from ._directions import across, from_across, upright
+from ._directions import TINY, across, from_across, upright
 from ._ellipsoidal import Pose as FlatPose
 from ._ellipsoidal import check_bounded, near_equal_axes
 from ._fields import MOST_SKEW, UNIT_ROUNDING, Direction, Lengths, Position
-from ._ring import circle_along, regression, unweighted
+from ._ring import circle_along, mean_height, regression, unweighted
 from ._shape import Shape
 from ._sizes import Elliptic
 from .ellipse import Ellipse
@@ -75,7 +75,7 @@ def _measure(p: Vec, pose: Pose) -> tuple[float, Vec]:
     within, outward = _flat_measure(join(head(own), last(p)), pose[2])
     offset = join(within * outward, own[2])
     distance = norm(offset)
-    return distance, from_axes(pose[1], offset * (1 / (distance + 1e-300)))
+    return distance, from_axes(pose[1], offset * (1 / (distance + TINY)))
 
 
 @inlined
@@ -118,12 +118,8 @@ _conic_of_unit_trace = regression(_conic_row, 6)
 @inlined
 def _plane_through(sample: Cloud, normal: Vec) -> tuple[Vec, Vec]:
     """The point of the sample's plane that is nearest the origin, and the axes of `across`."""
-    height, weight = 0.0, 0.0
-    for i in range(sample.length):
-        height += sample.weights[i] * (load(sample.points, 3 * i, 3) @ normal)
-        weight += sample.weights[i]
     axes = join(from_across(normal, join(1.0, 0.0)), from_across(normal, join(0.0, 1.0)), normal)
-    return normal * (height / weight), axes
+    return normal * mean_height(sample, normal), axes
 
 
 @inlined
@@ -143,10 +139,8 @@ def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
     if variant == 0:
         _seen_along(sample, normal, out)
     else:
-        (center, radius), (origin, axes) = (
-            circle_along(sample, normal),
-            _plane_through(sample, normal),
-        )
+        center, radius = circle_along(sample, normal)
+        origin, axes = _plane_through(sample, normal)
         store(out, 0, join(origin + center, normal, axes[0], axes[1], axes[2], radius, radius))
 
 

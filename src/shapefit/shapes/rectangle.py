@@ -12,21 +12,18 @@ from ..jit.vectors import Vec, join, load, store
 from ..solvers import status
 from ..solvers.geometry import Geometry
 from ..solvers.state import Cloud, ResultBuffer
-from ._cuboidal import bounds, check_sides, cuboidal_geometry, through
+from ._cuboidal import bounds, check_sides, cuboidal_geometry, from_three_points
 from ._fields import Angle, Lengths, Position
 from ._shape import Shape
-from .ellipse import major_first
+from .ellipse import axes_at, major_first
 
-
-@inlined
-def _axes_at(angle: float) -> Vec:
-    cosine, sine = math.cos(angle), math.sin(angle)
-    return join(cosine, sine, -sine, cosine)
+_DIRECTIONS = 48  # about 2° apart, as a quarter turn gives the same bounds
+_FINALISTS = 6  # bounds hold the noise too, so they rank the guesses only roughly
 
 
 @inlined
 def _read(fields: Floats) -> Vec:
-    return _axes_at(fields[4])
+    return axes_at(fields[4])
 
 
 @inlined
@@ -41,7 +38,7 @@ def _turned(fields: Floats, angles: Vec) -> float:
 
 def _guess(sample: Cloud, direction: Floats, variant: int, out: Floats) -> None:
     angle = math.atan2(direction[1], direction[0])
-    center, size, _ = bounds(sample, _axes_at(angle), load(direction, 0, 2), 2)
+    center, size, _ = bounds(sample, axes_at(angle), load(direction, 0, 2), 2)
     store(out, 0, join(center, major_first(size[0], size[1], angle)))
 
 
@@ -50,7 +47,7 @@ def _solve_minimal(points: Floats, normals: Floats, out: Floats) -> bool:
     along, sides = load(points, 2, 2) - load(points, 0, 2), scratch(3)
     angle = math.atan2(along[1], along[0])
     store(sides, 0, join(1.0, 1.0, 0.0))
-    center, size = through(points, sides, _axes_at(angle), along, 2)
+    center, size = from_three_points(points, sides, axes_at(angle), along, 2)
     store(out, 0, join(center, major_first(size[0], size[1], angle)))
     return along @ along > 0
 
@@ -89,11 +86,14 @@ class Rectangle(Shape):
     @staticmethod
     def _geometry(columns: int) -> Geometry:
         return cuboidal_geometry(
-            *(2, _read, _turning, _turned),
+            2,
+            _read,
+            _turning,
+            _turned,
             canonicalize=_canonicalize,
             guess=_guess,
-            directions=48,
-            finalists=6,
+            directions=_DIRECTIONS,
+            finalists=_FINALISTS,
             solve_minimal=_solve_minimal,
         )
 

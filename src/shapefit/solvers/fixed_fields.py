@@ -15,7 +15,7 @@ from .frames import magnitude
 from .linalg import null_vector, triangulate
 from .state import Problem, call_retract, is_fixed
 
-_DIFFERENCE_STEP = 1e-5  # the cube root of the rounding, as suits central differences
+DIFFERENCE_STEP = 1e-5  # the cube root of the rounding, as suits central differences
 
 
 @inlined
@@ -43,7 +43,7 @@ def free_steps(problem: Problem, fields: Floats, basis: Matrix) -> None:
     model, full = problem.model, problem.model.freedom
     jacobian, order = scratch_matrix(model.size, full), scratch_integers(full)
     delta, ahead, behind = scratch(full), scratch(model.size), scratch(model.size)
-    step = _DIFFERENCE_STEP / magnitude(fields, model.size)
+    step = DIFFERENCE_STEP / magnitude(fields, model.size)
     clear(delta, full)
     for j in range(full):
         delta[j] = step

@@ -80,6 +80,7 @@ class Geometry:
 
     folds: bool = False
     """Whether a thin one fits inside the noise of an arc, which makes false minima."""
+
     guess: Routine | None = None
     """`guess(sample, direction, variant, out)`: a start with this axis, for want of a formula."""
 
@@ -111,6 +112,11 @@ class Geometry:
 
     span: int
     """The dimension that points must span to fix the shape."""
+
+    @property
+    def has_minimal_solver(self) -> bool:
+        """Its own, or that of any shape with coefficients. A mere distance formula gives none."""
+        return bool(self.solve_minimal or self.from_coefficients)
 
     def __post_init__(self) -> None:
         for name in _IN_LOOPS:

@@ -46,7 +46,7 @@ def _extremes(distances: Floats, count: int, unit: float) -> tuple[int, int, flo
 
     Integers that sort as the floats do, with the place in their last bits, let this vectorise.
     """
-    low, high, squares = _MAGNITUDE + 0, -_MAGNITUDE, 0.0
+    low, high, squares = _MAGNITUDE + 0, -_MAGNITUDE, 0.0  # a bare constant could not change
     for i in range(count):
         distance = distances[i] * unit
         bits = bits_of(distance)

@@ -21,6 +21,7 @@ from ...jit.memory import (
 )
 from ...jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, TABLE, VOID, array_of
 from ...results.sensitivity import differentiate_fields
+from ...solvers.fixed_fields import DIFFERENCE_STEP
 from ...solvers.frames import magnitude
 from ...solvers.levenberg_marquardt import Linearization, levenberg_marquardt
 from ...solvers.scatter import sigma_points, sigma_points_size
@@ -37,14 +38,13 @@ from ...solvers.state import (
 EVALUATE, LINEARIZE, RETRACT = range(3)
 
 _STACK = array_of(float, 3)
-_DIFFERENCE_STEP = 1e-5  # the cube root of the rounding, as suits central differences
 
 
 @inlined
 def _retraction_slopes(model: FunctionTable, fields: Floats, out: Floats) -> None:
     """How the local fields change with each parameter of a step, as rows."""
     delta, behind = scratch(model.freedom), scratch(model.size)
-    step = _DIFFERENCE_STEP / magnitude(fields, model.size)
+    step = DIFFERENCE_STEP / magnitude(fields, model.size)
     for j in range(model.freedom):
         ahead = after(out, j * model.size)
         clear(delta, model.freedom)
