@@ -57,6 +57,7 @@ _FEW_INLIERS = 64  # may lie on several shapes of any kind
 
 _MARGIN = 0.08  # of the threshold, on each side of it; a subsample's fit is about that far off
 _MOST_BORDERLINE = 2**16  # the margin shrinks so that there is room for no more than these
+_MISPLACED = 0.4  # points on the wrong side, on average; each costs a fit, which is three passes
 _BLOCK = 1024  # points; they stay in the first cache between the two passes over them
 _MOST_PASSES, _MOST_SWAPS = 20, 100  # only bounds: two passes and ten rounds are usual
 
@@ -255,7 +256,8 @@ def approach(
         if not (moved < threshold and np.isfinite(fields).all()):  # too far for a linear model
             return shape, None
         shape = fitter.spec.build(fields)
-        if 3 * moved < margin:
+        error = moved * (moved / frame[source.dimension])  # of a linear model
+        if 3 * moved < margin and len(rows) * error < _MISPLACED * margin:
             break
     if mask is not None:
         borderline = np.concatenate(places)
