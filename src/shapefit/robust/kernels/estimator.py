@@ -30,7 +30,6 @@ from ...jit.memory import (
 from ...jit.types import BOOL, FLOATS, INT
 from ...solvers.fields import Kind
 from ...solvers.frames import magnitude, to_local, to_world
-from ...solvers.geometry import Geometry
 from ...solvers.refine import FARTHEST
 from ...solvers.state import (
     Cloud,
@@ -79,10 +78,6 @@ class Traits:
         return tuple(getattr(self, name) for name in Estimator.__annotations__)
 
 
-def _has_minimal_solver(geometry: Geometry) -> bool:
-    return bool(geometry.solve_minimal or geometry.from_coefficients)
-
-
 def _routines(fitter: Any, is_minimal: bool) -> tuple[str, ...]:
     return (*fitter.routines(started=is_minimal), "distances", *["solve_minimal"] * is_minimal)
 
@@ -92,7 +87,7 @@ def compile_tasks(fitter: Any, weighted: bool) -> list[Callable[[], object]]:
     if fitter.spec is None:
         return []
     model = fitter.spec.compiled_model
-    names = _routines(fitter, _has_minimal_solver(model.geometry))
+    names = _routines(fitter, model.geometry.has_minimal_solver)
     return [functools.partial(model.routine, name, weighted) for name in names]
 
 
@@ -103,7 +98,7 @@ def traits_of(fitter: Any, weighted: bool, fitted_among: int | None = None) -> T
         return Traits(d, d, rows, least * rows, least, is_flat=least == d - rows + 1)
     model = fitter.spec.compiled_model
     geometry, kinds = model.geometry, fitter.spec.kind.field_kinds.values()
-    is_minimal = fitted_among is None and _has_minimal_solver(geometry)
+    is_minimal = fitted_among is None and geometry.has_minimal_solver
     # One point to spare tells apart the several shapes that pass through the fewest.
     fitted = least + (fitted_among is None or fitted_among > least + 1)
     needs_normals = is_minimal and geometry.needs_normals
