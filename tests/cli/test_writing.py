@@ -1,8 +1,8 @@
 import pytest
 
 import shapefit as sf
-from shapefit.cli.terminal import printable
 from shapefit.cli.writing import csv_text
+from shapefit.data.text import printable
 from shapefit.data.whole_file import whole_file
 
 

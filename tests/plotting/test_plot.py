@@ -209,6 +209,12 @@ def test_users_text_stays_text():
     assert {r"$\no$", "$a_$", r"<b>\x1b"} <= texts
 
 
+def test_a_label_keeps_its_fixed_spaces_and_joiners():
+    names = ["Bore\xa01", "Auf\u200clage"]
+    ax = sf.plot({name: sf.Circle((i, 0), 1) for i, name in enumerate(names)})
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == names
+
+
 def test_map_coordinates_are_written_in_full():
     ax = sf.plot(sf.Circle((512_345, 5_412_345), 2))
     ax.figure.canvas.draw()

@@ -6,6 +6,7 @@ from itertools import islice, zip_longest
 
 import numpy as np
 
+from ..data.text import printable
 from ..io.loading import Loaded
 from ..io.table import counted
 from ..solvers.fields import Kind
@@ -13,7 +14,7 @@ from .digits import with_error
 from .quantities import Quantity
 from .records import csv_records, json_record, json_records
 from .results import Result
-from .terminal import printable, tell
+from .terminal import tell
 from .tolerances import word
 
 _MOST_NOTES = 10  # more would push the results off the screen

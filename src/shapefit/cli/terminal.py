@@ -1,22 +1,14 @@
 """Messages and progress bars, on standard error."""
 
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from ..data.text import printable
+
 # Work that ends sooner than this, in seconds, shows no bar.
 PATIENCE = 0.5
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """The text with the characters that would steer a terminal spelled out."""
-    if text.isprintable():
-        return text
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def tell(*messages: str) -> None:

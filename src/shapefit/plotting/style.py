@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..data.arrays import Array
+from ..data.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,8 +21,7 @@ INLIER, OUTLIER, SHAPE, NEUTRAL = PALETTE[0], "#b0b0b0", "#d1351b", "#606060"
 def plain_text(artist: "Text", text: object, longest: int = 100) -> None:
     """Show a user's text as it is: never as mathtext or TeX, and with controls spelled out."""
     shown = str(text) if len(str(text)) <= longest else f"{str(text)[: longest - 1]}…"
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown)
-    artist.set(text=shown, parse_math=False, usetex=False)
+    artist.set(text=printable(shown), parse_math=False, usetex=False)
 
 
 def dots(ax: "Axes", points: Array, color: str, among: int, **style: Any) -> "Line2D":
