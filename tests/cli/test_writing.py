@@ -1,3 +1,6 @@
+import os
+from contextlib import redirect_stdout
+
 import pytest
 
 import shapefit as sf
@@ -34,6 +37,25 @@ def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):
 def test_an_unwritable_path_is_named(tmp_path):
     with pytest.raises(sf.FitError, match="cannot write"), whole_file(str(tmp_path / "no" / "a")):
         pass
+
+
+def test_a_read_only_file_is_kept(tmp_path, monkeypatch):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    path.chmod(0o444)
+    if os.access(path, os.W_OK):  # root may write anything
+        monkeypatch.setattr(os, "access", lambda name, _: bool(os.stat(name).st_mode & 0o200))
+    with pytest.raises(sf.FitError, match="read-only"), whole_file(str(path)) as file:
+        file.write(b"new")
+    assert path.read_text() == "old"
+
+
+def test_an_output_may_not_replace_the_file_that_takes_the_report(shapefit, table, ring):
+    table(ring)
+    with open("out.csv", "w") as report, redirect_stdout(report):
+        status, _, err = shapefit("fit circle points.csv --format csv --residuals out.csv")
+    assert status == 2
+    assert "where the report goes" in err
 
 
 def test_text_stays_text():

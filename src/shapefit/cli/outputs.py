@@ -1,6 +1,7 @@
 """The files that a command writes: checked before the work starts, and written after it."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -32,7 +33,8 @@ def suffix(path: str) -> str:
 
 
 def check_outputs(source: str, **paths: str | None) -> None:
-    """Refuse the outputs, by flag, that could not be written or would overwrite the input."""
+    """Refuse the outputs, by flag, that could not be written or would overwrite the input or
+    another output."""
     seen = set()
     for flag, path in paths.items():
         if path is None:
@@ -41,6 +43,8 @@ def check_outputs(source: str, **paths: str | None) -> None:
         if _is_input(path, source):
             raise UsageError(f"--{flag} {path} would overwrite the input; choose another name")
         is_pipe = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+        if not is_pipe and _is_standard_output(path):
+            raise UsageError(f"--{flag} {path} is also where the report goes; choose another name")
         if os.path.isdir(path) or not (is_pipe or suffix(path) in _SUFFIXES[flag]):
             raise UsageError(f"--{flag} needs a file name ending in {', '.join(_SUFFIXES[flag])}")
         if not is_pipe and not os.path.isdir(target.parent):
@@ -61,6 +65,12 @@ def check_outputs(source: str, **paths: str | None) -> None:
 def _is_input(path: str, source: str) -> bool:
     with suppress(OSError):
         return os.path.samestat(os.stat(path), os.stat(0 if source == "-" else source))
+    return False
+
+
+def _is_standard_output(path: str) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(os.stat(path), os.fstat(sys.stdout.fileno()))
     return False
 
 

@@ -19,6 +19,8 @@ def whole_file(path: str) -> Iterator[BinaryIO]:
                 yield file
             return
         target = Path(path).resolve()
+        if target.exists() and not os.access(target, os.W_OK):  # Renaming would not ask.
+            raise FitError(f"cannot write {path}: it is read-only")
         draft = target.with_name(f".shapefit-{os.urandom(6).hex()}.part")
         try:
             with draft.open("xb") as file:
