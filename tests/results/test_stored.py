@@ -46,6 +46,7 @@ def test_zones_joints_and_infinite_errors_come_back():
 
 
 GOOD = {"shape": "circle", "parameters": {"center": [0, 0], "radius": 1}, "n_points": 3, "rms": 0}
+CONIC = sf.Fit(sf.Conic([1, 0, 1, 0, 0, -1]), 0.0, 6).to_dict()
 
 
 def test_keys_that_the_command_or_a_later_release_adds_are_passed_over():
@@ -66,6 +67,17 @@ def test_keys_that_the_command_or_a_later_release_adds_are_passed_over():
         (GOOD | {"covariance": [[1]]}, "'covariance' is damaged"),
         (GOOD | {"stderr": {"radius": 1}}, "'stderr' is damaged"),
         (GOOD | {"rms": "small"}, "'rms' is damaged"),
+        (GOOD | {"rms": -1}, "'rms' is damaged"),
+        (GOOD | {"n_points": -3}, "'n_points' is damaged"),
+        (GOOD | {"dof": 1.5}, "'dof' is damaged"),
+        (GOOD | {"dof": 10**400}, "'dof' is damaged"),
+        (GOOD | {"contacts": [0, -1]}, "'contacts' is damaged"),
+        (GOOD | {"contacts": 2}, "'contacts' is damaged"),
+        (GOOD | {"stderr": {"center": [1, 1], "radius": -1}}, "error is negative"),
+        (GOOD | {"covariance": (-np.eye(3)).tolist()}, "variance is negative"),
+        (CONIC | {"exact": "lost"}, "'exact' is damaged"),
+        (CONIC | {"exact": {"origin": [0, 0]}}, "'exact' is damaged: it has no 'scale'"),
+        (CONIC | {"parameters": {"coefficients": [1, 0, 1, 0, 0, -4]}}, "other coefficients"),
     ],
 )
 def test_what_is_no_fit_is_refused_with_its_cause(record, message):
@@ -95,3 +107,17 @@ def test_a_model_comes_back_if_it_is_given_again(model):
         sf.Fit.from_dict(record)
     with pytest.raises(sf.FitError, match="no centre, axis or plane"):
         sf.distance(fit, (0, 0))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"parameters": {"a": 2.0}}, "a, b, but the stored one has a$"),
+        ({"columns": "x"}, "damaged"),
+    ],
+)
+def test_a_models_defaults_fill_no_gap_in_a_record(change, message):
+    line = sf.Model.explicit(lambda x, *, a=1.0, b=0.0: a * x + b)
+    record = sf.Fit(line.shape_from({"a": 2, "b": 3}), 0.0, 2).to_dict()
+    with pytest.raises(sf.FitError, match=message):
+        sf.Fit.from_dict(record | change, line)

@@ -14,15 +14,35 @@ from ..data.arrays import Array
 from ..errors import FitError
 from ..shapes._shape import Shape
 
+_AGREEMENT = 1e-9  # of numbers worked out again; another machine may round them otherwise
+
+
+def _size(value: Any) -> float:
+    if isinstance(value, bool) or float(value) < 0:
+        raise ValueError(f"{value!r} is not a number from zero up")
+    return float(value)
+
+
+def _whole(value: Any) -> int:
+    if isinstance(value, bool) or not float(value).is_integer():
+        raise ValueError(f"{value!r} is not a whole number")
+    return int(value)
+
+
+def _count(value: Any) -> int:
+    _size(value)
+    return _whole(value)
+
+
 SCALARS: dict[str, Callable[[Any], Any]] = {
-    "rms": float,
-    "n_points": int,
-    "chi2": float,
-    "dof": int,
-    "threshold": float,
-    "trials": int,
-    "confidence": float,
-    "zone": float,
+    "rms": _size,
+    "n_points": _count,
+    "chi2": _size,
+    "dof": _whole,
+    "threshold": _size,
+    "trials": _count,
+    "confidence": _size,
+    "zone": _size,
 }
 _NUMPY, _ATOMS = (np.ndarray, np.generic), (int, str)
 
@@ -68,19 +88,25 @@ def members_of(record: Mapping[str, Any], model: Any) -> dict[str, Any]:
     size = sum(np.size(getattr(shape, name)) for name in shape.field_kinds)
     readers: dict[str, Callable[[Any], Any]] = SCALARS | {
         "stderr": lambda errors: _errors_of(shape, errors),
-        "covariance": lambda rows: _numbers(rows, (size, size), math.nan),
+        "covariance": lambda rows: _covariance_of(rows, size),
         "joint": lambda joint: (str(joint["key"]), _numbers(joint["factor"], (size, -1), math.nan)),
-        "contacts": lambda rows: np.array(rows, np.intp),
+        "contacts": lambda rows: np.array([*map(_count, rows)], np.intp),
         "notes": lambda notes: (notes,) if isinstance(notes, str) else tuple(map(str, notes)),
     }
     members = {"shape": shape, "rms": math.nan}
     for name, read in readers.items():
-        try:
-            if record.get(name) is not None:
-                members[name] = read(record[name])
-        except (TypeError, ValueError, KeyError, OverflowError) as error:
-            raise FitError(f"the stored fit's {name!r} is damaged: {error}") from None
+        if (value := _read(record, name, read)) is not None:
+            members[name] = value
     return members
+
+
+def _read(record: Mapping[str, Any], key: str, read: Callable[[Any], Any]) -> Any:
+    """None if the key is missing or null."""
+    try:
+        return None if record.get(key) is None else read(record[key])
+    except (TypeError, ValueError, LookupError, OverflowError) as error:
+        reason = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise FitError(f"the stored fit's {key!r} is damaged: {reason}") from None
 
 
 def _check_is_fit(record: Any) -> None:
@@ -101,19 +127,32 @@ def _shape_of(record: Mapping[str, Any], model: Any) -> Any:
     if not isinstance(parameters, Mapping):
         raise FitError(f"the stored {name!r} holds no parameters by name, so it cannot be rebuilt")
     if hasattr(model, "shape_from"):
-        return model.shape_from(parameters, record.get("columns"))
+        shape = model.shape_from(parameters, _read(record, "columns", _count))
+        _check_names(shape, parameters)  # a default must not pass for a fitted value
+        return shape
     if name not in shape_names():
         raise FitError(
             f"{name!r} is not a built-in shape; if it is a model of your own, pass it as model="
         )
     kind: Any = shape_class(name)
+    _check_names(kind, parameters)
+    shape = kind(**parameters)
+    _read(record, "exact", lambda exact: _restore_digits(shape, exact, parameters))
+    return shape
+
+
+def _check_names(kind: Any, parameters: Mapping[str, Any]) -> None:
     if parameters.keys() != kind.field_kinds.keys():
         wanted, given = (", ".join(map(str, names)) for names in (kind.field_kinds, parameters))
-        raise FitError(f"a {name} has the parameters {wanted}, but the stored one has {given}")
-    shape, exact = kind(**parameters), record.get("exact")
-    if isinstance(exact, Mapping):
-        shape._assign(*(exact.get(field.lstrip("_")) for field in kind._fields))
-    return shape
+        raise FitError(f"a {kind.name} has the parameters {wanted}, but the stored one has {given}")
+
+
+def _restore_digits(shape: Any, exact: Any, parameters: Mapping[str, Any]) -> None:
+    with np.errstate(all="ignore"):  # what overflows then disagrees
+        shape._assign(*(exact[field.lstrip("_")] for field in shape._fields))
+        for name, given in parameters.items():
+            if not np.allclose(getattr(shape, name), given, _AGREEMENT, _AGREEMENT):
+                raise ValueError(f"it gives other {name}; if you changed those, remove it")
 
 
 def _numbers(values: Any, shape: tuple[int, ...], for_null: float) -> Array:
@@ -121,7 +160,16 @@ def _numbers(values: Any, shape: tuple[int, ...], for_null: float) -> Array:
     return np.where(np.isnan(numbers), for_null, numbers)
 
 
+def _covariance_of(rows: Any, size: int) -> Array:
+    covariance = _numbers(rows, (size, size), math.nan)
+    if (covariance.diagonal() < 0).any():
+        raise ValueError("a variance is negative")
+    return covariance
+
+
 def _errors_of(shape: Any, errors: Mapping[str, Any]) -> dict[str, Any]:
     sizes = {name: np.shape(getattr(shape, name)) for name in shape.field_kinds}
     arrays = {name: _numbers(errors[name], size, math.inf) for name, size in sizes.items()}
+    if any((array < 0).any() for array in arrays.values()):
+        raise ValueError("an error is negative")
     return {name: array if array.ndim else float(array) for name, array in arrays.items()}
