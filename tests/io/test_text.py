@@ -271,3 +271,16 @@ def test_a_label_whose_rows_are_all_skipped_makes_no_group(save, small_blocks):
     loaded = load(save("".join(lines).strip()), Request(by="part", skip_invalid=True))
     assert [loaded.labels[i] for i in loaded.groups] == [f"P{i % 3}" for i in range(200)]
     assert len(loaded.labels) == 3
+
+
+@pytest.mark.parametrize("before", [0, 2, 20_000])  # the last is read in blocks, by Arrow
+def test_a_name_that_starts_like_a_comment_is_not_lost_silently(save, before):
+    text = "hole,x,y\n" + "A,1.5,2\n" * before + "#2,4,5.5\n# a remark\nB,3,2.5\n"
+    with pytest.warns(UserWarning, match=f"1 point marked as a comment, from line {before + 2};"):
+        assert len(sf.read_points(save(text))) == before + 1
+    assert sf.read_points(save(text.replace("#2", '"#2"')))[before].tolist() == [4, 5.5]
+
+
+def test_names_that_all_start_like_comments_are_named_as_the_cause(save, refusal):
+    message = refusal(save("hole,x,y\n#1,1.5,2\n#2,4,5.5\n"))
+    assert "in comments, as in line 2; if the mark is part of a name" in message

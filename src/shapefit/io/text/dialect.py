@@ -16,6 +16,7 @@ SPACES = " "
 
 # A spreadsheet's error values start with "#" too, and are bad cells rather than comments.
 COMMENT = re.compile(r"[ \t]*(?:#(?!N/A|NV\b|[A-Z/0]+[!?]|#+[,;\t])|//|%|```)+")
+MARK_ADVICE = 'if the mark is part of a name, put that in quotes, as "#1"'
 
 
 class Row(NamedTuple):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ...errors import FitError
 from .. import headers
 from ..table import SAMPLE_ROWS, quoted
-from .dialect import Row
+from .dialect import MARK_ADVICE, Row
 from .numerals import is_number
 
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|n/a|null|none|#.+|", re.IGNORECASE)
@@ -177,6 +177,12 @@ def _names(row: Row, width: int, aligned: bool) -> list[str]:
 def _no_table(rows: Sequence[Row]) -> FitError:
     if not rows:
         return FitError("it is empty")
+    for row in rows:
+        if row.is_comment and sum(map(is_number, row.cells)) > 1:
+            return FitError(
+                f"it holds no points: its numbers are in comments, as in line {row.line};"
+                f" {MARK_ADVICE}"
+            )
     where = f"none of its first {SAMPLE_ROWS:,} rows" if len(rows) >= SAMPLE_ROWS else "no row"
     shown = rows[min(1, len(rows) - 1)]
     return FitError(

@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import FitError
 from ..table import SKIP_ADVICE, Batch, Batches, Table, counted, mention, quoted, truncated
 from .asides import Summaries, is_heading, is_pandas_header
-from .dialect import Row
+from .dialect import MARK_ADVICE, Row
 from .layout import Layout, declared_count, is_missing
 from .numerals import Notation, is_number
 
@@ -28,6 +28,7 @@ class RowReader:
     _sample: Sequence[Row] = ()
     summaries: Summaries = field(init=False)
     _summary_lines: list[int] = field(default_factory=list)
+    _marked_lines: list[int] = field(default_factory=list)
     _declared_later: int = 0
     _start: int = 0
     _doubtful_line: int | None = None
@@ -61,6 +62,8 @@ class RowReader:
         values, labels = [], []
         self.summaries.ignore(label)
         for row in rows:
+            if row.is_comment and self._may_be_named_point(row):
+                self._marked_lines.append(row.line)
             if row.line < self._start or row.is_comment:
                 continue
             point = self._point(row.cells, numbers)
@@ -92,6 +95,11 @@ class RowReader:
                 f"Left out {counted(len(lines), 'row')} of totals, statistics or results,"
                 f" from {self.line_word} {lines[0]}."
             )
+        if lines := self._marked_lines:
+            self.notes.append(
+                f"Left out {counted(len(lines), 'point')} marked as a comment, from"
+                f" {self.line_word} {lines[0]}; {MARK_ADVICE}."
+            )
         if self.layout.declared is not None:
             declared = self.layout.declared + self._declared_later
             if self.rows_read < declared:
@@ -104,6 +112,13 @@ class RowReader:
 
     def _point(self, cells: Sequence[str], numbers: Sequence[int]) -> list[float]:
         return [self.notation.value(_cell(cells, i)) for i in numbers]
+
+    def _may_be_named_point(self, comment: Row) -> bool:
+        """Under a column of names, "#3,1.5,2" may as well be the point of hole #3."""
+        names, numeric = self.layout.names, self.layout.numeric
+        if numeric[0] == 0 or len(comment.cells) != len(names):
+            return False
+        return all(map(math.isfinite, self._point(comment.cells, numeric)))
 
     def _passes_over(self, row: Row) -> bool:
         """Whether the row is a summary, or the header or count of a further part of the file."""
