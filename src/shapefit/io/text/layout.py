@@ -177,12 +177,13 @@ def _names(row: Row, width: int, aligned: bool) -> list[str]:
 def _no_table(rows: Sequence[Row]) -> FitError:
     if not rows:
         return FitError("it is empty")
-    for row in rows:
-        if row.is_comment and sum(map(is_number, row.cells)) > 1:
-            return FitError(
-                f"it holds no points: its numbers are in comments, as in line {row.line};"
-                f" {MARK_ADVICE}"
-            )
+    numbered = [row for row in rows if any(map(is_number, row.cells))]
+    pairs = [row for row in numbered if sum(map(is_number, row.cells)) > 1]
+    if pairs and all(row.is_comment for row in numbered):
+        return FitError(
+            f"it holds no points: its numbers are in comments, as in line {pairs[0].line};"
+            f" {MARK_ADVICE}"
+        )
     where = f"none of its first {SAMPLE_ROWS:,} rows" if len(rows) >= SAMPLE_ROWS else "no row"
     shown = rows[min(1, len(rows) - 1)]
     return FitError(
