@@ -29,6 +29,7 @@ from ..jit.memory import (
 )
 from ..jit.scalars import smaller
 from ..jit.types import INT, TABLE, VOID
+from ..solvers.linalg import add_multiple
 
 _NEIGHBOURS = 6  # with 12, coverage rose by under a point, at over twice the time
 _SIDE = _NEIGHBOURS + 1
@@ -76,12 +77,6 @@ def _add_product(total: Floats, sign: float, a: Floats, b: Floats, lanes: int) -
 
 
 @compiled
-def _add_multiple(total: Floats, factor: float, a: Floats, lanes: int) -> None:
-    for lane in range(lanes):
-        total[lane] += factor * a[lane]
-
-
-@compiled
 def _multiply(a: Floats, b: Floats, out: Floats, lanes: int) -> None:
     for lane in range(lanes):
         out[lane] = a[lane] * b[lane]
@@ -105,8 +100,8 @@ def _fill(
             position, cell = apart[group[i], group[j]], _cell(cells, i, j)
             below = int(position)
             clear(curve, curves.columns)
-            _add_multiple(curve, below + 1 - position, row_of(curves, below), curves.columns)
-            _add_multiple(curve, position - below, row_of(curves, below + 1), curves.columns)
+            add_multiple(curve, below + 1 - position, row_of(curves, below), curves.columns)
+            add_multiple(curve, position - below, row_of(curves, below + 1), curves.columns)
             for s in range(shares.rows):
                 share = 1 - shares[s, 0]
                 for k in range(curves.columns):
@@ -150,11 +145,11 @@ def _add_innovation(
         for lane in range(lanes):
             miss[lane] = value
         for j in range(last):
-            _add_multiple(miss, -data[group[j], a], _cell(cells, last, j), lanes)
+            add_multiple(miss, -data[group[j], a], _cell(cells, last, j), lanes)
         _multiply(miss, precision, scaled, lanes)
         for b in range(a + 1):
             _add_product(_cell(sums, a, b), 1.0, scaled, row_of(misses, b), lanes)
-    _add_multiple(trace, 1.0, precision, lanes)
+    add_multiple(trace, 1.0, precision, lanes)
     for j in range(last):
         _multiply(_cell(cells, last, j), precision, scaled, lanes)
         _add_product(trace, 1.0, scaled, _cell(cells, last, j), lanes)

@@ -31,6 +31,7 @@ from ..jit.memory import (
 from ..jit.scalars import larger, smaller
 from ..jit.types import FLOAT, INT, INTEGER_ARRAY, TABLE, VOID
 from ..solvers.linalg import dot, factorize
+from ..solvers.sequences import draw_uniform
 
 CORRELATED, UNEVEN, ANISOTROPIC = 1, 2, 4  # they are or-ed together
 
@@ -78,12 +79,12 @@ def _order_in_cells(
 ) -> None:
     """Places are blurred by the noise first. At a finer scale the noise itself decides which
     points are neighbours, as on a grid or among repeated readings."""
-    count, random = table.rows, 1
+    count, seed = table.rows, 1
     for i in range(count):
         order[i] = i
         for axis in range(places.rows):
-            random = (random * 1664525 + 1013904223) & 0xFFFFFFFF  # Numerical Recipes' generator
-            places[axis, i] = table[i, axis] + _BLUR * deviation * random / 2**32
+            seed, share = draw_uniform(seed)
+            places[axis, i] = table[i, axis] + _BLUR * deviation * share
     half = leaf
     while 2 * half < count:
         half *= 2

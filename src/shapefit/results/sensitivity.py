@@ -21,7 +21,7 @@ from ..jit.types import ARRAY, FLOAT, INT, TABLE, VOID, array_of
 from ..solvers.fixed_fields import widen
 from ..solvers.frames import DIRECTION, magnitude, placement, to_local
 from ..solvers.linalg import factorize, least_squares
-from ..solvers.scatter import covariance_of, sigma_points
+from ..solvers.scatter import covariance_of, sigma_points, sigma_points_size
 from ..solvers.state import (
     FunctionTable,
     Problem,
@@ -111,7 +111,7 @@ def _normal_equations(
 ) -> None:
     """Those of the free steps, whose `basis` is written too. A closed form has left none."""
     d, full, free = model.dimension, model.freedom, basis.rows
-    cloud, frame = sigma_points(model, result, scratch(2 * d * d + 4 * d + 1))
+    cloud, frame = sigma_points(model, result, scratch(sigma_points_size(d)))
     gram, fixed = result.gram, scratch(model.size)
     if not is_refined:
         gram = as_matrix(scratch((full + 1) * (full + 1) + 1), full + 1, full + 1)
