@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure, SubFigure
 
-PANEL_INCHES = 10, 5.2
+PANEL_INCHES = 10, 5.2  # two plots side by side, with a title and a legend
 _RING_INCHES = 6  # the width of a panel with only a polar plot
-_PANELS_A_ROW = 3
+_PANELS_A_ROW = 3  # more would be too small to read on a screen
 _MOST_DOTS = 30_000  # more only hide one another
 _BAND_SHARE = 0.4  # of a radius or a half length, which the magnified zone fills at most
 _FINEST = 1e-14  # of the size; narrower deviations are rounding, and are not magnified further
