@@ -14,6 +14,7 @@ from ..jit.tracing.derivatives import derivatives, gradient
 from ..jit.tracing.graph import iterate
 from ..jit.tracing.linalg import factorize
 from ..jit.tracing.symbols import Value, vector, where
+from ..shapes._directions import TINY
 
 _MOST_STEPS = 200  # three are usual; from afar, a step on a tenth power gains only a tenth
 _CUT = 0.25  # of a step that did not help
@@ -26,7 +27,6 @@ _SETTLED_ON_PATCH = 1e-8  # it leaves an error of about its square
 _SETTLED_ON_LEVEL_SET = 1e-14  # its parts along and across the set spoil each other
 _LANDED = 1e-12  # the same, of a step straight onto the set
 _PENALTY = 10.0  # on missing the set: a step must bring the equation's value down by a twentieth
-_TINY = 1e-300
 
 Residuals = Callable[[Any], Any]  # from coordinates on a patch, to its point less the given one
 
@@ -65,7 +65,7 @@ def foot_on_patch(residuals_at: Residuals, start: Sequence[Value], rounding: Val
         best, trial = vector(places[:k]), vector(places[k:])
         residuals = residuals_at(trial)
         tangents, new_cost = tangents_of(residuals, trial), residuals @ residuals
-        slopes, metric = tangents @ residuals, tangents @ tangents.T + _TINY * np.eye(k)
+        slopes, metric = tangents @ residuals, tangents @ tangents.T + TINY * np.eye(k)
         bend = vector(tangents_of(row, trial) @ residuals for row in tangents)
         kick = _KICK * abs(residuals).sum() * abs(tangents).sum(axis=1)
         step, promised = _newton_step(metric + bend, slopes, factorize(metric).pivots, kick)
@@ -96,7 +96,7 @@ def nearest_cell(
         best, middle = vector(places[:k]), vector(places[k:])
         residuals = residuals_at(middle)
         tangents = tangents_of(residuals, middle)
-        metric = factorize(tangents @ tangents.T + _TINY * np.eye(k))
+        metric = factorize(tangents @ tangents.T + TINY * np.eye(k))
         step = np.clip(-metric.solve(tangents @ residuals), -widths / 2, widths / 2)
         miss = residuals + step @ tangents
         is_better, passed = miss @ miss < cost, np.floor((index + 1.5) * (1 / strides))

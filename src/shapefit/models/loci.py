@@ -17,6 +17,7 @@ from ..jit.tracing.graph import evaluate, ordered
 from ..jit.tracing.interpreter import interpret
 from ..jit.tracing.linalg import cofactors, complement, forward_substitute
 from ..jit.tracing.symbols import Value, inputs, vector, where
+from ..shapes._directions import TINY
 from ..solvers.linalg import EPSILON
 from ..solvers.traced.passes import symbols
 from .feet import foot_on_level_set, foot_on_patch, nearest_cell, tangents_of
@@ -24,8 +25,7 @@ from .formula import Graph
 
 _ROUNDING = 4 * EPSILON  # a formula is a few operations on numbers of its result's size
 _EXACT = 1e-5  # an exact coordinate's share of the others' error; the cost errs by its square
-_NUDGE = 1e-3  # of a point's size
-_TINY = 1e-300  # keeps the direction of a zero vector finite
+_NUDGE = 1e-3  # of a point's size: the first step from where an implicit model has no gradient
 _PERIODIC = ("sin", "cos", "tan", "fmod")
 
 # A patch is searched in cells: the turn of its tangent across one, and their least and most number
@@ -81,13 +81,13 @@ class Locus:
         return self.graph.at(point[: self.graph.arity])
 
 
-def _settled(slopes: Any) -> Any:
+def _zero_if_nan(slopes: Any) -> Any:
     """Where a value is finite and its slope 0·∞, as far out on a sigmoid, the slope is zero."""
     return np.where(slopes == slopes, slopes, 0.0)
 
 
 def _with_residuals(jacobian: Any, residuals: Sequence[Value]) -> Any:
-    return vector([*_settled(jacobian), residuals]).T
+    return vector([*_zero_if_nan(jacobian), residuals]).T
 
 
 def _at(expressions: Sequence[Any], variables: Any, values: Any) -> list[Any]:
@@ -107,20 +107,22 @@ class _Patch(Locus):
         """Perpendicular unit normals, as rows."""
         if self.codimension == 1:
             normal = self._normal(tangents)
-            return vector([normal * (1 / np.sqrt(normal @ normal + _TINY))])
+            return vector([normal * (1 / np.sqrt(normal @ normal + TINY))])
         axes = np.eye(self.dimension)
         for tangent in tangents:  # each takes one axis away
             own = axes @ tangent
-            axes = complement(own * (1 / np.sqrt(own @ own + _TINY))) @ axes
+            axes = complement(own * (1 / np.sqrt(own @ own + TINY))) @ axes
         return axes
 
     def _plain_square(self, point: Any, coordinates: Any) -> Value:
         own = symbols("foot", self.graph.arity)
         foot = self.points_at(own)
-        offset, tangents = _at([point - foot, _settled(tangents_of(foot, own))], own, coordinates)
+        offset, tangents = _at(
+            [point - foot, _zero_if_nan(tangents_of(foot, own))], own, coordinates
+        )
         if self.codimension == 1:
             normal = self._normal(tangents)
-            return (normal @ offset) ** 2 / (normal @ normal + _TINY)
+            return (normal @ offset) ** 2 / (normal @ normal + TINY)
         miss = self._across(tangents) @ offset
         return miss @ miss
 
@@ -131,7 +133,7 @@ class _Patch(Locus):
         """At the coordinates `found`. The residuals are differences of numbers of these `sizes`."""
         own = symbols("foot", len(found))
         general = residuals_at(own)
-        derived = _settled(tangents_of(general, own)), tangents_of(general, self.parameters)
+        derived = _zero_if_nan(tangents_of(general, own)), tangents_of(general, self.parameters)
         residuals, tangents, slopes = _at([general, *derived], own, found)
         across, cost = self._across(tangents), residuals @ residuals
         distance, rounding = np.sqrt(cost), _ROUNDING * (abs(across) @ sizes)
@@ -140,7 +142,7 @@ class _Patch(Locus):
             parts = vector([distance])
         else:  # at a corner, the distance is more than its parts across the tangents
             parts = -(across @ residuals)
-            parts = parts * (distance / np.sqrt(parts @ parts + _TINY))
+            parts = parts * (distance / np.sqrt(parts @ parts + TINY))
         rows = _with_residuals(-(slopes @ across.T), parts)
         return Contact(rows, cost, rounding @ rounding, distance)
 
@@ -163,7 +165,7 @@ class Explicit(_Patch):
         """The block of S for the last columns, with no zero on its diagonal."""
         k, own = self.graph.arity, symbols("foot", self.graph.arity)
         block = errors[k:, k:].copy()
-        (slopes,) = _at([_settled(tangents_of(self.graph.at(own), own))], own, point[:k])
+        (slopes,) = _at([_zero_if_nan(tangents_of(self.graph.at(own), own))], own, point[:k])
         for i, carried in enumerate(abs(slopes.T @ errors[:k, :k]).sum(axis=1)):
             block[i, i] = where(block[i, i] > 0, block[i, i], _EXACT * carried)
         return block
