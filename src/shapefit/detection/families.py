@@ -146,7 +146,9 @@ class CompiledFamily(Family):
 
 
 def _compiled_spec(fitter: Fitter) -> ShapeSpec | None:
-    return fitter.spec if fitter.spec and fitter.spec.compiled_model.geometry.row else None
+    """Only if it has steps to refine, and a minimal solver to start them from."""
+    geometry = fitter.spec.compiled_model.geometry if fitter.spec else None
+    return fitter.spec if geometry and geometry.row and geometry.has_minimal_solver else None
 
 
 @functools.cache
