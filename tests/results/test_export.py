@@ -114,7 +114,13 @@ def test_groups_keep_their_labels_and_labels_stay_text(tmp_path):
     assert [entity.dxf.layer for entity in entities(tmp_path / "a.dxf")] == names
     lines = (tmp_path / "a.obj").read_text("utf-8").splitlines()
     assert [line[2:] for line in lines if line[0] == "o"] == names
-    assert b"comment shape 3 S\\xfcd_1\n" in (tmp_path / "a.ply").read_bytes()
+    assert b"comment shape 3=S\\xfcd_1\n" in (tmp_path / "a.ply").read_bytes()
+
+
+def test_a_name_cannot_end_a_ply_header(tmp_path):
+    points = [(0, 0, 0), (2, 0, 0), (2, 1, 0), (0, 1, 0)]
+    sf.export(tmp_path / "a.ply", {"end_header": sf.fit(sf.Plane, points)}, points)
+    assert trimesh.load_mesh(tmp_path / "a.ply").area == pytest.approx(2)
 
 
 def test_nothing_found_gives_an_empty_file(tmp_path):

@@ -40,7 +40,8 @@ def write_ply(file: BinaryIO, items: list[Item]) -> None:
             count += len(points)
     edge_count = sum(map(len, edges))
     header = _PLY_HEADER.format(
-        comments="".join(f"comment shape {item.number} {item.name}\n" for item in items),
+        # Joined to its number, no name is a word that a reader could take for a keyword.
+        comments="".join(f"comment shape {item.number}={item.name}\n" for item in items),
         vertices=count,
         faces=sum(map(len, faces)),
         edges=_PLY_EDGES.format(edge_count) if edge_count else "",
