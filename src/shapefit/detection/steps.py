@@ -36,7 +36,7 @@ class Steps(NamedTuple):
         return np.asarray((sizes * (normals @ self.direction)) ** 2 / 12)
 
 
-def _are_two_faces(places: Array, direction: Array, level: Array, step: float) -> bool:
+def _are_two_faces(places: Array, direction: Array, level: Rows, step: float) -> bool:
     """Whether the two fullest levels hold most points, one over the other as on a plate."""
     counts = np.bincount(level)
     fullest = np.argsort(-counts)[:2]
