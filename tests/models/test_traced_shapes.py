@@ -77,3 +77,10 @@ def test_axes_turn_and_maxima_trace():
     shape = sf.fit(Brick, points, start=start).shape
     assert_allclose(np.r_[shape.center, shape.halves], best[:6], 0, 1e-6)
     assert_allclose(shape.axes, Rotation.from_rotvec(best[6:]).as_matrix().T, 0, 1e-6)
+
+
+def test_detect_takes_a_shape_that_has_no_minimal_solver():
+    case = make("circle3d", 3, 300, noise=0.01)
+    (fit,) = sf.detect(Hoop, case.points)
+    assert_allclose(fit.shape.radius, case.fields["radius"], 0, 0.005)
+    assert fit.n_points > 290
