@@ -52,8 +52,7 @@ def _foot(own: Vec, half: Vec, d: int) -> tuple[float, Vec]:
     for i in range(d - 1, -1, -1):
         side = choose(beyond[i] == worst, unit_axis(i, own), side)
     normal = choose(length > 0, outside * (1 / length), side)
-    signs = (own + NUDGE) / abs(own + NUDGE)  # zero gets one too
-    return length + smaller(worst, 0.0), normal * signs
+    return length + smaller(worst, 0.0), normal * ((own + NUDGE) / abs(own + NUDGE))
 
 
 @inlined
