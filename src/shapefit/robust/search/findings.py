@@ -9,7 +9,7 @@ from ...errors import FitError
 from ...jit.compiler import inlined
 from ...results.extents.sides import shows_a_corner
 from ..kernels.refitting import OUTGROWN
-from ..kernels.significance import BY_CONTRAST, NOT_AT_ALL
+from ..kernels.significance import BY_CONTRAST, BY_MAJORITY, NOT_AT_ALL
 from ..kernels.trials import chance_of_clean_sample
 from ..workbench import Candidate, Rows, Search
 from .appearance import is_chain_of_clumps, is_fat, is_marginal, is_patchy, is_surface, looks_normal
@@ -123,9 +123,11 @@ class Findings:
                 effort = _EFFORT_IF_MARGINAL
             elif not (self.threshold or is_surface(winner)):
                 is_slab = winner.flat_pairs >= SLAB and winner.count >= SPARSE
+                is_unproven = winner.stands_out == BY_MAJORITY and winner.count >= SPARSE
+                is_unproven &= search.fitter.codimension == 1  # a thick slice has only its share
                 if is_slab or is_patchy(search, winner):
                     effort = _EFFORT_IF_ODD if winner.votes > 1 else _EFFORT_IN_DOUBT
-                elif not looks_normal(winner, search.fitter.codimension):
+                elif is_unproven or not looks_normal(winner, search.fitter.codimension):
                     effort = _EFFORT_IF_ODD
             self._efforts[winner] = effort
         return self._efforts[winner]
