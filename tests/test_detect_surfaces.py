@@ -158,7 +158,7 @@ def test_the_two_sides_of_a_thin_plate_are_two_planes():
     assert heights == pytest.approx([0, 0.006], abs=1e-4)
 
 
-@pytest.mark.parametrize(("pose", "width"), [(None, 320), (1, 320), (2, 640)])
+@pytest.mark.parametrize(("pose", "width"), [(None, 640), (1, 320), (2, 640)])
 def test_a_depth_frame_gives_its_faces_and_none_of_its_steps(pose, width):
     scene = surfaces.depth_frame(pose or 0, width)
     scene = scene if pose is None else reposed(scene, pose)

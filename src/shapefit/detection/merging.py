@@ -183,7 +183,7 @@ class _KinMerger(_Merger):
 
     def _joint(self, small: _Part, large: _Part, rows: Rows) -> Hypothesis | None:
         family, other = large.hypothesis.family, small.hypothesis.family
-        if family.is_flat:
+        if family.is_flat or (other.is_flat and self._objective.form.is_wavy):
             is_kin = is_seamless(self._labelling, small.rows, large.rows)
         else:
             is_kin = other is family or other.freedom > family.freedom
