@@ -319,3 +319,11 @@ def test_a_far_point_at_the_end_makes_no_line(rng):
     for far in ([[1e6, 1e6]], [[1e10, -1e10]]):
         for points in (np.r_[ring, far], np.r_[far, ring]):
             assert names(sf.segment(CURVES, points)) == "circle"
+
+
+def test_wild_points_do_not_part_a_dense_ring(rng):
+    turn = np.linspace(0, 2 * np.pi, 40_000, endpoint=False)
+    for _ in range(8):
+        noise = 0.3 * rng.standard_t(3, (len(turn), 2))
+        (ring,) = sf.segment(CURVES, 50 * np.c_[np.cos(turn), np.sin(turn)] + noise)
+        assert ring.shape.radius == pytest.approx(50, abs=0.02)

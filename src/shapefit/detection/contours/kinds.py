@@ -16,6 +16,7 @@ from .pieces import (
     PRICES,
     Rules,
     form_allowance,
+    is_blob,
     lies_between_rows,
     make_rules,
     moments_at,
@@ -29,7 +30,6 @@ from .pieces import (
 NAMES = ("line", "circle", "ellipse")
 
 _UNASKED = -1  # the kind of a piece that is not returned
-_THINNEST = 16.0  # a curve's spread over its variance; with less it is a blob
 _PASSES_FOR = 0.065**2  # of the spread: the most misfit with which a piece is of a simpler kind
 # Form error falls with its frequency. So a wavy ring of pixels is oval too, by up to this many
 # times the variance of its finer waves.
@@ -93,7 +93,7 @@ def _settle(options: Any, table: Any, asked: int) -> None:
     for index in range(pieces.rows):
         piece, moments = piece_at(pieces, index), moments_at(pieces, index)
         is_too_noisy = 0 < rules.threshold**2 < piece.variance
-        if piece.count == 0 or is_too_noisy or spread_of(moments) < _THINNEST * piece.variance:
+        if piece.count == 0 or is_too_noisy or is_blob(pieces, index):
             piece.count = 0
             continue
         fitted = piece.kind

@@ -48,6 +48,7 @@ NOBODY = -1  # the owner of a point that is in no piece
 _SURELY_ROUGH = 1.5  # times the white variance, which is only an estimate
 _BLOB = 16.0  # times the floor: the spread of a run about ten deviations long
 _BLOB_VARIANCE = 2.0  # times the floor: the least that one is charged, a little more than the noise
+_THINNEST = 16.0  # a curve's spread over its variance; with less it is a blob
 _SCRAP = 8  # a piece this many times smaller is no reason to make the other's kind simpler
 _LUCK = 1.5  # a piece that chose its own points may understate their variance by this factor
 _HALF_PIXEL, _LONG_EDGE = 3.4, 290.0  # in variances of rounding; the second is of 17 pixels
@@ -162,6 +163,11 @@ def squared_band(rules: Rules, piece: Piece) -> float:
     widened = _BAND * (1 + 2 / piece.count)
     given = rules.threshold * rules.threshold
     return given if given > 0 else widened * widened * piece.core * piece.variance
+
+
+@inlined
+def is_blob(pieces: Matrix, index: int) -> bool:
+    return spread_of(moments_at(pieces, index)) < _THINNEST * piece_at(pieces, index).variance
 
 
 @compiled

@@ -23,6 +23,7 @@ from .fillets import round_corners
 from .moments import LINE, level_at, moments_of, point_at, squared_distance
 from .partition import COARSE, FINE, GLANCE, JUMP_PRICE, is_leap, partition
 from .pieces import (
+    FILLET_PRICE,
     NOBODY,
     PARAMETERS,
     PIECE_SIZE,
@@ -32,6 +33,7 @@ from .pieces import (
     Rules,
     cheapest,
     curve_at,
+    is_blob,
     merge,
     merge_gain,
     piece_at,
@@ -78,7 +80,11 @@ def _rotate(values: Any, count: int, start: int, spare: Any) -> None:
 
 @compiled
 def _refit(rules: Rules, path: Floats, pieces: Matrix, count: int, trusts_ends: bool) -> int:
-    """Fit each piece to its points, and close the ranks. Returns how many are left."""
+    """Fit each piece to its points, and close the ranks. Returns how many are left.
+
+    A blob, as around a few wild points, would part the two halves of a curve. `detect` joins those
+    anyway, and may yet grow the blob.
+    """
     kept = 0
     for k in range(count):
         first, stop = piece_at(pieces, k).first, piece_at(pieces, k).stop
@@ -87,7 +93,8 @@ def _refit(rules: Rules, path: Floats, pieces: Matrix, count: int, trusts_ends: 
         kind = cheapest(rules, moments, rules.floor, rules.weight)[0]
         start_piece(rules, pieces, kept, moments, kind)
         piece_at(pieces, kept).first, piece_at(pieces, kept).stop = first, stop
-        kept += piece_at(pieces, kept).count > 0
+        is_lost = trusts_ends and rules.seeks_objects == 0 and is_blob(pieces, kept)
+        kept += piece_at(pieces, kept).count > 0 and not is_lost
     return kept
 
 
@@ -176,10 +183,31 @@ def _is_blurred_corner(rules: Rules, path: Floats, pieces: Matrix, a: int, b: in
 
 
 @inlined
-def _sharpen_corners(rules: Rules, path: Floats, pieces: Matrix, count: int) -> int:
+def _serves_only_strays(rules: Rules, path: Floats, pieces: Matrix, a: int, b: int) -> bool:
+    """Whether piece b fails to pay, as against piece a, once no point counts as far outside."""
+    early, scrap, saving = piece_at(pieces, a), piece_at(pieces, b), 0.0
+    if (
+        rules.seeks_objects > 0
+        or _MARGIN * scrap.count > early.count
+        or scrap.price == FILLET_PRICE
+    ):
+        return False
+    outside = _OUTSIDE * squared_band(rules, early)
+    for i in range(scrap.first, scrap.stop):
+        saving += smaller(outside, squared_distance(curve_at(pieces, a), point_at(path, i)))
+        saving -= smaller(outside, squared_distance(curve_at(pieces, b), point_at(path, i)))
+    return saving / (2 * early.variance) < scrap.price
+
+
+@inlined
+def _drop_scraps(rules: Rules, path: Floats, pieces: Matrix, count: int) -> int:
     kept = 0
     for k in range(count):
-        if not (0 < k < count - 1 and _is_blurred_corner(rules, path, pieces, kept - 1, k)):
+        is_scrap = 0 < k < count - 1 and (
+            _is_blurred_corner(rules, path, pieces, kept - 1, k)
+            or _serves_only_strays(rules, path, pieces, kept - 1, k)
+        )
+        if not is_scrap:
             copy(row_of(pieces, k), row_of(pieces, kept), PIECE_SIZE)
             kept += 1
     return kept
@@ -195,7 +223,8 @@ def _polish(rules: Rules, path: Floats, pieces: Matrix, count: int, spare: Float
         count = _merge_neighbours(
             rules, path, pieces, round_corners(rules, path, pieces, count, spare)
         )
-    return _sharpen_corners(rules, path, pieces, count)
+    kept = _drop_scraps(rules, path, pieces, count)
+    return _merge_neighbours(rules, path, pieces, kept) if kept < count else count
 
 
 @inlined
