@@ -274,3 +274,10 @@ def test_a_fillet_is_followed_across_missing_pixels(rng):
     points = np.unique(plate(rng, 20, 0, step=0.1).round(), axis=0)
     edge = np.argwhere(skeletonize(np.histogram2d(*points.T, [range(601)] * 2)[0] > 0))
     assert kinds(sf.detect(CURVES, np.delete(edge, np.s_[::25], 0))) == {"line": 4, "circle": 4}
+
+
+@pytest.mark.parametrize("radius", [10, 20, 40])
+def test_a_plate_rounded_to_whole_units_keeps_its_fillets(rng, radius):
+    for _ in range(20):
+        fits = sf.detect(CURVES, plate(rng, radius, 0.1).round())
+        assert kinds(fits) == {"line": 4, "circle": 4}

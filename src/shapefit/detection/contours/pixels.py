@@ -16,6 +16,7 @@ from .pieces import Rows
 # A pixel's neighbours are in this order: the next in its row, the three in the next row, and then
 # the opposites of those four. So odd slots touch it only at a corner.
 _AHEAD = NEIGHBOURS // 2
+_AROUND = np.array([0, 3, 2, 1, 4, 7, 6, 5])  # those slots, once round the pixel
 _REACH = 3 / math.sqrt(math.pi)  # the radius of a disc as large as nine pixels
 _BEYOND = np.array([(0, 2), (1, -2), (1, 2), *((2, x) for x in range(-2, 3))])  # rows and columns
 _WIDEST = 2.0**30  # pixels, so that keys fit 64 bits
@@ -74,9 +75,19 @@ def _link(keys: Any, width: int, table: Any, pairs: Any) -> int:
     return found
 
 
-def _bridges(pixels: Pixels, links: NDArray[np.int32]) -> NDArray[np.int32]:
+def _loose_patterns() -> NDArray[np.bool_]:
+    """For each set of touching neighbours, as bits: whether the edge goes on to one side only."""
+    is_loose, bits = np.zeros(2**NEIGHBOURS, np.bool_), 1 << _AROUND
+    is_loose[np.r_[0, bits, bits | np.roll(bits, 1)]] = True
+    return is_loose
+
+
+_IS_LOOSE = _loose_patterns()
+
+
+def _bridges(pixels: Pixels, neighbours: NDArray[np.int32]) -> NDArray[np.int32]:
     """Links between loose ends that one missing pixel parts."""
-    ends = np.flatnonzero(np.bincount(links.ravel(), minlength=len(pixels.keys)) < 2)
+    ends = np.flatnonzero(_IS_LOOSE.take(np.packbits(neighbours != NONE, bitorder="little")))
     keys = pixels.keys[ends]
     wanted = keys[:, None] + _BEYOND @ (pixels.width, 1)
     places = keys.searchsorted(wanted)
@@ -94,5 +105,5 @@ def edge_graph(pixels: Pixels) -> Graph | None:
     shares = touching / touching.sum()
     if shares[2:5].sum() < _THIN or shares[2:6].sum() < _AT_MOST_DOUBLED:
         return None
-    links = np.concatenate([links[:found], _bridges(pixels, links[:found])])
+    links = np.concatenate([links[:found], _bridges(pixels, neighbours)])
     return Graph(neighbours, np.full(count, _REACH * pixels.step), links, True)
