@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.arrays import Array, slices
+from ...data.neighbours import tree_of
 from ...data.threads import run_tasks
 from ...jit.compiler import entry, inlined
 from ...jit.memory import Integers, after, data_of
@@ -34,13 +35,6 @@ class Graph(NamedTuple):
     reaches: Array  # the radius within which its neighbours lie
     links: NDArray[np.int32]  # pairs of points, the shortest first
     is_of_pixels: bool
-
-
-def tree_of(points: Array) -> Any:
-    """A k-d tree that is quick to build."""
-    from scipy.spatial import KDTree
-
-    return KDTree(points, 16, balanced_tree=False, compact_nodes=False)
 
 
 def _nearest(points: Array) -> tuple[NDArray[np.int32], NDArray[np.float32]]:

@@ -10,6 +10,7 @@ from ...jit.compiler import compiled, inlined
 from ...jit.memory import Floats, Matrix, after, copy, row_of
 from ...jit.scalars import larger, smaller
 from ...jit.vectors import Vec, join, norm, store, unit
+from ...solvers.sequences import GOLDEN
 from .moments import (
     CIRCLE,
     LINE,
@@ -36,7 +37,7 @@ _FEWEST_IN_FILLET = 6  # points, and as many in each line
 _MOST_IN_CORNER = 2  # pieces that one fillet may replace
 _FILLET_REACH = 16  # points of each line that take part, beside as many as lie between them
 _FILLET_ROUNDS = 3  # the lines are refitted in between, since they may have held part of the arc
-_GOLDEN, _GOLDEN_STEPS = (math.sqrt(5) - 1) / 2, 2.6  # steps for each nat of the count of points
+_GOLDEN_STEPS = 2.6  # steps for each nat of the count of points
 
 
 @compiled
@@ -82,7 +83,7 @@ def _best_fillet(
     best, lowest, before, beyond = 0.0, math.inf, 0, 0
     # The steps bring the radius to within a fraction of the points' spacing.
     for step in range(int(_GOLDEN_STEPS * math.log(float(high - low)))):
-        tangent = shortest + longest - best if step else _GOLDEN * longest
+        tangent = shortest + longest - best if step else GOLDEN * longest
         misfit, on_first, on_second = _fillet_misfit(path, low, high, corner, arms, tangent)
         worse = tangent
         if misfit < lowest:

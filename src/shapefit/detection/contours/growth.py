@@ -5,7 +5,8 @@ import dataclasses
 import numpy as np
 
 from ...data.arrays import Array
-from .chains import Graph, chains_of, tree_of
+from ...data.neighbours import tree_of
+from .chains import Graph, chains_of
 from .chance import drop_clutter, drop_overruns
 from .joining import join_pieces
 from .members import claim, refit

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.arrays import as_doubles
+from ...data.neighbours import tree_of
 from ...data.sampling import spread_rows
 from ...data.sources import ArraySource
 from ...errors import FitError
@@ -19,7 +20,6 @@ from ...fitters.base import Fitter
 from ...results.fit import Fit
 from ...robust.final_fit import refit_inliers
 from ..models import freedom_of
-from .chains import tree_of
 from .kinds import NAMES, serves
 from .pieces import Rows
 from .search import detect_curves

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.arrays import Array
+from ...data.neighbours import tree_of
 from ...data.sampling import spread_rows
-from .chains import NEIGHBOURS, graph_through, nearest_graph, tree_of
+from .chains import NEIGHBOURS, graph_through, nearest_graph
 from .chance import drop_patches
 from .growth import Search, pieces_along
 from .pieces import NOBODY, Rows, named_columns
