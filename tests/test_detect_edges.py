@@ -281,3 +281,9 @@ def test_a_plate_rounded_to_whole_units_keeps_its_fillets(rng, radius):
     for _ in range(20):
         fits = sf.detect(CURVES, plate(rng, radius, 0.1).round())
         assert kinds(fits) == {"line": 4, "circle": 4}
+
+
+@pytest.mark.parametrize("step", [0.06, 0.006])
+def test_a_thick_plate_has_four_sides_and_four_fillets(rng, step):
+    runs = [sf.detect(CURVES, rng.permutation(plate(rng, 20, 0.1, step))) for _ in range(12)]
+    assert sum(kinds(fits) == {"line": 4, "circle": 4} for fits in runs) >= 11

@@ -6,10 +6,11 @@ import numpy as np
 
 from ...data.arrays import Array
 from ...data.neighbours import tree_of
-from .chains import Graph, chains_of
+from .chains import Graph, chains_of, nearest_graph
 from .chance import drop_clutter, drop_overruns
 from .joining import join_pieces
 from .members import claim, refit
+from .moments import LINE
 from .pieces import NOBODY, Rows, named_columns
 from .splitting import EITHER, split_chains
 
@@ -19,6 +20,10 @@ _SMALL = 0.5  # of the size of the median point's piece
 _COVERED = 0.85  # of a piece's points. The lines beside a small fillet cover up to 0.6 of it
 _ALIKE = 4.0  # times the variance: a broad band covers a sharp curve, and does not explain it
 _CLOSE = 5.0  # radii of a neighbourhood, or about twenty point spacings
+_DENSE_ARC = 100  # points; an arc with fewer was in one chain
+_OPEN = 0.5  # of an arc's rms size: how far its centroid is from the centre, if it goes 3/4 round
+_CELL = 1.5  # bands: wider than the step where two pieces meet
+_AS_MANY, _AS_CLOSE = 0.99, 1.05  # times the members and their variance, for a new split to stand
 
 
 def pieces_along(
@@ -99,3 +104,58 @@ class Search:
         counts[is_dissolved] = 0
         moved = small[is_dissolved[owners[small]]]
         owners[moved] = offered[moved]
+
+
+def _has_dense_arc(table: Array) -> bool:
+    """Whether there is an arc with ends, and another piece that they could touch."""
+    columns = named_columns(table)
+    arcs = columns[(columns["kind"] != LINE) & (columns["count"] > _DENSE_ARC)]
+    a, b, c, d, e = arcs["curve"][:, 2:7].T
+    offsets = np.hypot(b * e - 2 * c * d, b * d - 2 * a * e) / (4 * a * c - b * b)
+    counts, xx, yy = arcs["moments"][:, [0, 3, 5]].T
+    are_open = offsets > _OPEN * np.sqrt((xx + yy) / counts)
+    return bool(are_open.any() and np.count_nonzero(columns["count"]) > 1)
+
+
+def _feet(curves: Array, points: Array) -> Array:
+    """Each point moved onto its own curve, by one step of Newton's method."""
+    (x, y), (a, b, c, d, e, f) = (points - curves[:, :2]).T, curves[:, 2:].T
+    by_x, by_y = a * x + b * y + d, c * y + e
+    gradients = (by_x + a * x) + 1j * (by_y + b * x + c * y)
+    moves = (by_x * x + by_y * y + f) / gradients.conj()
+    return np.asarray(points - np.c_[moves.real, moves.imag])
+
+
+def _summary(search: Search) -> tuple[float, int, float]:
+    """The pieces' price, their points, and the variance of those."""
+    columns = named_columns(search.table)
+    pieces = columns[columns["count"] > 0]
+    count = int(pieces["count"].sum())
+    return pieces["price"].sum(), count, pieces["count"] @ pieces["variance"] / max(count, 1)
+
+
+def retraced(search: Search) -> Search:
+    """Split thick outlines again, and keep that split if it is simpler and as close.
+
+    Chains through a thick curve break at random, and pieces that grow from them overrun their
+    tangent points. But they show where the outline runs, and so put its points in order.
+    """
+    if not _has_dense_arc(search.table):
+        return search
+    columns = named_columns(search.table)
+    members = np.flatnonzero(np.append(columns["count"], 0)[search.owners])
+    pieces = search.owners[members]
+    feet = _feet(columns["curve"][pieces], search.points[members])
+    cells = np.floor(feet / (_CELL * np.median(columns["band"][pieces])))
+    _, firsts, places = np.unique(cells.view(complex)[:, 0], return_index=True, return_inverse=True)
+    if len(firsts) < _DENSE_ARC:
+        return search
+    chains = chains_of(nearest_graph(feet[firsts]), None)
+    table, labels = split_chains(search.rules, search.points[members[firsts]], chains, EITHER)
+    owners = np.full_like(search.owners, NOBODY)
+    owners[members] = labels[places]
+    again = dataclasses.replace(search, table=table, owners=owners)
+    again.grow()
+    (price, count, variance), (new_price, new_count, new_variance) = map(_summary, (search, again))
+    is_as_good = new_count >= _AS_MANY * count and new_variance <= _AS_CLOSE * variance
+    return again if is_as_good and new_price < price else search
