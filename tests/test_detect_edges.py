@@ -257,7 +257,7 @@ def test_a_tilted_ellipse_is_no_aligned_one(rng):
     assert all(fit.n_points < 200 for fit in sf.detect("aligned-ellipse", points))
 
 
-@pytest.mark.parametrize("size", [(20, 20), (30, 20), (50, 50)])
+@pytest.mark.parametrize("size", [(20, 20), (30, 20), (40, 20), (50, 50)])
 def test_edges_between_two_rows_of_pixels_are_one_line_each(size):
     image = np.pad(np.full(size, 255, np.uint8), 15)
     for points in (np.argwhere(feature.canny(image)), contours.edge_points(image)):

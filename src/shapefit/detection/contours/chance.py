@@ -13,7 +13,7 @@ from ...jit.types import ARRAY, BOOL, FLOAT, INTEGER_ARRAY, TABLE, VOID
 from ...jit.vectors import Vec, join, load, store
 from .chains import NEIGHBOUR_TABLE, NEIGHBOURS, NONE, Graph
 from .joining import join_pieces
-from .moments import LINE, is_whole, point_at, spread_of, squared_distance
+from .moments import LINE, goes_round, point_at, spread_of, squared_distance
 from .pieces import (
     BREAK_PRICE,
     FILLET_PRICE,
@@ -40,6 +40,7 @@ _SOME = 0.25  # of its price: the evidence with which a piece may still join oth
 _SWEEPS = 2  # of averaging, which span some twenty neighbours
 _CROWDED = 0.25  # of the neighbours: a difference that chance seldom makes in such an average
 _TURN_COST = 0.5  # nats a pixel, for a smooth edge that is told step by step
+_DIAGONAL = math.sqrt(2)  # steps: the most of an edge that one pixel tells. Gaps tell nothing
 _BLURRED_ENDS = 2.0  # times the floor: a short side shares the blur of its two corners
 _CLOSURE = 8.0  # nats: the odds against such an edge's coming back to its start
 
@@ -199,9 +200,10 @@ def _pays(pieces: Matrix, index: int, step: float) -> bool:
     allowance = form_allowance(piece.rough, moments, curve, piece.kind)
     misfit = smaller(piece.charged, piece.variance - allowance)
     free = piece.floor * (_BLURRED_ENDS if piece.kind == LINE else 1.0)
-    length = larger(float(piece.count), math.sqrt(12 * spread_of(moments)) / step)
+    extent = math.sqrt(12 * spread_of(moments)) / step
+    length = smaller(larger(float(piece.count), extent), _DIAGONAL * piece.count)
     saving = length * (_TURN_COST - math.log(larger(misfit / free, 1.0)) / 2)
-    return saving + _CLOSURE * is_whole(curve) > piece.price - BREAK_PRICE
+    return saving + _CLOSURE * goes_round(moments, curve) > piece.price - BREAK_PRICE
 
 
 @entry(VOID(TABLE, FLOAT))

@@ -70,7 +70,8 @@ def _is_straight(rules: Rules, pieces: Matrix, index: int) -> bool:
 @inlined
 def _are_parted(rules: Rules, pieces: Matrix, boxes: Floats, a: int, b: int) -> bool:
     """Whether a wide gap lies between two pieces that together are nearly straight, or that each
-    are: opposite sides of a rectangle lie on a circle too."""
+    are: opposite sides of a rectangle lie on a circle too. Of two such sides, the larger, a, may
+    have taken a corner and seem bent."""
     right, top, left, bottom = components(load(boxes, 4 * a, 4))
     its_right, its_top, its_left, its_bottom = components(load(boxes, 4 * b, 4))
     gap = larger(
@@ -79,7 +80,10 @@ def _are_parted(rules: Rules, pieces: Matrix, boxes: Floats, a: int, b: int) -> 
     length = larger(right + left, top + bottom) + larger(its_right + its_left, its_top + its_bottom)
     both = combined(moments_at(pieces, a), moments_at(pieces, b))
     is_flat = least_variance(both[3], both[4], both[5]) < _FLAT * (both[3] + both[5])
-    if not is_flat and _is_straight(rules, pieces, a) and _is_straight(rules, pieces, b):
+    is_alike = 2 * piece_at(pieces, b).count > piece_at(pieces, a).count
+    is_side = is_alike and lies_between_rows(rules, moments_at(pieces, b))
+    are_straight = _is_straight(rules, pieces, a) and _is_straight(rules, pieces, b)
+    if not is_flat and (are_straight or is_side):
         return bool(gap > length / 2)
     return is_flat and gap > larger(_WIDEST_GAP / both[0], _SLIGHT_GAP) * length
 

@@ -23,6 +23,7 @@ LINE, CIRCLE, ELLIPSE = range(3)
 _NEWTON_STEPS = 3  # from zero to the least root, which lies far below the others in a good fit
 _SHARPEST = 2.0  # radius of curvature, in deviations of the noise
 _WHOLE = 0.95  # one less the centroid's squared offset in radii: a gap of under 70°
+_EVEN = 0.6  # the product of two spreads, over their mean squared: that of opposite arcs of 90°
 LOST_SHARE = 1e-14  # of the spread: the rounding error of a mean square
 
 centroid_of: Callable[[Vec], Vec] = picker((1, 2))
@@ -193,6 +194,15 @@ def _depth_of(curve: Vec) -> float:
 def is_whole(curve: Vec) -> bool:
     """Whether the points go all round, so that their centroid, the origin, is near the centre."""
     return -curve[7] / (curve[2] + curve[4]) > _WHOLE * _depth_of(curve)
+
+
+@inlined
+def goes_round(moments: Vec, curve: Vec) -> bool:
+    """Two opposite arcs balance about the centre too. But where the curve is seen as a circle, they
+    spread far more one way than the other."""
+    a, b, c, xx, xy, yy = curve[2], curve[3], curve[4], moments[3], moments[4], moments[5]
+    trace = a * xx + b * xy + c * yy
+    return is_whole(curve) and (4 * a * c - b * b) * (xx * yy - xy * xy) > _EVEN * trace * trace
 
 
 @inlined
