@@ -287,3 +287,12 @@ def test_a_plate_rounded_to_whole_units_keeps_its_fillets(rng, radius):
 def test_a_thick_plate_has_four_sides_and_four_fillets(rng, step):
     runs = [sf.detect(CURVES, rng.permutation(plate(rng, 20, 0.1, step))) for _ in range(12)]
     assert sum(kinds(fits) == {"line": 4, "circle": 4} for fits in runs) >= 11
+
+
+@pytest.mark.parametrize(("least", "count"), [(0.4, 1), (0.75, 0)])
+def test_coverage_limits_half_a_pipe_amid_clutter(least, count):
+    rng = np.random.default_rng(0)
+    turn = rng.uniform(0, np.pi, 2000)
+    pipe = np.c_[0.1 * np.cos(turn), 0.1 * np.sin(turn), rng.uniform(0, 1, 2000)]
+    scan = rng.normal(np.r_[pipe, rng.uniform((-1, -1, 0), 1, (2000, 3))], 0.002)
+    assert len(sf.detect(sf.Cylinder, scan, limits={"coverage": (least, None)})) == count

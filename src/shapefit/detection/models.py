@@ -101,6 +101,8 @@ class Limits:
             return True
         from ..results.extents import Spill, clutter_of, extent_of
 
-        spill = Spill(fit.rms, clutter_of(fit, points))
+        # The fit's own mask is over its region, and not over all the points.
+        band = Fit(fit.shape, fit.rms, fit.n_points, threshold=fit.threshold)
+        spill = Spill(fit.rms, clutter_of(band, points))
         share = extent_of(fit.shape, points[rows].astype(float), spill).coverage
         return share is None or self._coverage[0] <= share <= self._coverage[1]
