@@ -10,7 +10,7 @@ from ...jit.compiler import entry, inlined
 from ...jit.memory import Matrix, data_of
 from ...jit.scalars import larger, smaller
 from ...jit.types import ARRAY, INT, TABLE, VOID
-from .moments import CIRCLE, ELLIPSE, LINE, goes_round, is_whole, spread_of
+from .moments import CIRCLE, ELLIPSE, LINE, is_whole, spread_of, squared_aspect
 from .pieces import (
     FILLET_PRICE,
     PRICES,
@@ -31,7 +31,7 @@ NAMES = ("line", "circle", "ellipse")
 
 _UNASKED = -1  # the kind of a piece that is not returned
 _PASSES_FOR = 0.065**2  # of the spread: the most misfit with which a piece is of a simpler kind
-_END_TO_END = 2.0  # the spread of n pixels on a diagonal, over n² and the variance of rounding
+_OBLONG = 0.75**2  # a squared aspect at which a whole ellipse is well past that misfit
 # Form error falls with its frequency. So a wavy ring of pixels is oval too, by up to this many
 # times the variance of its finer waves.
 _OVALITY = 16.0
@@ -71,12 +71,12 @@ def _allowance(rules: Rules, pieces: Matrix, index: int, is_asked: bool) -> floa
     """How much worse a simpler kind may fit."""
     piece, moments = piece_at(pieces, index), moments_at(pieces, index)
     curve, variance = variance_of(moments, piece.kind)
-    is_of_pixels, spread = piece.floor < 2 * rules.rounding, spread_of(moments)
-    if is_of_pixels and not goes_round(moments, curve):  # far scraps are no larger than end to end
-        spread = smaller(spread, _END_TO_END * rules.rounding * piece.count * piece.count)
-    is_pixel_ring = piece.kind == ELLIPSE and is_of_pixels and is_whole(curve)
+    is_ring = piece.kind == ELLIPSE and is_whole(curve)
+    if is_ring and squared_aspect(curve) < _OBLONG:  # though a circle may pass near scraps of it
+        return 0.0
+    is_pixel_ring = is_ring and piece.floor < 2 * rules.rounding
     ovality = _OVALITY * (variance - rules.rounding) if is_pixel_ring else 0.0
-    excused = smaller(ovality if is_asked else math.inf, _PASSES_FOR * spread)
+    excused = smaller(ovality if is_asked else math.inf, _PASSES_FOR * spread_of(moments))
     rough = piece.variance if rules.seeks_objects else piece.rough
     return larger(excused, form_allowance(rough, moments, curve, piece.kind))
 
