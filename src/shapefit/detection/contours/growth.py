@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...data.arrays import Array
 from ...data.neighbours import tree_of
@@ -22,6 +23,7 @@ _ALIKE = 4.0  # times the variance: a broad band covers a sharp curve, and does 
 _CLOSE = 5.0  # radii of a neighbourhood, or about twenty point spacings
 _DENSE_ARC = 100  # points; an arc with fewer was in one chain
 _OPEN = 0.5  # of an arc's rms size: how far its centroid is from the centre, if it goes 3/4 round
+_TANGENT = 0.2  # the sine of the angle at which two pieces meet, if one has overrun
 _CELL = 1.5  # bands: wider than the step where two pieces meet
 _AS_MANY, _AS_CLOSE = 0.99, 1.05  # times the members and their variance, for a new split to stand
 
@@ -106,24 +108,27 @@ class Search:
         owners[moved] = offered[moved]
 
 
-def _has_dense_arc(table: Array) -> bool:
-    """Whether there is an arc with ends, and another piece that they could touch."""
-    columns = named_columns(table)
-    arcs = columns[(columns["kind"] != LINE) & (columns["count"] > _DENSE_ARC)]
-    a, b, c, d, e = arcs["curve"][:, 2:7].T
-    offsets = np.hypot(b * e - 2 * c * d, b * d - 2 * a * e) / (4 * a * c - b * b)
-    counts, xx, yy = arcs["moments"][:, [0, 3, 5]].T
-    are_open = offsets > _OPEN * np.sqrt((xx + yy) / counts)
-    return bool(are_open.any() and np.count_nonzero(columns["count"]) > 1)
-
-
-def _feet(curves: Array, points: Array) -> Array:
-    """Each point moved onto its own curve, by one step of Newton's method."""
+def _levels(curves: Array, points: Array) -> tuple[Array, NDArray[np.complex128]]:
+    """At each point, the value of its curve's equation, and the gradient."""
     (x, y), (a, b, c, d, e, f) = (points - curves[:, :2]).T, curves[:, 2:].T
     by_x, by_y = a * x + b * y + d, c * y + e
-    gradients = (by_x + a * x) + 1j * (by_y + b * x + c * y)
-    moves = (by_x * x + by_y * y + f) / gradients.conj()
-    return np.asarray(points - np.c_[moves.real, moves.imag])
+    return by_x * x + by_y * y + f, (by_x + a * x) + 1j * (by_y + b * x + c * y)
+
+
+def _has_dense_tangent(search: Search) -> bool:
+    """Whether an open arc of many points runs on into another piece."""
+    columns, owners = named_columns(search.table), search.owners
+    a, b, c, d, e = columns["curve"][:, 2:7].T
+    counts, xx, yy = columns["moments"][:, [0, 3, 5]].T
+    with np.errstate(all="ignore"):
+        offsets = np.hypot(b * e - 2 * c * d, b * d - 2 * a * e) / (4 * a * c - b * b)
+        is_arc = (columns["kind"] != LINE) & (offsets > _OPEN * np.sqrt((xx + yy) / counts))
+    rows = np.flatnonzero(np.append(is_arc & (columns["count"] > _DENSE_ARC), False)[owners])
+    others = owners[search.graph.neighbours[rows, -1]]
+    meets = (others != NOBODY) & (others != owners[rows])
+    rows, curves = rows[meets], columns["curve"]
+    own, other = (_levels(curves[k], search.points[rows])[1] for k in (owners[rows], others[meets]))
+    return bool((abs((own * other.conj()).imag) < _TANGENT * abs(own * other)).any())
 
 
 def _summary(search: Search) -> tuple[float, int, float]:
@@ -140,12 +145,14 @@ def retraced(search: Search) -> Search:
     Chains through a thick curve break at random, and pieces that grow from them overrun their
     tangent points. But they show where the outline runs, and so put its points in order.
     """
-    if not _has_dense_arc(search.table):
+    if not _has_dense_tangent(search):
         return search
     columns = named_columns(search.table)
     members = np.flatnonzero(np.append(columns["count"], 0)[search.owners])
     pieces = search.owners[members]
-    feet = _feet(columns["curve"][pieces], search.points[members])
+    values, gradients = _levels(columns["curve"][pieces], search.points[members])
+    moves = values / gradients.conj()  # one step of Newton's method, onto the curve
+    feet = search.points[members] - np.c_[moves.real, moves.imag]
     cells = np.floor(feet / (_CELL * np.median(columns["band"][pieces])))
     _, firsts, places = np.unique(cells.view(complex)[:, 0], return_index=True, return_inverse=True)
     if len(firsts) < _DENSE_ARC:
@@ -155,7 +162,11 @@ def retraced(search: Search) -> Search:
     owners = np.full_like(search.owners, NOBODY)
     owners[members] = labels[places]
     again = dataclasses.replace(search, table=table, owners=owners)
+    again.join()
+    price, count, variance = _summary(search)
+    if _summary(again)[0] >= price:
+        return search
     again.grow()
-    (price, count, variance), (new_price, new_count, new_variance) = map(_summary, (search, again))
+    new_price, new_count, new_variance = _summary(again)
     is_as_good = new_count >= _AS_MANY * count and new_variance <= _AS_CLOSE * variance
     return again if is_as_good and new_price < price else search
