@@ -20,7 +20,7 @@ from .chain_noise import (
     survey_chains,
 )
 from .fillets import round_corners
-from .moments import LINE, level_at, moments_of, point_at, squared_distance
+from .moments import LINE, centroid_of, level_at, moments_of, point_at, squared_distance
 from .partition import COARSE, FINE, GLANCE, JUMP_PRICE, is_leap, partition
 from .pieces import (
     FILLET_PRICE,
@@ -36,6 +36,7 @@ from .pieces import (
     is_blob,
     merge,
     merge_gain,
+    moments_at,
     piece_at,
     price_of,
     rules_at,
@@ -80,11 +81,7 @@ def _rotate(values: Any, count: int, start: int, spare: Any) -> None:
 
 @compiled
 def _refit(rules: Rules, path: Floats, pieces: Matrix, count: int, trusts_ends: bool) -> int:
-    """Fit each piece to its points, and close the ranks. Returns how many are left.
-
-    A blob, as around a few wild points, would part the two halves of a curve. `detect` joins those
-    anyway, and may yet grow the blob.
-    """
+    """Fit each piece to its points, and close the ranks. Returns how many are left."""
     kept = 0
     for k in range(count):
         first, stop = piece_at(pieces, k).first, piece_at(pieces, k).stop
@@ -93,8 +90,7 @@ def _refit(rules: Rules, path: Floats, pieces: Matrix, count: int, trusts_ends: 
         kind = cheapest(rules, moments, rules.floor, rules.weight)[0]
         start_piece(rules, pieces, kept, moments, kind)
         piece_at(pieces, kept).first, piece_at(pieces, kept).stop = first, stop
-        is_lost = trusts_ends and rules.seeks_objects == 0 and is_blob(pieces, kept)
-        kept += piece_at(pieces, kept).count > 0 and not is_lost
+        kept += piece_at(pieces, kept).count > 0
     return kept
 
 
@@ -186,11 +182,15 @@ def _is_blurred_corner(rules: Rules, path: Floats, pieces: Matrix, a: int, b: in
 def _serves_only_strays(rules: Rules, path: Floats, pieces: Matrix, a: int, b: int) -> bool:
     """Whether piece b fails to pay, as against piece a, once no point counts as far outside."""
     early, scrap, saving = piece_at(pieces, a), piece_at(pieces, b), 0.0
-    if (
-        rules.seeks_objects > 0
-        or _MARGIN * scrap.count > early.count
-        or scrap.price == FILLET_PRICE
-    ):
+    if rules.seeks_objects > 0 or scrap.price == FILLET_PRICE:  # `detect` joins across scraps
+        return False
+    if is_blob(pieces, b):  # its own curve means nothing
+        middle = centroid_of(moments_at(pieces, b))
+        return (
+            not is_blob(pieces, a)
+            and squared_distance(curve_at(pieces, a), middle) < early.variance
+        )
+    if _MARGIN * scrap.count > early.count:
         return False
     outside = _OUTSIDE * squared_band(rules, early)
     for i in range(scrap.first, scrap.stop):
