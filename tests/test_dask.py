@@ -246,6 +246,7 @@ def client():
     cluster = LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options)
     with cluster, Client(cluster, set_as_default=False) as client:
         yield client
+        client.wait_for_workers(2, timeout=60)  # closing can hang while a lost worker restarts
 
 
 @pytest.mark.parametrize("name", ["line", "sphere", "cylinder"])
