@@ -310,7 +310,8 @@ def test_a_worker_lost_midway_changes_nothing(client, tmp_path):
         return block
 
     fragile = lazy(points).map_blocks(crash_in_third_pass, meta=points[:0])
-    with dask.config.set(scheduler=client):
+    # A new worker gets the configuration by pickle, so that cannot hold the client itself.
+    with dask.config.set(scheduler="distributed"), client.as_current():
         assert_same_fit(sf.fit("sphere", fragile), sf.fit("sphere", points))
     crashed, successor = log.read_text().split()[2:4]
     assert crashed != successor
