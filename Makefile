@@ -6,7 +6,8 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 .PHONY: demo test test-checked lint bench reference
 
 demo: .venv/installed
-	$(BIN)/shapefit fit cylinder examples/bore.csv
+	$(BIN)/shapefit fit cylinder examples/bore.csv \
+		--tolerance diameter=21.98:22.02 --tolerance form=0.012
 
 test: .venv/installed-test
 	$(PYTEST)
