@@ -328,3 +328,13 @@ def test_wild_points_do_not_part_a_dense_ring(rng):
     radii = [fits[0].shape.radius for fits in runs if len(fits) == 1]
     assert len(radii) >= 27
     assert radii == pytest.approx([50] * len(radii), abs=0.02)
+
+
+def test_extents_and_exports_of_pieces_make_no_mask_over_all_points(tmp_path, monkeypatch):
+    x = np.arange(400) + 0.5
+    points = np.c_[x, abs(x % 200 - 100)]
+    pieces = sf.segment(sf.Line, points)
+    monkeypatch.setattr(type(pieces[0]), "inliers", property(lambda _: pytest.fail("a mask")))
+    assert [sf.extent(fit, points).length for fit in pieces] == pytest.approx([99 * 2**0.5] * 4)
+    sf.export(tmp_path / "a.obj", pieces, points)
+    assert (tmp_path / "a.obj").read_text().count("\no ") == 4

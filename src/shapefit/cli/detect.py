@@ -53,7 +53,7 @@ def present(args: Namespace, fits: Sequence[Any], loaded: Loaded, noun: str) -> 
     results = [Result(loaded, fit, number) for number, fit in enumerate(fits, 1)]
     try:
         if args.labels:
-            _write_labels(args.labels, fits, loaded)
+            _write_labels(args.labels, results, loaded)
         if args.export:
             write_export(args.export, results)
         if args.plot:
@@ -66,10 +66,10 @@ def models_named(names: str) -> list[Any]:
     return list(dict.fromkeys(map(model_named, names.split(","))))
 
 
-def _write_labels(path: str, fits: Sequence[Any], loaded: Loaded) -> None:
+def _write_labels(path: str, results: Sequence[Result], loaded: Loaded) -> None:
     numbers = np.zeros(len(loaded.points), np.int32)
-    for number, fit in enumerate(fits, 1):
-        numbers[fit.inliers] = number
+    for number, result in enumerate(results, 1):
+        numbers[result.part_rows] = number
     batches = point_batches(loaded, lambda rows: [numbers[rows]])
     with whole_file(path) as file:
         if suffix(path) == ".ply":

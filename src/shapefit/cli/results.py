@@ -54,13 +54,20 @@ class Result:
         return points if weights is None or with_weightless else points[weights[rows] > 0]
 
     @cached_property
+    def part_rows(self) -> NDArray[np.intp] | None:
+        """Those of its inliers, if the shape is one part of a scan or a contour."""
+        members = None if self.is_robust else self.fit._inlier_rows()
+        return None if members is None else members[0]
+
+    @cached_property
     def extent(self) -> Any:
-        return sf.extent(self.fit, self.points(with_weightless=self.fit.inliers is not None))
+        has_inliers = self.is_robust or self.part_rows is not None
+        return sf.extent(self.fit, self.points(with_weightless=has_inliers))
 
     @cached_property
     def sizes(self) -> dict[str, float]:
-        """The length, coverage and area, if the shape is one part of a scan or a contour."""
-        return {} if self.fit.inliers is None or self.is_robust else self.extent._sizes()
+        """The length, coverage and area of a part."""
+        return {} if self.part_rows is None else self.extent._sizes()
 
     @property
     def left_out(self) -> int:
@@ -69,12 +76,16 @@ class Result:
     def distances(
         self, shape: Any = None
     ) -> Iterator[tuple[slice | NDArray[np.intp], NDArray[Any], NDArray[np.bool] | None]]:
-        """In batches: rows of the file, their distances, and which the fit used, if not all."""
+        """In batches: rows of the file, their distances, and which the fit used, if not all.
+
+        A part has only its own rows.
+        """
         points, weights = self.loaded.points, self.loaded.weights
         shape = shape or self.measured.shape
-        for part in slices(len(points if self.rows is None else self.rows), BATCH_ROWS):
-            rows = part if self.rows is None else self.rows[part]
-            used = None if self.fit.inliers is None else self.fit.inliers[part]
+        own = self.rows if self.part_rows is None else self.part_rows
+        for part in slices(len(points if own is None else own), BATCH_ROWS):
+            rows = part if own is None else own[part]
+            used = self.fit.inliers[part] if self.is_robust else None
             if weights is not None:
                 used = weights[rows] > 0 if used is None else used & (weights[rows] > 0)
             yield rows, shape.distance(points[rows]), used

@@ -1,8 +1,7 @@
-"""The results of a detection, which share one array of labels in place of a mask each."""
+"""The results of a detection, which keep their own rows in place of a mask over all."""
 
 import functools
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,8 @@ from ..results.fit import Fit
 
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+
+_KEPT_MASKS = 4  # for an expression that reads a few of them more than once
 
 
 class Found(Fit[Any]):
@@ -31,24 +32,33 @@ class Found(Fit[Any]):
         )
     )
 
-    def __init__(self, fit: Fit[Any], number: int, mask_of: Callable[[int], Mask]) -> None:
-        self._fit, self._number, self._mask_of = fit, number, mask_of
+    def __init__(self, fit: Fit[Any], number: int, shared: "_Membership") -> None:
+        self._fit, self._number, self._shared = fit, number, shared
 
     @property
     def inliers(self) -> Mask:  # type: ignore[override]
-        return self._mask_of(self._number)
+        return self._shared.mask_of(self._number)
+
+    def _inlier_rows(self) -> tuple[Rows, int]:
+        """With no mask, so that reporting on many shapes takes no pass over the points for each."""
+        return np.sort(self._shared.rows[self._number]), self._shared.count
+
+
+class _Membership:
+    """The rows of each fit among `count` points, and the masks that were read last."""
+
+    def __init__(self, rows: list[Rows], count: int) -> None:
+        @functools.lru_cache(_KEPT_MASKS)
+        def mask_of(number: int) -> Mask:
+            mask = np.zeros(count, np.bool_)
+            mask[rows[number]] = True
+            mask.setflags(write=False)  # a change would be lost with the cache
+            return mask
+
+        self.rows, self.count, self.mask_of = rows, count, mask_of
 
 
 def labelled(fits: list[tuple[Fit[Any], Rows]], count: int) -> list[Fit[Any]]:
     """From fits with the rows of their inliers, among `count` points."""
-    labels = np.full(count, -1, np.int32)
-
-    @functools.lru_cache(4)
-    def mask_of(number: int) -> Mask:
-        mask: Mask = labels == number
-        mask.setflags(write=False)  # a change would be lost with the cache
-        return mask
-
-    for number, (_, rows) in enumerate(fits):
-        labels[rows] = number
-    return [Found(fit, number, mask_of) for number, (fit, _) in enumerate(fits)]
+    shared = _Membership([rows for _, rows in fits], count)
+    return [Found(fit, number, shared) for number, (fit, _) in enumerate(fits)]

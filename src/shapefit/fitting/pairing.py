@@ -67,7 +67,7 @@ def pair(fit_or_fits: Any, points: Any, by: ArrayLike | None = None) -> tuple[Ar
         name = fit.shape.name if is_shape(fit.shape) else "model"
         label = str(labels[i]) if labels else name if len(fits) == 1 else f"{i + 1} {name}"
         parts.append(part := Part(fit, label))
-        count = fit.n_points if fit.inliers is None else len(fit.inliers)
+        _, count = fit._inlier_rows() or (None, fit.n_points)
         if groups is not None:
             _assign(part, groups[i], finite)
         elif len(table) and (is_alone or count == len(table)):
@@ -144,17 +144,18 @@ def _rows_by_label(by: ArrayLike, labels: Iterable[Any], count: int) -> list[Row
 
 
 def _assign(part: Part, rows: Rows, finite: Any, keep_outliers: bool = True) -> None:
-    mask = np.ones(len(rows), bool) if part.fit.inliers is None else part.fit.inliers
-    if len(mask) != len(rows):
+    own, count = part.fit._inlier_rows() or (slice(None), len(rows))
+    if count != len(rows):
         raise FitError(
-            f"the fit was made from {len(mask):,} points, but got {len(rows):,}; "
+            f"the fit was made from {count:,} points, but got {len(rows):,}; "
             "pass the points that were fitted"
         )
-    inside = rows[mask]
+    inside = rows[own]
     part.rows, part.inliers = rows, inside[finite[inside]]
     part.nearby = part.inliers
     if keep_outliers:
-        part.outliers = rows[~mask & finite[rows]]
+        outside = np.delete(rows, own)
+        part.outliers = outside[finite[outside]]
 
 
 def _find_nearby(parts: list[Part], points: Array, rows: Rows) -> None:

@@ -81,6 +81,13 @@ class Fit(Generic[ShapeType]):
         """
         return confidence_interval(self, name, level)
 
+    def _inlier_rows(self) -> tuple[NDArray[np.intp], int] | None:
+        """The rows of the inliers, rising, and the number of all rows."""
+        if self.inliers is None:
+            return None
+        mask = np.asarray(self.inliers)  # it may be Dask's
+        return np.flatnonzero(mask), len(mask)
+
     def _add_note(self, sentence: str) -> None:
         self.notes = (*self.notes, sentence)
 

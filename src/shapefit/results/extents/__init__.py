@@ -59,17 +59,18 @@ def extent(fit: Any, points: ArrayLike) -> Extent:
     table = as_points(points, columns_of(shape), shape.name)
     if not isinstance(fit, Fit):
         return extent_of(shape, _finite(table.astype(np.float64)))
-    if fit.inliers is None:
+    if (members := fit._inlier_rows()) is None:
         table = _finite(table.astype(np.float64))
         if len(table) <= fit.n_points:
             return extent_of(shape, table, Spill(fit.rms, 0))
-        fit = _with_inliers(fit, table)
-    if len(fit.inliers) != len(table):
+        return extent(_with_inliers(fit, table), table)
+    rows, count = members
+    if count != len(table):
         raise FitError(
-            f"the fit was made from {len(fit.inliers):,} points, but got {len(table):,}; "
+            f"the fit was made from {count:,} points, but got {len(table):,}; "
             "pass the points that were fitted"
         )
-    inliers = take_rows(table, np.flatnonzero(fit.inliers)).astype(np.float64, copy=False)
+    inliers = take_rows(table, rows).astype(np.float64, copy=False)
     return extent_of(shape, _finite(inliers), Spill(fit.rms, clutter_of(fit, table)))
 
 

@@ -31,7 +31,8 @@ def clutter_of(fit: Fit[Any], points: Array, rows: Indices | None = None) -> flo
     if not len(beside):
         return 0.0
     expected = stride * len(beside) / _FLANK_WIDTH
-    inliers = sample[distances <= 1 if fit.inliers is None else fit.inliers[::stride]]
+    own = members[0] if (members := fit._inlier_rows()) else None
+    inliers = sample[distances <= 1 if own is None else own[own % stride == 0] // stride]
     most = _MARGIN * (expected + 2 * math.sqrt(expected))
     return min(most, max(stride * _strays_among(inliers, beside), _MOST_TRIED))
 
