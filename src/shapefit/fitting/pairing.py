@@ -44,7 +44,7 @@ class Part:
             return None
         spill = None
         if self.fit.n_points and len(self.rows):
-            if self.fit.inliers is None:
+            if self.fit._inlier_rows() is None:
                 return extent(self.fit, take_rows(table, self.rows))
             spill = Spill(self.fit.rms, clutter_of(self.fit, table, self.rows))
         return extent_of(self.fit.shape, take_rows(table, self.nearby), spill)
