@@ -11,6 +11,7 @@ from ..fitters import fitter_for, resolve
 from ..fitters.base import Fitter
 from ..results.fit import Fit
 from ..robust.limits import limitable, parse_limits, respects_limits
+from .found import labelled
 
 SURFACES = ["plane", "sphere", "cylinder", "cone", "torus"]
 
@@ -96,13 +97,11 @@ class Limits:
         )
 
     def allow_coverage(self, fit: Fit[Any], points: Any, rows: Any) -> bool:
-        """As `extent(fit, points).coverage`, for a fit to these rows, without making its mask."""
+        """For a fit to these rows of the points."""
         if self._coverage is None:
             return True
-        from ..results.extents import Spill, clutter_of, extent_of
+        from ..results.extents import extent
 
-        # The fit's own mask is over its region, and not over all the points.
-        band = Fit(fit.shape, fit.rms, fit.n_points, threshold=fit.threshold)
-        spill = Spill(fit.rms, clutter_of(band, points))
-        share = extent_of(fit.shape, points[rows].astype(float), spill).coverage
+        (found,) = labelled([(fit, rows)], len(points))
+        share = extent(found, points).coverage
         return share is None or self._coverage[0] <= share <= self._coverage[1]

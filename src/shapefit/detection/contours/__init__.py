@@ -6,8 +6,7 @@ Curves have an order, which surfaces lack, and every step here uses it. Each low
 | Step | Module |
 |---|---|
 | Link unordered points into chains (only `detect`) | `chains`, `pixels` |
-| Measure each chain's noise, and set its stray points aside | `chain_noise` |
-| Cut it into pieces, and find its fillets | `splitting`, by `partition` and `fillets` |
+| Cut each chain into pieces | `ordered` |
 | Drop chance pieces; join and grow the rest (only `detect`) | `chance`, `joining`, `growth` |
 | Do so at each density, for points that are no edge pixels | `scattered` |
 | Give each piece its kind, its points and its full fit | `kinds`, `members`, `fits` |

@@ -12,8 +12,8 @@ from .chance import drop_clutter, drop_overruns
 from .joining import join_pieces
 from .members import claim, refit
 from .moments import LINE
+from .ordered.splitting import EITHER, split_chains
 from .pieces import NOBODY, Rows, named_columns
-from .splitting import EITHER, split_chains
 
 _MOST_ROUNDS = 12  # of claiming points and joining pieces; most scenes take four
 _SETTLED = 0.002  # the share of points that may still change their piece in the last round

@@ -21,8 +21,8 @@ from .fits import compiling_ahead, fit_pieces
 from .frame import grid_step, scaled
 from .kinds import NAMES, Kinds
 from .members import claim
+from .ordered.splitting import CLOSED, EITHER, OPEN, split_chains
 from .pieces import Chains, Rows
-from .splitting import CLOSED, EITHER, OPEN, split_chains
 
 _FEWEST = 3  # points of a contour; two are always a line
 _ENOUGH_FOR_ORDER, _JUMBLED = 64, 0.5  # points; a typical step, over the distance of any two

@@ -3,14 +3,14 @@
 import math
 from typing import Any
 
-from ...data.arrays import Array
-from ...jit.compiler import compiled, entry, inlined
-from ...jit.memory import Floats, Integers, after, data_of, scratch
-from ...jit.scalars import larger, smaller
-from ...jit.types import ARRAY, INTEGER_ARRAY, TABLE, VOID
-from ...jit.vectors import Vec, components, cross, join, norm, store, unit
-from .moments import ELLIPSE, moments_of, point_at, wedge
-from .pieces import Rules, rounding_of, rules_at, variance_of
+from ....data.arrays import Array
+from ....jit.compiler import compiled, entry, inlined
+from ....jit.memory import Floats, Integers, after, data_of, scratch
+from ....jit.scalars import larger, smaller
+from ....jit.types import ARRAY, INTEGER_ARRAY, TABLE, VOID
+from ....jit.vectors import Vec, components, cross, join, norm, store, unit
+from ..moments import ELLIPSE, moments_of, point_at, wedge
+from ..pieces import Rules, rounding_of, rules_at, variance_of
 
 _PIXEL_STEP = 1.1  # along a chain of pixels, some of which touch only at their corners
 NOISE_SIZE = 7  # numbers that describe a chain's noise

@@ -6,12 +6,12 @@ fallen behind by more than any price can never win again (Killick, Fearnhead and
 and only the best few of the others are kept, so the time is linear.
 """
 
-from ...jit.compiler import compiled, inlined
-from ...jit.memory import Floats, Integers, Matrix, copy, row_of, scratch_integers, scratch_matrix
-from ...jit.scalars import larger, smaller
-from ...jit.vectors import Vec, components, join, load, norm, store
-from .moments import MOMENTS_SIZE, combined, least_variance, moments_of, point_at, wedge
-from .pieces import PRICES, Rules, cheapest, piece_at
+from ....jit.compiler import compiled, inlined
+from ....jit.memory import Floats, Integers, Matrix, copy, row_of, scratch_integers, scratch_matrix
+from ....jit.scalars import larger, smaller
+from ....jit.vectors import Vec, components, join, load, norm, store
+from ..moments import MOMENTS_SIZE, combined, least_variance, moments_of, point_at, wedge
+from ..pieces import PRICES, Rules, cheapest, piece_at
 
 # The care that is taken: to find only the long pieces, also the corners, or also tangent breaks.
 GLANCE, COARSE, FINE = range(3)

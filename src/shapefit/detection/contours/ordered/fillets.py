@@ -6,12 +6,12 @@ Tangency settles both, since it leaves only the radius to be found.
 
 import math
 
-from ...jit.compiler import compiled, inlined
-from ...jit.memory import Floats, Matrix, after, copy, row_of
-from ...jit.scalars import larger, smaller
-from ...jit.vectors import Vec, join, norm, store, unit
-from ...solvers.sequences import GOLDEN
-from .moments import (
+from ....jit.compiler import compiled, inlined
+from ....jit.memory import Floats, Matrix, after, copy, row_of
+from ....jit.scalars import larger, smaller
+from ....jit.vectors import Vec, join, norm, store, unit
+from ....solvers.sequences import GOLDEN
+from ..moments import (
     CIRCLE,
     LINE,
     fit_curve,
@@ -21,7 +21,7 @@ from .moments import (
     squared_distance,
     wedge,
 )
-from .pieces import (
+from ..pieces import (
     BREAK_PRICE,
     PIECE_SIZE,
     Rules,
