@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
 
 import shapefit
 from shapefit.jit.compiler import Entry
@@ -105,10 +106,17 @@ def test_each_function_gives_numpys_values_and_special_cases():
         powers = [x**n for n in (0, 2, 3, -2, 0.5, 1.5, -0.3)]
         others = [np.where(x > y, x, 2), np.clip(x, -1, y), 2.0**x, (x > 0) * y, (x < 1) & ~(y > 1)]
         unary, binary = (getattr(np, n)(x) for n in UNARY), (getattr(np, n)(x, y) for n in BINARY)
-        return [*unary, *binary, *powers, *others]
+        cases = [
+            np.select([x > 1, y > 1], [x, y], 7),
+            np.piecewise(x, [x > 1, y > 1], [np.negative, 3]),
+            np.piecewise(x, [x > 1], [2, np.square]),
+            (x > y).astype(float),
+        ]
+        sigmoids = [special.erf(x), special.erfc(x), special.expit(x), special.ndtr(x)]
+        return [*unary, *binary, *powers, *others, *cases, *sigmoids]
 
-    special = [0, 1, -1, 2, -3, 0.5, 1e-310, 1e-100, 709.7, 710, -745, -800, 1e12, np.inf, np.nan]
-    values = np.r_[special, np.random.default_rng(0).normal(0, 3, 30)]
+    edges = [0, 1, -1, 2, -3, 0.5, 1e-310, 1e-100, 709.7, 710, -745, -800, 1e12, np.inf, np.nan]
+    values = np.r_[edges, np.random.default_rng(0).normal(0, 3, 30)]
     points = np.stack(np.meshgrid(values, values), axis=-1).reshape(-1, 2)
     with np.errstate(all="ignore"):
         expected = np.array(everything(*points.T), float)
@@ -132,6 +140,7 @@ SMOOTH = [
     *(lambda a, f=f: f(np.sin(a) / 2) for f in (np.exp, np.expm1, np.tan, np.sinh, np.cosh)),
     *(lambda a, f=f: f(np.cos(a) / 2) for f in (np.arcsin, np.arccos, np.arctanh, np.log1p)),
     *(lambda a, f=f: f(a * a + 2) for f in (np.sqrt, np.log, np.cbrt, np.arccosh, np.log10)),
+    *(special.erf, special.erfc, special.expit, special.ndtr, np.sinc),
     lambda a: np.where(a > 0, np.sqrt(a + 1), np.log(1 - a)),  # each is NaN where it is not taken
 ]
 JOINS = [
@@ -171,6 +180,13 @@ def test_derivatives_of_random_formulas_match_differences():
 def test_slopes_at_zero_are_finite():
     slopes = gradient(abs(X) ** Y + np.sqrt(X * Y), (Y,))
     assert_array_equal(interpreted(slopes, np.array([[0, 0.5], [0, 2]])), 0)
+
+
+def test_slopes_beside_special_points():
+    points = np.array([[0, 1], [0, 2.5], [-2, 3], [1e-17, 2]])
+    power, sinc = interpreted([*gradient(X**Y, (X,)), *gradient(np.sinc(X), (X,))], points)
+    assert_allclose(power, [1, 0, 12, 2e-17])
+    assert_allclose(sinc, [0, 0, -0.5, -(np.pi**2) / 3 * 1e-17])
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])

@@ -5,7 +5,7 @@ import odrpack
 import pytest
 from makers import make
 from numpy.testing import assert_allclose
-from scipy import special
+from scipy import special, stats
 from scipy.optimize import curve_fit
 from scipy.spatial import KDTree
 
@@ -242,7 +242,7 @@ def test_a_function_that_cannot_be_traced_gives_the_same_fit(form):
         return sf.Model.parametric(lambda t, *, a=1.0, k=1.0: (t, curve(t, a=a, k=k)), t=(0, 4))
 
     points = noisy([X, 2 * special.expit(3 * (X - 2))], 0.02)
-    slow, fast = (sf.fit(model(f), points) for f in (special.expit, lambda x: 1 / (1 + np.exp(-x))))
+    slow, fast = (sf.fit(model(f), points) for f in (stats.logistic.cdf, special.expit))
     assert_allclose(numbers(slow), numbers(fast), 1e-7)
     assert_allclose(slow.shape.project(points), fast.shape.project(points), 0, 1e-7)
 

@@ -1,6 +1,5 @@
 """A model in each verb, and when its function changes or its input is bad."""
 
-import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +7,6 @@ import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import special
 
 import shapefit as sf
 
@@ -22,7 +20,7 @@ def decay(x, *, a=2.0, b=1.0, c=0.0):
 
 
 def untraceable(x, *, a=2.0, b=1.0, c=0.0):
-    return a * special.exp2(-b * x / math.log(2)) + c
+    return decay(np.asarray(x, float), a=a, b=b, c=c)
 
 
 DECAY = sf.Model.explicit(decay)
@@ -144,6 +142,33 @@ def test_a_change_inside_a_helper_is_seen():
 def test_code_that_can_tell_a_symbol_from_an_array_is_not_traced():
     tricky = sf.Model.explicit(lambda x, *, a=1.0: a * x * (2 if isinstance(x, np.ndarray) else 1))
     assert sf.fit(tricky, np.c_[X, 6 * X]).shape.a == pytest.approx(3)
+
+
+def shifts_in_place(x, *, a=1.0, m=0.0):
+    shifted = x
+    shifted -= m
+    return a * x * shifted
+
+
+def adds_truths(x, *, a=1.0, m=0.0):
+    return a * x + m * ((x > 601) + (x > 603))
+
+
+@pytest.mark.parametrize("function", [shifts_in_place, adds_truths])
+def test_a_function_means_what_it_does_to_arrays(function):
+    points = np.c_[600 + X, function(600 + X, a=3, m=599)]
+    shape = sf.fit(sf.Model.explicit(function), points, sigma=(0, 1)).shape
+    assert_allclose([shape.a, shape.m], [3, 599])
+
+
+def test_a_reloaded_function_is_traced_again():
+    def line(x, *, a=1.0):
+        return a * x
+
+    model = sf.Model.explicit(line)
+    assert sf.fit(model, np.c_[X, 6 * X]).shape.a == pytest.approx(6)
+    line.__code__ = (lambda x, *, a=1.0: 2 * a * x).__code__  # as IPython's autoreload does
+    assert sf.fit(model, np.c_[X, 6 * X]).shape.a == pytest.approx(3)
 
 
 class Mine(Exception):

@@ -10,12 +10,13 @@ import numpy as np
 
 from ..data.arrays import Array, real_array
 from ..errors import FitError
-from ..jit.tracing.graph import evaluate
+from ..jit.tracing.graph import evaluate, ordered
 from ..jit.tracing.interpreter import interpret
 from ..jit.tracing.opaque import Opaque
-from ..jit.tracing.symbols import Symbol, Value, as_value, inputs, vector
+from ..jit.tracing.symbols import TRUTHS, Symbol, Value, as_value, inputs, vector
 
 _PROBES = np.array([0.31, 0.77, 1.3, 2.9, -0.57, -1.9, 41.0, 530.0])  # some lie in any domain
+_OFF_START = 0.0137  # a start of 0 or 1 would hide what a function does with that parameter
 _AGREEMENT = 1e-6  # of a graph with its function; they differ by rounding, or else altogether
 
 
@@ -102,13 +103,19 @@ class Formula:
         return None
 
     def is_faithful(self, graph: Graph) -> bool:
-        """A symbol stands for a whole array, which code such as `np.sum([x, y])` can tell."""
-        columns = [np.roll(_PROBES, 2 * axis) * (1 + axis / 10) for axis in range(graph.arity)]
+        """A symbol stands for a whole array, which code can tell: as by `np.sum([x, y])`, or by
+        changing it in place under a second name."""
+        if any(map(_adds_truths, ordered(graph.outputs))):
+            return False
+        shares = _OFF_START * np.sqrt(np.arange(1, graph.size + 1))
+        numbers = self.start + shares * np.where(self.start == 0, 1, self.start)
+        probes = np.r_[_PROBES, self.start]  # a formula's features lie where its defaults do
+        columns = [np.roll(probes, 2 * axis) * (1 + axis / 10) for axis in range(graph.arity)]
         symbols = inputs("argument", graph.arity) + inputs("state", graph.size)
-        known = dict(zip(symbols, [*columns, *self.start], strict=True))
-        traced = np.broadcast_arrays(_PROBES, *interpret(graph.outputs, known))[1:]
+        known = dict(zip(symbols, [*columns, *numbers], strict=True))
+        traced = np.broadcast_arrays(probes, *interpret(graph.outputs, known))[1:]
         with contextlib.suppress(Exception):
-            table = self.table(columns, self.start)
+            table = self.table(columns, numbers)
             return len(table) == len(traced) and _agree(table, np.array(traced))
         return False
 
@@ -151,6 +158,13 @@ class Formula:
                     "others; work out such things as x.mean() before the fit"
                 )
         self._is_pointwise = True
+
+
+def _adds_truths(symbol: Symbol) -> bool:
+    """To NumPy that is "or", unless one was made a number first, of which a graph has no trace."""
+    return symbol.operation == "add" and all(
+        type(term) is Symbol and term.operation in TRUTHS for term in symbol.arguments
+    )
 
 
 def _agree(expected: Array, found: Array) -> bool:

@@ -42,6 +42,7 @@ def _readings(value: Any, seen: set[int]) -> Iterator[Reading]:
             reads.append(functools.partial(scope.get, name))
         elif not (name in _PURE_BUILTINS or name in vars(np) or name in vars(math)):
             raise _Unwatchable
+    yield functools.partial(getattr, value, "__code__"), value.__code__  # as a reload replaces it
     for read in reads:
         yield read, read()
         yield from _readings(read(), seen)

@@ -4,6 +4,7 @@ The mode is forward: what does not depend on an input costs nothing, and the bra
 does not take may be NaN, which the reverse mode would multiply by zero.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from .graph import Item, Loop, ordered
 from .opaque import Opaque
-from .symbols import STEPS, Symbol, Value, apply, is_constant, node, where
+from .symbols import STEPS, Symbol, Value, is_constant, node, where
 
 _STEEPEST = 1e100  # stands for an infinite slope, as of a root at zero: times zero it is zero
 
@@ -21,7 +22,13 @@ def _finite(slope: Value) -> Value:
 
 
 def _power_slopes(y: Value, a: Value, b: Value) -> tuple[Value, Value]:
-    return _finite(b * apply("power", a, b - 1)), y * np.log(where(a == 0, 1.0, a))
+    """Both are made of y and its logarithm, so they take no further exp or log."""
+    at_zero = where(b > 1, 0.0, where(b == 1, 1.0, b * _STEEPEST))
+    return where(a == 0, at_zero, _finite(b * y / a)), where(a == 0, 0.0, y * np.log(abs(a)))
+
+
+def _erf_slope(a: Value) -> Value:
+    return 2 / math.sqrt(math.pi) * np.exp(-a * a)
 
 
 # From an operation's result and arguments, its partial derivatives.
@@ -54,6 +61,8 @@ _SLOPES: dict[str, Callable[..., tuple[Value, ...]]] = {
     "arcsinh": lambda y, a: (1 / np.sqrt(a * a + 1),),
     "arccosh": lambda y, a: (_finite(1 / np.sqrt(a * a - 1)),),
     "arctanh": lambda y, a: (1 / (1 - a * a),),
+    "erf": lambda y, a: (_erf_slope(a),),
+    "erfc": lambda y, a: (-_erf_slope(a),),
 }
 
 

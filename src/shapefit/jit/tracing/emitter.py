@@ -102,19 +102,24 @@ class Emitter:
         if operation in _INTRINSICS:
             suffix = f"v{self.lanes}f64" if self.lanes else "f64"
             return self._call(f"llvm.{_INTRINSICS[operation]}.{suffix}", numbers)
-        own = getattr(self, f"_{operation}", None)  # one of the three methods below
-        return own(*numbers) if own else self._from_library(operation.replace("arc", "a"), numbers)
-
-    def _negative(self, x: Any) -> Any:
-        return self.builder.fneg(x)
+        on_bits = {
+            "negative": builder.fneg,
+            "power_of_two": self._power_of_two,
+            "exponent_of": self._exponent_of,
+        }
+        if operation in on_bits:
+            return on_bits[operation](*numbers)
+        return self._from_library(operation.replace("arc", "a"), numbers)  # C's name for it
 
     def _power_of_two(self, exponent: Any) -> Any:
+        """Of a whole number, in the range of normal floats."""
         builder = self.builder
         biased = builder.fadd(exponent, self.constant(_INTEGER_SHIFT + EXPONENT_BIAS))
         bits = builder.bitcast(biased, self._many(WORD))
         return builder.bitcast(builder.shl(bits, self.constant(MANTISSA_BITS, WORD)), self.floats)
 
     def _exponent_of(self, x: Any) -> Any:
+        """⌊log₂ x⌋, of a positive normal float."""
         builder, words = self.builder, self._many(WORD)
         biased = builder.lshr(builder.bitcast(x, words), self.constant(MANTISSA_BITS, WORD))
         bits = builder.or_(biased, builder.bitcast(self.constant(_INTEGER_SHIFT), words))
@@ -130,6 +135,7 @@ class Emitter:
         return self.builder.call(function, arguments)
 
     def _from_library(self, name: str, arguments: list[Any]) -> Any:
+        """The C library's function, which takes one lane at a time."""
         if not self.lanes:
             return self._call(name, arguments)
         builder, result = self.builder, arguments[0]

@@ -39,16 +39,19 @@ class Groups:
         )
 
     def _spread(self, value: Any) -> Any:
+        """One number in every lane."""
         one = self.builder.insert_element(ir.VectorType(value.type, 1)(None), value, LANE_INDEX(0))
         return self._shuffled(one, one, [0] * self.lanes)
 
     def is_point(self, first: Any) -> Any:
+        """Which lanes of the group from row `first` are not padding."""
         lanes = ir.VectorType(WORD, self.lanes)([WORD(i) for i in range(self.lanes)])
         return self.builder.icmp_signed(
             "<", lanes, self._spread(self.builder.sub(self.count, first))
         )
 
     def shared(self, pointer: Any, size: int) -> list[Any]:
+        """Load numbers that are the same for all the points."""
         builder = self.builder
         cells = access(self.context, builder, pointer, WORD(0), WORD(size))
         return [self._spread(builder.load(builder.gep(cells, [WORD(i)]))) for i in range(size)]
@@ -88,6 +91,7 @@ class Groups:
         return read
 
     def write_each(self, pointer: Any, width: int, values_of: Callable[[Any], list[Any]]) -> None:
+        """Store a row for each point. `values_of(first)` emits the columns of one group."""
         builder, (short, padded, place_of) = self.builder, self._table(pointer, width)
         with self._loop() as (first, _):
             cells, *others = values_of(first)
@@ -105,6 +109,7 @@ class Groups:
         cgutils.raw_memcpy(builder, short, padded, builder.mul(self.rest, WORD(width)), _BYTES)
 
     def add_up(self, size: int, terms_of: Callable[[Any], list[Any]]) -> list[Any]:
+        """The sums of `size` terms. `terms_of(first)` emits those of one group."""
         builder, zero = self.builder, self.emitter.constant(0.0)
         sums = [cgutils.alloca_once_value(builder, zero) for _ in range(size)]
         with self._loop() as (first, _):

@@ -7,7 +7,7 @@ import numpy as np
 
 from .graph import IS_POINT, Item, Loop, evaluate
 from .opaque import Opaque
-from .symbols import Symbol, Value, apply, node
+from .symbols import Symbol, Value, apply, array_function, node
 
 
 def _run_loop(loop: Loop, arguments: Sequence[Any]) -> Any:
@@ -42,7 +42,7 @@ def _compute(operation: Any, *arguments: Any) -> Any:
         return np.dot(*[f if np.size(f) > 1 else f * ones for f in factors])
     if operation == "where":
         return np.where(arguments[0] != 0, *arguments[1:])  # several times as fast as on floats
-    result = getattr(np, operation)(*arguments)
+    result = array_function(operation)(*arguments)
     return result * 1.0 if result.dtype == np.bool_ else result
 
 

@@ -42,7 +42,7 @@ def _first_step(x: Any) -> float:
     return float(_STEP * (np.cbrt(extent * size * size) if extent > _STEP * size else size))
 
 
-def _typical(values: Any) -> float:
+def _total_size(values: Any) -> float:
     """The sum of the sizes of those that are finite."""
     total = abs(values).sum()
     return float(total if np.isfinite(total) else abs(values[np.isfinite(values)]).sum())
@@ -56,8 +56,8 @@ def _difference(function: Callable[..., Any], place: int, tries: int, *arguments
         high, low = x + step, x - step
         ahead = function(*arguments[:place], high, *arguments[place + 1 :])
         behind = function(*arguments[:place], low, *arguments[place + 1 :])
-        change, bend = _typical(ahead - behind), _typical(ahead - 2 * here + behind)
-        is_faint = max(change, bend) <= _FAINT * _typical(here)
+        change, bend = _total_size(ahead - behind), _total_size(ahead - 2 * here + behind)
+        is_faint = max(change, bend) <= _FAINT * _total_size(here)
         factor = _RESIZE if is_faint else 1 / _RESIZE if bend > _BEND * change else 1.0
         if factor == 1 or (factor - 1) * (last_factor - 1) < 0:
             break

@@ -30,9 +30,8 @@ _INTERPRETED_POINTS = 4096  # their arrays stay in the cache, and still outweigh
 
 def _all_nodes(outputs: Sequence[Value]) -> list[Any]:
     nodes = ordered(outputs)
-    return nodes + [
-        n for s in nodes if type(s.operation) is Loop for n in ordered(s.operation.body)
-    ]
+    loops = [symbol.operation for symbol in nodes if type(symbol.operation) is Loop]
+    return nodes + [symbol for loop in loops for symbol in ordered(loop.body)]
 
 
 def sweep(outputs: Sequence[Value], widths: Mapping[str, int]) -> Callable[..., Any]:

@@ -15,16 +15,20 @@ import numpy as np
 
 Value = Any
 
-# The graph's operations are these NumPy functions, and "where". All else is made of them.
+# The graph's operations are these functions of NumPy and `scipy.special`, and "where". All else is
+# made of them.
 ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative", "absolute", "sqrt", "copysign")
-STEPS = ("floor", "rint", "less", "less_equal", "equal", "logical_and", "logical_or", "logical_not")
+TRUTHS = ("less", "less_equal", "equal", "logical_and", "logical_or", "logical_not")
+STEPS = ("floor", "rint", *TRUTHS)
 ELEMENTARY = ("exp", "log", "sin", "cos", "power")
 LIBRARY = (
     *("tan", "arcsin", "arccos", "arctan", "arctan2", "expm1", "log1p", "cbrt", "fmod"),
     *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
 )
-_NUMPY_OPERATIONS = frozenset((*ARITHMETIC, *STEPS, *ELEMENTARY, *LIBRARY))
+SPECIAL = ("erf", "erfc")
+_OPERATIONS = frozenset((*ARITHMETIC, *STEPS, *ELEMENTARY, *LIBRARY, *SPECIAL))
 _HIGHEST_PRODUCT = 64  # of a whole power; each multiplication may round
+_SMALL_ANGLE = 1e-4  # below it, two terms give sin(t) / t, whose own slope would cancel to noise
 
 _nodes: "weakref.WeakValueDictionary[Any, Symbol]" = weakref.WeakValueDictionary()
 
@@ -46,6 +50,8 @@ class Symbol:
     def __array_function__(self, function: Any, _: Any, given: Any, options: Any) -> Any:
         if function.__name__ in _ARRANGING:
             return function._implementation(*given, **options)
+        if function.__name__ in _BY_CASES:
+            return _BY_CASES[function.__name__](*given, **options)
         return _by_element(function.__name__, *given, **options)
 
     def __getattr__(self, name: str) -> Any:
@@ -53,6 +59,12 @@ class Symbol:
         if name not in _FUNCTIONS:
             raise AttributeError(name)
         return functools.partial(_by_element, name, self)
+
+    def astype(self, kind: Any) -> "Symbol":
+        """As in `(x > 0).astype(float)`."""
+        if np.dtype(kind) != np.float64:
+            raise Untraceable(f"numbers of type {kind} cannot be traced")
+        return self
 
     def __bool__(self) -> bool:
         raise Untraceable("a branch depends on a traced number")
@@ -110,13 +122,22 @@ def is_constant(value: Value, number: float) -> bool:
     return type(value) is float and value == number
 
 
+def array_function(operation: str) -> Any:
+    """What computes an operation on numbers."""
+    if operation in SPECIAL:
+        from scipy import special  # slow to import, but a formula that has these has done so
+
+        return getattr(special, operation)
+    return getattr(np, operation)
+
+
 def apply(operation: Any, *arguments: Value) -> Value:
     """As `node`, but what is known now is worked out now."""
     if operation == "where" and (type(arguments[0]) is float or _same(*arguments[1:])):
         return arguments[2 if is_constant(arguments[0], 0) else 1]
-    if operation in _NUMPY_OPERATIONS and Symbol not in map(type, arguments):
+    if operation in _OPERATIONS and Symbol not in map(type, arguments):
         with np.errstate(all="ignore"):
-            return float(getattr(np, operation)(*arguments))
+            return float(array_function(operation)(*arguments))
     shortcut = _shortcut(operation, *arguments) if len(arguments) == 2 else None
     return node(operation, *arguments) if shortcut is None else shortcut
 
@@ -167,9 +188,28 @@ def _clip(x: Value, low: Value, high: Value) -> Value:
     return x if high is None else np.minimum(x, high)
 
 
+def _sinc(x: Value) -> Value:
+    t = math.pi * x
+    return where(abs(t) < _SMALL_ANGLE, 1 - t * t / 6, np.sin(t) / t)
+
+
+def _select(conditions: Any, choices: Any, default: Value = 0.0) -> Value:
+    """The first condition that holds decides."""
+    for condition, choice in reversed(list(zip(conditions, choices, strict=True))):
+        default = where(condition, choice, default)
+    return default
+
+
+def _piecewise(x: Value, conditions: Any, pieces: Any) -> Value:
+    """The last condition that holds decides, and a piece beyond them is for where none does."""
+    values = [piece(x) if callable(piece) else piece for piece in pieces]
+    count = len(conditions)
+    return _select(conditions[::-1], values[:count][::-1], *values[count:])
+
+
 _FUNCTIONS: dict[str, Callable[..., Value]] = {
-    **{name: functools.partial(apply, name) for name in _NUMPY_OPERATIONS},
-    **dict.fromkeys(("positive", "conjugate"), lambda x: x),
+    **{name: functools.partial(apply, name) for name in _OPERATIONS},
+    **dict.fromkeys(("positive", "conjugate", "copy"), lambda x: x),
     **dict.fromkeys(("radians", "deg2rad"), lambda x: x * (math.pi / 180)),
     **dict.fromkeys(("degrees", "rad2deg"), lambda x: x * (180 / math.pi)),
     "where": where,
@@ -198,20 +238,25 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "log2": lambda x: np.log(x) / math.log(2),
     "log10": lambda x: np.log(x) / math.log(10),
     "logaddexp": lambda a, b: np.maximum(a, b) + np.log1p(np.exp(-abs(a - b))),
-    "sinc": lambda x: where(x == 0, 1, np.sin(math.pi * x) / (math.pi * x)),
+    "sinc": _sinc,
+    "expit": lambda x: 1 / (1 + np.exp(-x)),
+    "ndtr": lambda x: apply("erfc", -math.sqrt(0.5) * x) / 2,
     "zeros_like": lambda x: 0.0,
     "ones_like": lambda x: 1.0,
     "full_like": lambda x, value: value,
 }
+_BY_CASES: dict[str, Callable[..., Value]] = {"select": _select, "piecewise": _piecewise}
 _ARRANGING = ("stack", "polyval")  # NumPy's own code for these works on symbols, point by point
 
 
 def _wrapped(result: Any) -> Any:
+    """An array of objects as `Symbols`, or as its one value."""
     is_table = isinstance(result, np.ndarray) and result.dtype == object
     return (result.view(Symbols) if result.ndim else result.item()) if is_table else result
 
 
 def _by_element(name: str, *given: Any, **options: Any) -> Any:
+    """The function of this name, on values or on arrays of them."""
     if name not in _FUNCTIONS or options:
         raise Untraceable(f"{name} cannot be traced")
     if any(isinstance(a, list | tuple) or getattr(a, "ndim", 0) for a in given):
