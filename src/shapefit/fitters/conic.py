@@ -52,7 +52,7 @@ class _ConicFit(LazyFit):
         super().__init__(fit._solver, fit._result, fit._unit_error)
         self._origin, self._is_scaled, self._own = origin, is_scaled, fit.shape.coefficients
         self._sign = -1.0 if not is_scaled and self._own[0] + self._own[2] < 0 else 1.0
-        self._shape = Conic._placed(self._sign * self._own, origin, scale)
+        self.shape = Conic._placed(self._sign * self._own, origin, scale)
 
     @cached_property
     def covariance(self) -> Array | None:  # type: ignore[override]

@@ -15,27 +15,20 @@ from .notes import notes_on, weaknesses
 
 
 class LazyFit(Fit[Any]):
-    """Building the shape costs as much as a small fit, and the errors more.
+    """The errors and the notes cost far more than a small fit.
 
     Floats beyond the solver's own in `result` are a sample of the points (see `noise.sample`).
     Without one, the errors are those of independent noise.
     """
 
-    __slots__ = ("_result", "_shape", "_solver", "_unit_error")
+    __slots__ = ("_result", "_solver", "_unit_error", "shape")
     _remarks: tuple[str, ...] = ()
 
     def __init__(self, solver: BoundSolver, result: Array, unit_error: float | None) -> None:
         self._solver = solver
         self._result = result
         self._unit_error = unit_error
-        self._shape: Any = None
-
-    @property  # a `cached_property` takes a lock, which costs a third of a small fit
-    def shape(self) -> Any:
-        if self._shape is None:
-            solver = self._solver
-            self._shape = solver.spec.build(self._result[solver.fields])
-        return self._shape
+        self.shape = solver.spec.build(result[solver.fields])
 
     @property
     def rms(self) -> float:  # type: ignore[override]

@@ -1,8 +1,7 @@
 """The public fields of shapes: how each is checked, stored, read and moved."""
 
 import math
-from dataclasses import FrozenInstanceError
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -31,22 +30,18 @@ class Field(Generic[Value]):
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    @overload
-    def __get__(self, shape: None, owner: type) -> Self: ...
-    @overload
-    def __get__(self, shape: "Shape", owner: type) -> Value: ...
-    def __get__(self, shape: Any, owner: type) -> Any:
-        if shape is None:
-            return self
-        place = shape._spec.places[self.name]
-        if self.rank == 1:  # `unflatten` would do for all, at a tenth of a small fit's time
-            return shape._values[place]
-        return (
-            self.unflatten(shape._values[place]) if self.rank else shape._values.item(place.start)
-        )
+    if TYPE_CHECKING:  # its shape class puts a property in its place, which is quicker to read
 
-    def __set__(self, shape: "Shape", value: Any) -> None:
-        raise FrozenInstanceError(f"cannot assign to field {self.name!r}")
+        def __get__(self, shape: "Shape", owner: type) -> Value: ...
+
+    def as_property(self) -> property:
+        """It reads this field of a shape."""
+        name = self.name
+        if self.rank == 0:
+            return property(lambda shape: shape._values.item(shape._spec.places[name].start))
+        if self.rank == 1:
+            return property(lambda shape: shape._values[shape._spec.places[name]])
+        return property(lambda shape: self.unflatten(shape._values[shape._spec.places[name]]))
 
     def unflatten(self, numbers: Array) -> Any:
         if self.rank == 2:

@@ -131,6 +131,8 @@ class Shape:
     def __init_subclass__(cls) -> None:
         own = {name: field for name, field in vars(cls).items() if isinstance(field, Field)}
         cls._fields = own or getattr(cls, "_fields", {})
+        for name, field in own.items():
+            setattr(cls, name, field.as_property())
         if own and not (hasattr(cls, "name") and hasattr(cls, "dimension")):
             raise KernelError(f"the shape {cls.__name__} needs a name and a dimension")
         if "field_kinds" not in vars(cls):
