@@ -18,7 +18,7 @@ from llvmlite.binding import (
     parse_assembly,
 )
 from numba import types
-from numba.core import compiler, cpu, lowering, typed_passes, untyped_passes
+from numba.core import cgutils, compiler, cpu, lowering, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import PassManager, register_pass
 from numba.core.registry import cpu_target
@@ -48,6 +48,10 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         if signature.args[0] == types.float64 and self.typeof(names[1]) == types.literal(2):
             return builder.fmul(left, left)
         return super().lower_binop(result, expression, operation)
+
+    def alloca_lltype(self, name: str, lltype: Any, datamodel: Any = None) -> Any:
+        """Numba would ask LLVM for each variable's size, to tell a debugger."""
+        return cgutils.alloca_once(self.builder, lltype, name=name, zfill=False)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -115,7 +119,7 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
-            if function.linkage == Linkage.linkonce_odr:
+            if function.linkage in (Linkage.linkonce_odr, Linkage.weak_odr):
                 function.linkage = Linkage.internal  # helpers of one name must never be mixed up
         tuning = create_pipeline_tuning_options(3 if self.vectorize else 2)
         # Loops over a few parameters run slower unrolled, and take longer to compile.
@@ -126,6 +130,14 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
 
 
 class _RoutineLibrary(_Library):
+    def add_linking_library(self, library: Any) -> None:
+        if library in self._linking_libraries:
+            return
+        super().add_linking_library(library)
+        if isinstance(library, _HelperLibrary):
+            for callee in library._linking_libraries:
+                self.add_linking_library(callee)
+
     def _get_module_for_linking(self) -> Any:
         """A routine is called by address, so the cache needs its symbols but not its LLVM code."""
         names = [f.name for f in self.get_defined_functions() if f.linkage == Linkage.external]
@@ -133,11 +145,16 @@ class _RoutineLibrary(_Library):
 
 
 class _HelperLibrary(_Library):
-    def _optimize_final_module(self) -> None:
-        pass
+    """One helper's code alone. A routine links in its callees too, so each is copied once."""
 
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == Linkage.external:
+                function.linkage = Linkage.weak_odr  # linked even before its caller is
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        return self._final_module
 
 
 def _compile(function: Any, arguments: Any, result: Any, library: Any, **options: bool) -> Any:

@@ -11,7 +11,7 @@ from numba.core import cgutils
 
 from ..checked import WORD
 from ..memory import EXPONENT_BIAS, MANTISSA_BITS
-from ..vectors import DOUBLE, FUSED
+from ..vector_type import DOUBLE, FUSED
 from .elementary import FORMULAS
 from .graph import Item, Loop, digest, evaluate
 from .symbols import Value, apply, node

@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 
 from ..checked import WORD, access
-from ..vectors import DOUBLE
+from ..vector_type import DOUBLE
 from .emitter import LANE_INDEX, Emitter
 
 _BYTES = 8  # of a float, and the most alignment that an array promises

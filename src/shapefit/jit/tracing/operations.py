@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 
 from ..types import FLOAT, primitive
-from ..vectors import DOUBLE, _VecType
+from ..vector_type import DOUBLE, VecType
 from .emitter import Emitter, Program, expand
 from .symbols import as_value, inputs, vector
 
@@ -35,8 +35,8 @@ class _Operation(Program):
         return expand(self.outputs)
 
     def typed(self) -> Any:
-        kinds = [_VecType(size) if size else FLOAT for size in self._sizes]
-        return _VecType(len(self.outputs))(types.StarArgTuple.from_types(kinds)), self._generate
+        kinds = [VecType(size) if size else FLOAT for size in self._sizes]
+        return VecType(len(self.outputs))(types.StarArgTuple.from_types(kinds)), self._generate
 
     def _generate(self, context: Any, builder: Any, signature: Any, packed: Any) -> Any:
         known: dict[Any, Any] = {}
