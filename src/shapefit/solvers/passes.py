@@ -184,15 +184,16 @@ def scatter_pass(
     return gram_pass(dimension, width, _itself, row, weighted=weighted, twins=twins)
 
 
-def measure_pass(geometry: Geometry, dimension: int, output: str) -> Routine:
-    """Write the points' "distances", in the user's units, or the "nearest" points of the shape."""
-    nearest = output == "nearest"
-    read = _reader(dimension, False)
-    pose_of, measure = geometry.pose, geometry.measure
+def _pointwise_pass(geometry: Geometry, dimension: int, write: Routine) -> Routine:
+    """Call `write(cloud, i, p, rooted, pose, scale, out)` for each point.
+
+    `p` is the local point, and `rooted` is that as the shape's formulas take it.
+    """
+    read, pose_of = _reader(dimension, False), geometry.pose
     find_roots, has_roots = _root_finder(read, geometry.root_step), geometry.root_step is not None
     block = _ROOT_BLOCK if has_roots else _WHOLE_CLOUD
 
-    def distances(cloud: Cloud, frame: Floats, state: Floats, out: Floats) -> None:
+    def pointwise(cloud: Cloud, frame: Floats, state: Floats, out: Floats) -> None:
         origin, inverse = load(frame, 0, dimension), 1.0 / load(frame, dimension, dimension)
         scale, pose, roots = frame[dimension], pose_of(state), scratch(_ROOT_BLOCK)
         for start in range(0, cloud.length, block):
@@ -201,40 +202,42 @@ def measure_pass(geometry: Geometry, dimension: int, output: str) -> Routine:
                 find_roots(cloud, start, stop, origin, inverse, pose, roots)
             for i in range(start, stop):
                 p = read(cloud, i, origin, inverse)
-                if has_roots:
-                    distance, normal = measure(join(p, roots[i - start]), pose)
-                else:
-                    distance, normal = measure(p, pose)
-                if nearest:
-                    point = load(cloud.points, i * dimension, dimension)
-                    store(out, i * dimension, point - (distance * scale) * normal)
-                else:
-                    out[i] = distance * scale
+                rooted = join(p, roots[i - start]) if has_roots else p
+                write(cloud, i, p, rooted, pose, scale, out)
 
-    return distances
+    return pointwise
+
+
+def measure_pass(geometry: Geometry, dimension: int, output: str) -> Routine:
+    """Write the points' "distances", in the user's units, or the "nearest" points of the shape."""
+    nearest, measure = output == "nearest", geometry.measure
+
+    @inlined
+    def write(
+        cloud: Cloud, i: int, p: Vec, rooted: Vec, pose: Any, scale: float, out: Floats
+    ) -> None:
+        distance, normal = measure(rooted, pose)
+        if nearest:
+            point = load(cloud.points, i * dimension, dimension)
+            store(out, i * dimension, point - (distance * scale) * normal)
+        else:
+            out[i] = distance * scale
+
+    return _pointwise_pass(geometry, dimension, write)
 
 
 def residual_pass(geometry: Geometry, dimension: int, width: int) -> Routine:
     """For each point write its local foot on the shape, and then each of its rows."""
-    read = _reader(dimension, False)
-    pose_of, measure, rows = geometry.pose, geometry.measure, geometry.rows
+    measure, rows, stride = geometry.measure, geometry.rows, dimension + geometry.rows * width
     row: Any = geometry.row
-    find_roots, has_roots = _root_finder(read, geometry.root_step), geometry.root_step is not None
-    block, stride = _ROOT_BLOCK if has_roots else _WHOLE_CLOUD, dimension + rows * width
 
-    def residuals(cloud: Cloud, frame: Floats, state: Floats, out: Floats) -> None:
-        origin, inverse = load(frame, 0, dimension), 1.0 / load(frame, dimension, dimension)
-        pose, roots = pose_of(state), scratch(_ROOT_BLOCK)
-        for start in range(0, cloud.length, block):
-            stop = smaller(start + block, cloud.length)
-            if has_roots:
-                find_roots(cloud, start, stop, origin, inverse, pose, roots)
-            for i in range(start, stop):
-                p = read(cloud, i, origin, inverse)
-                rooted = join(p, roots[i - start]) if has_roots else p
-                distance, normal = measure(rooted, pose)
-                store(out, i * stride, p - distance * normal)
-                for k in range(rows):
-                    store(out, i * stride + dimension + k * width, row(rooted, pose, k))
+    @inlined
+    def write(
+        cloud: Cloud, i: int, p: Vec, rooted: Vec, pose: Any, scale: float, out: Floats
+    ) -> None:
+        distance, normal = measure(rooted, pose)
+        store(out, i * stride, p - distance * normal)
+        for k in range(rows):
+            store(out, i * stride + dimension + k * width, row(rooted, pose, k))
 
-    return residuals
+    return _pointwise_pass(geometry, dimension, write)
