@@ -12,7 +12,7 @@ import numpy as np
 
 from .graph import Item, Loop, ordered
 from .opaque import Opaque
-from .symbols import STEPS, Symbol, Value, is_constant, node, where
+from .symbols import STEPS, Symbol, Value, apply, is_constant, node, where
 
 _STEEPEST = 1e100  # stands for an infinite slope, as of a root at zero: times zero it is zero
 
@@ -22,9 +22,8 @@ def _finite(slope: Value) -> Value:
 
 
 def _power_slopes(y: Value, a: Value, b: Value) -> tuple[Value, Value]:
-    """Both are made of y and its logarithm, so they take no further exp or log."""
-    at_zero = where(b > 1, 0.0, where(b == 1, 1.0, b * _STEEPEST))
-    return where(a == 0, at_zero, _finite(b * y / a)), where(a == 0, 0.0, y * np.log(abs(a)))
+    """The logarithm is the one that the powers take themselves, and so costs nothing."""
+    return _finite(b * apply("power", a, b - 1)), where(a == 0, 0.0, y * np.log(abs(a)))
 
 
 def _erf_slope(a: Value) -> Value:
