@@ -227,7 +227,7 @@ def test_a_late_bad_cell_has_its_line(save, refusal, small_blocks, cell):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("label", ["é", "Ø 20", "Süd", "°", "µ±", "max"])
+@pytest.mark.parametrize("label", ["é", "Ø 20", "Süd", "°", "µ±", "max", "ÄÖÜ", "€ ½"])
 def test_labels_keep_their_letters(save, encoding, label):
     path = save(f"x,y,g\n1,2,{label}\n3,4,007\n5,6,7\n".encode(encoding))
     assert load(path, Request(by="g")).labels == [label, "007", "7"]

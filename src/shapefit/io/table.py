@@ -1,19 +1,23 @@
 """What every format is reduced to: named columns that are read in batches."""
 
+import functools
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from itertools import islice
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import Array
+from ..data.arrays import GOLDEN, Array
 from ..errors import FitError
 
+Item = TypeVar("Item")
 Columns: TypeAlias = Mapping[int, NDArray[Any]]
 
 HEAD_BYTES = 1 << 17  # tell the format and the encoding, and hold the sample of an ordinary table
 SAMPLE_ROWS = 1000  # tell the layout; enough to outnumber the details above any table
+_POLLED = 100  # of those rows tell what most of them are like, to within a few in a hundred
 BATCH_ROWS = 1 << 18  # a few megabytes: Python's share of the time is nil, and so is the memory
 MAX_COLUMNS = 16_384  # a spreadsheet's limit
 MAX_LINE = 1 << 20  # characters; room for that many columns, each with all its digits
@@ -111,6 +115,18 @@ def array_table(
 
     singles = [column for column in numeric if is_single(sample[column].dtype)]
     return Table(names, numeric, batches, single_columns=singles)
+
+
+def poll(rows: Sequence[Item], may_vote: Callable[[Item], object] = bool) -> list[Item]:
+    """Enough of the rows that may vote to tell the majority, in order and from all over."""
+    voters = (i for i in _shuffled_places(len(rows)) if may_vote(rows[i]))
+    return [rows[i] for i in sorted(islice(voters, _POLLED))]
+
+
+@functools.lru_cache(8)
+def _shuffled_places(count: int) -> list[int]:
+    """In an order whose every start is spread evenly, in step with no period of the rows."""
+    return sorted(range(count), key=lambda place: place * GOLDEN % 1)
 
 
 def is_single(dtype: np.dtype[Any]) -> bool:

@@ -22,7 +22,7 @@ _FREE_FORM = re.compile(r"\n[ \t]*+cstype\b")
 
 def open_table(file: io.BufferedReader, request: Request) -> Table:
     text = "".join(["\n", *read_blocks(file, encoding_of(file))])
-    text = _CONTINUATION.sub(" ", text.replace("\ufeff", ""))
+    text = _CONTINUATION.sub(" ", text)
     is_mesh = _FACE.search(text) is not None
     if not is_mesh and _FREE_FORM.search(text):
         raise FitError("its vertices are the control points of splines; export a polygon mesh")

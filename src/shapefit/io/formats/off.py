@@ -13,7 +13,7 @@ from .polygons import counted_rows
 
 _COMMENT = re.compile(r"#(?<!\d\.#).*")  # but 1.#IND is how Windows prints a NaN
 # The keyword, which may be left out, tells of textures, colours and normals after each x, y, z.
-_HEADER = re.compile(r"\ufeff?\s*(?:(?:ST)?C?N?OFF)?\s*(\d+)[ \t]+(\d+)[ \t\d]*\n")
+_HEADER = re.compile(r"\s*(?:(?:ST)?C?N?OFF)?\s*(\d+)[ \t]+(\d+)[ \t\d]*\n")
 
 
 def open_table(file: io.BufferedReader, request: Request) -> Table:

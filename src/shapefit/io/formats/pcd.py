@@ -35,7 +35,7 @@ def open_table(file: BinaryIO, request: Request) -> Table:
     encoding = lines[-1][1].lower()
     if encoding == "ascii":
         layout = Layout(names, range(len(names)), len(lines) + 1, declared=count)
-        table = open_body(read_blocks(file, "ascii"), layout, request.skip_invalid, nan_ok=True)
+        table = open_body(read_blocks(file), layout, request.skip_invalid, nan_ok=True)
         table.single_columns = np.flatnonzero(np.repeat(kinds, repeats) == "<f4").tolist()
     elif encoding == "binary":
         record = np.dtype([("", kind) for kind in np.repeat(kinds, repeats)])

@@ -28,7 +28,7 @@ class _Sheet(NamedTuple):
 def open_table(file: BinaryIO, request: Request) -> Table:
     sheet = _chosen_sheet(file, request.sheet)
     values = chain.from_iterable(sheet.cells[:SAMPLE_ROWS])
-    texts = (value.strip() for value in values if isinstance(value, str))
+    texts = [value.strip() for value in values if isinstance(value, str)]
     notation = find_notation(texts, request.decimal)
     sample = _sample(sheet, notation.mark)
     reader = RowReader(find_layout(sample), notation, request.skip_invalid, line_word="row")

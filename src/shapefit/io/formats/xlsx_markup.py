@@ -73,6 +73,8 @@ class Markup:
         return SheetFacts(list(self._uncalculated(xml)), [int(row[2]) for row in hidden if row])
 
     def _uncalculated(self, xml: bytes) -> Iterator[tuple[int, int]]:
+        if b"</f>" not in xml:
+            return
         # openpyxl stores no value, and XlsxWriter a zero.
         are_zeros_false = self._wants_calculation and set(_FORMULA.findall(xml)) <= {b"", b"0"}
         for formula in _FORMULA.finditer(xml):

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...data.arrays import Array
 from .. import headers
+from ..table import poll
 from .layout import Layout, is_missing
 from .numerals import is_number
 
@@ -28,6 +29,7 @@ _FEATURE = re.compile(
     r"(cir(cle)?|plane|line|sphere|cyl(inder)?|cone|kreis|ebene|kugel|zylinder)[-_ ]?\d*",
     re.IGNORECASE,
 )
+_ANY_MARK = re.compile(f"({_STATISTIC.pattern}|{_RESULT.pattern}|{_FEATURE.pattern})[:=]*", re.I)
 
 
 def may_mark_a_row(word: str) -> bool:
@@ -46,7 +48,7 @@ class Summaries:
                 self._of_statistics.append(column)
                 self._of_results.append(column)
                 continue
-            words = [_word(cells, column) for cells in sample]
+            words = [_word(cells, column) for cells in poll(sample)]
             # A column in which "average" is an ordinary value does not mark rows.
             if not _mostly(_STATISTIC.fullmatch, words):
                 self._of_statistics.append(column)
@@ -67,9 +69,8 @@ class Summaries:
 
     def __contains__(self, cells: Sequence[str]) -> bool:
         for column, cell in enumerate(cells):
-            if cell[:1].isalpha() and self._marks(
-                cell.rstrip(":="), column, not any(cells[:column])
-            ):
+            is_suspect = cell[:1].isalpha() and _ANY_MARK.fullmatch(cell)
+            if is_suspect and self._marks(cell.rstrip(":="), column, not any(cells[:column])):
                 return True
         return False
 

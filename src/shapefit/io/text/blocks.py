@@ -1,8 +1,9 @@
 """Decode a file, and cut it into blocks of whole lines."""
 
 import io
+import math
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ...errors import FitError
 from ..table import HEAD_BYTES, MAX_LINE, SAMPLE_ROWS
@@ -10,24 +11,22 @@ from ..table import HEAD_BYTES, MAX_LINE, SAMPLE_ROWS
 FIRST_BLOCK = HEAD_BYTES
 BLOCK = 1 << 20  # enough to hide the cost of a call to Arrow, and small enough for the cache
 
-# In order of preference: numbers are too little language to rank them by. The last takes any byte.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932", "cp850"]
-_ANY_MESS = 10  # the library would take a page of digits and signs for garbled text
-_DOS_END_OF_FILE = "\x1a"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the last takes any byte
+# Numbers are no language, so the library is to go by what decodes, and not by how it reads.
+_BY_BYTES_ALONE: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": math.inf}
+_BYTE_ORDER_MARK, _DOS_END_OF_FILE = "\ufeff", "\x1a"
 
 
 def encoding_of(file: io.BufferedReader) -> str:
     from charset_normalizer import from_bytes
 
     head = file.peek(HEAD_BYTES)
-    # Cut at a line end and an even length, so that no character is split.
     end = head.rfind(b"\n") if len(head) >= HEAD_BYTES else -1
-    whole = head[: end + end % 2] if end > 0 else head
-    matches = from_bytes(whole, cp_isolation=_ENCODINGS, threshold=_ANY_MESS)
-    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+    lines = head[: end + end % 2] if end > 0 else head  # so that no character is split
+    return from_bytes(lines, cp_isolation=_ENCODINGS, **_BY_BYTES_ALONE)[0].encoding
 
 
-def read_blocks(file: BinaryIO, encoding: str) -> Iterator[str]:
+def read_blocks(file: BinaryIO, encoding: str = "utf_8") -> Iterator[str]:
     """The rest of the file, cut between lines and outside quotes, with "\\n" for any line end."""
     with io.TextIOWrapper(file, encoding, errors="backslashreplace") as text:
         size = FIRST_BLOCK
@@ -37,7 +36,7 @@ def read_blocks(file: BinaryIO, encoding: str) -> Iterator[str]:
             while quotes % 2 and len(parts) < SAMPLE_ROWS:
                 parts.append(_rest_of_line(text))
                 quotes += parts[-1].count('"')
-            block = "".join(parts)
+            block = "".join(parts).replace(_BYTE_ORDER_MARK, "")  # joined files have several
             yield block.rstrip(_DOS_END_OF_FILE + "\n") if _DOS_END_OF_FILE in block else block
             size = BLOCK
 

@@ -4,11 +4,11 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, repeat
 from typing import NamedTuple
 
 from ...errors import FitError
-from ..table import SAMPLE_ROWS, check_width
+from ..table import SAMPLE_ROWS, check_width, poll
 from .numerals import is_number
 
 SPACES = " "
@@ -17,6 +17,7 @@ SPACES = " "
 # A spreadsheet's error values start with "#" too, and are bad cells rather than comments.
 COMMENT = re.compile(r"[ \t]*(?:#(?!N/A|NV\b|[A-Z/0]+[!?]|#+[,;\t])|//|%|```)+")
 MARK_ADVICE = 'if the mark is part of a name, put that in quotes, as "#1"'
+_TWO_NUMBERS = re.compile(r"\d\D++\d")
 
 
 class Row(NamedTuple):
@@ -29,13 +30,13 @@ def split_rows(lines: Iterable[str], separator: str, first_line: int = 1) -> Ite
     """The rows that are not blank, with their cells stripped. A quoted cell may span lines."""
     numbered = enumerate(lines, first_line)
     for number, line in numbered:
-        comment = COMMENT.match(line)
-        if comment:
+        if comment := COMMENT.match(line):
             cells = _split(line[comment.end() :].replace('"', ""), separator)
         elif '"' not in line:
             cells = _split(line, separator)
         else:
             cells = _split_quoted(number, line, numbered, separator)
+        check_width(len(cells))
         if any(cells):
             yield Row(number, cells, bool(comment))
 
@@ -46,18 +47,21 @@ def find_separator(lines: Sequence[str]) -> str:
     candidates = [mark for mark in ";\t|," if mark in text]
     if not candidates or (len(candidates) == 1 and candidates != ["\t"] and " " not in text):
         return candidates[0] if candidates else SPACES
-    return max([*candidates, SPACES], key=lambda separator: _merit(lines, separator))
+    # Each line is split by itself, so a quote must not run on into the next.
+    polled = poll(lines, lambda line: _TWO_NUMBERS.search(line) and not COMMENT.match(line))
+    polled = [line + '"' * (line.count('"') % 2) for line in map(str.rstrip, polled, repeat("\n"))]
+    return max([*candidates, SPACES], key=lambda separator: _merit(polled, separator))
 
 
 def _merit(lines: Sequence[str], separator: str) -> tuple[int, int]:
     digits = 0
     widths: Counter[int] = Counter()
     try:
-        for row in islice(split_rows(lines, separator), SAMPLE_ROWS):
+        for row in split_rows(lines, separator):
             numbers = [cell for cell in row.cells if is_number(cell)]
             others = [cell for cell in row.cells if cell not in numbers]
             missed = separator == SPACES and re.search(r"\d[,;|]", " ".join(others))
-            if len(numbers) >= 2 and not row.is_comment and not missed:
+            if len(numbers) >= 2 and not missed:
                 digits += len(re.sub(r"\D", "", "".join(numbers)))
                 widths[len(row.cells)] += 1
     except FitError:
@@ -66,9 +70,11 @@ def _merit(lines: Sequence[str], separator: str) -> tuple[int, int]:
 
 
 def _split(line: str, separator: str) -> list[str]:
-    cells = re.findall(r"[^ \t\n]+", line) if separator == SPACES else line.split(separator)
-    check_width(len(cells))
-    return [cell.strip() for cell in cells]
+    if separator == SPACES:
+        cells = list(filter(None, line.replace("\t", " ").strip(" \n").split(" ")))
+    else:
+        cells = line.split(separator)
+    return [*map(str.strip, cells)]
 
 
 def _split_quoted(
@@ -87,5 +93,4 @@ def _split_quoted(
         cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
         raise FitError(f"line {number}: {error}") from None
-    check_width(len(cells))
-    return [cell.strip() for cell in cells]
+    return [*map(str.strip, cells)]

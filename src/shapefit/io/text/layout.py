@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...errors import FitError
 from .. import headers
-from ..table import SAMPLE_ROWS, quoted
+from ..table import SAMPLE_ROWS, poll, quoted
 from .dialect import MARK_ADVICE, Row
 from .numerals import is_number
 
@@ -30,7 +30,7 @@ class Layout:
 
 def find_layout(rows: Sequence[Row], *, aligned: bool = False) -> Layout:
     """The layout of the table in `rows`. If `aligned`, they were split at every space."""
-    data = [row.cells for row in rows if not row.is_comment and sum(map(is_number, row.cells)) > 1]
+    data = [row.cells for row in poll(rows, _may_be_point)]
     if not data:
         raise _no_table(rows)
     # The later rows go first, so that a tie is not won by details above the table.
@@ -78,6 +78,10 @@ def declared_count(row: Row) -> int | None:
 def is_missing(cell: str) -> bool:
     """Whether the cell is empty, or says that it has no value."""
     return _MISSING.fullmatch(cell) is not None
+
+
+def _may_be_point(row: Row) -> bool:
+    return not row.is_comment and sum(map(is_number, row.cells)) > 1
 
 
 def _is_frame_header(row: Row, width: int) -> bool:

@@ -3,11 +3,14 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from ...data.arrays import Array
 from ...errors import FitError
-from ..table import quoted
+from ..table import poll, quoted
 
 MARKS = {"point": ".", "comma": ","}
 
@@ -25,7 +28,11 @@ _ANY = re.compile("|".join(form.pattern for form in (*_PLAIN.values(), *_GROUPED
 _TO_PYTHON = {
     mark: str.maketrans(f"{mark}−dD", ".-ee", other + _SPACERS) for mark, other in (".,", ",.")
 }
-_ORDINARY = re.compile(r"-?\d+\.?\d*")  # the usual case needs no translation
+# Cells joined by line ends, in the usual case that Python reads them once the mark is a point.
+_ORDINARY = {
+    mark: re.compile(rf"(?:[-+]?+[0-9]++(?:[{mark}][0-9]++)?+(?:[eE][-+]?+[0-9]++)?+\n)*+")
+    for mark in ".,"
+}
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -36,10 +43,15 @@ class Notation:
     mark: str = "."
     stated: bool = False
 
+    def values(self, cells: Sequence[str]) -> Array:
+        """The `value` of each cell."""
+        text = "\n".join([*cells, ""])
+        is_ordinary = _ORDINARY[self.mark].fullmatch(text) and text.count("\n") == len(cells)
+        numbers = map(float, text.replace(",", ".").split()) if is_ordinary else None
+        return np.fromiter(numbers or map(self.value, cells), float, len(cells))
+
     def value(self, cell: str) -> float:
         """The number in the cell, or NaN."""
-        if self.mark == "." and _ORDINARY.fullmatch(cell):
-            return float(cell)
         if _PLAIN[self.mark].fullmatch(cell) or (
             _GROUPED[self.mark].fullmatch(cell) and (self.stated or not _EITHER_WAY.fullmatch(cell))
         ):
@@ -63,23 +75,17 @@ def is_number(cell: str) -> bool:
     return _ANY.fullmatch(cell) is not None
 
 
-def find_notation(cells: Iterable[str], decimal: str | None, *, likely: str = "") -> Notation:
+def find_notation(cells: Sequence[str], decimal: str | None, *, likely: str = "") -> Notation:
     """The notation of these cells; the `likely` mark settles those that can be read either way."""
     if decimal is not None:
         if decimal not in MARKS:
             raise FitError(f"the decimal mark is 'point' or 'comma', not {decimal!r}")
         return Notation(MARKS[decimal], stated=True)
-    votes: Counter[str] = Counter()
-    doubtful = ""
-    for cell in cells:
-        if _EITHER_WAY.fullmatch(cell):
-            doubtful = cell if "," in cell else doubtful
-        elif "." in cell and _ORDINARY.fullmatch(cell):
-            votes["."] += 1
-        elif "." in cell or "," in cell:
-            votes.update(mark for mark in ".," if _reads_with(mark, cell))
-    if votes:
+    if "," not in "".join(cells):
+        return Notation(".")
+    if votes := Counter(map(_evident_mark, poll(cells, _evident_mark))):
         return Notation(votes.most_common(1)[0][0])
+    doubtful = next((c for c in reversed(cells) if "," in c and _EITHER_WAY.fullmatch(c)), "")
     if doubtful and not likely:
         raise FitError(
             f"the comma in {quoted(doubtful)} could mark decimals or thousands;"
@@ -88,5 +94,11 @@ def find_notation(cells: Iterable[str], decimal: str | None, *, likely: str = ""
     return Notation(likely if doubtful else ".")
 
 
-def _reads_with(mark: str, cell: str) -> bool:
-    return bool(_PLAIN[mark].fullmatch(cell) or _GROUPED[mark].fullmatch(cell))
+def _evident_mark(cell: str) -> str:
+    """The decimal mark, if the cell is a number under just one of them."""
+    if _EITHER_WAY.fullmatch(cell):
+        return ""
+    marks = [
+        mark for mark in ".," if _PLAIN[mark].fullmatch(cell) or _GROUPED[mark].fullmatch(cell)
+    ]
+    return marks[0] if len(marks) == 1 else ""

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
+from ...data.arrays import Array
 from ...errors import FitError
 from ..table import SKIP_ADVICE, Batch, Batches, Table, counted, mention, quoted, truncated
 from .asides import Summaries, is_heading, is_pandas_header
@@ -47,8 +49,7 @@ class RowReader:
             raise FitError(
                 "its rows are results or statistics, or it is transposed; save a point a row"
             )
-        values = np.array([self._point(cells, layout.numeric) for cells in data])
-        values = values.reshape(-1, len(layout.numeric))
+        values = self._points(data, layout.numeric)
         is_header = False if any(layout.names) else is_pandas_header(data, values)
         if is_header:
             self._start, values = layout.start + 1, values[1:]
@@ -59,26 +60,27 @@ class RowReader:
         )
 
     def batch(self, rows: Iterable[Row], numbers: Sequence[int], label: int | None) -> Batch:
-        values, labels = [], []
         self.summaries.ignore(label)
-        for row in rows:
-            if row.is_comment and self._may_be_named_point(row):
-                self._marked_lines.append(row.line)
-            if row.line < self._start or row.is_comment:
+        rows = list(rows)
+        self._marked_lines += [r.line for r in rows if r.is_comment and self._may_be_named_point(r)]
+        rows = [row for row in rows if row.line >= self._start and not row.is_comment]
+        values = self._points([row.cells for row in rows], numbers)
+        is_kept, width = np.ones(len(rows), bool), len(self.layout.names)
+        are_finite = np.isfinite(values).all(axis=1).tolist()
+        for i, (row, is_finite) in enumerate(zip(rows, are_finite, strict=True)):
+            is_bare = is_finite and len(row.cells) == width == len(numbers)  # nothing but a point
+            if is_bare and row.line != self._doubtful_line and not self._heading:
                 continue
-            point = self._point(row.cells, numbers)
-            if (len(row.cells) > len(numbers) or math.isnan(sum(point))) and self._passes_over(row):
-                continue
-            if fault := self._fault(row, point, numbers, label):
+            if self._passes_over(row):
+                is_kept[i] = False
+            elif fault := self._fault(row, () if is_finite else numbers, label):
                 self._reject(row, fault, numbers, label)
-                point = [math.nan] * len(numbers)
+                values[i] = math.nan
             elif self._heading:
                 raise self._another_table(self._heading)
-            values.append(point)
-            if label is not None:
-                labels.append(_cell(row.cells, label))
-        self.rows_read += len(values)
-        return Batch(np.array(values).reshape(-1, len(numbers)), labels)
+        self.rows_read += int(is_kept.sum())
+        labels = [] if label is None else [_cell(r.cells, label) for r in compress(rows, is_kept)]
+        return Batch(values[is_kept], labels)
 
     def count_plain(self, count: int) -> None:
         """Tally rows that a fast path has found to be ordinary points."""
@@ -110,15 +112,17 @@ class RowReader:
                     f" {self.rows_read:,}; all were read."
                 )
 
-    def _point(self, cells: Sequence[str], numbers: Sequence[int]) -> list[float]:
-        return [self.notation.value(_cell(cells, i)) for i in numbers]
+    def _points(self, rows: Sequence[Sequence[str]], numbers: Sequence[int]) -> Array:
+        """These columns of the rows, with NaN for a cell that holds no number."""
+        columns = ([cells[i] if i < len(cells) else "" for cells in rows] for i in numbers)
+        return np.column_stack([*map(self.notation.values, columns)])
 
     def _may_be_named_point(self, comment: Row) -> bool:
         """Under a column of names, "#3,1.5,2" may as well be the point of hole #3."""
         names, numeric = self.layout.names, self.layout.numeric
         if numeric[0] == 0 or len(comment.cells) != len(names):
             return False
-        return all(map(math.isfinite, self._point(comment.cells, numeric)))
+        return all(math.isfinite(self.notation.value(comment.cells[i])) for i in numeric)
 
     def _passes_over(self, row: Row) -> bool:
         """Whether the row is a summary, or the header or count of a further part of the file."""
@@ -132,9 +136,8 @@ class RowReader:
             return True
         return False
 
-    def _fault(
-        self, row: Row, point: Sequence[float], numbers: Sequence[int], label: int | None
-    ) -> str:
+    def _fault(self, row: Row, numbers: Sequence[int], label: int | None) -> str:
+        """What is wrong with the row, if anything. `numbers` are the cells still to be checked."""
         cells, names, last = row.cells, self.layout.names, self.layout.numeric[-1]
         # A missing or extra cell moves the others; only a closing note may be absent or split.
         too_long = len(cells) > len(names) and (
@@ -142,9 +145,10 @@ class RowReader:
         )
         if too_long or len(cells) <= last:
             return f" has {counted(len(cells), 'cell')}, but the table has {len(names)} columns"
-        for column, value in zip(numbers, point, strict=True):
-            if not math.isfinite(value) and not (self.nan_ok and _is_nan(_cell(cells, column))):
-                return f", {mention(names, column)}: {self.notation.fault(_cell(cells, column))}"
+        for column in numbers:
+            cell = _cell(cells, column)
+            if not math.isfinite(self.notation.value(cell)) and not (self.nan_ok and _is_nan(cell)):
+                return f", {mention(names, column)}: {self.notation.fault(cell)}"
         if label is not None and not _cell(cells, label):
             return f", {mention(names, label)}: the cell is empty"
         if row.line == self._doubtful_line:
@@ -168,7 +172,7 @@ class RowReader:
         sound = spoiled = 0
         has_heading = False
         for row in self._sample:
-            if not self._fault(row, self._point(row.cells, numbers), numbers, label):
+            if not self._fault(row, numbers, label):
                 if has_heading:
                     return False
                 sound += 1

@@ -15,7 +15,7 @@ class Sections:
 
     def __init__(self, file: BinaryIO, line: int = 1) -> None:
         self.line = line  # the number of the next line
-        self._blocks = read_blocks(file, "utf_8_sig")
+        self._blocks = read_blocks(file)
         self._data = b""
         self._row_ends = self._row_lines = np.zeros(0, np.intp)
         self._offset = self._row = 0  # how much of the data has been handed out

@@ -3,7 +3,9 @@
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, islice, repeat
+from typing import NamedTuple
 
 from ...errors import FitError
 from ..signatures import FORMATS
@@ -18,27 +20,29 @@ _BODY_SAMPLE_ROWS = 100  # a few will do where a header has told the layout
 _WORTH_ARROW = 120_000  # characters; fewer are read row by row in less time than Arrow loads
 
 
+class _Rest(NamedTuple):
+    """The end of a block, and the number of its first line."""
+
+    text: str
+    line: int
+
+
 def open_table(file: io.BufferedReader, request: Request) -> Table:
     blocks = read_blocks(file, encoding_of(file))
-    head = next(blocks, "").removeprefix("\ufeff")
+    head = next(blocks, "")
     if "\0" in head:
         raise FitError(
             "it has NUL bytes, so it is neither text (UTF-16 needs a byte-order mark) nor "
             + ", ".join(known.name for known in FORMATS)
         )
-    lines = lines_of(head)
-    separator = find_separator(lines[:SAMPLE_ROWS])
-    sample = list(islice(split_rows(lines, separator), SAMPLE_ROWS))
+    separator = find_separator(lines_of(head)[:SAMPLE_ROWS])
+    sample, rest = _opening(head, separator, 1, SAMPLE_ROWS)
     layout = find_layout(sample, aligned=separator == SPACES)
     notation = find_notation(
         _data_cells(sample, layout), request.decimal, likely="," if separator == ";" else ""
     )
     reader = RowReader(layout, notation, request.skip_invalid)
-
-    def read(numbers: Sequence[int], label: int | None) -> Batches:
-        return _batches(head, blocks, 1, separator, reader, numbers, label)
-
-    table = reader.table(sample, read)
+    table = reader.table(sample, partial(_batches, sample, rest, blocks, separator, reader))
     table.is_free_form = True
     return table
 
@@ -47,45 +51,45 @@ def open_body(
     blocks: Iterator[str], layout: Layout, skip_invalid: bool, *, nan_ok: bool = False
 ) -> Table:
     """The rows of numbers below the header of a PLY, PCD or PTX file."""
-    head = next(blocks, "")
-    sample = list(islice(split_rows(io.StringIO(head), SPACES, layout.start), _BODY_SAMPLE_ROWS))
+    sample, rest = _opening(next(blocks, ""), SPACES, layout.start, _BODY_SAMPLE_ROWS)
     reader = RowReader(layout, Notation(), skip_invalid, nan_ok)
-
-    def read(numbers: Sequence[int], label: int | None) -> Batches:
-        return _batches(head, blocks, layout.start, SPACES, reader, numbers, label)
-
-    return reader.table(sample, read)
+    return reader.table(sample, partial(_batches, sample, rest, blocks, SPACES, reader))
 
 
-def _data_cells(sample: Sequence[Row], layout: Layout) -> Iterator[str]:
+def _opening(block: str, separator: str, line: int, count: int) -> tuple[list[Row], _Rest]:
+    """The first `count` rows of a block that starts at this `line`, and what they leave of it."""
+    text = io.StringIO(block)
+    rows = list(islice(split_rows(text, separator, line), count))
+    return rows, _Rest(block[text.tell() :], line + block.count("\n", 0, text.tell()))
+
+
+def _data_cells(sample: Sequence[Row], layout: Layout) -> list[str]:
     """The cells of the numeric columns."""
-    for row in sample:
-        if row.line >= layout.start and not row.is_comment:
-            yield from (row.cells[i] for i in layout.numeric if i < len(row.cells))
+    rows = [row.cells for row in sample if row.line >= layout.start and not row.is_comment]
+    return [cells[i] for cells in rows for i in layout.numeric if i < len(cells)]
 
 
 def _batches(
-    head: str,
+    sample: Sequence[Row],
+    rest: _Rest,
     blocks: Iterator[str],
-    line: int,
     separator: str,
     reader: RowReader,
     numbers: Sequence[int],
     label: int | None,
 ) -> Batches:
-    """Read the start of `head`, which is this `line`, row by row, and offer the rest to Arrow."""
-    if len(head) >= _WORTH_ARROW:
-        *opening, rest = head.split("\n", reader.layout.start - line + 1)
-        if sum(text.count('"') for text in opening) % 2 == 0:
-            head, blocks = head.removesuffix(rest), chain([rest], blocks)
+    """Read the rows of the sample, and offer the text after them to Arrow if there is enough."""
+    yield reader.batch(sample, numbers, label)
+    second, line = next(blocks, ""), rest.line
     with ExitStack() as stack:  # an error must end the threads now, not when it is collected
-        parsed: Iterable[tuple[str, tuple[Batch, int] | None]] = []
-        if second := next(filter(None, blocks), ""):
+        texts = filter(None, chain([rest.text, second], blocks))
+        parsed: Iterable[tuple[str, tuple[Batch, int] | None]] = zip(texts, repeat(None))
+        if second or len(rest.text) >= _WORTH_ARROW:
             from .plain_blocks import read_ahead
 
-            ahead = read_ahead(chain([second], blocks), separator, reader, numbers, label)
+            ahead = read_ahead(texts, separator, reader, numbers, label)
             parsed = stack.enter_context(closing(ahead))
-        for block, plain in chain([(head, None)], parsed):
+        for block, plain in parsed:
             if plain:
                 batch, line_count = plain
                 reader.count_plain(len(batch.numbers))
