@@ -169,6 +169,11 @@ class Shape:
         """
         return {}
 
+    @staticmethod
+    def _public_numbers(values: Any) -> Array:
+        """Those of the public fields, in order. `values` may have a column for each of many."""
+        return np.asarray(values)
+
     def _rows(self, points: ArrayLike) -> tuple[Any, bool]:
         """The points as a table, and whether they were one bare point."""
         return as_point_or_points(points, self._spec.columns, self.name)

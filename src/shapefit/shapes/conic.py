@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -65,6 +65,15 @@ def _from_coefficients(a: Floats, out: Floats) -> int:
 def _canonicalize(fields: Floats, result: ResultBuffer, out: Floats) -> int:
     copy(fields, out, 9)
     return status.OK
+
+
+def _coefficients_about(origin: Sequence[float], fields: Any) -> Array:
+    """From a conic's own numbers, or from a row of each for many conics."""
+    own_x, own_y, scale, f, d, e, a, b, c = fields
+    x, y = (origin[0] - own_x) / scale, (origin[1] - own_y) / scale
+    slopes = d + 2 * a * x + b * y, e + b * x + 2 * c * y
+    value = f + x * (d + a * x + b * y) + y * (e + c * y)
+    return np.array([a / scale, b / scale, c / scale, *slopes, value * scale])
 
 
 class _Frame(Position):
@@ -141,11 +150,13 @@ class Conic(Quadric):
 
     def _about(self, origin: Sequence[float]) -> Array:
         """The coefficients about another origin."""
-        own_x, own_y, scale, f, d, e, a, b, c = self._values.tolist()
-        x, y = (origin[0] - own_x) / scale, (origin[1] - own_y) / scale
-        slopes = d + 2 * a * x + b * y, e + b * x + 2 * c * y
-        value = f + x * (d + a * x + b * y) + y * (e + c * y)
-        return np.array([a / scale, b / scale, c / scale, *slopes, value * scale])
+        return _coefficients_about(origin, self._values.tolist())
+
+    @staticmethod
+    def _public_numbers(values: Any) -> Array:
+        a, (x, y, scale) = _coefficients_about((0.0, 0.0), values), values[:3]
+        has_frame = (x != 0) | (y != 0) | (scale != 1)  # without one, they keep their given length
+        return np.asarray(a / np.hypot.reduce(a) ** has_frame)
 
     def _measure(self, points: Array, out: Array, routine: str = "distances") -> None:
         if routine == "nearest":
@@ -167,8 +178,7 @@ class Conic(Quadric):
     @property
     def coefficients(self) -> Array:
         """The `a` of features·a = 0. Far from the origin they hold fewer digits than the conic."""
-        a = self._about((0.0, 0.0))
-        return a if self._values[:3].tolist() == [0, 0, 1] else a / math.hypot(*a.tolist())
+        return self._public_numbers(self._values.tolist())
 
     @property
     def kind(self) -> str:
