@@ -2,6 +2,7 @@
 
 import pickle
 
+import cv2
 import numpy as np
 import pytest
 from makers import rotation
@@ -127,6 +128,16 @@ def test_a_closed_outline_with_no_optimum_gets_the_direct_ellipse(kind, shuffled
         assert fit.shape == sf.fit(kind, points, method="direct").shape
         assert fit.rms == pytest.approx(np.sqrt(np.mean(fit.shape.distance(points) ** 2)))
         assert "direct fit" in fit.notes[0]
+
+
+def test_a_blob_that_the_border_cuts_gets_the_direct_ellipse_from_its_corners_alone():
+    rows, columns = np.mgrid[:60, :80]
+    bulge = rows < 30 - (columns - 40) ** 2 / 40  # a parabola, closed by the image's top
+    [contour], _ = cv2.findContours(bulge.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    with pytest.raises(sf.FitError, match="ever larger"):
+        sf.fit(sf.Ellipse, contour, method="geometric")
+    expected = sf.Ellipse.from_opencv(cv2.fitEllipseDirect(contour))
+    assert_allclose(sf.fit(sf.Ellipse, contour).shape.semi_axes, expected.semi_axes, rtol=1e-4)
 
 
 def test_two_lines_are_no_outline():

@@ -21,6 +21,17 @@ _WIDEST_GAP = 8  # median links, as random spacing leaves; two parallel lines ha
 _LOOP_SHARE = 0.6  # of the spanning tree; spurs take the rest, and noise makes only small loops
 
 
+def _is_traced(points: Array) -> bool:
+    """Whether they are pixels, each along a row, a column or a diagonal from the one before.
+
+    A contour tracer leaves only the ends of straight runs, so any step may be long, the last too.
+    """
+    across, down = abs(points - np.roll(points, 1, axis=0)).T
+    is_run = (across == 0) | (down == 0) | (across == down)
+    others = np.maximum(across, down)[1:]
+    return bool((points % 1 == 0).all() and is_run.all() and others.max() > 1)
+
+
 def _walks_round(points: Array, tree_length: float) -> bool:
     """Whether the rows go round something, though some steps may be long, as along a polygon."""
     x, y = (points - points.mean(axis=0)).T
@@ -40,6 +51,8 @@ def is_closed_outline(source: Source) -> bool:
     points = sample_of(source, _SAMPLE)[0].points
     if len(points) < _FEWEST:
         return False
+    if _is_traced(points):
+        return True
     points = (points - points[0]) / np.ptp(points, axis=0).max()
     x, y = np.unique(points, axis=0).T
     apart = np.hypot(x - x[:, None], y - y[:, None])
