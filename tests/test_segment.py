@@ -321,13 +321,40 @@ def test_a_far_point_at_the_end_makes_no_line(rng):
             assert names(sf.segment(CURVES, points)) == "circle"
 
 
-def test_wild_points_do_not_part_a_dense_ring(rng):
-    turn = np.linspace(0, 2 * np.pi, 40_000, endpoint=False)
+@pytest.mark.parametrize(("count", "tails"), [(5000, 2), (5000, 3), (40_000, 2)])
+def test_wild_points_do_not_part_a_dense_ring(rng, count, tails):
+    turn = np.linspace(0, 2 * np.pi, count, endpoint=False)
     ring = 50 * np.c_[np.cos(turn), np.sin(turn)]
-    runs = [sf.segment(CURVES, ring + 0.3 * rng.standard_t(3, ring.shape)) for _ in range(30)]
-    radii = [fits[0].shape.radius for fits in runs if len(fits) == 1]
-    assert len(radii) >= 27
-    assert radii == pytest.approx([50] * len(radii), abs=0.02)
+    for _ in range(20):
+        (fit,) = sf.segment(CURVES, ring + 0.3 * rng.standard_t(tails, ring.shape))
+        assert fit.shape.radius == pytest.approx(50, abs=0.03)
+
+
+@pytest.mark.parametrize("count", [10_000, 100_000])
+def test_a_dense_sweep_keeps_its_far_and_noisy_walls(rng, count):
+    rays = np.exp(1j * np.linspace(0.7, 0.7 + 2 * math.pi, count, endpoint=False))
+    walls = np.array([6 / rays.real, 3 / rays.imag, -2 / rays.real, -1 / rays.imag])
+    post = (1 + 2j) / rays
+    is_hit = (abs(post.imag) < 0.25) & (post.real > 0)
+    front = (post.real - np.sqrt(abs(0.25**2 - post.imag**2))) * is_hit
+    reached = np.where((both := np.r_[walls, [front]]) > 0, both, np.inf)
+    ranges, truth = reached.min(0), reached.argmin(0)
+    for _ in range(5):
+        noisy = ranges + rng.normal(0, 0.003 + 0.001 * ranges**2)
+        fits = sf.segment(CURVES[:2], xy(noisy * rays))
+        assert names(fits) == "line circle line line line line"
+        assert [np.median(truth[fit.inliers]) for fit in fits] == [1, 4, 1, 2, 3, 0]
+        assert sum(fit.n_points for fit in fits) > 0.98 * count
+
+
+def test_a_dense_profile_shows_a_slight_step_and_a_narrow_groove_but_no_waves(rng):
+    x = np.linspace(0, 100, 20_000)
+    for y, expected in (
+        (0.05 * (x > 40), "line line"),
+        (2 * (abs(x - 40) < 0.5), "line line line"),
+        (0.05 * waves(rng, len(x), 100), "line"),
+    ):
+        assert names(sf.segment(CURVES, np.c_[x, y + rng.normal(0, 0.1, len(x))])) == expected
 
 
 def test_extents_and_exports_of_pieces_make_no_mask_over_all_points(tmp_path, monkeypatch):

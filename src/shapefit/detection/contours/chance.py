@@ -30,6 +30,7 @@ from .pieces import (
     rounding_of,
     rules_at,
     set_fit,
+    spreads_of,
     squared_band,
 )
 
@@ -147,10 +148,8 @@ def drop_patches(rules: Array, table: Array, points: Array, owners: Rows, graph:
     columns = named_columns(table)
     evidence = _evidence(rules, table, points, owners, graph, True)
     columns["count"] *= evidence > math.log(len(points)) + columns["price"]
-    moments = columns["moments"]
-    with np.errstate(all="ignore"):
-        spreads = (moments[:, 3] + moments[:, 5]) / moments[:, 0]
-        columns["count"] *= spreads > _THINNEST * columns["core"] * columns["variance"]
+    live = columns[rows := columns["count"].nonzero()[0]]
+    columns["count"][rows] *= spreads_of(table)[rows] > _THINNEST * live["core"] * live["variance"]
 
 
 @inlined

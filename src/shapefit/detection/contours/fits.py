@@ -95,6 +95,8 @@ def fit_pieces(
 ) -> list[tuple[Fit[Any], Rows]]:
     """Each piece's fit, with the rows of its inliers. `points` are the caller's own, unscaled."""
     columns, found = named_columns(table), []
+    if threshold:  # a slice of a thicker curve is no shape
+        columns["count"] *= columns["variance"] <= (threshold / unit) ** 2
     for kind, fitter in sorted(kinds.fitters.items(), reverse=True):
         chosen = ((columns["kind"] == kind) & (columns["count"] > 0)).nonzero()[0]
         if not len(chosen):

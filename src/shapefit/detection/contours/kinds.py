@@ -96,8 +96,7 @@ def _settle(options: Any, table: Any, asked: int) -> None:
     rules, pieces = rules_at(data_of(options)), open_table(table)
     for index in range(pieces.rows):
         piece, moments = piece_at(pieces, index), moments_at(pieces, index)
-        is_too_noisy = 0 < rules.threshold**2 < piece.variance
-        if piece.count == 0 or is_too_noisy or is_blob(pieces, index):
+        if piece.count == 0 or is_blob(pieces, index):
             piece.count = 0
             continue
         fitted = piece.kind

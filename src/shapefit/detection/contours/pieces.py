@@ -125,6 +125,12 @@ def named_columns(table: Array) -> NDArray[Any]:
     return table.view(_ROW)[:, 0]
 
 
+def spreads_of(table: Array) -> Array:
+    """For each piece, the mean squared distance of its points from their centroid."""
+    counts, xx, yy = named_columns(table)["moments"][:, [0, 3, 5]].T
+    return np.asarray((xx + yy) / counts.clip(1))
+
+
 @inlined
 def open_table(table: Any) -> Matrix:
     pieces: Matrix = as_matrix(data_of(table), table.shape[0], PIECE_SIZE)

@@ -21,7 +21,8 @@ from .fits import compiling_ahead, fit_pieces
 from .frame import grid_step, scaled
 from .kinds import NAMES, Kinds
 from .members import claim
-from .ordered.splitting import CLOSED, EITHER, OPEN, split_chains
+from .ordered.averaging import split_contours
+from .ordered.splitting import CLOSED, EITHER, OPEN
 from .pieces import Chains, Rows
 
 _FEWEST = 3  # points of a contour; two are always a line
@@ -87,11 +88,13 @@ def _chains_of(points: Array, bounds: Rows) -> Chains:
 
 
 def _neighbours_of(bounds: Rows) -> NDArray[np.int32]:
-    """The point before each and the one after, within its contour."""
+    """The two points before each and the two after, within its contour. With one only, a piece
+    could claim nothing beyond a stray."""
     count = bounds[-1]
-    neighbours = np.empty((count + 1, 2), np.int32)  # one row more takes an empty last contour
-    neighbours[:, 0], neighbours[:, 1] = np.arange(-1, count), np.arange(1, count + 2)
-    neighbours[bounds, 0] = neighbours[bounds - 1, 1] = NONE
+    rows = np.arange(-2, count + 4, dtype=np.int32)  # two more take an empty last contour
+    neighbours = np.stack([rows[1:-3], rows[3:-1], rows[:-4], rows[4:]], 1)
+    neighbours[bounds, ::2] = neighbours[bounds - 1, 1::2] = NONE
+    neighbours[bounds + 1, 2] = neighbours[bounds - 2, 3] = NONE
     return neighbours[:count]
 
 
@@ -109,8 +112,7 @@ def _pieces_of(
     step = grid_step(points, threshold, is_ordered=True) / unit
     rules = kinds.rules((threshold or 0) / unit, step)
     with compiling_ahead(kinds):
-        table, owners = split_chains(rules, doubles, _chains_of(doubles, bounds), closure)
-        kinds.settle(rules, table)
+        table, owners = split_contours(kinds, rules, doubles, _chains_of(doubles, bounds), closure)
         claim(rules, table, doubles, owners, _neighbours_of(bounds))
     found = fit_pieces(kinds, table, points, owners, unit, threshold)
     return found if usable is None else [(fit, usable[rows]) for fit, rows in found]

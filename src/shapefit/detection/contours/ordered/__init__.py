@@ -6,4 +6,6 @@
 | Find the breaks that cost least | `partition` |
 | Move them to the best point, merge pieces and drop scraps | `polishing` |
 | Put tangent arcs between lines | `fillets` |
+
+`averaging` first thins the contours of `segment` whose points are denser than their noise.
 """

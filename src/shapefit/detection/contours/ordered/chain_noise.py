@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ....data.arrays import Array
 from ....jit.compiler import compiled, entry, inlined
 from ....jit.memory import Floats, Integers, after, data_of, scratch
@@ -10,10 +12,11 @@ from ....jit.scalars import larger, smaller
 from ....jit.types import ARRAY, INTEGER_ARRAY, TABLE, VOID
 from ....jit.vectors import Vec, components, cross, join, norm, store, unit
 from ..moments import ELLIPSE, moments_of, point_at, wedge
-from ..pieces import Rules, rounding_of, rules_at, variance_of
+from ..pieces import Chains, Rules, rounding_of, rules_at, variance_of
 
 _PIXEL_STEP = 1.1  # along a chain of pixels, some of which touch only at their corners
-NOISE_SIZE = 7  # numbers that describe a chain's noise
+NOISE_SIZE = 7  # numbers that describe a chain's noise; see `_measure`
+STEP, SPAN = range(2)  # the first two
 
 _SAMPLE = 1024  # places along a chain, which give its noise to about 4%
 _COARSE_SAMPLE = 256  # at longer strides, whose differences overlap
@@ -220,7 +223,7 @@ def _is_far(path: Floats, index: int, step: float) -> bool:
 
 
 @entry(VOID(ARRAY, TABLE, INTEGER_ARRAY, INTEGER_ARRAY, TABLE))
-def survey_chains(options: Any, path: Any, rows: Any, spans: Any, noises: Any) -> None:
+def _survey(options: Any, path: Any, rows: Any, spans: Any, noises: Any) -> None:
     """Write each chain's noise, as `set_noise` reads it, and shorten it by its stray points."""
     rules, ends = rules_at(data_of(options)), data_of(spans)
     for chain in range(noises.shape[0]):
@@ -233,8 +236,16 @@ def survey_chains(options: Any, path: Any, rows: Any, spans: Any, noises: Any) -
         ends[2 * chain + 1] = first + kept - _is_far(own, kept - 2, found[0])
 
 
+def surveyed(rules: Array, points: Array, chains: Chains) -> tuple[Array, Array]:
+    """The chains' points end to end, and a row for each chain's noise. They lose their strays."""
+    rows, spans = chains
+    path, noises = points.take(rows, 0), np.zeros((len(spans) // 2, NOISE_SIZE))
+    _survey.run(rules, path, rows, spans, noises)
+    return path, noises
+
+
 def pixel_noise(rules: Array) -> tuple[float, ...]:
-    """What `survey_chains` would find of touching pixels, whose noise is their rounding."""
+    """What a survey would find of touching pixels, whose noise is their rounding."""
     return _PIXEL_STEP * math.sqrt(12 * rounding_of(rules)), _LEAST_SPAN, 0.0, 0.0, 1.0, 0.0, 0.0
 
 

@@ -6,17 +6,14 @@ import math
 from ....jit.compiler import compiled, inlined
 from ....jit.memory import Floats, Matrix, copy, row_of
 from ....jit.scalars import larger, smaller
-from ..moments import centroid_of, moments_of, point_at, squared_distance
+from ..moments import moments_of, point_at, squared_distance
 from ..pieces import (
-    FILLET_PRICE,
     PIECE_SIZE,
     Rules,
     cheapest,
     curve_at,
-    is_blob,
     merge,
     merge_gain,
-    moments_at,
     piece_at,
     squared_band,
     start_piece,
@@ -101,34 +98,10 @@ def _is_blurred_corner(rules: Rules, path: Floats, pieces: Matrix, a: int, b: in
 
 
 @inlined
-def _serves_only_strays(rules: Rules, path: Floats, pieces: Matrix, a: int, b: int) -> bool:
-    """Whether piece b fails to pay, as against piece a, once no point counts as far outside."""
-    early, scrap, saving = piece_at(pieces, a), piece_at(pieces, b), 0.0
-    if rules.seeks_objects > 0 or scrap.price == FILLET_PRICE:  # `detect` joins across scraps
-        return False
-    if is_blob(pieces, b):  # its own curve means nothing
-        middle = centroid_of(moments_at(pieces, b))
-        return (
-            not is_blob(pieces, a)
-            and squared_distance(curve_at(pieces, a), middle) < early.variance
-        )
-    if _MARGIN * scrap.count > early.count:
-        return False
-    outside = _OUTSIDE * squared_band(rules, early)
-    for i in range(scrap.first, scrap.stop):
-        saving += smaller(outside, squared_distance(curve_at(pieces, a), point_at(path, i)))
-        saving -= smaller(outside, squared_distance(curve_at(pieces, b), point_at(path, i)))
-    return saving / (2 * early.variance) < scrap.price
-
-
-@inlined
 def _drop_scraps(rules: Rules, path: Floats, pieces: Matrix, count: int) -> int:
     kept = 0
     for k in range(count):
-        is_scrap = 0 < k < count - 1 and (
-            _is_blurred_corner(rules, path, pieces, kept - 1, k)
-            or _serves_only_strays(rules, path, pieces, kept - 1, k)
-        )
+        is_scrap = 0 < k < count - 1 and (_is_blurred_corner(rules, path, pieces, kept - 1, k))
         if not is_scrap:
             copy(row_of(pieces, k), row_of(pieces, kept), PIECE_SIZE)
             kept += 1

@@ -35,7 +35,7 @@ from .chain_noise import (
     may_have_waves,
     pixel_noise,
     set_noise,
-    survey_chains,
+    surveyed,
 )
 from .partition import COARSE, FINE, GLANCE, partition
 from .polishing import polish
@@ -204,12 +204,20 @@ def split_chains(
 ) -> tuple[Array, Rows]:
     """The table of the chains' pieces, and for each point its piece or `NOBODY`."""
     rows, spans = chains
-    path, noises = points.take(rows, 0), np.zeros((len(spans) // 2, NOISE_SIZE))
     if are_pixels:
+        path, noises = points.take(rows, 0), np.empty((len(spans) // 2, NOISE_SIZE))
         noises[:] = pixel_noise(rules)
     else:
-        survey_chains.run(rules, path, rows, spans, noises)
-    owners, room = np.full(len(points), NOBODY), len(rows) // _POINTS_A_PIECE + 16
+        path, noises = surveyed(rules, points, chains)
+    return split_surveyed(rules, path, noises, chains, closure, len(points))
+
+
+def split_surveyed(
+    rules: Array, path: Array, noises: Array, chains: Chains, closure: int, count: int
+) -> tuple[Array, Rows]:
+    """The same after the survey, for chains among `count` points."""
+    rows, spans = chains
+    owners, room = np.full(count, NOBODY), len(rows) // _POINTS_A_PIECE + 16
     spare = np.empty(2 * len(rows)), np.empty(len(rows), np.int64)
     while True:
         table = np.empty((room, PIECE_SIZE))
