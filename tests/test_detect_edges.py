@@ -283,10 +283,16 @@ def test_a_plate_rounded_to_whole_units_keeps_its_fillets(rng, radius):
         assert kinds(fits) == {"line": 4, "circle": 4}
 
 
-@pytest.mark.parametrize("step", [0.06, 0.006])
-def test_a_thick_plate_has_four_sides_and_four_fillets(rng, step):
-    runs = [sf.detect(CURVES, rng.permutation(plate(rng, 20, 0.1, step))) for _ in range(12)]
-    assert sum(kinds(fits) == {"line": 4, "circle": 4} for fits in runs) >= 11
+@pytest.mark.parametrize(
+    ("radius", "noise", "step"),
+    [(20, 0.1, 0.06), (20, 0.1, 0.006), (10, 0.3, 0.2), (10, 0.3, 0.02)],
+)
+def test_a_thick_plate_has_four_sides_and_four_fillets(rng, radius, noise, step):
+    for _ in range(12):
+        fits = sf.detect(CURVES, rng.permutation(plate(rng, radius, noise, step)))
+        assert kinds(fits) == {"line": 4, "circle": 4}
+        radii = [fit.shape.radius for fit in fits[4:]]
+        assert radii == pytest.approx([radius] * 4, rel=0.2)
 
 
 @pytest.mark.parametrize(("least", "count"), [(0.4, 1), (0.75, 0)])

@@ -79,6 +79,15 @@ def graph_through(sample: Graph, rows: Rows, points: Array) -> Graph:
     )
 
 
+def touching_groups(first: Rows, second: Rows, count: int) -> Rows:
+    """For each of `count` pieces a number, which it shares with all that these pairs lead to."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    pairs = coo_array((np.ones(len(first)), (first, second)), (count, count))
+    return np.asarray(connected_components(pairs, directed=False)[1], np.int64)
+
+
 @inlined
 def _root(parents: Integers, row: int) -> int:
     while parents[row] != row:

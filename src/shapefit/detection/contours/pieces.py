@@ -43,6 +43,7 @@ BREAK_PRICE = 4.0  # the part of each that says where the piece starts
 # An arc that touches two lines has one parameter, its radius, and its ends follow from that. So it
 # is cheaper than the line that would cut the corner as closely.
 FILLET_PRICE = 3.0
+OFF_BAND = 4.5  # the cost of a point that is on no piece: that of one three deviations away
 NOBODY = -1  # the owner of a point that is in no piece
 
 _SURELY_ROUGH = 1.5  # times the white variance, which is only an estimate

@@ -20,6 +20,7 @@ from ...fitters.base import Fitter
 from ...results.fit import Fit
 from ...robust.final_fit import refit_inliers
 from ..models import freedom_of
+from .chains import touching_groups
 from .kinds import NAMES, serves
 from .pieces import Rows
 from .search import detect_curves
@@ -33,16 +34,12 @@ _AS_CLOSE = 1.3  # times the rms of the pieces, which have soaked up some of the
 
 def _strokes(pieces: Sequence[Curve], points: NDArray[Any]) -> Iterator[list[Curve]]:
     """The pieces, in groups that touch."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     samples = [rows[spread_rows(len(rows), _SAMPLE)] for _, rows in pieces]
     owners = np.arange(len(pieces)).repeat([*map(len, samples)])
     places = as_doubles(points[np.concatenate(samples)])
     near = tree_of(places).query(places, min(_TOUCHING, len(places)))[1]
-    pairs = owners.repeat(near.shape[1]), owners[near.ravel()]
-    count, groups = connected_components(coo_array((np.ones(near.size), pairs)), directed=False)
-    for group in range(count):
+    groups = touching_groups(owners.repeat(near.shape[1]), owners[near.ravel()], len(pieces))
+    for group in range(groups.max() + 1):
         yield [pieces[k] for k in np.flatnonzero(groups == group).tolist()]
 
 

@@ -11,8 +11,9 @@ from ...data.neighbours import tree_of
 from ...data.sampling import spread_rows
 from .chains import NEIGHBOURS, graph_through, nearest_graph
 from .chance import drop_patches
-from .growth import Search, pieces_along, retraced
+from .growth import Search, pieces_along
 from .pieces import NOBODY, Rows, named_columns
+from .retracing import retrace
 
 Progress = Callable[[float], object]
 Lots = NDArray[np.float32]  # a random number for each point; the lowest make a sample
@@ -75,7 +76,8 @@ def _search_samples(
         progress(1 - share)
         rows, passes = _thinned(np.flatnonzero(is_free), lots, sparseness, share), passes + 1
         if len(rows) < (FEWEST if share == 1 else _SPARSEST):
-            return retraced(search)
+            retrace(search)
+            return search
         sample, its_normals = points[rows], None if normals is None else normals[rows]
         table, owners = pieces_along(rules, sample, its_normals, nearest_graph(sample))
         if named_columns(table)["count"].any():

@@ -23,6 +23,7 @@ from ..moments import (
 )
 from ..pieces import (
     BREAK_PRICE,
+    OFF_BAND,
     PIECE_SIZE,
     Rules,
     curve_at,
@@ -32,7 +33,6 @@ from ..pieces import (
     start_piece,
 )
 
-_OFF_BAND = 4.5  # the cost of a point that is on no piece: that of one three deviations away
 _FEWEST_IN_FILLET = 6  # points, and as many in each line
 _MOST_IN_CORNER = 2  # pieces that one fillet may replace
 _FILLET_REACH = 16  # points of each line that take part, beside as many as lie between them
@@ -98,13 +98,11 @@ def _present_cost(
 ) -> float:
     """Of the points from low to high, and of the pieces between a and c."""
     variances = piece_at(pieces, a).variance + piece_at(pieces, c).variance
-    cost = (high - low) * _OFF_BAND
+    cost = (high - low) * OFF_BAND
     for k in range(a, c + 1):
         piece, curve = piece_at(pieces, k), curve_at(pieces, k)
         for i in range(larger(piece.first, low), smaller(piece.stop, high)):
-            cost += (
-                rules.weight * squared_distance(curve, point_at(path, i)) / variances - _OFF_BAND
-            )
+            cost += rules.weight * squared_distance(curve, point_at(path, i)) / variances - OFF_BAND
         cost += piece.price if a < k < c else 0.0
     return cost
 
