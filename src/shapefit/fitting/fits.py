@@ -87,7 +87,9 @@ class _Table:
     def add_run(self, run: Run, notes: dict[int, str]) -> None:
         solver, rows, has_sigma = run.solver, run.rows, run.unit_error is not None
         self.numbers[0, rows], self.numbers[1, rows] = run.results[:, COUNT], run.results[:, RMS]
-        self.numbers[2:, rows] = run.results[:, solver.fields].T
+        with np.errstate(all="ignore"):  # a failed fit holds anything
+            fields = run.results[:, solver.fields].T
+            self.numbers[2:, rows] = solver.spec.kind._public_numbers(fields)
         for name, values in run.extras.items():
             self.extras[name][rows] = values
         if has_sigma:
@@ -191,19 +193,10 @@ class Fits(Generic[ShapeType]):
             self._layout,
         )
 
-    def _plain_runs(self) -> tuple[list[Run], list[int]]:
-        """The runs whose results hold the public fields, and the good groups that they leave."""
-        runs = [run for run in self._runs if list(run.solver.spec.places) == list(self._layout)]
-        is_left = self.ok.copy()
-        for run in runs:
-            is_left[run.rows] = False
-        is_left[list(self._singles)] = self.ok[list(self._singles)]
-        return runs, is_left.nonzero()[0].tolist()
-
     def _evaluated(self) -> list[Fit[Any] | None]:
         """Every fit or None, for a reader of all their errors: a run's are found at once."""
         fits: dict[int, Fit[Any]] = {}
-        for run in self._plain_runs()[0]:
+        for run in self._runs:
             if run.solver.is_geometric:
                 fits.update(run.evaluated())
         return [
@@ -226,13 +219,14 @@ class Fits(Generic[ShapeType]):
         names = [
             column for field, form in self._layout.items() for column in column_names(field, *form)
         ]
-        table, (runs, left) = _Table(len(self), len(names), stderr), self._plain_runs()
-        for run, notes in zip(runs, _weaknesses_of_runs(runs), strict=True):
+        table = _Table(len(self), len(names), stderr)
+        for run, notes in zip(self._runs, _weaknesses_of_runs(self._runs), strict=True):
             table.add_run(run, notes)
         failed = np.flatnonzero(~self.ok)
         table.clear(np.array([*failed, *self._singles], np.intp))
-        for index in left:
-            table.add_fit(index, self[index], self._layout)
+        for index, single in self._singles.items():
+            if isinstance(single, Fit):
+                table.add_fit(index, single, self._layout)
         for index in failed.tolist():
             table.status[index] = str(self._outcome(index))
         values = {}
