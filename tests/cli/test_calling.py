@@ -52,6 +52,18 @@ def test_start_up_imports_only_what_it_needs(table, ring):
         ("fit circle points.csv --limit radius=:", 2, "radius=4:6"),
         ("fit circle points.csv --limit radius=6:4", 2, "low end"),
         ("fit plane points.csv --limit normal=0,0,1:10", 2, "10deg"),
+        ("fit plane points.csv --limit normal=0,0,1:1", 2, "1deg or 1rad"),
+        ("fit plane points.csv --tolerance normal=0,0,1:0.5", 2, "needs its unit"),
+        ("fit circle points.csv --tolerance center=5,5:0,9", 2, "low end"),
+        ("fit circle points.csv --tolerance diameter=7,05:7,15", 2, "decimals with a point"),
+        ("fit circle points.csv --fix radius=3,5", 2, "decimals with a point"),
+        ("fit circle points.csv --fix center=1", 2, "needs 2 numbers, not 1"),
+        ("fit circle points.csv --threshold 0,1", 2, "decimal point"),
+        ("fit circle points.csv --sigma 0,0", 2, "no coordinate an error"),
+        ("fit circle points.csv --ransack", 2, "shapefit fit --help"),
+        ("fit cylinder absent.csv --method taubin", 2, "choose from geometric, minimum-zone"),
+        ("fit sphere absent.stl --samples 99999999999", 1, "at most 50,000,000"),
+        ("fit circle points.csv --residuals .", 2, "is a folder"),
         ("fit circle points.csv --min-inliers 0", 2, "positive"),
         ("fit circle points.csv --sigma 0,02", 2, "decimal point"),
         ("fit circle points.csv --sigma 0", 2, "positive"),
@@ -104,6 +116,33 @@ def test_a_reader_that_stops_early_causes_no_complaint(table, ring):
     done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
     os.close(writing)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_named_and_notes_do_not_cost_the_result(table, ring):
+    command = [*COMMAND, "fit", "circle", table(ring), "--format", "json"]
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=full, check=True)
+        assert json.loads(done.stdout)["n_points"] == 100
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, check=False)
+    assert done.returncode == 1
+    assert done.stderr.endswith(b"cannot write to standard output: No space left on device\n")
+
+
+def test_a_report_that_is_cut_short_is_no_success(table, ring, tmp_path):
+    """Unbuffered, Python takes a write that the system did in part for a whole one."""
+    resource = pytest.importorskip("resource")
+    command = [*COMMAND, "fit", "circle", table(ring), "--format", "json"]
+    subprocess.run(command, capture_output=True, check=True)  # so that the cache is written
+    with (tmp_path / "out.json").open("w") as out:
+        done = subprocess.run(
+            command,
+            stdout=out,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"PYTHONUNBUFFERED": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        )
+    assert (done.returncode, b"cannot write to standard output" in done.stderr) == (1, True)
 
 
 def test_closed_streams_and_a_legacy_code_page(table, ring):

@@ -137,3 +137,36 @@ def test_a_report_with_few_degrees_of_freedom_says_so(shapefit, table, ring):
     assert "4 degrees of freedom" in shapefit("fit circle points.csv --format csv").err
     table(ring[::13])
     assert "freedom" not in shapefit("fit circle points.csv").out
+
+
+@pytest.mark.parametrize("limits", ["-1deg:1deg", "-1:1deg", "179deg:181deg", "0+-1deg"])
+def test_an_axis_is_judged_across_the_jump_of_its_angle(shapefit, table, limits):
+    turns = np.arange(20) * np.pi / 10
+    for degrees, status in ((-0.5, 0), (0.5, 0), (-2, 3), (2, 3)):
+        oval = (3 * np.cos(turns) + 1j * np.sin(turns)) * np.exp(1j * np.radians(degrees))
+        table(np.c_[oval.real, oval.imag])
+        assert shapefit(f"fit ellipse points.csv --tolerance angle={limits}").status == status
+
+
+@pytest.mark.parametrize("sign", ["±", "+-", "+/-"])
+def test_a_range_may_be_a_value_and_its_margin(shapefit, table, ring, sign):
+    table(ring)
+    flags = f"--tolerance diameter=10.1{sign}0.05 --tolerance center=3,-2{sign}0.1 --format json"
+    verdicts = json.loads(shapefit(f"fit circle points.csv {flags}").out)["tolerances"]
+    assert [(v["low"], v["high"], v["verdict"]) for v in verdicts] == [
+        (10.05, 10.15, "fail"),
+        (2.9, 3.1, "pass"),
+        (-2.1, -1.9, "pass"),
+    ]
+
+
+def test_a_slope_may_have_a_tolerance(shapefit, table):
+    table([(0, 1), (1, 3), (2, 5)])
+    assert shapefit("fit line points.csv --tolerance slope=1.9:2.1").status == 0
+    assert shapefit("fit line points.csv --tolerance intercept=:0.9").status == 3
+
+
+def test_a_note_that_groups_share_is_said_once(shapefit, table, ring):
+    table([[*point, name] for name in ("a: 1", "b") for point in ring[::25]], "x,y,part")
+    (note,) = shapefit("fit circle points.csv --by part").err.splitlines()
+    assert note.startswith("a: 1, b: The fit has only 1 degree of freedom")

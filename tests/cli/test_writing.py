@@ -58,6 +58,14 @@ def test_an_output_may_not_replace_the_file_that_takes_the_report(shapefit, tabl
     assert "where the report goes" in err
 
 
+def test_an_output_that_fails_stops_no_other(shapefit, table, ring):
+    table(ring)
+    status, out, err = shapefit(f"fit circle points.csv --residuals {'a' * 300}.csv --export a.obj")
+    assert (status, "radius" in out, "cannot write aaa" in err) == (1, True, True)
+    assert os.path.getsize("a.obj") > 0
+
+
 def test_text_stays_text():
+    assert csv_text([["a;=1+1", "＝1", "a;b"]]) == "a;'=1+1,'＝1,a;b\n"
     assert csv_text([["=1+1", "@a", "-a", "-5", -5, "a,b"]]) == "'=1+1,'@a,'-a,-5,-5,\"a,b\"\n"
     assert printable("é\x1b[2J\n") == "é\\x1b[2J\\n"

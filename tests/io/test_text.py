@@ -284,3 +284,16 @@ def test_a_name_that_starts_like_a_comment_is_not_lost_silently(save, before):
 def test_names_that_all_start_like_comments_are_named_as_the_cause(save, refusal):
     message = refusal(save("hole,x,y\n#1,1.5,2\n#2,4,5.5\n"))
     assert "in comments, as in line 2; if the mark is part of a name" in message
+
+
+def test_files_that_were_joined_may_each_have_a_byte_order_mark(save):
+    part = ("x,y,z\n" + each_row("{}")).encode("utf-8-sig")
+    assert sf.read_points(save(part * 2)).tolist() == POINTS * 2
+
+
+def test_a_few_points_are_found_below_many_remarks(save):
+    remarks = "".join(f"Step {i}, as planned; done\n" for i in range(900))
+    assert (
+        sf.read_points(save(remarks + "x;y;z\n" + each_row("{}").replace(",", ";"))).tolist()
+        == POINTS
+    )

@@ -6,11 +6,12 @@ import importlib
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from ..errors import FitError
 from ..jit import second_core
-from .arguments import OutOfTolerance, UsageError, build_parser
+from .arguments import OutOfTolerance, UsageError, parse
 from .terminal import tell
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # about as many as loading Numba makes
@@ -27,17 +28,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         second_core.allow()
     _replace_closed_streams()
     try:
-        args = build_parser().parse_args(argv)
+        args = parse(argv)
         _encode_output(for_programs=getattr(args, "format", "text") != "text")
-        importlib.import_module(f".{args.command}", __name__).run(args)
-        sys.stdout.flush()
+        with warnings.catch_warnings():  # a library's warning is a note, without its source line
+            warnings.showwarning = lambda message, *_, **__: tell(message)
+            importlib.import_module(f".{args.command}", __name__).run(args)
     except OutOfTolerance as error:
         tell(f"shapefit: {error}")
         return 3
     except UsageError as error:
         tell(f"shapefit: {error}")
         return 2
-    except (FitError, ImportError) as error:
+    except BrokenPipeError:  # the reader has seen enough
+        return 1
+    except (FitError, ImportError, OSError) as error:
         tell(f"shapefit: {error}")
         return 1
     except MemoryError:
@@ -45,12 +49,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    except OSError as error:
-        # Python flushes standard output again on exit, and would complain a second time.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            tell(f"shapefit: {error}")
-        return 1
     return 0
 
 

@@ -4,6 +4,7 @@ import argparse
 import math
 import re
 import textwrap
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..catalog import shape_names
@@ -14,7 +15,7 @@ _EXAMPLES = {
   shapefit fit cylinder scan.laz --ransac --plot pipe.png
   shapefit fit circle holes.xlsx --by hole --format csv
   shapefit fit sphere ball.xyz --fix radius=12.7 --residuals errors.csv
-  shapefit fit cylinder bore.csv --tolerance form=:0.005 --form-plot form.png
+  shapefit fit cylinder bore.csv --tolerance form=0.005 --form-plot form.png
   cat profile.txt | shapefit fit line - --columns 2,3 --format json
 """,
     "detect": """\
@@ -30,6 +31,7 @@ _EXAMPLES = {
   shapefit explore edge.csv
 """,
 }
+_HELP_WIDTH = 78  # as argparse wraps on a terminal of 80 columns
 _ZONE_METHODS = ("minimum-zone", "inscribed", "circumscribed")
 USUAL_SHAPES = {2: "line,circle,ellipse", 3: "plane,sphere,cylinder,cone,torus"}  # for `detect`
 _LABELS_HELP = "write each point with its shape's number, to a .csv or .ply"
@@ -63,10 +65,18 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def build_parser() -> argparse.ArgumentParser:
-    shapes = textwrap.fill(
-        ", ".join(shape_names()), 78, initial_indent="  ", subsequent_indent="  "
-    )
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    args, unknown = _build_parser().parse_known_args(argv)
+    if unknown:
+        raise UsageError(
+            f"unrecognized arguments: {' '.join(unknown)} (see 'shapefit {args.command} --help')"
+        )
+    return args
+
+
+def _build_parser() -> argparse.ArgumentParser:
+    names = ", ".join(shape_names())
+    shapes = textwrap.fill(names, _HELP_WIDTH, initial_indent="  ", subsequent_indent="  ")
     firsts = "".join(examples.splitlines(keepends=True)[0] for examples in _EXAMPLES.values())
     parser = _Parser(
         prog="shapefit",
@@ -152,7 +162,7 @@ def _add_inspection(command: argparse.ArgumentParser) -> None:
         metavar="NAME=LOW:HIGH",
         action="append",
         default=[],
-        help="pass or fail, as diameter=11.98:12.02, form=:0.005, normal=0,0,1:0.1deg or"
+        help="pass or fail, as diameter=11.98:12.02 or 12+-0.02, form=0.005, normal=0,0,1:0.1deg or"
         " position=10,5:0.2; may be repeated",
     )
     add("--form-plot", metavar="OUT.png", help="draw the deviations from the shape, magnified")
@@ -236,7 +246,8 @@ def _distance(text: str) -> float:
             return float(text)
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+    advice = "; write it with a decimal point" * ("," in text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number{advice}")
 
 
 def _count(text: str) -> int:
@@ -258,4 +269,6 @@ def _errors(text: str) -> list[float | str]:
             continue
         # One coordinate among several may be exact, as in ordinary regression.
         items.append(0.0 if error == 0 and "," in text else _distance(part))
+    if not any(items):
+        raise argparse.ArgumentTypeError(f"{text!r} gives no coordinate an error")
     return items

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,12 @@ from ..data.whole_file import whole_file
 from ..errors import FitError
 from ..io.loading import Loaded
 from ..io.table import counted
-from ..solvers.fields import Kind
 from .arguments import USUAL_SHAPES, UsageError
-from .extents import write_export
 from .inputs import model_named, read
-from .outputs import check_outputs, point_batches, suffix, write_plot
+from .outputs import check_outputs, deliver, point_batches, suffix, write_export, write_plot
 from .report import print_many
 from .results import Result
-from .settings import ranges
+from .settings import NUMBER, ranges, slots_of
 from .terminal import progress_bar
 from .writing import write_csv, write_ply
 
@@ -31,17 +30,17 @@ def run(args: Namespace) -> None:
     dimensions = {model.dimension for model in models} - {None}
     if len(dimensions) > 1:
         raise UsageError(f"--shapes {args.shapes} mixes 2D and 3D shapes")
-    check_outputs(args.file, labels=args.labels, plot=args.plot, export=args.export)
+    check_outputs(args)
 
     loaded = read(args, next(iter(dimensions), None), mesh_samples=_MESH_SAMPLES)
     if len(loaded.columns) not in USUAL_SHAPES:
         raise FitError(f"detection needs 2 or 3 coordinates, not {len(loaded.columns)}")
     models = models or models_named(USUAL_SHAPES[len(loaded.columns)])
-    kinds = {name: kind for model in models for name, kind in model.field_kinds.items()}
+    slots = {name: slot for model in models for name, slot in slots_of(model).items()}
     options = {
         "threshold": args.threshold,
         "min_inliers": args.min_inliers,
-        "limits": ranges("--limit", args.limit, kinds | {"coverage": Kind.NUMBERS}),
+        "limits": ranges("--limit", args.limit, slots | {"coverage": NUMBER}),
     }
     with progress_bar("Detecting") as advance:
         fits = sf.detect(models, loaded.as_stored(), **options, progress=advance)
@@ -49,24 +48,21 @@ def run(args: Namespace) -> None:
 
 
 def present(args: Namespace, fits: Sequence[Any], loaded: Loaded, noun: str) -> None:
-    """Write the files that were asked for, and print the fits even if that fails."""
+    """Write the files that were asked for, and print the fits."""
     results = [Result(loaded, fit, number) for number, fit in enumerate(fits, 1)]
-    try:
-        if args.labels:
-            _write_labels(args.labels, results, loaded)
-        if args.export:
-            write_export(args.export, results)
-        if args.plot:
-            write_plot(args.plot, fits, loaded)
-    finally:
-        print_many(results, loaded, counted(len(fits), noun), args.format)
+    writers = [
+        (args.labels, partial(_write_labels, results, loaded)),
+        (args.export, partial(write_export, results)),
+        (args.plot, partial(write_plot, fits, loaded)),
+    ]
+    deliver(writers, partial(print_many, results, loaded, counted(len(fits), noun), args.format))
 
 
 def models_named(names: str) -> list[Any]:
     return list(dict.fromkeys(map(model_named, names.split(","))))
 
 
-def _write_labels(path: str, results: Sequence[Result], loaded: Loaded) -> None:
+def _write_labels(results: Sequence[Result], loaded: Loaded, path: str) -> None:
     numbers = np.zeros(len(loaded.points), np.int32)
     for number, result in enumerate(results, 1):
         numbers[result.part_rows] = number

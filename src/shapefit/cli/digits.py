@@ -27,7 +27,8 @@ def with_error(value: float, error: float | None, scale: float) -> tuple[str, st
         layout = f"z.{-place}f"
         return format(value, layout), format(error, layout)
     value = round(value, -place)
-    return f"{value:.{max(0, _exponent(value) - place)}e}" if value else "0", f"{error:.1e}"
+    digits = max(1, _exponent(value) - place + 1)
+    return f"{value:#.{digits}g}" if value else "0", f"{error:.1e}"
 
 
 def plain(value: float) -> str:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -12,29 +13,37 @@ import shapefit as sf
 
 from ..data.whole_file import whole_file
 from ..errors import FitError
+from ..fitting.methods import fitter_with
 from ..io.loading import Loaded
 from ..io.table import counted
-from .extents import write_export
+from .arguments import UsageError
 from .inputs import model_named, read, sigma_of
 from .inspection import Inspection
-from .outputs import check_outputs, point_batches, write_form_plot, write_plot
+from .outputs import (
+    check_outputs,
+    deliver,
+    point_batches,
+    write_export,
+    write_form_plot,
+    write_plot,
+)
 from .report import print_many, print_one
 from .results import Result
-from .settings import fixed_fields, ranges
+from .settings import fixed_fields, ranges, slots_of
 from .terminal import tell
 from .writing import inert, write_csv
 
 
 def run(args: Namespace) -> None:
     model = model_named(args.shape)
+    _check_method(model, args.method)
     options = _search_options(args, model)
     robust = args.ransac or bool(options)
     inspection = Inspection(args, model, robust)
     options["fixed"] = inspection.for_points("--fix", fixed_fields(model, args.fix)) or None
     if "limits" in options:
         options["limits"] = inspection.for_points("--limit", options["limits"])
-    outputs = {"residuals": args.residuals, "export": args.export, "plot": args.plot}
-    check_outputs(args.file, **outputs, **{"form-plot": args.form_plot})
+    check_outputs(args)
 
     loaded = read(args, model.dimension, timed=model.timed)
     options |= {"method": args.method, "weights": loaded.weights}
@@ -51,28 +60,33 @@ def run(args: Namespace) -> None:
         found.labels = np.array(loaded.labels, object)
         results = _group_results(found, loaded, loaded.groups, robust)
     results = inspection.inspect(results, options["fixed"])
-    fits = [result.fit for result in results if result.fit is not None]
+    fitted = [result for result in results if result.fit is not None]
 
-    try:
-        if args.residuals and fits:
-            _write_residuals(args.residuals, results, loaded, robust)
-        if args.export and fits:
-            write_export(args.export, results)
-        if args.plot and fits:
-            write_plot(args.plot, found, loaded)
-        if args.form_plot and fits:
-            write_form_plot(args.form_plot, results)
-    finally:
-        # A file that cannot be written does not cost the user the result.
-        if loaded.groups is None:
-            print_one(results[0], args.format)
-        else:
-            print_many(results, loaded, counted(len(fits), f"{model.name} fit"), args.format)
-    if not fits:
+    writers = [
+        (args.residuals, partial(_write_residuals, fitted, loaded, robust)),
+        (args.export, partial(write_export, fitted)),
+        (args.plot, partial(write_plot, found, loaded)),
+        (args.form_plot, partial(write_form_plot, fitted)),
+    ]
+    if loaded.groups is None:
+        report = partial(print_one, results[0], args.format)
+    else:
+        subject = counted(len(fitted), f"{model.name} fit")
+        report = partial(print_many, results, loaded, subject, args.format)
+    deliver(writers if fitted else [], report)
+    if not fitted:
         raise FitError("no group could be fitted")
-    if len(fits) < len(results):
-        tell(f"{len(results) - len(fits):,} of {len(results):,} groups could not be fitted.")
+    if len(fitted) < len(results):
+        tell(f"{len(results) - len(fitted):,} of {len(results):,} groups could not be fitted.")
     inspection.conclude(results)
+
+
+def _check_method(model: Any, method: str | None) -> None:
+    try:
+        if method is not None:
+            fitter_with(model, model.dimension or len("xyz"), method, None)
+    except FitError as error:
+        raise UsageError(f"--method: {error}") from None
 
 
 def _search_options(args: Namespace, model: Any) -> dict[str, Any]:
@@ -80,7 +94,7 @@ def _search_options(args: Namespace, model: Any) -> dict[str, Any]:
     options = {
         "threshold": args.threshold,
         "min_inliers": args.min_inliers,
-        "limits": ranges("--limit", args.limit, model.field_kinds),
+        "limits": ranges("--limit", args.limit, slots_of(model)),
     }
     return {name: value for name, value in options.items() if value}
 
@@ -94,13 +108,12 @@ def _group_results(
     return [Result(loaded, *outcome, robust) for outcome in outcomes]
 
 
-def _write_residuals(path: str, results: Sequence[Result], loaded: Loaded, robust: bool) -> None:
+def _write_residuals(results: Sequence[Result], loaded: Loaded, robust: bool, path: str) -> None:
     residuals = np.full(len(loaded.points), np.nan)
     inliers = np.zeros(len(loaded.points), np.uint8)
     for result in results:
-        if result.fit is not None:
-            for rows, distances, used in result.distances():
-                residuals[rows], inliers[rows] = distances, True if used is None else used
+        for rows, distances, used in result.distances():
+            residuals[rows], inliers[rows] = distances, True if used is None else used
     labels = np.array([inert(str(label)) for label in loaded.labels], object)
 
     def columns(rows: slice) -> dict[str, NDArray[Any]]:

@@ -1,7 +1,6 @@
 """What `shapefit fit` does for an inspector, after the fit: the probe and the tolerances."""
 
 import dataclasses
-import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +12,7 @@ from ..fitters.zone_methods import ZONE_METHODS
 from .arguments import OutOfTolerance, UsageError
 from .probe import for_tip_centers, offset_of, surface_fit
 from .results import Result
-from .settings import field_named
+from .settings import field_named, slots_of
 from .terminal import tell
 from .tolerances import FORM, parse_tolerances, verdicts_on
 
@@ -26,8 +25,8 @@ class Inspection:
         self.tolerances = parse_tolerances(model, args.tolerance)
         self._model = model
         names = (name.strip() for given in args.shared for name in given.split(","))
-        kinds = model.field_kinds
-        self.shared = [n if n == "axis" else field_named("--shared", n, kinds)[0] for n in names]
+        slots = slots_of(model)
+        self.shared = [n if n == "axis" else field_named("--shared", n, slots)[0] for n in names]
         if args.shared and not args.by:
             raise UsageError("--shared needs --by, which tells the groups apart")
         if args.method in ZONE_METHODS and is_robust:
@@ -82,7 +81,6 @@ class Inspection:
     def conclude(self, results: Sequence[Result]) -> None:
         """Raise if any result fails. A group without a fit does."""
         if self.tolerances and (failed := sum(not result.passes for result in results)):
-            sys.stdout.flush()  # so that a failure to write is not taken for this
             is_alone = results[0].loaded.groups is None
             which = "the result is" if is_alone else f"{failed:,} of {len(results):,} groups are"
             raise OutOfTolerance(f"{which} out of tolerance")

@@ -12,19 +12,19 @@ from .writing import csv_text
 
 
 def json_record(result: Result) -> str:
-    return json.dumps(_entry(result), indent=2, allow_nan=False) + "\n"
+    return json.dumps(_entry(result), indent=2, allow_nan=False)
 
 
 def json_records(results: Sequence[Result]) -> str:
     """A list with a result on each line: indenting takes longer than the fits."""
     encode = json.JSONEncoder(allow_nan=False, default=str).encode
-    return "[" + ",".join(f"\n  {encode(_entry(result))}" for result in results) + "\n]\n"
+    return "[" + ",".join(f"\n  {encode(_entry(result))}" for result in results) + "\n]"
 
 
 def csv_records(results: Sequence[Result]) -> str:
     rows = [_row(result) for result in results]
     names = list(dict.fromkeys(chain.from_iterable(rows))) or ["label", "shape"]
-    return csv_text([names, *(map(row.get, names) for row in rows)])
+    return csv_text([names, *(map(row.get, names) for row in rows)]).removesuffix("\n")
 
 
 def _entry(result: Result) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Print results: as a report for people, or through `records` for programs."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
 
@@ -14,7 +15,7 @@ from .digits import with_error
 from .quantities import Quantity
 from .records import csv_records, json_record, json_records
 from .results import Result
-from .terminal import tell
+from .terminal import show, tell
 from .tolerances import word
 
 _MOST_NOTES = 10  # more would push the results off the screen
@@ -28,51 +29,39 @@ _STUDENT_95 = {1: 12.7, 2: 4.3, 3: 3.2, 4: 2.8}
 def print_one(result: Result, form: str) -> None:
     heading = _heading(result.fit.shape.name, result.loaded)
     if form == "text":
-        print(heading, _aligned(_details(result)), sep="\n")
+        show(_aligned(heading, _details(result)))
     else:
         tell(heading)
-        print(json_record(result) if form == "json" else csv_records([result]), end="")
+        show(json_record(result) if form == "json" else csv_records([result]))
     tell(*_notes(result, with_freedom=form != "text"))
 
 
 def print_many(results: Sequence[Result], loaded: Loaded, subject: str, form: str) -> None:
     """Print one row for each result. Those of groups share their columns."""
     heading = _heading(subject, loaded)
-    if form == "text" and loaded.groups is None:
-        print(heading, *[_aligned([*map(_one_line, results)])] * bool(results), sep="\n")
-    elif form == "text":
-        print(heading, _aligned(_summary(results)), sep="\n")
+    if form == "text":
+        rows = [*map(_one_line, results)] if loaded.groups is None else _summary(results)
+        show(_aligned(heading, rows))
     else:
         tell(heading)
-        print(json_records(results) if form == "json" else csv_records(results), end="")
-    notes = [
-        f"{result.label}: {note}"
-        for result in results
-        if result.fit is not None
-        for note in _notes(result, with_freedom=True)
-    ]
-    notes = _without_repeats(notes) if loaded.groups is None else notes
-    tell(*notes[:_MOST_NOTES])
-    if len(notes) > _MOST_NOTES:
-        tell(f"… and {counted(len(notes) - _MOST_NOTES, 'more note')}.")
-
-
-def _without_repeats(notes: list[str]) -> list[str]:
-    """Numbered notes, each said once: on a real scan most shapes have the same one."""
-    numbers: dict[str, list[str]] = {}
-    for number, _, note in (line.partition(": ") for line in notes):
-        numbers.setdefault(note, []).append(number)
-    return [f"{_first_few(own)}: {note}" for note, own in numbers.items()]
+        show(json_records(results) if form == "json" else csv_records(results))
+    labels = defaultdict(list)  # by note, which is said once: real parts mostly share theirs
+    for result in results:
+        for note in () if result.fit is None else _notes(result, with_freedom=True):
+            labels[note].append(str(result.label))
+    tell(*(f"{_first_few(own)}: {note}" for note, own in islice(labels.items(), _MOST_NOTES)))
+    if len(labels) > _MOST_NOTES:
+        tell(f"… and {counted(len(labels) - _MOST_NOTES, 'more note')}.")
 
 
 def _first_few(names: list[str]) -> str:
     shown, more = ", ".join(names[:_MOST_NOTES]), len(names) - _MOST_NOTES
-    return f"{shown} and {more} more" if more > 0 else shown
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def _heading(subject: str, loaded: Loaded) -> str:
     columns = ", ".join(loaded.columns)
-    return printable(f"{subject} from {counted(len(loaded.points), 'point')} ({columns})")
+    return f"{subject} from {counted(len(loaded.points), 'point')} ({columns})"
 
 
 def _notes(result: Result, with_freedom: bool) -> Iterator[str]:
@@ -190,9 +179,10 @@ def _summary_cells(result: Result) -> dict[str, str]:
     return cells
 
 
-def _aligned(lines: Sequence[Sequence[str]]) -> str:
-    """Columns of text. The last cell of a line may be as long as it likes."""
-    lines = [[*map(printable, line)] for line in lines]
+def _aligned(heading: str, lines: Sequence[Sequence[str]]) -> str:
+    """Columns of text under a heading. The last cell of a line may be as long as it likes."""
+    lines = [line if "".join(line).isprintable() else [*map(printable, line)] for line in lines]
     columns = zip_longest(*(line[:-1] for line in lines), fillvalue="")
     widths = [*(min(max(map(len, column)), _WIDEST_COLUMN) for column in columns), 0]
-    return "\n".join("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    rows = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n  ".join([printable(heading), *rows])

@@ -39,6 +39,15 @@ class Result:
         return self.tip_fit or self.fit
 
     @property
+    def name(self) -> str:
+        """As the report heads it."""
+        if self.loaded.groups is not None:
+            return str(self.label)
+        return str(
+            self.fit.shape.name if self.label is None else f"{self.label} {self.fit.shape.name}"
+        )
+
+    @property
     def passes(self) -> bool:
         return self.fit is not None and all(verdict.passes for verdict in self.verdicts)
 

@@ -1,9 +1,13 @@
 """The values of the flags that name a field: NAME=VALUE and NAME=LOW:HIGH."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
+from ..io.table import counted
 from ..solvers.fields import Kind
 from .arguments import UsageError
 
@@ -11,83 +15,128 @@ Value: TypeAlias = float | list[float]
 Range: TypeAlias = tuple[Value | None, Value | None]
 
 _VALUE_FORMS = "radius=11.5, direction=0,0,1 or angle=30deg"
-_RANGE_FORMS = "radius=4:6, radius=4: or, for an axis and the largest angle, normal=0,0,1:10deg"
+_RANGE_FORMS = (
+    "radius=4:6, radius=5+-1, radius=4: or, for an axis and the largest angle, normal=0,0,1:10deg"
+)
+_PLUS_OR_MINUS = re.compile(r"±|\+/?-")
+_ANGLE_UNIT = re.compile(r"(deg|°|rad)$")
+_EXACT_DIGITS = 15  # a decimal of no more survives float64
+
+
+class Slot(NamedTuple):
+    """What a name takes. Its `size` is None if the points' dimension decides it."""
+
+    kind: Kind
+    size: int | None
+
+
+NUMBER, _ANGLE = Slot(Kind.NUMBERS, 1), Slot(Kind.ANGLE, 1)
+
+
+def slots_of(model: Any) -> dict[str, Slot]:
+    def size(field: Any) -> int | None:
+        return field.size(model.dimension or 1) if model.dimension or not field.rank else None
+
+    return {
+        name: Slot(kind, size(model._fields[name]) if name in model._fields else None)
+        for name, kind in model.field_kinds.items()
+    }
 
 
 def fixed_fields(model: Any, settings: Sequence[str]) -> dict[str, Value]:
     """The values of `--fix NAME=VALUE`, by field."""
-    fixed = {}
-    for name, text, factor in _settings("--fix", settings, model.field_kinds):
-        try:
-            fixed[name] = _value("--fix", text, model.field_kinds[name], factor)
-        except ValueError:
-            raise UsageError(f"--fix: cannot read {text!r}; write it as {_VALUE_FORMS}") from None
-    return fixed
+    return _parsed("--fix", settings, slots_of(model), _value, _VALUE_FORMS)
 
 
-def ranges(flag: str, settings: Sequence[str], kinds: Mapping[str, Kind]) -> dict[str, Range]:
+def ranges(flag: str, settings: Sequence[str], slots: Mapping[str, Slot]) -> dict[str, Range]:
     """The ends of each `NAME=LOW:HIGH`, by field, or None for an end that is left empty."""
+    return _parsed(flag, settings, slots, _range, _RANGE_FORMS)
+
+
+def field_named(flag: str, name: str, slots: Mapping[str, Slot]) -> tuple[str, float]:
+    """The field that the user means, and the factor from their value to its own."""
+    name = name.strip().replace("-", "_")
+    if name in slots:
+        return name, 1.0
+    if (radius := name.replace("diameter", "radius")) in slots:
+        return radius, 0.5
+    raise UsageError(f"{flag}: there is no field {name!r}; the fields are {', '.join(slots)}")
+
+
+def _parsed(
+    flag: str,
+    settings: Sequence[str],
+    slots: Mapping[str, Slot],
+    parse: Callable[[str, Slot, float], Any],
+    forms: str,
+) -> dict[str, Any]:
     found = {}
-    for name, text, factor in _settings(flag, settings, kinds):
+    for setting in settings:
+        given, _, text = setting.partition("=")
+        name, factor = field_named(flag, given, slots)
+        if name in found:
+            raise UsageError(f"{flag}: {name} is given twice")
         try:
-            found[name] = _range(flag, text, kinds[name], factor)
+            found[name] = parse(text.strip(), slots[name], factor)
+        except UsageError as error:
+            raise UsageError(f"{flag} {setting}: {error}") from None
         except ValueError:
-            raise UsageError(f"{flag}: cannot read {text!r}; write it as {_RANGE_FORMS}") from None
+            raise UsageError(f"{flag}: cannot read {setting!r}; write it as {forms}") from None
     return found
 
 
-def field_named(flag: str, name: str, kinds: Mapping[str, Kind]) -> tuple[str, float]:
-    """The field that the user means, and the factor from their value to its own."""
-    name = name.strip().replace("-", "_")
-    if name in kinds:
-        return name, 1.0
-    if (radius := name.replace("diameter", "radius")) in kinds:
-        return radius, 0.5
-    raise UsageError(f"{flag}: there is no field {name!r}; the fields are {', '.join(kinds)}")
-
-
-def _settings(
-    flag: str, settings: Sequence[str], kinds: Mapping[str, Kind]
-) -> Iterator[tuple[str, str, float]]:
-    """Each setting's field, the text of its value, and the factor of `field_named`."""
-    seen = set()
-    for setting in settings:
-        given, _, text = setting.partition("=")
-        name, factor = field_named(flag, given, kinds)
-        if name in seen:
-            raise UsageError(f"{flag}: {name} is given twice")
-        seen.add(name)
-        yield name, text.strip(), factor
-
-
-def _range(flag: str, text: str, kind: Kind, factor: float) -> Range:
-    first, second = (end.strip() for end in text.split(":"))
-    if kind == Kind.DIRECTION:
-        return _value(flag, first, kind), _value(flag, second, Kind.ANGLE)
-    low, high = (_value(flag, end, kind, factor) if end else None for end in (first, second))
-    if low is None and high is None:
+def _range(text: str, slot: Slot, factor: float) -> Range:
+    """Of a direction, an axis and the largest angle from it."""
+    has_margin = slot.kind != Kind.DIRECTION and _PLUS_OR_MINUS.search(text)
+    first, second = map(str.strip, _PLUS_OR_MINUS.split(text) if has_margin else text.split(":"))
+    if slot.kind == Kind.DIRECTION:
+        return _value(first, slot), _value(_with_unit(second, second), _ANGLE)
+    if slot.kind == Kind.ANGLE:
+        first, second = (end and _with_unit(end, second or first) for end in (first, second))
+    low, high = (_end(end, slot, factor) for end in (first, second))
+    if has_margin and low is not None and high is not None:
+        low, high = _without_residue(np.subtract(low, high)), _without_residue(np.add(low, high))
+    elif has_margin or (low is None and high is None):
         raise ValueError(text)
-    if isinstance(low, float) and isinstance(high, float) and low > high:
-        raise UsageError(f"{flag}: in {text!r}, the low end must come first")
+    if low is not None and type(low) is type(high) and np.greater(low, high or 0).any():
+        raise UsageError("the low end must come first")
     return low, high
 
 
-def _value(flag: str, text: str, kind: Kind, factor: float = 1.0) -> Value:
-    if kind == Kind.ANGLE:
-        values = [_angle(flag, text)]
-    else:
-        values = [factor * float(part) for part in text.strip("()[] ").split(",")]
+def _end(text: str, slot: Slot, factor: float) -> Value | None:
+    """One number may stand for each of a field's."""
+    return _value(text, slot if "," in text else slot._replace(size=1), factor) if text else None
+
+
+def _with_unit(angle: str, last: str) -> str:
+    """A limit that was meant in degrees and taken in radians would let anything pass."""
+    unit = _ANGLE_UNIT.search(angle) or _ANGLE_UNIT.search(last)
+    if unit is None:
+        raise UsageError(f"an angle needs its unit; write {float(angle):g}deg or {angle}rad")
+    return angle.removesuffix(unit[0]) + unit[0]
+
+
+def _without_residue(numbers: Any) -> Value:
+    """So that 7.1 - 0.05 is the 7.05 that the user would have typed."""
+    values = [float(f"{number:.{_EXACT_DIGITS}g}") for number in np.ravel(numbers)]
+    return values if len(values) > 1 else values[0]
+
+
+def _value(text: str, slot: Slot, factor: float = 1.0) -> Value:
+    parts = text.strip("()[] ").split(",")
+    if slot.size is not None and len(parts) != slot.size:
+        advice = "; write decimals with a point" * (len(parts) > slot.size)
+        raise UsageError(f"it needs {counted(slot.size, 'number')}, not {len(parts)}{advice}")
+    values = [_angle(text)] if slot.kind == Kind.ANGLE else [factor * float(p) for p in parts]
     if not all(map(math.isfinite, values)):
         raise ValueError(text)
     return values if len(values) > 1 else values[0]
 
 
-def _angle(flag: str, text: str) -> float:
-    for unit in ("deg", "°"):
-        if text.endswith(unit):
-            return math.radians(float(text.removesuffix(unit)))
-    if not text.endswith("rad") and abs(float(text)) > math.pi:
-        raise UsageError(
-            f"{flag}: an angle is in radians unless marked; write {text}deg or {text}rad"
-        )
-    return float(text.removesuffix("rad"))
+def _angle(text: str) -> float:
+    number = float(_ANGLE_UNIT.sub("", text))
+    if text.endswith(("deg", "°")):
+        return math.radians(number)
+    if not text.endswith("rad") and abs(number) > math.pi:
+        raise UsageError(f"an angle is in radians unless marked; write {text}deg or {text}rad")
+    return number

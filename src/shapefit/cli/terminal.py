@@ -1,19 +1,42 @@
-"""Messages and progress bars, on standard error."""
+"""Results on standard output; messages and progress bars on standard error."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TextIO
 
 from ..data.text import printable
+from ..errors import FitError
 
 # Work that ends sooner than this, in seconds, shows no bar.
 PATIENCE = 0.5
 
 
-def tell(*messages: str) -> None:
-    for message in messages:
-        print(printable(message), file=sys.stderr)
+def show(text: str) -> None:
+    """Print results. Their last line end goes by itself, which tells if a write fell short."""
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        _silence(sys.stdout)
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise FitError(f"cannot write to standard output: {error.strerror}") from None
+
+
+def tell(*messages: object) -> None:
+    """Print notes. One that cannot be written does not cost the user the result."""
+    try:
+        for message in messages:
+            print(printable(str(message)), file=sys.stderr)
+    except OSError:
+        _silence(sys.stderr)
+
+
+def _silence(stream: TextIO) -> None:
+    """Python flushes the stream again on exit, and would complain a second time."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager

@@ -9,10 +9,11 @@ import numpy as np
 
 from ..fitters.zone_methods import ZONE_METHODS
 from ..fitting.fits import column_names
+from ..shapes._fields import Angle
 from ..solvers.fields import Kind
 from .arguments import UsageError
 from .quantities import Quantity
-from .settings import Range, ranges
+from .settings import NUMBER, Range, Slot, ranges, slots_of
 
 FORM, POSITION = "form", "position"
 
@@ -65,27 +66,28 @@ def word(passes: bool) -> str:
     return "pass" if passes else "fail"
 
 
-def _kinds(model: Any) -> dict[str, Kind]:
+def _slots(model: Any) -> dict[str, Slot]:
     """What can have a tolerance."""
-    kinds = {
-        n: kind for n, kind in model.field_kinds.items() if kind not in (Kind.AXES, Kind.NUMBERS)
-    }
-    for name, kind in list(kinds.items()):
+    fields = slots_of(model).items()
+    slots = {name: slot for name, slot in fields if slot.kind not in (Kind.AXES, Kind.NUMBERS)}
+    for name, slot in list(slots.items()):
         if name.endswith("radius"):
-            kinds[name.replace("radius", "diameter")] = kind
-        if kind == Kind.POSITION:
-            kinds |= dict.fromkeys(column_names(name, kind, model.dimension or 3), kind)
-    if "center" in kinds:
-        kinds[POSITION] = Kind.POSITION
+            slots[name.replace("radius", "diameter")] = slot
+        if slot.kind == Kind.POSITION:
+            slots |= dict.fromkeys(column_names(name, slot.kind, slot.size or len("xyz")), NUMBER)
+    if model.name == "line":
+        slots |= dict.fromkeys(("slope", "intercept"), NUMBER)
+    if "center" in slots:
+        slots[POSITION] = slots["center"]
     if model.name in ZONE_METHODS["minimum-zone"]:
-        kinds[FORM] = Kind.LENGTH
-    return kinds
+        slots[FORM] = NUMBER
+    return slots
 
 
 def parse_tolerances(model: Any, settings: Sequence[str]) -> dict[str, Range]:
     # A drawing gives form as one number, which can only be the most.
     settings = [re.sub(rf"^(\s*{FORM}\s*=)([^:]+)$", r"\1:\2", given) for given in settings]
-    tolerances = ranges("--tolerance", settings, _kinds(model))
+    tolerances = ranges("--tolerance", settings, _slots(model))
     nominal, diameter = tolerances.get(POSITION, ([], 0.0))
     if not (isinstance(nominal, list) and isinstance(diameter, float) and diameter >= 0):
         raise UsageError(
@@ -112,6 +114,13 @@ def _tilt(shape: Any, name: str, axis: Any) -> float:
     return math.atan2(across, along if shape._fields[name].oriented else abs(along))
 
 
+def _nearest_turn(angle: float, low: float | None, high: float | None) -> float:
+    """An axis at 179° is also at -1°, which a range about zero must see."""
+    if low is None or high is None:
+        return angle
+    return angle - math.pi * round((angle - (low + high) / 2) / math.pi)
+
+
 def _judge(
     name: str, ends: Any, shape: Any, values: Mapping[str, float | None]
 ) -> Iterator[Verdict]:
@@ -130,7 +139,10 @@ def _judge(
         )
         lows, highs = (_numbers(name, end, len(columns), may_repeat=True) for end in ends)
         for column, low, high in zip(columns, lows, highs, strict=True):
-            yield Verdict(column, values[column], low, high, is_angle=kind == Kind.ANGLE)
+            value = values[column]
+            if isinstance(shape._fields.get(name), Angle):
+                value = _nearest_turn(getattr(shape, name), low, high)
+            yield Verdict(column, value, low, high, is_angle=kind == Kind.ANGLE)
 
 
 def verdicts_on(

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from ..data.text import printable
 
-_FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d.,]+(?:[eE][-+]?\d+)?$))")
+# A spreadsheet that expects semicolons starts a cell after each.
+_FORMULA = re.compile(r"(^|;)(?=\s*(?:[=@＝＠＋－]|[-+](?![\d.,]+(?:[eE][-+]?\d+)?$)))")
 
 
 def inert(text: str) -> str:
     """The text as a CSV cell that no spreadsheet runs as a formula."""
-    return ("'" if _FORMULA.match(text) else "") + printable(text)
+    return printable(_FORMULA.sub(r"\1'", text) if _FORMULA.search(text) else text)
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:

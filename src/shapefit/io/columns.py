@@ -107,7 +107,11 @@ def _named(table: Table, names: Sequence[str], request: Request) -> list[int] | 
 
 def _unnamed(table: Table, free: list[int], request: Request, needs_time: bool) -> list[int]:
     names = table.names
-    free = [column for column in free if not _is_index(table, column)]
+    pixels, errors = headers.pixel_columns(names), set(headers.error_columns(names))
+    others = (column for column in free if column not in pixels and not _is_index(table, column))
+    free = [*(column for column in pixels if column in free), *others]
+    measured = [column for column in free if column not in errors]
+    free = measured if len(measured) >= (request.dimension or 2) else free
     _check_meaning(table, free)
     keys = {column: headers.key(names[column]) for column in free}
     if set(keys.values()) <= set("xyz"):

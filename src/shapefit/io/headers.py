@@ -12,6 +12,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[^\W\d_a-z]+(?![a-z])|\d+")
 _POINT_NUMBER = re.compile(
     r"(point|pt|pnt|punkt|row|sample)? ?(id|no|nr|num|number|index|idx|name|label)?|unnamed 0"
 )
+_ERROR_WORD = re.compile(r"\b(err(or)?|sig(ma)?|σ|std(err|dev)?|unc(ertainty)?|fehler)\b")
 
 # Each pair is (x, y); the first that a header has wins.
 _PLANE_NAMES = [
@@ -53,12 +54,25 @@ def is_point_number(name: str) -> bool:
     return bool(name and _POINT_NUMBER.fullmatch(key(name)))
 
 
+def pixel_columns(names: Sequence[str]) -> list[int]:
+    """Those of a picture's column and row, if both are named."""
+    keys = [key(name).replace("column", "col") for name in names]
+    return [keys.index("col"), keys.index("row")] if {"col", "row"} <= set(keys) else []
+
+
 def is_geographic(name: str) -> bool:
     return key(name) in ("lat", "latitude", "lon", "long", "lng", "longitude")
 
 
 def is_inspection_result(name: str) -> bool:
     return bool(re.fullmatch(r"nom(inal)?|soll(wert)?|(\w+ )?tol(erance|eranz)?|outtol", key(name)))
+
+
+def error_columns(names: Sequence[str]) -> list[int]:
+    """Those named as uncertainties: "I err", or "dI" and "σI" beside "I"."""
+    keys = [key(name) for name in names]
+    prefixed = {sign + gap + name for name in keys if name for sign in "dsδσ" for gap in ("", " ")}
+    return [i for i, name in enumerate(keys) if name in prefixed or _ERROR_WORD.search(name)]
 
 
 def time_column(names: Sequence[str]) -> int | None:

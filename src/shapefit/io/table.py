@@ -21,6 +21,7 @@ _POLLED = 100  # of those rows tell what most of them are like, to within a few 
 BATCH_ROWS = 1 << 18  # a few megabytes: Python's share of the time is nil, and so is the memory
 MAX_COLUMNS = 16_384  # a spreadsheet's limit
 MAX_LINE = 1 << 20  # characters; room for that many columns, each with all its digits
+MAX_SAMPLES = 50_000_000  # of a mesh; over a gigabyte, and a slip of the finger must not take all
 _LONGEST_QUOTE = 40  # characters of the user's text, so that a message stays short
 
 SKIP_ADVICE = "; --skip-invalid drops such rows"
@@ -41,6 +42,10 @@ class Request:
     sheet: str | None = None
     samples: int | None = None  # the points to spread over the faces of what must be a mesh
     mesh_samples: int | None = None  # the same if it is one, but no fewer than it has vertices
+
+    def __post_init__(self) -> None:
+        if self.samples and self.samples > MAX_SAMPLES:
+            raise FitError(f"a mesh gives at most {MAX_SAMPLES:,} samples, not {self.samples:,}")
 
     @property
     def wants_faces(self) -> bool:

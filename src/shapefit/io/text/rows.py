@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,7 @@ class RowReader:
         rows = [row for row in rows if row.line >= self._start and not row.is_comment]
         values = self._points([row.cells for row in rows], numbers)
         is_kept, width = np.ones(len(rows), bool), len(self.layout.names)
-        are_finite = np.isfinite(values).all(axis=1).tolist()
+        are_finite: Any = np.isfinite(values).all(axis=1).tolist()
         for i, (row, is_finite) in enumerate(zip(rows, are_finite, strict=True)):
             is_bare = is_finite and len(row.cells) == width == len(numbers)  # nothing but a point
             if is_bare and row.line != self._doubtful_line and not self._heading:
