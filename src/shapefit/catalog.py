@@ -1,9 +1,8 @@
 """Shapes by name. A shape's file is named after it, so listing them imports none."""
 
-import difflib
 import functools
 import importlib
-import pkgutil
+import os
 from typing import TYPE_CHECKING
 
 from . import shapes
@@ -14,14 +13,16 @@ if TYPE_CHECKING:
 
 
 def shape_names() -> list[str]:
-    files = (module.name for module in pkgutil.iter_modules(shapes.__path__))
-    return sorted(name.replace("_", "-") for name in files if not name.startswith("_"))
+    files = map(os.path.splitext, os.listdir(shapes.__path__[0]))  # pkgutil would slow the help
+    return sorted(name.replace("_", "-") for name, end in files if end == ".py" and name[0] != "_")
 
 
 @functools.cache
 def shape_class(name: str) -> "type[Shape]":
     names, wanted = shape_names(), name.lower().replace("_", "-")
     if wanted not in names:
+        import difflib
+
         close = difflib.get_close_matches(wanted, names, 1)
         hint = f"did you mean {close[0]!r}? " if close else ""
         raise FitError(f"there is no shape {name!r}; {hint}the shapes are {', '.join(names)}")

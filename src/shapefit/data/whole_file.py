@@ -18,7 +18,7 @@ def whole_file(path: str) -> Iterator[BinaryIO]:
             with open(path, "wb") as file:
                 yield file
             return
-        target = Path(path).resolve()
+        target = Path(os.path.realpath(path))  # `resolve` raises a RuntimeError at a loop of links
         if target.exists() and not os.access(target, os.W_OK):  # Renaming would not ask.
             raise FitError(f"cannot write {path}: it is read-only")
         draft = target.with_name(f".shapefit-{os.urandom(6).hex()}.part")
