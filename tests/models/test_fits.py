@@ -276,6 +276,58 @@ def test_defaults_in_other_units_than_the_points(function, true, span, x_error):
         assert abs(found - y).max() < 3 * sigma[1]
 
 
+def seasons(t, *, a=1.0, period=1.0, phase=0.0, slope=0.0, c=0.0):
+    return a * np.cos(2 * np.pi * t / period + phase) + slope * t + c
+
+
+def beats(t, *, a=1.0, w=1.0, p=0.0, b=1.0, v=2.0, q=0.0):
+    return wave(t, a=a, w=w, phase=p) + wave(t, a=b, w=v, phase=q)
+
+
+NIGHTS = (np.random.default_rng(0).choice(900, 30, replace=False)[:, None] + [0, 0.07, 0.2]).ravel()
+HIDDEN = {
+    "two points a period": (wave, (3, 24.1, 1, 5), np.linspace(0, 10, 80), 0.1),
+    "thousands of periods": (wave, (3, 2e4, -2, 5), np.linspace(0, 1, 20_000), 0.1),
+    "a wave below the noise": (wave, (0.2, 700, 1, 5), np.linspace(0, 10, 10_000), 1),
+    "a default that is an alias": (wave, (3, 1 - 2 * np.pi / 7, 0, 0), 7.0 * np.arange(80), 0.1),
+    "a few nights": (wave, (55, 2 * np.pi / 4.23, 1, 0), NIGHTS, 5),
+    "seasons on a trend": (seasons, (3, 365.25, 1, 0.004, 315), np.linspace(0, 2e4, 600), 0.3),
+    "beats": (beats, (2, 440, 1, 1.5, 452, -1), np.linspace(0, 1, 400), 0.1),
+    "a narrow line": (peak, (9, 656.3, 0.03), np.linspace(400, 700, 20_000), 0.3),
+    "a peak below the noise": (peak, (0.3, 656.3, 9), np.linspace(400, 700, 20_000), 1),
+    "two narrow lines": (doublet, (9, 430, 0.1, 2, 656, 0.2), np.linspace(400, 700, 5000), 0.1),
+}
+
+
+@pytest.mark.parametrize("case", HIDDEN)
+def test_what_only_a_look_at_all_the_points_shows(case):
+    function, true, x, error = HIDDEN[case]
+    model, names = sf.Model.explicit(function), list(function.__kwdefaults__)
+
+    def curve(x, *values):
+        return function(x, **dict(zip(names, values, strict=True)))
+
+    between = np.random.default_rng(0).uniform(x.min(), x.max(), 50_000)
+    for seed in range(3):
+        points = noisy([x, curve(x, *true)], (0, error), seed)
+        expected = curve(between, *curve_fit(curve, *points.T, true)[0])
+        found = sf.fit(model, points, sigma=(0, error)).shape.at(between)[:, 1]
+        assert_allclose(found, expected, 0, 0.01 * error)
+
+
+def test_a_wave_has_the_signs_and_the_turn_of_its_defaults():
+    model, x = sf.Model.explicit(wave), np.linspace(0, 10, 200)
+    for w, phase in np.random.default_rng(0).uniform((0.5, -3), (50, 3), (20, 2)):
+        points = noisy([x, wave(x, a=2, w=w, phase=phase)], (0, 0.01))
+        assert_allclose(numbers(sf.fit(model, points, sigma=(0, 1)))[0], (2, w, phase, 0), 0, 0.02)
+
+
+def test_a_start_may_choose_an_alias():
+    x, fast = np.arange(80.0), 2 * np.pi + 0.3
+    points, model = noisy([x, wave(x, w=0.3)], (0, 0.01)), sf.Model.explicit(wave)
+    assert abs(sf.fit(model, points, sigma=(0, 1), start={"w": fast}).shape.w - fast) < 1e-3
+
+
 def test_a_dish_on_a_map_needs_no_start():
     x, y = np.random.default_rng(0).uniform(-15, 15, (2, 500))
     points = noisy([x + 5e5, y + 5.4e6, dish(x, y, focus=12) + 312], 0.01)

@@ -9,19 +9,23 @@ import numpy as np
 from ..data.arrays import Array, as_doubles
 from ..data.checks import check_values
 from ..data.sampling import sample_of, spread_rows
-from ..data.sources import NO_WEIGHTS, Source
+from ..data.sources import CHUNK, NO_WEIGHTS, Source
 from ..errors import FitError
 from ..models import diagnosis
+from ..models.starts.guide import NO_GUIDE, Scout
 from ..models.user_model import FormulaShape, FormulaSpec
 from ..models.variants import constant_variant, variant_for
+from ..models.verdicts import SIGNIFICANT
 from ..solvers import state, status
 from ..solvers.evaluate import run_pass
+from ..solvers.starts.sample import SAMPLE
 from .base import Shortcut
-from .bound_solver import STATUS, BoundSolver
+from .bound_solver import COUNT, STATUS, BoundSolver
 from .compiled import CompiledFitter
 
 _LOST_PIVOT = 1e-10  # of an equation's scatter; it leaves the rms six digits, and harms no more
 _ERROR_SAMPLE = 64  # points, to tell the usual errors within a power of two
+_MOST_LOOKS = 8  # each finds one more peak or tone at least; one or two are usual
 _EQUATIONS = "formula_equations"
 
 
@@ -37,11 +41,16 @@ class FormulaSolver(BoundSolver):
         return any(name.endswith(f" {_EQUATIONS}") for name in self.routines)
 
     @property
+    def _own_options(self) -> Array:
+        """See `FormulaFitter.options`."""
+        return self.options[state.SETTINGS_SIZE + 2 * self.spec.size :]
+
+    @property
     def residual_pass(self) -> str:
         """A model's axes may have any units, so its feet must be those of the fit."""
         if not self.by_axis:
             return "residuals"
-        errors = self.options[-self.spec.size - self.spec.columns : -self.spec.size]
+        errors = self._own_options[: self.spec.columns]
         variant = constant_variant(self.spec.compiled_model.locus, _coarse_shares(errors))
         return variant.name("residuals")
 
@@ -49,9 +58,16 @@ class FormulaSolver(BoundSolver):
     def start(self) -> Array:
         """With the fixed values."""
         size = self.spec.size
-        return np.where(
-            self.is_fixed, self.options[state.SETTINGS_SIZE :][:size], self.options[-size:]
-        )
+        fixed, own = self.options[state.SETTINGS_SIZE :], self._own_options[self.spec.columns :]
+        return np.where(self.is_fixed, fixed[:size], own[:size])
+
+    def guided(self, guide: Array) -> "FormulaSolver":
+        options = np.concatenate([self.options[: -len(NO_GUIDE)], guide])
+        return FormulaSolver(self.spec, self.function_table, self.routines, True, options)
+
+    def cost(self, result: Array) -> float:
+        """In units of the errors."""
+        return float(result[self.size - 1])
 
     def explain(self, result: Array) -> FitError:
         outcome, free = int(result[STATUS]), np.flatnonzero(~self.is_fixed).tolist()
@@ -112,11 +128,12 @@ class FormulaFitter(CompiledFitter):
     def options(
         self, precision: float, start: Any = None, has_scatter: bool = False, errors: Any = None
     ) -> Array:
-        """As for any shape; then the shared errors, and the start to take when given none."""
+        """As for any shape; then the shared errors, the start to take when given none, a guide."""
         if errors is None:
             errors = np.ones(self.columns) if self._stretch is None else self._stretch
         own = self._seed if start is None else start._values
-        return np.concatenate([super().options(precision, start, has_scatter), errors, own])
+        usual = super().options(precision, start, has_scatter)
+        return np.concatenate([usual, errors, own, NO_GUIDE])
 
     def solver_for(self, source: Source, start: Any = None, thorough: bool = False) -> BoundSolver:
         equations, errors = self._equations_for(source), None
@@ -126,6 +143,32 @@ class FormulaFitter(CompiledFitter):
             equations, errors = _EQUATIONS, np.ones(self.columns)
         options = self.options(source.precision, start, errors=errors)
         return self.solver(options, source.weighted, equations)
+
+    def _solve(self, solver: BoundSolver, source: Source) -> Array:
+        """While the solver is in doubt of a graph, show it what the points still hold."""
+        result, locus = super()._solve(solver, source), self._locus
+        if not (locus.is_plane_graph and result[STATUS] in (status.DOUBTFUL, status.NOT_CONVERGED)):
+            return result
+        assert isinstance(solver, FormulaSolver)
+        some, model = sample_of(source, CHUNK)[0], self.spec.compiled_model
+        count = max(len(some.points), int(result[COUNT]))
+        scout, end = Scout(locus, model.roles, solver.start, some, count), model.layout["local"]
+        is_sound = result[STATUS] == status.DOUBTFUL
+        result[STATUS] = status.OK if is_sound else result[STATUS]
+        margin = SIGNIFICANT / max(count - self.freedom, 1)  # of a cost
+        for look in range(_MOST_LOOKS):
+            # Few points cannot show that they are only noise, so they get one search in any case.
+            guide = scout.guide(result[end], is_sound and (look > 0 or count > SAMPLE))
+            if guide is None:
+                break
+            last, result = result, super()._solve(solver.guided(guide), source)
+            if is_sound and scout.is_too_fast(last[end]).any():
+                if scout.cost(last[end]) * (1 + margin) < scout.cost(result[end]):
+                    return last
+            elif (is_sound or look > 0) and solver.cost(result) * (1 + margin) >= solver.cost(last):
+                break
+            is_sound = result[STATUS] == status.OK
+        return result
 
     def first_guess(self, start: Any) -> Any:
         spec, model = self.spec, self.spec.model

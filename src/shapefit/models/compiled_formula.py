@@ -20,7 +20,7 @@ from ..solvers.traced.passes import symbols, traced_pass
 from . import descent, equation, optimize, passes
 from .formula import Graph
 from .loci import Contact, Equation, Locus
-from .roles import forms_of
+from .starts.roles import forms_of, roles_of
 from .variants import Variant, split_name
 
 _MOST_REMEMBERED = 128  # formulas, so that a model made anew in a loop is not prepared anew
@@ -81,8 +81,12 @@ class CompiledFormula(CompiledModel):
         return {"is_formula": True, "forms": span_of(self._forms)}
 
     @functools.cached_property
+    def roles(self) -> Array:
+        return roles_of(self.locus)
+
+    @functools.cached_property
     def _forms(self) -> Array:
-        return forms_of(self.locus, self._constraint)
+        return forms_of(self.locus, self._constraint, self.roles)
 
     def pass_sizes(self, name: str) -> tuple[int, int]:
         if name.endswith("formula_equations"):

@@ -7,7 +7,7 @@ distance only to second order: the Jacobian is that of the model at the foot, al
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..jit.tracing.derivatives import gradient
 from ..jit.tracing.graph import evaluate, ordered
 from ..jit.tracing.interpreter import interpret
 from ..jit.tracing.linalg import cofactors, complement, forward_substitute
+from ..jit.tracing.opaque import Opaque
 from ..jit.tracing.symbols import Value, inputs, vector, where
 from ..shapes._directions import TINY
 from ..solvers.linalg import EPSILON
@@ -26,7 +27,14 @@ from .formula import Graph
 _ROUNDING = 4 * EPSILON  # a formula is a few operations on numbers of its result's size
 _EXACT = 1e-5  # an exact coordinate's share of the others' error; the cost errs by its square
 _NUDGE = 1e-3  # of a point's size: the first step from where an implicit model has no gradient
-_PERIODIC = ("sin", "cos", "tan", "fmod")
+
+# The functions that repeat, each with its phase in radians.
+_PHASES: dict[str, Callable[..., Value]] = {
+    "sin": lambda angle: angle,
+    "cos": lambda angle: angle,
+    "tan": lambda angle: 2 * angle,
+    "fmod": lambda x, period: 2 * np.pi * x / period,
+}
 
 # A patch is searched in cells: the turn of its tangent across one, and their least and most number
 # on each coordinate. A curve can afford a margin for fits that wind it tighter than its start.
@@ -61,9 +69,22 @@ class Locus:
         return symbols("state", self.graph.size)
 
     @property
+    def is_plane_graph(self) -> bool:
+        return isinstance(self, Explicit) and self.dimension == 2
+
+    @property
+    def phases(self) -> list[Value]:
+        """Of a graph's waves."""
+        return []
+
+    @property
     def is_wave(self) -> bool:
         """Whether it is a graph that may fold back and forth without end."""
-        return False
+        return bool(self.phases)
+
+    @functools.cached_property
+    def is_opaque(self) -> bool:
+        return any(type(symbol.operation) is Opaque for symbol in ordered(self.graph.outputs))
 
     def contact(self, point: Any, errors: Any = None) -> Contact:
         """`errors` is S; None for the identity."""
@@ -151,9 +172,11 @@ class Explicit(_Patch):
     """The last columns are a function of the first. Distances are positive above it."""
 
     @functools.cached_property
-    def is_wave(self) -> bool:
-        angles = [s.arguments[0] for s in ordered(self.graph.outputs) if s.operation in _PERIODIC]
-        return not set(inputs("argument", self.graph.arity)).isdisjoint(ordered(angles))
+    def phases(self) -> list[Value]:
+        periodic = [s for s in ordered(self.graph.outputs) if s.operation in _PHASES]
+        phases = [_PHASES[symbol.operation](*symbol.arguments) for symbol in periodic]
+        coordinates = set(inputs("argument", self.graph.arity))
+        return [phase for phase in phases if not coordinates.isdisjoint(ordered([phase]))]
 
     def _normal(self, tangents: Any) -> Any:
         return vector([*-tangents[:, -1], 1.0])

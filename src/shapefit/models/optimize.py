@@ -1,7 +1,8 @@
 """The geometric fit of a model: approach on a sample, descend on all points, and judge the end.
 
 A formula's default start may be far off. So a fit that fails, or that leaves the points far from
-the model, is tried again from starts that the points themselves suggest.
+the model, is tried again from starts that the points themselves suggest. For a graph in the
+plane that takes a second call: the first returns its doubt, and Python then makes a `Guide`.
 """
 
 import math
@@ -27,21 +28,26 @@ from ..solvers.state import (
     shared_errors,
     start_values,
 )
-from .descent import Objective, cost_at, descend, gram_of, sums_size, totals_of
-from .noise_floor import highest_noise_cost
-from .restarts import measure_spreads, search
-from .roles import is_plane_graph
-from .verdicts import is_better, is_loose, judge, restore_signs, runaway
+from .descent import Objective, cost_at, cost_of, descend, gram_of, sums_size, totals_of
+from .starts.doubts import may_be_alias, weakest_gain
+from .starts.guide import Guide, guide_at
+from .starts.noise_floor import highest_noise_cost
+from .starts.restarts import Search, measure_spreads, run_search
+from .starts.roles import is_plane_graph, is_wave
+from .twins import choose_twin
+from .verdicts import is_better, is_loose, judge, runaway
 
 _FINAL = 1e-16  # the tolerance of a fit: the square of a step of 1e-8 of the noise
 _APPROACH = 1e-4  # that of a start: a hundredth of the noise
 _FULL_ITERATIONS = 100  # a caller that allows fewer wants a quick answer
 _ITERATIONS_ON_SAMPLE = 5000  # a narrow curved valley, as NIST's Bennett5, takes thousands
 _ITERATIONS_ON_ALL = 200  # from the sample's optimum; a fit that runs away takes them all
+_ITERATIONS_UNGUIDED = 25  # the same, where a guide will follow; five are usual
 _LOOSE = 0.1  # of the points' least spread; an rms above it may be that of a false minimum
 _FILLING = 2.0  # the rough costs of two fair fits differ by a smaller factor
 _VERY_LOOSE = 0.5  # one above this mostly is
 _IDLE = 0.75  # above this the fit explains little, and what looks like noise may be a fast wave
+_FAINT = 0.05  # of the cost; in a sample, a term that explains less is no clearer than noise
 
 
 class _Fit(NamedTuple):
@@ -53,6 +59,7 @@ class _Fit(NamedTuple):
     spreads: Floats  # of the points, by axis
     best: Floats
     sums: Floats  # at the best
+    guide: Guide
 
 
 @compiled
@@ -103,7 +110,18 @@ def _leaves_only_noise(fit: _Fit) -> bool:
 def _is_settled(fit: _Fit, outcome: int, approached: Floats) -> bool:
     if outcome != status.OK:
         return outcome == status.TOO_FEW
-    if is_loose(fit.exact, fit.sums, fit.spreads, _LOOSE) and not _leaves_only_noise(fit):
+    problem, model = fit.exact.problem, fit.exact.problem.model
+    is_open = is_loose(fit.exact, fit.sums, fit.spreads, _LOOSE)
+    if is_plane_graph(model):
+        if may_be_alias(problem, fit.best, fit.sums, fit.spreads[0]):
+            return False
+        gain, cost = weakest_gain(problem, fit.best, fit.sums), cost_of(model, fit.sums)
+        if gain < cost:
+            # To the noise floor a fast wave is noise, and what lies between its points is nothing.
+            if is_wave(model) or (gain < _FAINT * cost and problem.cloud.length > SAMPLE):
+                return False
+            is_open = True
+    if is_open and not _leaves_only_noise(fit):
         return False
     return not _fills_space(fit, fit.best, fit.sums, approached)
 
@@ -129,16 +147,20 @@ def _find_optimum(fit: _Fit, allowed: int, is_chosen: bool) -> int:
     x, approached, sums = scratch(model.size), scratch(model.size), scratch(sums_size(model))
     is_quick, is_sampled = allowed < _FULL_ITERATIONS, exact.problem.cloud.length > SAMPLE
     is_rougher = rough.routine != exact.routine
+    is_guided = fit.guide.suggestions.rows > 0
+    wants_guide = is_plane_graph(model) and not (is_quick or is_guided)
     patience = allowed if is_quick else _ITERATIONS_ON_SAMPLE
-    iterations = smaller(patience, _ITERATIONS_ON_ALL) if is_sampled else patience
-    copy(fit.start, x, model.size)
+    on_all = _ITERATIONS_UNGUIDED if wants_guide else _ITERATIONS_ON_ALL
+    iterations = smaller(patience, on_all) if is_sampled else patience
+    copy(fit.guide.resumed if is_guided else fit.start, x, model.size)
     if is_sampled or is_rougher:
-        _approach(rough, x, patience, is_sampled)
+        _approach(rough, x, iterations if is_guided else patience, is_sampled)
     copy(x, approached, model.size)
     gram_of(model, fit.sums)[model.size, model.size] = math.inf
     outcome = _try_from(fit, x, iterations, status.NOT_FINITE)
-    is_settled = _is_settled(fit, outcome, approached)
-    if (is_rougher or (is_sampled and outcome != status.OK)) and not (is_quick or is_settled):
+    is_settled = not is_guided and _is_settled(fit, outcome, approached)
+    may_differ = is_rougher or (is_sampled and outcome != status.OK)
+    if may_differ and not (is_quick or is_settled or is_guided):
         copy(fit.start, x, model.size)
         outcome = _try_from(fit, x, iterations, outcome)
         is_settled = _is_settled(fit, outcome, approached)
@@ -148,10 +170,12 @@ def _find_optimum(fit: _Fit, allowed: int, is_chosen: bool) -> int:
         everywhere = Objective(exact.problem, rough.routine, rough.errors)
         if exact.problem.cloud.remote != 0 or cost_at(everywhere, fit.start, sums) == math.inf:
             return outcome
+    if wants_guide:
+        return status.DOUBTFUL if outcome == status.OK else status.NOT_CONVERGED
     copy(approached if is_rougher else fit.best, x, model.size)
     is_suspect = outcome != status.OK or is_loose(exact, fit.sums, fit.spreads, _VERY_LOOSE)
-    unfinished = scratch(model.size)
-    is_new, is_lower = search(rough, fit.start, fit.spreads, is_quick, is_suspect, x, unfinished)
+    search, unfinished = Search(rough, fit.start, fit.spreads, fit.guide, x), scratch(model.size)
+    is_new, is_lower = run_search(search, is_quick, is_suspect, unfinished)
     if is_new:
         outcome = _try_from(fit, x, iterations, outcome)
     if is_lower:
@@ -174,6 +198,13 @@ def _report(fit: _Fit, outcome: int, result: ResultBuffer) -> None:
         stats.last_error = runaway(fit.exact, fit.start, fit.best, fit.sums)
 
 
+@inlined
+def _defaults(model: FunctionTable, options: Floats) -> Floats:
+    """They follow the shared errors, and a guide follows them."""
+    defaults: Floats = after(shared_errors(model, options), model.dimension)
+    return defaults
+
+
 def optimize(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     """From the start in `result.local`, leave there the optimum, with its Gram matrix and costs."""
     model, settings, cloud, d = (
@@ -185,7 +216,10 @@ def optimize(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     errors = scratch(SAMPLE * model.error_width) if has_errors(cloud) else no_floats()
     room, ones = Cloud(scratch(SAMPLE * d), scratch(SAMPLE), errors, 0, 0), scratch(d)
     sample = Cloud(cloud.points, cloud.weights, cloud.errors, cloud.length, 0)
-    if cloud.length > SAMPLE:
+    guide = guide_at(model, cloud, after(_defaults(model, options), model.size))
+    if guide.suggestions.rows > 0:
+        sample = guide.sample
+    elif cloud.length > SAMPLE:
         count = take_sample(model, cloud, problem.frame, room)
         sample = Cloud(room.points, room.weights, errors, count, 0)
     for axis in range(d):
@@ -195,27 +229,25 @@ def optimize(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     rough = Objective(sampled, exact.routine, exact.errors)
     if model.start_equations != 0:
         rough = Objective(sampled, model.start_equations, ones)
-    fit = _Fit(
-        exact, rough, scratch(model.size), scratch(d), result.local, scratch(sums_size(model))
-    )
+    sums = scratch(sums_size(model))
+    fit = _Fit(exact, rough, scratch(model.size), scratch(d), result.local, sums, guide)
     copy(result.local, fit.start, model.size)
     measure_spreads(sample, d, fit.spreads)
     outcome = _find_optimum(fit, int(settings.iterations), settings.has_start > 0)
-    if outcome == status.OK:
-        restore_signs(exact, sampled, fit.start, fit.best, fit.sums)
+    if outcome == status.OK or outcome == status.DOUBTFUL:
+        choose_twin(exact, sampled, fit.start, fit.best, fit.sums)
     _report(fit, outcome, result)
     return outcome
 
 
 def solve(model: FunctionTable, cloud: Cloud, options: Floats, memory: Floats) -> int:
-    """Fit a `Model`. With no start of the caller's, its own follows the shared errors."""
+    """Fit a `Model`, from the caller's start or else from its defaults."""
     result, settings, fixed = (
         open_result(model, memory),
         settings_of(options),
         fixed_values(options),
     )
-    own = after(shared_errors(model, options), model.dimension)
-    start = start_values(model, options) if settings.has_start else own
+    start = start_values(model, options) if settings.has_start else _defaults(model, options)
     for i in range(model.size):
         result.local[i] = fixed[i] if is_fixed(fixed[i]) else start[i]
     set_identity(result.frame, model.dimension)
@@ -223,7 +255,7 @@ def solve(model: FunctionTable, cloud: Cloud, options: Floats, memory: Floats) -
     if cloud.length > 0:
         problem = Problem(model, cloud, result.frame, fixed, int(settings.freedom))
         outcome = call_optimize(model.optimize, problem, options, result)
-    if outcome == status.OK or outcome == status.NOT_CONVERGED:
+    if outcome == status.OK or outcome == status.NOT_CONVERGED or outcome == status.DOUBTFUL:
         copy(result.local, result.fields, model.size)
     result.stats.status = outcome
     return outcome

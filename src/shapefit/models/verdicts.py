@@ -16,9 +16,9 @@ RUNAWAY = 1e3  # a parameter that grew so many times, in a fit that did not end 
 _GROWN = 10.0  # times its start; a parameter that grew less is not suspected of running away
 _WEAKLY_BOUND = 1e6  # nor is one whose doubling would, to first order, multiply the cost by this
 _STALLED = 0.1  # of a residual's variance; a formula's corner can leave so much decrease promised
-_SIGNIFICANT = 12.0  # variances; a minimum lower by fewer may owe that to the noise
+SIGNIFICANT = 12.0  # variances; a minimum lower by fewer may owe that to the noise
 _SAME_MINIMUM = 1e-4  # relative; two descents whose costs end so close found one, or its twin
-_SAME_SUM = 1e-9  # relative; two costs so close are one sum, rounded in two ways
+SAME_SUM = 1e-9  # relative; two costs so close are one sum, rounded in two ways
 
 
 @inlined
@@ -37,7 +37,7 @@ def runaway(objective: Objective, start: Floats, x: Floats, sums: Floats) -> int
     """The place of a parameter that has grown, and fits as well or better doubled; or -1."""
     model = objective.problem.model
     doubled, tried = scratch(model.size), scratch(sums_size(model))
-    limit = cost_of(model, sums) * (1 + _SAME_SUM) + totals_of(model, sums).rounding
+    limit = cost_of(model, sums) * (1 + SAME_SUM) + totals_of(model, sums).rounding
     for i in range(model.size):
         is_weakly_bound = gram_of(model, sums)[i, i] * x[i] * x[i] <= _WEAKLY_BOUND * limit
         if is_weakly_bound and _has_grown(start[i], x[i], _GROWN):
@@ -80,14 +80,17 @@ def is_same_minimum(model: FunctionTable, sums: Floats, other: Floats) -> bool:
 
 @compiled
 def is_better(problem: Problem, outcome: int, sums: Floats, old: int, old_sums: Floats) -> bool:
-    """Of the ends of two descents. A sound one need only be as low as one that failed."""
+    """Of the ends of two descents. The later must be clearly lower, unless it alone is sound: then
+    the earlier must not be."""
     model = problem.model
     cost, lowest = cost_of(model, sums), cost_of(model, old_sums)
     if lowest == math.inf:
         return True
+    margin = SIGNIFICANT * _variance_of(problem, sums) + totals_of(model, sums).rounding
     if outcome == status.OK and old != status.OK:
-        return cost < lowest or is_same_minimum(model, sums, old_sums)
-    margin = _SIGNIFICANT * _variance_of(problem, sums) + totals_of(model, sums).rounding
+        return cost <= lowest + SIGNIFICANT * _variance_of(problem, old_sums) or is_same_minimum(
+            model, sums, old_sums
+        )
     return cost + margin < lowest
 
 
@@ -98,24 +101,3 @@ def is_loose(exact: Objective, sums: Floats, spreads: Floats, share: float) -> b
     for axis in range(model.dimension):
         least = smaller(least, spreads[axis] / exact.errors[axis]) if spreads[axis] > 0 else least
     return cost_of(model, sums) > totals_of(model, sums).weight * (share * least) ** 2
-
-
-@inlined
-def restore_signs(
-    exact: Objective, sampled: Problem, start: Floats, x: Floats, sums: Floats
-) -> None:
-    """Give a parameter whose sign makes no difference, as a width's may not, that of its start."""
-    model, tried = sampled.model, scratch(sums_size(sampled.model))
-    on_sample = Objective(sampled, exact.routine, exact.errors)
-    for i in range(model.size):
-        if x[i] * start[i] < 0:
-            before, x[i] = cost_at(on_sample, x, tried), -x[i]
-            is_twin = abs(cost_at(on_sample, x, tried) - before) <= _SAME_SUM * before
-            if (
-                is_twin
-                and cost_at(exact, x, tried) < math.inf
-                and is_same_minimum(model, tried, sums)
-            ):
-                copy(tried, sums, sums_size(model))
-            else:
-                x[i] = -x[i]

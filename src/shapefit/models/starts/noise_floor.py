@@ -6,12 +6,12 @@ Residual variance and residual pattern in nonlinear regression, 1986).
 
 import math
 
-from ..jit.compiler import compiled, inlined
-from ..jit.memory import Integers, scratch_integers
-from ..solvers.starts.sample import SAMPLE
-from ..solvers.state import Cloud, has_errors, has_weights
+from ...jit.compiler import compiled, inlined
+from ...jit.memory import Integers, scratch_integers
+from ...solvers.starts.sample import SAMPLE
+from ...solvers.state import Cloud, has_errors, has_weights
 
-_LUCK = 2.0  # deviations of the ratio of a right fit's cost to the floor, each about 1 / √points
+_LUCK = 3.0  # over √points; the cost of one right fit in fifty is so far above the floor
 _FEWEST = 30  # with fewer points, chords cut off more of a curve than noise adds
 _GAPS = 3  # Knuth's sequence for Shell's sort: 1, 4, 13, ...
 

@@ -3,21 +3,27 @@
 Every second start follows the parameters' roles in the formula. The others are blind, for the
 formulas that hide these: a parameter is near its default, or a place, a width or a rate along any
 axis. Parameters that enter linearly are solved for, so that a start can be judged before a descent.
+
+With a `Guide`, a term of the formula may instead take a suggestion, or stay as it is in the best
+minimum so far. So several peaks or tones are found one after another.
 """
 
 import math
+from typing import NamedTuple
 
-from ..jit.compiler import compiled, inlined
-from ..jit.memory import Floats, bits_of, copy, row_of, scratch
-from ..jit.scalars import larger
-from ..solvers import status
-from ..solvers.sequences import MODULUS, MULTIPLIER, draw_uniform
-from ..solvers.state import Cloud, Problem, has_weights, is_fixed
-from .descent import Objective, cost_of, descend, gram_of, sums_size
-from .roles import IS_LINEAR, NO_AXIS, PLACE_AXIS, POWERS, roles_in
-from .verdicts import is_better, is_same_minimum, judge
+from ...jit.compiler import compiled, inlined
+from ...jit.memory import Floats, bits_of, copy, row_of, scratch
+from ...jit.scalars import larger, smaller
+from ...solvers import status
+from ...solvers.sequences import MODULUS, MULTIPLIER, draw_uniform
+from ...solvers.state import Cloud, Problem, has_weights, is_fixed
+from ..descent import Objective, cost_of, descend, gram_of, sums_size
+from ..verdicts import is_better, is_same_minimum, judge
+from .guide import Guide
+from .roles import FREQUENCY_POWER, IS_LINEAR, NO_AXIS, NO_TERM, PLACE_AXIS, POWERS, TERM, roles_in
 
-_MOST_RESTARTS = 200  # they find a wave of forty periods, in some hundredths of a second
+_MOST_RESTARTS = 200  # they take some hundredths of a second
+_LEAST_RESTARTS, _POINTS_IN_ALL = 20, 400_000  # a large sample gets fewer, down to these
 # So many restarts that end in the best minimum make another unlikely. It takes more where the first
 # descent went wrong, or its end is suspect.
 _CONFIRMATIONS, _CONFIRMATIONS_IF_SUSPECT = 3, 15
@@ -33,6 +39,17 @@ _DEFAULT_DECADES = 1.5  # either way
 _WIDTH_DECADES = 1.5  # below the spread, and so above its inverse for a rate
 _ROLE_DECADES = 2.5  # the same, of a parameter known to be one; enough for a hundred periods
 _FLIP = 0.2  # the chance of the sign that the default does not have
+_KEPT, _SUGGESTED = 0.3, 0.8  # a term's chances with a guide, added up; otherwise it is drawn
+
+
+class Search(NamedTuple):
+    """What the starts are made from."""
+
+    rough: Objective  # on a sample
+    default: Floats
+    spreads: Floats  # of the points, by axis
+    guide: Guide
+    best: Floats  # the lowest minimum so far
 
 
 @compiled
@@ -77,13 +94,34 @@ def _value_in_role(
     return value * 10**-decades if leading != 0 else math.nan
 
 
+@inlined
+def _seed_of(k: int) -> int:
+    return k * k % MODULUS * MULTIPLIER % MODULUS  # seeds in equal steps would give such draws too
+
+
+@inlined
+def _guided_value(search: Search, k: int, i: int) -> float:
+    """Of parameter i in draw k; NaN if it is to be drawn. One term in each draw is never kept."""
+    model, suggestions = search.rough.problem.model, search.guide.suggestions
+    roles = roles_in(model)
+    term, changed = roles[i, TERM], int(draw_uniform(_seed_of(k + 1))[1] * model.size)
+    while roles[changed, TERM] == NO_TERM:  # an offset, which is solved for anyway
+        changed = (changed + 1) % model.size
+    seed, chance = draw_uniform(_seed_of(k * (model.size + 1) + int(term) + 1))
+    if chance < _KEPT and term != roles[changed, TERM]:
+        return search.best[i]
+    share = draw_uniform(seed)[1]
+    return (
+        suggestions[int(share * share * suggestions.rows), i] if chance < _SUGGESTED else math.nan
+    )
+
+
 @compiled
-def _restart(
-    problem: Problem, k: int, is_blind: bool, default: Floats, spreads: Floats, out: Floats
-) -> None:
+def _restart(search: Search, k: int, is_blind: bool, out: Floats) -> None:
     """Write draw number k, which is the same in every run."""
+    problem, default, spreads = search.rough.problem, search.default, search.spreads
     cloud, d, roles = problem.cloud, problem.model.dimension, roles_in(problem.model)
-    seed = k * k % MODULUS * MULTIPLIER % MODULUS  # seeds in equal steps would give such draws too
+    seed = _seed_of(k)
     for i in range(problem.model.size):
         seed, kind = draw_uniform(seed)
         seed, share = draw_uniform(seed)
@@ -95,9 +133,13 @@ def _restart(
         else:
             value = _value_in_role(cloud, d, spreads, row_of(roles, i), kind, share, place)
             if math.isnan(value):
-                value = signed * 10 ** (_DEFAULT_DECADES * (2 * share - 1) ** 3)
+                size = math.copysign(abs(signed) if signed != 0 else 1.0, signed)
+                value = size * 10 ** (_DEFAULT_DECADES * (2 * share - 1) ** 3)
             elif roles[i, PLACE_AXIS] == NO_AXIS:
                 value = math.copysign(value, signed)
+        if search.guide.suggestions.rows > 0 and roles[i, IS_LINEAR] == 0:
+            guided = _guided_value(search, k, i)
+            value = value if math.isnan(guided) else guided
         out[i] = value if math.isfinite(value) and not is_fixed(problem.fixed[i]) else default[i]
 
 
@@ -115,15 +157,13 @@ def _solve_linear(rough: Objective, x: Floats) -> float:
 
 
 @compiled
-def _best_draw(
-    rough: Objective, k: int, draws: int, default: Floats, spreads: Floats, out: Floats
-) -> None:
+def _best_draw(search: Search, k: int, draws: int, out: Floats) -> None:
     """Write start number k."""
-    size, lowest = rough.problem.model.size, math.inf
+    size, lowest = search.rough.problem.model.size, math.inf
     drawn = scratch(size)
     for draw in range(draws):
-        _restart(rough.problem, k + draw * _DISTINCT_RESTARTS, k % 2 == 0, default, spreads, drawn)
-        cost = _solve_linear(rough, drawn)
+        _restart(search, k + draw * _DISTINCT_RESTARTS, k % 2 == 0, drawn)
+        cost = _solve_linear(search.rough, drawn)
         if draw == 0 or cost < lowest:
             lowest = cost
             copy(drawn, out, size)
@@ -138,22 +178,28 @@ def _remoteness(start: Floats, x: Floats, size: int) -> float:
 
 
 @inlined
-def search(
-    rough: Objective,
-    start: Floats,
-    spreads: Floats,
-    is_quick: bool,
-    is_suspect: bool,
-    best: Floats,
-    unfinished: Floats,
+def _is_too_fast(search: Search, x: Floats) -> bool:
+    """Whether a wave has a frequency that the points cannot tell from a lower one."""
+    problem, roles, is_fast = search.rough.problem, roles_in(search.rough.problem.model), False
+    for i in range(problem.model.size if search.guide.suggestions.rows > 0 else 0):
+        excess = (abs(x[i]) - abs(search.guide.fastest[i])) * roles[i, FREQUENCY_POWER]
+        is_fast |= excess > 0 and not is_fixed(problem.fixed[i])
+    return is_fast
+
+
+@inlined
+def run_search(
+    search: Search, is_quick: bool, is_suspect: bool, unfinished: Floats
 ) -> tuple[bool, bool]:
-    """Replace `best` by the lowest minimum of the restarts, and tell whether that is another one.
+    """Replace the best by the lowest minimum of the restarts, and tell whether that is another one.
     Of twins, as when two peaks change places, the one nearest the start is kept.
 
     Tell too whether a descent that failed got lower still, to `unfinished`. It may be on its way to
     a better minimum, or to where the rough cost means nothing.
     """
+    rough, start, spreads, _, best = search
     problem, model, size = rough.problem, rough.problem.model, rough.problem.model.size
+    affordable = larger(_POINTS_IN_ALL // larger(problem.cloud.length, 1), _LEAST_RESTARTS)
     x, first = scratch(size), scratch(size)
     sums, best_sums = scratch(sums_size(model)), scratch(sums_size(model))
     confirmations, is_new, has_unfinished, lowest = 0, False, False, math.inf
@@ -161,12 +207,14 @@ def search(
     skipped = bits_of(spreads[0]) % _DISTINCT_RESTARTS if is_quick else 0
     gram_of(model, best_sums)[size, size] = math.inf
     copy(best, first, size)
-    for k in range(1 + (_QUICK_RESTARTS if is_quick else _MOST_RESTARTS)):
+    for k in range(1 + (_QUICK_RESTARTS if is_quick else smaller(affordable, _MOST_RESTARTS))):
         if k > 0:
             draws = _DRAWS_FACTOR ** (k // 2 % _DRAWS_CYCLE)
-            _best_draw(rough, skipped + k, draws, start, spreads, first)
+            _best_draw(search, skipped + k, draws, first)
         copy(first, x, size)
         outcome = judge(rough, descend(rough, x, sums, _ITERATIONS, _TOLERANCE), first, x, sums)
+        if _is_too_fast(search, x):
+            continue
         if outcome != status.OK:
             if cost_of(model, sums) < lowest:
                 has_unfinished, lowest = k > 0, cost_of(model, sums)

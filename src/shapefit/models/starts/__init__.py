@@ -1,0 +1,10 @@
+"""Other starts for a model whose defaults lead to no minimum, or to a false one.
+
+| File | Job |
+|---|---|
+| `noise_floor.py`, `doubts.py` | Whether the first descent may have missed something |
+| `roles.py` | Which parameters are places, widths, frequencies and amplitudes |
+| `clues.py` | The bumps and tones that a graph's points show |
+| `guide.py` | Those as values of the parameters, on their way from Python to the search |
+| `restarts.py` | The search |
+"""

@@ -1,0 +1,101 @@
+"""The bumps and tones in a series, which tell where its model's peaks and frequencies may lie.
+
+A search tries its starts on a few hundred points. They show neither a narrow line in a long
+spectrum nor a faint one, and a wave has a false minimum for each period more or less. One look at
+all the points finds these.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...data.arrays import Array
+
+CLEAR_OF_NOISE = 15.0  # a strength that pure noise reaches in about one series of a hundred
+
+_KEPT = 3  # of each kind, strongest first
+_STEPS_A_WINDOW = 4  # so one window covers seven eighths of any bump of its size
+_CLOSE_GAPS = 0.25  # where this share of the points resolve a frequency, the series does
+_MOST_PERIODS = 2**19  # across a series; its transform then takes a twentieth of a second
+_MOST_PERIODS_A_POINT = 200  # as of a star's pulse, seen a few times a night for a year
+_CELLS_A_PERIOD = 4  # at the highest frequency, which loses a tenth of its height to them
+_PADDING = 2  # a peak then has points enough to be interpolated
+
+
+class Clue(NamedTuple):
+    """A bump or a tone."""
+
+    strength: float  # the χ² that it explains, less the 2·ln(m) of the best of m chances
+    rows: range  # of the series, that show it
+    place: float = math.nan
+    half_width: float = math.nan
+    frequency: float = math.nan  # in radians a unit of x
+
+
+def highest_frequency(x: Array, count: int) -> float:
+    """Nyquist's, in radians, for `count` points of which the sorted `x` are a fair sample."""
+    gaps, span = np.diff(x), x[-1] - x[0]
+    gaps = gaps[gaps > 0]
+    close = np.partition(gaps, k := int(_CLOSE_GAPS * len(gaps)))[k] * len(x) / count
+    periods = min(span / (2 * close), _MOST_PERIODS_A_POINT * count, _MOST_PERIODS)
+    return float(2 * np.pi * periods / span)
+
+
+@functools.lru_cache(4)  # a series is looked at several times
+def _windows(count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The first row and the size of each, up to half the series."""
+    sizes = [2**k for k in range(1, max(count.bit_length() - 1, 2))]
+    firsts = [np.arange(0, count - size + 1, max(size // _STEPS_A_WINDOW, 1)) for size in sizes]
+    return np.concatenate(firsts), np.repeat(sizes, [len(first) for first in firsts])
+
+
+class Series:
+    """Values with weights at sorted x, which are not all one. Their straight trend is left out."""
+
+    def __init__(self, x: Array, values: Array, weights: Array) -> None:
+        shares = weights / weights.sum()
+        offsets, rest = x - (shares * x).sum(), values - (shares * values).sum()
+        rest -= offsets * ((shares * offsets * rest).sum() / (shares * offsets**2).sum())
+        variance = (weights * rest**2).mean()
+        self._x, self._terms = x, (weights * rest / variance, weights / variance)
+
+    def bumps(self) -> list[Clue]:
+        """The mean of 2, 4, 8, … neighbouring points against that of as many on each side."""
+        x, count = self._x, len(self._x)
+        first, size = _windows(count)
+        edges = np.clip(first + size * np.arange(-1, 3)[:, None], 0, count)
+        sums, weights = (np.diff(np.r_[0, v.cumsum()][edges], axis=0) for v in self._terms)
+        beside = weights[0] + weights[2]
+        contrast = sums[1] / weights[1] - (sums[0] + sums[2]) / beside
+        strengths = contrast**2 / (1 / weights[1] + 1 / beside) - 2 * np.log(count / size)
+        strengths[~np.isfinite(strengths)] = -np.inf
+        bumps: list[Clue] = []
+        while len(bumps) < _KEPT and strengths.max(initial=-np.inf) > -np.inf:
+            best = strengths.argmax()
+            before, low, high, after = edges[:, best]
+            half_width = float(x[min(high, count - 1)] - x[low]) / 2
+            place = (x[low] + x[high - 1]) / 2
+            bumps.append(Clue(strengths[best], range(before, after), float(place), half_width))
+            strengths[(edges[0] < high) & (edges[3] > low)] = -np.inf  # these see it too
+        return bumps
+
+    def tones(self, highest: float) -> list[Clue]:
+        """The peaks of the periodogram, with each point moved to the nearest cell of a grid (after
+        Press and Rybicki, Fast algorithm for spectral analysis of unevenly sampled data, 1989)."""
+        x, step = self._x, 2 * np.pi / highest / _CELLS_A_PERIOD
+        weighted, weights = self._terms
+        grid = np.bincount(np.rint((x - x[0]) / step).astype(np.intp), weighted)
+        length = 1 << (_PADDING * len(grid) - 1).bit_length()
+        heights = abs(np.fft.rfft(grid, length)[: length // _CELLS_A_PERIOD + 2])
+        before, own, after = heights[:-2], heights[1:-1], heights[2:]
+        peaks = np.flatnonzero((own > before) & (own >= after))
+        tones = []
+        for i in peaks[np.argsort(-own[peaks])[:_KEPT]]:
+            vertex = (after[i] - before[i]) / (2 * (2 * own[i] - before[i] - after[i]))
+            frequency = min(2 * np.pi * (i + 1 + vertex) / (length * step), highest)
+            strength = 2 * own[i] ** 2 / weights.sum() - 2 * math.log(len(peaks))
+            tones.append(Clue(strength, range(len(x)), frequency=frequency))
+        return tones
