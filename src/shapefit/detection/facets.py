@@ -58,7 +58,7 @@ def facet_floors(labelling: Labelling) -> Array:
     """For each point of an exact cloud, the noise that faceting adds; mostly zero."""
     faces, shapes = _Faces(labelling), labelling.hypotheses
     floors, partners = np.zeros(len(shapes) + 1), collections.defaultdict(list)  # clutter last
-    for pair in labelling.neighbours():
+    for pair in labelling.borders():
         for own, other in (pair, pair[::-1]):
             if faces.are_facets(own, other):
                 partners[own].append(other)

@@ -27,7 +27,7 @@ class Labelling:
         self.hypotheses: list[Hypothesis] = []
         self.offered: set[frozenset[object]] = set()
         """The lineages of the pairs that were offered a merge already."""
-        self.label, self.clutter = np.full(count, CLUTTER), objective.clutter_costs()
+        self.label, self.clutter = np.full(count, CLUTTER), objective.clutter_costs.copy()
         self.cost = self.clutter.copy()
         self._queue, self._marks = np.empty(count, np.int64), np.zeros(count, np.int64)
         self._arrays = {
@@ -77,13 +77,16 @@ class Labelling:
         count = label_kernels.flood.run(self._address, hypothesis.values, sources, most)
         return self._queue[:count].copy(), self._saved.item()
 
-    def neighbours(self) -> list[tuple[int, int]]:
-        """The pairs of regions that touch."""
+    def borders(self) -> dict[tuple[int, int], int]:
+        """The pairs of regions that touch, each with a row where they do."""
         theirs = self.label.take(self.graph.nearest)
         cut = np.flatnonzero(theirs != self.label[:, None])
-        ends = np.sort([self.label[cut // theirs.shape[1]], theirs.take(cut)], 0)
-        ends, count = ends[:, ends[0] != CLUTTER], len(self.hypotheses)
-        return [divmod(pair, count) for pair in np.unique(ends[0] * count + ends[1]).tolist()]
+        rows, count = cut // theirs.shape[1], len(self.hypotheses)
+        ends = np.sort([self.label[rows], theirs.take(cut)], 0)
+        is_between = ends[0] != CLUTTER
+        pairs, first = np.unique((ends[0] * count + ends[1])[is_between], return_index=True)
+        found = zip(pairs.tolist(), rows[is_between][first].tolist(), strict=True)
+        return {divmod(pair, count): row for pair, row in found}
 
     def tidy(self, cap: float) -> None:
         """Move the borders, refit each connected piece, and drop those that do not pay.

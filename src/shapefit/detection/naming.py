@@ -11,12 +11,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..catalog import shape_names
-from .clumps import is_clump
+from .clumps import tufts
 from .families import Family, Hypothesis
 from .found import Rows
 from .labelling import Labelling
-from .merging import is_seamless, merge_kin
 from .models import SURFACES
+from .moves.merging import is_seamless, merge_kin
 from .objective import Objective, is_wanted
 
 Part = tuple[Hypothesis, Rows]
@@ -113,7 +113,7 @@ def _tiled_surfaces(labelling: Labelling) -> Iterator[list[Part]]:
 
     shapes, regions = labelling.hypotheses, labelling.regions()
     sets = DisjointSet(label for label in regions if not shapes[label].family.is_flat)
-    for pair in labelling.neighbours():
+    for pair in labelling.borders():
         small, large = sorted((regions[label] for label in pair), key=len)
         are_peers = pair[0] in sets and pair[1] in sets and len(small) > _PEER * len(large)
         if are_peers and is_seamless(labelling, small, large):
@@ -139,8 +139,8 @@ def _lengths_for(objective: Objective, tiles: list[Part]) -> list[Part]:
     return parts if is_better else []
 
 
-def name_regions(labelling: Labelling) -> list[bool]:
-    """Give the regions their final shapes. Returns for each label whether it is a result."""
+def name_regions(labelling: Labelling) -> set[int]:
+    """Give the regions their final shapes. Returns the labels of those that are results."""
     objective = labelling.objective
     results: set[int] = set()
     for label, rows in labelling.regions().items():
@@ -150,8 +150,9 @@ def name_regions(labelling: Labelling) -> list[bool]:
         for tiles in list(_tiled_surfaces(labelling)):
             for part in _lengths_for(objective, tiles):
                 labelling.assign(*part)
+    foliage = tufts(labelling)
     for label, rows in labelling.regions().items():
-        if not is_clump(labelling, label, rows):
+        if label not in foliage:
             parts = _wanted_parts(objective, labelling.hypotheses[label], rows)
             results.update(labelling.assign(*part) for part in parts)
-    return [label in results for label in range(len(labelling.hypotheses))]
+    return results

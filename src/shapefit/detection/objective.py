@@ -41,7 +41,7 @@ _LUCKIEST = 0.7  # of the cloud's noise: no fit is expected to leave less
 _FINAL_EFFORT = 8  # times the usual number of starts, where no later move can mend a poor fit
 _FOR_FLOOR = 8  # rows
 _TWO_SHEETS = 0.93  # an evenness that a few dozen normal residuals hardly ever have
-_TRIMS, _STRAY = 2, 5.0  # rounds; medians of the distance, which is 3.4 deviations
+_TRIMS, STRAY = 2, 5.0  # rounds; medians of the distance, which is 3.4 deviations
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -69,6 +69,9 @@ class Objective:
     ) -> None:
         self.graph, self.families, self.reach = graph, families, reach
         self.form, self.allowance = Form(), 0.0
+        widths = np.where(graph.is_rough, _ACROSS_BALL, 2)
+        reaches = np.minimum(graph.reaches, _WIDEST * reach)
+        self.clutter_costs: Array = graph.codimension * np.log(widths * reaches)
         self.set_noise(noise, is_exact)
 
     def set_noise(self, noise: float, is_exact: bool) -> None:
@@ -79,11 +82,6 @@ class Objective:
         """Of the cloud. It caps a growing region's, or a fat shape would cover many sharp ones."""
         self._floors = np.maximum(self.graph.rounding, self.floor)
         self._is_rounded = bool(self._floors.max() > self.floor)
-
-    def clutter_costs(self) -> Array:
-        reaches = np.minimum(self.graph.reaches, _WIDEST * self.reach)
-        widths = np.where(self.graph.is_rough, _ACROSS_BALL, 2)
-        return np.asarray(self.graph.codimension * np.log(widths * reaches))
 
     def floor_of(self, rows: Rows) -> float:
         """The least noise that these rows can have, rounded as they are."""
@@ -163,7 +161,7 @@ class Objective:
         return best
 
     def choose_trimmed(
-        self, rows: Rows, hopeless: float = math.inf, stray: float = _STRAY
+        self, rows: Rows, hopeless: float = math.inf, stray: float = STRAY
     ) -> Hypothesis | None:
         """The same, without a second sheet, or the points beyond `stray` median distances."""
         fit = self.choose(rows, hopeless=hopeless)

@@ -16,8 +16,8 @@ from ..data.neighbours import tree_of
 from .families import Family
 from .found import Rows
 from .graph import Graph
-from .growth import seed_size
 from .models import dimension_of
+from .moves.growth import seed_size
 from .objective import FINEST, Objective
 from .points import Space, sampled
 

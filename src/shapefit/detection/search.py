@@ -7,21 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .clumps import is_slab, thick_regions
+from .clumps import is_weak, layers
 from .facets import facet_floors
 from .families import Family, Hypothesis
 from .found import Mask, Rows
 from .graph import Graph
-from .growth import Growth
+from .kernels.labels import CLUTTER
 from .labelling import Labelling
-from .merging import merge
 from .models import dimension_of
+from .moves.creases import split_creased
+from .moves.growth import Growth
+from .moves.merging import merge
+from .moves.ties import share_edges
 from .naming import name_regions
 from .objective import Objective
 from .points import Space, grouped
 from .sampling import THICK, THICKEST, USUAL_SIZE, Sampler, Scale
 from .spreading import spread
-from .ties import share_edges
 from .waviness import doubt_exactness, measure_form
 
 Progress = Callable[[float], object]
@@ -46,7 +48,8 @@ class Region(NamedTuple):
 
 class _Level(NamedTuple):
     regions: list[Region]
-    is_left: Mask  # the rows that none of them explains
+    weak: list[Region]  # they stand only if no denser sample is searched
+    is_left: Mask  # the rows that the others do not explain
     reach: float
     is_wavy: bool
 
@@ -76,7 +79,7 @@ class Search:
         if len(sample) <= fewest:
             return []
         sample, scale = sampler.clearest(sample, largest)
-        level = self._level(sampler.graph_of(sample), rows, scale, math.inf)
+        level = self._level(sampler.graph_of(sample), rows, scale, math.inf, [])
         found, dimension = level.regions, dimension_of(self.families[0].fitter)
         # What a wavy scene leaves over is mostly the crests of its waves.
         thickest = THICK if level.is_wavy else THICKEST
@@ -88,43 +91,52 @@ class Search:
             if is_thick := densest < size:
                 size, seen = 0 if level.is_wavy else int(densest), max(seen, int(as_dense))
             if size <= _UNSEEN * seen + fewest:
-                return found
+                return found + level.weak
             reach = level.reach * min(as_dense / size, 1) ** (1 / dimension)
             sampler = Sampler(self.space, self.families, left, self.seed)
             rows, sample = left, sampler.random(size) if is_thick else sampler.even(size)
             if len(sample) <= _UNSEEN * seen + fewest:  # the others are repeats
-                return found
+                return found + level.weak
             self.progress = lambda done: None
-            level = self._level(sampler.graph_of(sample), rows, scale, reach)
+            level = self._level(sampler.graph_of(sample), rows, scale, reach, level.weak)
             found += level.regions
 
-    def _level(self, graph: Graph, rows: Rows, scale: Scale, widest: float) -> _Level:
+    def _level(
+        self, graph: Graph, rows: Rows, scale: Scale, widest: float, hints: list[Region]
+    ) -> _Level:
         """Search one sample of the rows, with a reach of at most `widest`."""
         reach = min(widest, graph.typical_reach)
-        labelling = self._label(graph, scale, reach)
-        is_result = name_regions(labelling)
-        doubtful = thick_regions(labelling)
+        labelling = self._label(graph, scale, reach, hints)
+        results = name_regions(labelling)
         if self.threshold:
             labelling.fill_bands(min(self.threshold / graph.band, reach))
-        labels, is_left = spread(labelling, rows)
-        found = []
-        for label, own in enumerate(grouped(labels, len(is_result))):
-            shape, members = labelling.hypotheses[label], rows[own]
-            is_kept = is_result[label] and len(own) > 0
-            if is_kept and not (label in doubtful and is_slab(graph, shape, members)):
-                found.append(Region(shape, graph.band * shape.noise, members))
-        return _Level(found, is_left, reach, labelling.objective.form.is_wavy)
+        labels, beside = spread(labelling, rows)
+        members = [rows[own] for own in grouped(labels, len(labelling.hypotheses))]
+        objective, regions = labelling.objective, labelling.regions()
+        weak = set[int]()
+        if len(rows) > len(graph) and not objective.form.is_wavy:
+            weak = {label for label, own in regions.items() if is_weak(labelling, label, own)}
+        is_left = np.isin(beside, [CLUTTER, *weak])
+        level = _Level([], [], is_left, reach, objective.form.is_wavy)
+        for label in sorted(results - layers(labelling, members)):
+            shape = labelling.hypotheses[label]
+            if len(members[label]):
+                region = Region(shape, graph.band * shape.noise, members[label])
+                (level.weak if label in weak else level.regions).append(region)
+        return level
 
-    def _label(self, graph: Graph, scale: Scale, reach: float) -> Labelling:
+    def _label(self, graph: Graph, scale: Scale, reach: float, hints: list[Region]) -> Labelling:
         is_known = scale.thickness <= THICKEST or scale.noise < 2 * np.median(graph.rounding)
         noise = scale.noise if is_known else _AMID_CLUTTER * reach
         objective = Objective(graph, self.families, reach, noise, scale.is_exact)
         labelling = Labelling(objective)
-        self._find_sharp_regions(labelling, self.progress)
+        self._find_sharp_regions(labelling, hints, self.progress)
         if scale.is_exact and graph.codimension == 1 and (floors := facet_floors(labelling)).any():
             graph.rounding = np.maximum(graph.rounding, floors)
             labelling = Labelling(Objective(graph, self.families, reach, noise, scale.is_exact))
-            self._find_sharp_regions(labelling, lambda done: None)
+            self._find_sharp_regions(labelling, hints, lambda done: None)
+        labelling.objective.form = measure_form(labelling)
+        split_creased(labelling, np.random.default_rng(self.seed))
         self._allow_for_form(labelling)
         if labelling.objective.is_exact or (
             graph.codimension == 1 and not labelling.objective.form.is_wavy
@@ -138,15 +150,23 @@ class Search:
         last = min(last, _FATTEST * objective.reach) / objective.noise
         return [min(cap, last) for cap in _CAPS] + [last] * (last > 1.01 * _CAPS[-1])
 
-    def _find_sharp_regions(self, labelling: Labelling, progress: Progress) -> None:
+    def _find_sharp_regions(
+        self, labelling: Labelling, hints: list[Region], progress: Progress
+    ) -> None:
         """As if the noise were white. Flat shapes go first, or a cone would cover two planes."""
         growth, caps = Growth(labelling), self._caps(labelling.objective)
         rng = np.random.default_rng(self.seed)
         for turn, cap in enumerate(caps):
             growth.sweep(self.families if turn else self.families[:1], cap)
+            for hint in hints if turn == 1 else ():
+                growth.resume(hint.hypothesis, labelling.graph.own_rows(hint.rows))
+            if turn == len(caps) - 1:
+                growth.sweep_islands()
             merge(labelling, self.families)
             if turn and not labelling.objective.is_exact:
                 growth.regrow_strips()
+                if turn == 1:
+                    growth.sweep_borders()
             labelling.tidy(cap)
             rng.shuffle(growth.seeds)
             progress((turn + 1) / (len(caps) + 1))
@@ -154,7 +174,6 @@ class Search:
     def _allow_for_form(self, labelling: Labelling) -> None:
         """Merge again, and let each region have the noise that it shows."""
         objective = labelling.objective
-        objective.form = measure_form(labelling)
         if objective.is_exact and objective.form.is_wavy:
             doubt_exactness(labelling)
         objective.allowance = min((self.threshold or 0.0) / _THRESHOLD_FORMS, objective.reach)

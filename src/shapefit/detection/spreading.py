@@ -65,7 +65,7 @@ class _Spreader:
         best = np.argmin(np.where(candidates == CLUTTER, np.inf, lengths), 0), np.arange(len(rows))
         return candidates[best], as_clutter < lengths[best]
 
-    def spread(self, rows: Rows) -> tuple[Rows, Mask]:
+    def spread(self, rows: Rows) -> tuple[Rows, Rows]:
         nearest, is_outvoted = self._voters(rows, 1)[:, 0], np.zeros(len(rows), bool)
         labels, border = self._labels[nearest], np.flatnonzero(self._is_border[nearest])
         voters = self._voters(rows[border], _VOTERS)
@@ -77,20 +77,19 @@ class _Spreader:
         found, is_clutter = self._elected(rows[lost], voters)
         labels[lost[~is_clutter]], is_outvoted[lost] = found[~is_clutter], is_clutter
         strays = np.setdiff1d(strays, lost[~is_clutter], assume_unique=True)
-        is_far = np.zeros(len(rows), bool)
-        is_far[strays] = self._costs(rows[strays], labels[strays], _HALO) >= OUT_OF_BAND
+        beside = labels.copy()
+        beside[strays[self._costs(rows[strays], labels[strays], _HALO) >= OUT_OF_BAND]] = CLUTTER
         labels[strays] = labels[is_outvoted] = CLUTTER
-        return labels, is_far
+        return labels, beside
 
 
-def spread(labelling: Labelling, rows: Rows) -> tuple[Rows, Mask]:
-    """For these rows of the space: each one's label, and whether it is far from every region."""
-    graph, labels, is_far = labelling.graph, np.full(len(rows), CLUTTER), np.ones(len(rows), bool)
+def spread(labelling: Labelling, rows: Rows) -> tuple[Rows, Rows]:
+    """For these rows of the space: each one's label, and that of the halo that it lies in."""
+    graph, (labels, beside) = labelling.graph, np.full((2, len(rows)), CLUTTER)
     if (labelling.label != CLUTTER).any() and len(rows) > len(graph):
         spreader = _Spreader(labelling)
         for batch in slices(len(rows), max(_BATCH, len(rows) // _MOST_BATCHES)):
-            labels[batch], is_far[batch] = spreader.spread(rows[batch])
+            labels[batch], beside[batch] = spreader.spread(rows[batch])
     searched = np.searchsorted(rows, graph.rows)
     labels[searched] = labelling.label
-    is_far[searched] &= labelling.label == CLUTTER
-    return labels, is_far
+    return labels, np.where(labels == CLUTTER, beside, labels)

@@ -9,7 +9,7 @@ from .labelling import Labelling
 from .objective import USUAL_FORM, Form
 from .points import sampled
 
-_WHITE, _WAVY = 0.03, 0.3  # correlations of neighbours' residuals that count as none, and as all
+_WHITE, _WAVY = 0.03, 0.2  # correlations of neighbours' residuals that count as none, and as all
 _NEIGHBOURS, _SAMPLE = 4, 1024  # the adjacent points; enough to tell a correlation of 0.03
 _SIZEABLE, _ENOUGH = 50, 10  # under ten regions of fifty points prove little
 # A region ends where its form error reaches the noise, so the noise over its radius is the slope
@@ -23,16 +23,22 @@ def _median(values: list[float], weights: list[int]) -> float:
 
 
 def correlation(labelling: Labelling, label: int, rows: Rows) -> float:
-    """Between the residuals of linked points."""
-    residuals = np.zeros(len(labelling.graph))
-    graph, hypothesis, sample = labelling.graph, labelling.hypotheses[label], sampled(rows, _SAMPLE)
-    beside = graph.nearest[sample, 1 : _NEIGHBOURS + 1]
-    needed = np.r_[sample, beside[labelling.label[beside] == label]]
-    residuals[needed] = graph.distances(hypothesis.values, needed) / hypothesis.noise
+    """Between the residuals of points that are adjacent along the shape.
+
+    Those that are nearest in space would agree even in white noise, if that is thick.
+    """
+    graph, hypothesis = labelling.graph, labelling.hypotheses[label]
+    nearest = graph.nearest[sampled(rows, _SAMPLE)]
+    residuals = graph.distances(hypothesis.values, nearest.ravel()).reshape(nearest.shape)
     if graph.codimension > 1:  # distances have no sign, but large ones still go together
-        residuals[needed] -= residuals[sample].mean()
-    own, theirs = residuals[sample], residuals[beside].mean(1)
-    return float(own @ theirs / max(own @ own, len(own) / 2))  # exact residuals show nothing
+        residuals -= residuals[:, 0].mean()
+    own, theirs, places = residuals[:, 0], residuals[:, 1:], graph.places.take(nearest, 0)
+    links = places[:, 1:] - places[:, :1]
+    along = np.einsum("ijk,ijk->ij", links, links) - (theirs - own[:, None]) ** 2
+    theirs = theirs * (labelling.label[nearest[:, 1:]] == label)
+    adjacent = np.take_along_axis(theirs, np.argsort(along, 1)[:, :_NEIGHBOURS], 1)
+    least = len(own) * hypothesis.noise**2 / 2  # exact residuals show nothing
+    return float(own @ adjacent.mean(1) / max(own @ own, least))
 
 
 def _slope(labelling: Labelling, regions: dict[int, Rows]) -> float:

@@ -39,9 +39,11 @@ LABELS = RecordType(Labels)
 _labels_at = viewer_of(LABELS)
 
 
-@entry(VOID(array_of("int64", 2), INTEGER_ARRAY, INTEGER_ARRAY, INTEGER_ARRAY))
-def link_both_ways(nearest: Any, starts: Any, room: Any, out: Any) -> None:
-    """Link each point to its nearest, and to those whose nearest it is.
+@entry(VOID(array_of("int64", 2), ARRAY, ARRAY, INTEGER_ARRAY, INTEGER_ARRAY, INTEGER_ARRAY))
+def link_both_ways(
+    nearest: Any, reaches: Any, least: Any, starts: Any, room: Any, out: Any
+) -> None:
+    """Link each point to its nearest, and link those back whose reach is its `least` or more.
 
     A row of `nearest` begins with the point itself. `starts` comes in as zeros.
     """
@@ -50,7 +52,8 @@ def link_both_ways(nearest: Any, starts: Any, room: Any, out: Any) -> None:
     for is_writing in range(2):  # the first pass counts
         for i in range(count):
             for rank in range(1, k):
-                j, is_one_way = near[i * k + rank], True
+                j = near[i * k + rank]
+                is_one_way = data_of(reaches)[j] >= data_of(least)[i]
                 for back in range(j * k + 1, j * k + k):
                     is_one_way &= near[back] != i
                 if not is_writing:

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .families import Family, Hypothesis
-from .found import Rows
-from .kernels.labels import CLUTTER
-from .kernels.points import SAMPLE
-from .labelling import Labelling
-from .objective import CREASE
-from .points import evenness, sampled
+from ..families import Family, Hypothesis
+from ..found import Rows
+from ..graph import SPARSE
+from ..kernels.labels import CLUTTER
+from ..kernels.points import SAMPLE
+from ..labelling import Labelling
+from ..objective import CREASE, STRAY
+from ..points import evenness, sampled
 
 SEED = 28  # points, enough to fix a noisy face
 _NARROW_SEED = 12  # for a face that is only a few points wide
+_ACROSS = 64  # points in a seed on a border, so that each side has as many as a seed
+_ISLAND = 128  # points; a larger shape shows its curve in a seed, or in a merge of flat parts
 _POINTS_A_PARAMETER = 3  # in a seed, at least
 _SEED_SLACK = 1.5  # caps; the noise of so few points is itself uncertain
 _HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # caps, or reaches: a fit this poor is not finished
@@ -23,7 +26,6 @@ _HEADWAY, _PATIENCE = 0.02, 2  # growth ends after two floods that save under 2%
 _LOOK_AHEAD = 2.5  # bands
 _SWALLOWED = 0.8  # a region that loses this share of its points gives its price back
 _TWO_SHEETS = 0.86  # the evenness of a region's distances, above which each side is tried
-_SPARSE = 1.5  # reaches; a rough neighbourhood that is this wide is clutter, and no seed
 _STRIP = 3.0  # reaches: the half width of a region that may be a strip of a thinner shape
 _EXPOSED = 0.005  # and the share of its links that lead to clutter
 _STRIP_SLACK = 2.5  # caps; the fit of two strips still leans towards the clutter that they held
@@ -38,7 +40,7 @@ class Growth:
     def __init__(self, labelling: Labelling) -> None:
         self._labelling, self._objective = labelling, labelling.objective
         graph = self._graph = labelling.graph
-        self._is_clutter = graph.is_rough & (graph.reaches > _SPARSE * self._objective.reach)
+        self._is_clutter = graph.is_rough & (graph.reaches > SPARSE * self._objective.reach)
         seeds = np.argsort(graph.roughness, kind="stable")
         self.seeds = seeds[~(self._is_clutter | graph.is_slender)[seeds]]
         """The smoothest first."""
@@ -86,13 +88,15 @@ class Growth:
         wide = self._labelling.around(seed, seed_size(self._families))
         if 2 * np.count_nonzero(self._is_clutter[wide]) > len(wide):
             return math.inf
+        is_amid_clutter = self._is_clutter[wide].any()
+        wide = wide[~self._is_clutter[wide]]
         floor, least = objective.floor_of(wide), math.inf
         most = self._most_noise(floor)
         hopeless = max(_HOPELESS * most, _HOPELESS_REACHES * objective.reach)
         for rows in (wide, wide[:_NARROW_SEED]) if len(wide) > _NARROW_SEED else (wide,):
             start = objective.choose(rows, (), self._families, hopeless=hopeless)
             is_spoilt = start and _SEED_SLACK * most < start.misfit < hopeless
-            if is_spoilt and len(self._families) > 1 and self._is_clutter[rows].any():
+            if is_spoilt and len(self._families) > 1 and is_amid_clutter:
                 start = objective.choose_trimmed(rows, hopeless)
             if start:
                 least = min(least, start.misfit)
@@ -104,6 +108,35 @@ class Growth:
             if start.misfit < most:
                 self._grow(start, self._graph.nearest[seed])
         return least
+
+    def sweep_islands(self) -> None:
+        """Fit each dense patch of free points whole. A small, noisy ball is flat in any part."""
+        label, is_tried = self._labelling.label, np.zeros(len(self._graph), bool)
+        for seed in self.seeds[label[self.seeds] == CLUTTER].tolist():
+            if not is_tried[seed] and label[seed] == CLUTTER:
+                rows = self._labelling.around(seed, _ISLAND)
+                rows = rows[~self._is_clutter[rows]]
+                is_tried[rows] = True
+                if len(rows) > _NARROW_SEED:
+                    self._regrow(rows, STRAY)
+
+    def sweep_borders(self) -> None:
+        """Try one shape across each border, where it fits better than the two do."""
+        labelling, graph, costs = self._labelling, self._graph, self._labelling.cost
+        self._sizes = labelling.sizes().tolist()
+        for seed in labelling.borders().values():
+            nearest = graph.tree.query(graph.places[seed], min(_ACROSS, len(graph)))[1]
+            rows = graph.numbers[nearest]
+            most = self._most_noise(self._objective.floor_of(rows))
+            start = self._objective.choose(rows, hopeless=_HOPELESS * self._objective.noise)
+            is_curve = start and start.misfit < most and not start.family.is_flat
+            if start and is_curve and (graph.costs(start.values, rows) - costs[rows]).sum() < 0:
+                self._grow(start, rows)
+
+    def resume(self, earlier: Hypothesis, rows: Rows) -> None:
+        """Grow again what a sparser sample showed at these rows."""
+        if start := self._objective.choose(rows, [earlier]):
+            self._grow(start, rows)
 
     def _part_sheets(self) -> None:
         """The two sides of a thin plate pass for one thick face, so grow from each."""
@@ -130,7 +163,7 @@ class Growth:
             if graph.half_width(rows) < _STRIP * self._objective.reach
             and (labelling.label[graph.nearest[rows]] == CLUTTER).mean() > _EXPOSED
         }
-        for pair in labelling.neighbours() if len(strips) > 1 else ():
+        for pair in labelling.borders() if len(strips) > 1 else ():
             if all(label in strips and labelling.holds(label, strips[label]) for label in pair):
                 self._regrow(np.concatenate([strips[label] for label in pair]))
         for label, rows in strips.items():
@@ -140,10 +173,10 @@ class Growth:
                 if len(beside) > _FRINGE * len(rows):
                     self._regrow(np.r_[rows, beside])
 
-    def _regrow(self, rows: Rows) -> None:
+    def _regrow(self, rows: Rows, stray: float = _STRIP_STRAY) -> None:
         rows = sampled(rows)
         most = self._most_noise(self._objective.floor_of(rows))
-        start = self._objective.choose_trimmed(rows, _HOPELESS * most, _STRIP_STRAY)
+        start = self._objective.choose_trimmed(rows, _HOPELESS * most, stray)
         if start and start.misfit < _STRIP_SLACK * most:
             self._grow(start, rows)
 

@@ -6,9 +6,9 @@ edges it may be one row of points, which a plane describes.
 
 import numpy as np
 
-from .families import Hypothesis
-from .found import Rows
-from .labelling import Labelling
+from ..families import Hypothesis
+from ..found import Rows
+from ..labelling import Labelling
 from .merging import merge_across
 
 _CLOSEST = 4  # the neighbours that make a region's rim

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .families import Family, Hypothesis
-from .found import Rows
-from .labelling import Labelling
-from .objective import CREASE, is_wanted
-from .points import sampled
+from ..families import Family, Hypothesis
+from ..found import Rows
+from ..labelling import Labelling
+from ..objective import CREASE, is_wanted
+from ..points import sampled
 
 _HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # of the parts' misfit, or reaches
 # A curved shape bends to some of the form error, so less is left to forgive.
@@ -47,7 +47,7 @@ class _Merger:
         parts, offered = self._parts, self._labelling.offered
         for label, rows in self._labelling.regions().items():
             self._enter(label, rows, set(), len(rows))
-        for first, second in [*self._labelling.neighbours(), *apart]:
+        for first, second in [*self._labelling.borders(), *apart]:
             parts[first].neighbours.add(second)
             parts[second].neighbours.add(first)
             pair = frozenset(parts[label].hypothesis.lineage for label in (first, second))

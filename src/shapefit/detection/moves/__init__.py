@@ -1,0 +1,1 @@
+"""The moves that lower the description length: grow, merge, split, and settle ties."""

@@ -1,0 +1,93 @@
+"""Split a small region that hides creases, as a cone does on a sparse hip roof.
+
+Growth cannot: a seed is as large as such a face, and no one plane pays until all are there. Faces
+that pass for a curve are convex, so their height is the greatest of some linear functions. Those
+are found by fitting and assigning in turn (Magnani and Boyd, 2009).
+"""
+
+import math
+
+import numpy as np
+
+from ...data.arrays import Array
+from ..families import Hypothesis
+from ..found import Rows
+from ..labelling import Labelling
+from ..objective import CREASE, Objective
+from ..waviness import correlation
+
+_LARGEST = 512  # points; in a larger region the seeds find each face
+_SIGNIFICANT = 1.5  # a correlation times √points; white residuals give 0 ± 0.5
+_SHALLOW = 30  # misfits: the most that a few planes stand out from one, and still pass for a curve
+_MOST_FACES, _STARTS, _ROUNDS = 6, 8, 8  # the starts are for each count of faces
+_RIDGE = 1e-9  # so that a face with no points has a solution
+
+
+def _bowl(places: Array) -> tuple[Array, Array]:
+    """Rows of (x, y, 1) in the plane of the places, and heights that rise towards the edge."""
+    places = places - places.mean(0)
+    local = places @ np.linalg.eigh(places.T @ places)[1] / places.std()
+    heights, across = local[:, 0], local[:, 1:]
+    return np.c_[across, np.ones(len(places))], heights * np.sign(heights @ (across**2).sum(1))
+
+
+def _convex_partitions(places: Array, rng: np.random.Generator) -> Rows:
+    """For each count of faces from two, a row that gives each place its face."""
+    terms, heights = _bowl(places)
+    counts = np.repeat(np.arange(2, _MOST_FACES + 1), _STARTS)
+    products = (terms[:, :, None] * np.c_[terms, heights][:, None]).reshape(len(terms), -1)
+    # The tangent planes of a paraboloid part the places by their nearest centre.
+    planes = terms[rng.integers(len(terms), size=(len(counts), _MOST_FACES))]
+    planes[..., 2] = -(planes[..., :2] ** 2).sum(2) / 2
+    is_used = np.arange(_MOST_FACES) < counts[:, None]
+    for _ in range(_ROUNDS):
+        faces = np.where(is_used[..., None], planes @ terms.T, -np.inf).argmax(1)
+        is_member = faces[:, None] == np.arange(_MOST_FACES)[:, None]
+        sums = (is_member @ products).reshape(*is_used.shape, 3, 4)
+        planes = np.linalg.solve(sums[..., :3] + _RIDGE * np.eye(3), sums[..., 3:])[..., 0]
+        is_used = is_member.sum(2) > 3
+    squares = ((planes @ terms.T - heights) ** 2 * is_member).sum((1, 2)).reshape(-1, _STARTS)
+    return np.asarray(faces[np.arange(len(squares)) * _STARTS + squares.argmin(1)])
+
+
+def _length(objective: Objective, own: Hypothesis | None, rows: Rows) -> float:
+    if own is None:
+        return math.inf
+    price = objective.price(own.family, own.misfit, len(rows))
+    return len(rows) * math.log(own.misfit) + price - CREASE
+
+
+def _split(labelling: Labelling, own: Hypothesis, rows: Rows, rng: np.random.Generator) -> None:
+    objective = labelling.objective
+    best, least = [], _length(objective, own, rows)
+    for partition in _convex_partitions(labelling.graph.places[rows], rng):
+        parts = [rows[partition == face] for face in np.unique(partition)]
+        faces = [(objective.choose(part, (), objective.families[:1]), part) for part in parts]
+        if (length := sum(_length(objective, *face) for face in faces)) < least:
+            best, least = faces, length
+    for plane, part in best:
+        assert plane
+        labelling.assign(plane, part)
+
+
+def _may_hide_creases(labelling: Labelling, label: int, rows: Rows) -> bool:
+    """A shallow curved shape may, and so may a plane whose residuals agree."""
+    own = labelling.hypotheses[label]
+    if len(rows) > _LARGEST or labelling.graph.is_tufted(rows):
+        return False
+    if own.family.is_flat:
+        return correlation(labelling, label, rows) * math.sqrt(len(rows)) > _SIGNIFICANT
+    return labelling.graph.half_sides(rows)[2] < _SHALLOW * own.misfit
+
+
+def split_creased(labelling: Labelling, rng: np.random.Generator) -> None:
+    """In a scene with white noise, put planes in place of the regions that they describe better."""
+    objective, graph, count = labelling.objective, labelling.graph, len(labelling.hypotheses)
+    has_planes = (graph.dimension, graph.columns) == (2, 3) and objective.families[0].is_flat
+    if objective.is_exact or objective.form.is_wavy or not has_planes:
+        return
+    for label, rows in labelling.regions().items():
+        if _may_hide_creases(labelling, label, rows):
+            _split(labelling, labelling.hypotheses[label], rows, rng)
+    if len(labelling.hypotheses) > count:
+        labelling.tidy(math.inf)
