@@ -33,7 +33,7 @@ from .starts.doubts import may_be_alias, weakest_gain
 from .starts.guide import Guide, guide_at
 from .starts.noise_floor import highest_noise_cost
 from .starts.restarts import Search, measure_spreads, run_search
-from .starts.roles import is_plane_graph, is_wave
+from .starts.roles import has_places, is_plane_graph, is_wave
 from .twins import choose_twin
 from .verdicts import is_better, is_loose, judge, runaway
 
@@ -46,7 +46,7 @@ _ITERATIONS_UNGUIDED = 25  # the same, where a guide will follow; five are usual
 _LOOSE = 0.1  # of the points' least spread; an rms above it may be that of a false minimum
 _FILLING = 2.0  # the rough costs of two fair fits differ by a smaller factor
 _VERY_LOOSE = 0.5  # one above this mostly is
-_IDLE = 0.75  # above this the fit explains little, and what looks like noise may be a fast wave
+_IDLE = 0.75  # above this the fit explains little
 _FAINT = 0.05  # of the cost; in a sample, a term that explains less is no clearer than noise
 
 
@@ -97,33 +97,39 @@ def _try_from(fit: _Fit, x: Floats, iterations: int, best_outcome: int) -> int:
 
 @inlined
 def _leaves_only_noise(fit: _Fit) -> bool:
-    """Of a graph in the plane."""
     rough, model = fit.rough, fit.rough.problem.model
-    if not is_plane_graph(model) or is_loose(fit.exact, fit.sums, fit.spreads, _IDLE):
-        return False
     error_width = model.error_width if rough.routine == fit.exact.routine else 0
     floor = highest_noise_cost(rough.problem.cloud, rough.errors[1], error_width)
     return cost_at(rough, fit.best, scratch(sums_size(model))) <= floor
+
+
+@inlined
+def _is_graph_in_doubt(fit: _Fit, is_fit_loose: bool) -> bool:
+    """A close fit is trusted if each term explains more than is left. Any other must leave only
+    noise. But the noise floor of a sample shows no fast wave, and no faint or narrow peak."""
+    problem, model = fit.exact.problem, fit.exact.problem.model
+    gain, cost = weakest_gain(problem, fit.best, fit.sums), cost_of(model, fit.sums)
+    if may_be_alias(problem, fit.best, fit.sums, fit.spreads[0]):
+        return True
+    if gain >= cost and not is_fit_loose:
+        return False
+    if is_wave(model) and gain < cost:
+        return True
+    if has_places(model) or gain == math.inf:  # with no amplitude to judge by, it may have peaks
+        is_faint = gain < _FAINT * cost and problem.cloud.length > SAMPLE
+        if is_faint or is_loose(fit.exact, fit.sums, fit.spreads, _IDLE):
+            return True
+    return not _leaves_only_noise(fit)
 
 
 @compiled
 def _is_settled(fit: _Fit, outcome: int, approached: Floats) -> bool:
     if outcome != status.OK:
         return outcome == status.TOO_FEW
-    problem, model = fit.exact.problem, fit.exact.problem.model
-    is_open = is_loose(fit.exact, fit.sums, fit.spreads, _LOOSE)
-    if is_plane_graph(model):
-        if may_be_alias(problem, fit.best, fit.sums, fit.spreads[0]):
-            return False
-        gain, cost = weakest_gain(problem, fit.best, fit.sums), cost_of(model, fit.sums)
-        if gain < cost:
-            # To the noise floor a fast wave is noise, and what lies between its points is nothing.
-            if is_wave(model) or (gain < _FAINT * cost and problem.cloud.length > SAMPLE):
-                return False
-            is_open = True
-    if is_open and not _leaves_only_noise(fit):
-        return False
-    return not _fills_space(fit, fit.best, fit.sums, approached)
+    is_in_doubt = is_loose(fit.exact, fit.sums, fit.spreads, _LOOSE)
+    if is_plane_graph(fit.exact.problem.model):
+        is_in_doubt = _is_graph_in_doubt(fit, is_in_doubt)
+    return not (is_in_doubt or _fills_space(fit, fit.best, fit.sums, approached))
 
 
 @inlined

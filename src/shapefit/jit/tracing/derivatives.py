@@ -12,7 +12,7 @@ import numpy as np
 
 from .graph import Item, Loop, ordered
 from .opaque import Opaque
-from .symbols import STEPS, Symbol, Value, apply, is_constant, node, where
+from .symbols import STEPS, Symbol, Value, is_constant, node, where
 
 _STEEPEST = 1e100  # stands for an infinite slope, as of a root at zero: times zero it is zero
 
@@ -21,9 +21,16 @@ def _finite(slope: Value) -> Value:
     return where(abs(slope) > _STEEPEST, np.copysign(_STEEPEST, slope), slope)
 
 
+def _zero_to_the(exponent: Value) -> Value:
+    return where(exponent > 0, 0.0, where(exponent == 0, 1.0, _STEEPEST))
+
+
 def _power_slopes(y: Value, a: Value, b: Value) -> tuple[Value, Value]:
-    """The logarithm is the one that the powers take themselves, and so costs nothing."""
-    return _finite(b * apply("power", a, b - 1)), where(a == 0, 0.0, y * np.log(abs(a)))
+    """They are made of y and its own logarithm, so they take no further exp or log. At zero, the
+    first is written so that its slope is right too."""
+    at_zero = where(b > 1, a * _zero_to_the(b - 2), _zero_to_the(b - 1))
+    lowered = where(a == 0, at_zero, y * np.reciprocal(a))
+    return b * lowered, where(a == 0, 0.0, y * np.log(abs(a)))
 
 
 def _erf_slope(a: Value) -> Value:

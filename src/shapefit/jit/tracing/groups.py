@@ -21,10 +21,11 @@ def _lanes() -> int:
 
 class Groups:
     """Emits the loop over groups of points. The last, if it is short, goes through a padded copy,
-    so that the loop's body is written once."""
+    so that the loop's body is written once. A group fills so many `registers`."""
 
-    def __init__(self, context: Any, builder: Any, count: Any) -> None:
-        self.context, self.builder, self.count, self.lanes = context, builder, count, _lanes()
+    def __init__(self, context: Any, builder: Any, count: Any, registers: int) -> None:
+        self.context, self.builder, self.count = context, builder, count
+        self.lanes = registers * _lanes()
         self.emitter = Emitter(builder, self.lanes)
         self.rest = builder.and_(count, WORD(self.lanes - 1))
         self.whole = builder.sub(count, self.rest)

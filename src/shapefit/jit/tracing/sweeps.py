@@ -24,6 +24,7 @@ from .opaque import Opaque
 from .symbols import Value, inputs
 
 _MOST_NODES = 6000  # about three seconds of compiling, which then grows faster than the graph
+_MOST_NODES_TWICE = 500  # a larger graph has work for the gaps, and would be slow to compile
 _INTERPRETED_CELLS = 2**23  # a block's points times the graph's nodes, each of which is kept
 _INTERPRETED_POINTS = 4096  # their arrays stay in the cache, and still outweigh the calls
 
@@ -75,7 +76,11 @@ class _CompiledSweep(_Sweep):
         return f"{super().__repr__()}{self.widths}"
 
     def generate(self, context: Any, builder: Any, count: Any, out: Any, *pointers: Any) -> None:
-        groups, outputs = Groups(context, builder, count), expand(self.outputs)
+        # An iteration's steps wait for each other, and those of a second register fill the gaps.
+        nodes = _all_nodes(self.outputs)
+        has_loop = any(type(symbol.operation) is Loop for symbol in nodes)
+        registers = 2 if has_loop and len(nodes) <= _MOST_NODES_TWICE else 1
+        groups, outputs = Groups(context, builder, count, registers), expand(self.outputs)
         known, readers = dict[Any, Any](), []
         for pointer, width, symbols in zip(
             pointers, self.widths.values(), self.symbols, strict=True

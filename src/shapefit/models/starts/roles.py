@@ -154,3 +154,12 @@ def roles_in(model: FunctionTable) -> Matrix:
     first = after(model.forms, model.size * model.size + 2)
     roles: Matrix = as_matrix(first, model.size, POWERS + model.dimension)
     return roles
+
+
+@inlined
+def has_places(model: FunctionTable) -> bool:
+    """Whether a parameter is a place on the first axis, as that of a peak or a step is."""
+    roles, found = roles_in(model), False
+    for i in range(model.size):
+        found |= roles[i, PLACE_AXIS] == 0
+    return found
