@@ -49,7 +49,7 @@ def run(args: Namespace) -> None:
 
 def present(args: Namespace, fits: Sequence[Any], loaded: Loaded, noun: str) -> None:
     """Write the files that were asked for, and print the fits."""
-    results = [Result(loaded, fit, number) for number, fit in enumerate(fits, 1)]
+    results = [Result(loaded, fit, number, is_part=True) for number, fit in enumerate(fits, 1)]
     writers = [
         (args.labels, partial(_write_labels, results, loaded)),
         (args.export, partial(write_export, results)),

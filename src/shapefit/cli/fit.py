@@ -112,7 +112,7 @@ def _write_residuals(results: Sequence[Result], loaded: Loaded, robust: bool, pa
     residuals = np.full(len(loaded.points), np.nan)
     inliers = np.zeros(len(loaded.points), np.uint8)
     for result in results:
-        for rows, distances, used in result.distances():
+        for rows, distances, used in result.distances(result.measured.shape):
             residuals[rows], inliers[rows] = distances, True if used is None else used
     labels = np.array([inert(str(label)) for label in loaded.labels], object)
 

@@ -1,18 +1,18 @@
 """The numbers that a report gives for a shape: its fields, and what users work out from them."""
 
 import functools
-import itertools
+import math
 import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..fitting.fits import column_names
+from ..fitting.fits import BY_AXIS, column_names
+from ..shapes._shape import ShapeSpec
 from ..solvers.fields import Kind
 
 _UNITLESS = (Kind.DIRECTION, Kind.AXES, Kind.ANGLE)
-_BY_AXIS = (Kind.POSITION, Kind.DIRECTION, Kind.AXES, Kind.VELOCITY)
 
 
 class Quantity(NamedTuple):
@@ -26,29 +26,37 @@ class Quantity(NamedTuple):
     scale: float
 
 
-def field_quantities(fit: Any, magnitude: float) -> Iterator[Quantity]:
-    """Each number in the shape. `magnitude` is the size of the points' coordinates."""
+class _Layout(NamedTuple):
+    """Of the numbers of one kind of shape."""
+
+    titles: list[str]
+    columns: list[str]
+    kinds: list[Kind]
+    places: list[tuple[slice, Kind]]  # of each field
+    diameters: list[tuple[int, str]]  # the place of each radius, and the name of its double
+
+
+def quantities_of(fit: Any, magnitude: float) -> list[Quantity]:
+    """Each number in the shape, a diameter for each radius, and a 2D line's slope and intercept.
+
+    `magnitude` is the size of the points' coordinates.
+    """
     shape, stderr = fit.shape, fit.stderr
-    for name, kind in shape.field_kinds.items():
-        field = getattr(shape, name)
-        values = _numbers(field)
-        errors = [None] * len(values) if stderr is None else _numbers(stderr[name])
-        scale = 1.0 if kind in _UNITLESS else max(map(abs, values))
-        if kind == Kind.POSITION:
-            scale = max(scale, magnitude)
-        names = _names(name, kind, getattr(field, "shape", ()))
-        for (title, column), value, error in zip(names, values, errors, strict=True):
-            yield Quantity(title, column, kind, value, error, scale)
-
-
-def derived_quantities(fit: Any, fields: list[Quantity]) -> Iterator[Quantity]:
-    """A diameter for each radius, and the slope and intercept of a 2D line."""
-    for _, column, kind, value, error, scale in fields:
-        if column.endswith("radius"):
-            title = column = column.replace("radius", "diameter")
-            yield Quantity(title, column, kind, 2 * value, error and 2 * error, 2 * scale)
-    if fit.shape.name == "line" and len(fit.shape.point) == 2:
-        yield from _slope_and_intercept(fit, fields[0].scale)
+    titles, columns, kinds, places, diameters = _layout_of(shape._spec)
+    values = shape._public_numbers(shape._values).tolist()
+    errors, scales = [None] * len(values), []
+    if stderr is not None:
+        errors = np.concatenate([stderr[name] for name in shape.field_kinds], axis=None).tolist()
+    for place, kind in places:
+        scale = 1.0 if kind in _UNITLESS else max(map(abs, values[place]))
+        scales += [max(scale, magnitude) if kind == Kind.POSITION else scale] * len(values[place])
+    found = [*map(Quantity, titles, columns, kinds, values, errors, scales)]
+    for i, name in diameters:
+        *_, kind, value, error, scale = found[i]
+        found.append(Quantity(name, name, kind, 2 * value, error and 2 * error, 2 * scale))
+    if shape.name == "line" and len(shape.point) == 2:
+        found += _slope_and_intercept(fit, scales[0])
+    return found
 
 
 def _slope_and_intercept(fit: Any, magnitude: float) -> Iterator[Quantity]:
@@ -71,15 +79,24 @@ def _slope_and_intercept(fit: Any, magnitude: float) -> Iterator[Quantity]:
     )
 
 
-def _numbers(field: Any) -> list[Any]:
-    return field.ravel().tolist() if isinstance(field, np.ndarray) else [float(field)]
-
-
 @functools.cache
-def _names(name: str, kind: Kind, shape: tuple[int, ...]) -> list[tuple[str, str]]:
-    """The title and the column of each number of a field."""
-    indices = [[str(i + 1) for i in range(size)] for size in shape]
-    if kind in _BY_AXIS and shape[-1] <= len("xyz"):
-        indices[-1] = list("xyz"[: shape[-1]])
-    titles = [f"{name} {'_'.join(part)}".strip() for part in itertools.product(*indices)]
-    return list(zip(titles, column_names(name, kind, len(titles)), strict=True))
+def _layout_of(spec: ShapeSpec) -> _Layout:
+    layout = _Layout([], [], [], [], [])
+    for name, (kind, size) in spec.public_fields().items():
+        start = len(layout.titles)
+        layout.titles.extend(_titles(name, kind, size))
+        layout.columns.extend(column_names(name, kind, size))
+        layout.kinds.extend([kind] * size)
+        layout.places.append((slice(start, start + size), kind))
+        if name.endswith("radius"):
+            layout.diameters.append((start, name.replace("radius", "diameter")))
+    return layout
+
+
+def _titles(name: str, kind: Kind, size: int) -> list[str]:
+    if kind == Kind.AXES:
+        axes = "xyz"[: math.isqrt(size)]
+        return [f"{name} {row}_{axis}" for row in range(1, len(axes) + 1) for axis in axes]
+    if kind in BY_AXIS and size <= len("xyz"):
+        return [f"{name} {axis}" for axis in "xyz"[:size]]
+    return [f"{name} {i + 1}" for i in range(size)] if size > 1 else [name]

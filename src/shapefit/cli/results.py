@@ -1,24 +1,28 @@
 """A fit together with the points it was made from."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 import shapefit as sf
 
-from ..data.arrays import Array, slices
+from ..data.arrays import Array, take_rows
 from ..io.loading import Loaded
 from ..io.table import BATCH_ROWS
 from ..zones.gauge import gauge_of
-from .quantities import Quantity, derived_quantities, field_quantities
+from .quantities import Quantity, quantities_of
 from .tolerances import Verdict
 
 
-@dataclass(frozen=True)
+Rows: TypeAlias = slice | NDArray[np.intp]
+
+
+@dataclass
 class Result:
     """A `fit` of the `rows` of `loaded` (None for all), or a `status` that says why not."""
 
@@ -28,6 +32,7 @@ class Result:
     rows: NDArray[np.intp] | None = None
     status: str = "ok"
     is_robust: bool = False  # whether the points that are not inliers were left out as outliers
+    is_part: bool = False  # whether they belong to the other shapes of a scan or a contour
     tip_fit: Any = None  # that of the points themselves, if `fit` allows for a probe's tip
     zone_fit: Any = None  # the minimum zone of all the points, if their form was judged
     is_judged: bool = False  # whether there are tolerances
@@ -51,10 +56,9 @@ class Result:
     def passes(self) -> bool:
         return self.fit is not None and all(verdict.passes for verdict in self.verdicts)
 
-    @cached_property
+    @property
     def quantities(self) -> list[Quantity]:
-        fields = list(field_quantities(self.fit, self.loaded.magnitude))
-        return [*fields, *derived_quantities(self.fit, fields)]
+        return quantities_of(self.fit, self.loaded.magnitude)
 
     def points(self, with_weightless: bool) -> Array:
         """Those of its group. A fit's `inliers` count the points without weight too."""
@@ -63,48 +67,46 @@ class Result:
         return points if weights is None or with_weightless else points[weights[rows] > 0]
 
     @cached_property
-    def part_rows(self) -> NDArray[np.intp] | None:
-        """Those of its inliers, if the shape is one part of a scan or a contour."""
-        members = None if self.is_robust else self.fit._inlier_rows()
-        return None if members is None else members[0]
+    def part_rows(self) -> NDArray[np.intp]:
+        """Those of its inliers."""
+        rows: NDArray[np.intp] = self.fit._inlier_rows()[0]
+        return rows
 
     @cached_property
     def extent(self) -> Any:
-        has_inliers = self.is_robust or self.part_rows is not None
-        return sf.extent(self.fit, self.points(with_weightless=has_inliers))
+        return sf.extent(self.fit, self.points(with_weightless=self.is_robust or self.is_part))
 
-    @cached_property
+    @property
     def sizes(self) -> dict[str, float]:
         """The length, coverage and area of a part."""
-        return {} if self.part_rows is None else self.extent._sizes()
+        return self.extent._sizes() if self.is_part else {}
 
     @property
     def left_out(self) -> int:
         return int(len(self.fit.inliers) - self.fit.n_points)
 
-    def distances(
-        self, shape: Any = None
-    ) -> Iterator[tuple[slice | NDArray[np.intp], NDArray[Any], NDArray[np.bool] | None]]:
+    def distances(self, shape: Any) -> Iterator[tuple[Rows, Array, NDArray[np.bool] | None]]:
         """In batches: rows of the file, their distances, and which the fit used, if not all.
 
         A part has only its own rows.
         """
         points, weights = self.loaded.points, self.loaded.weights
-        shape = shape or self.measured.shape
-        own = self.rows if self.part_rows is None else self.part_rows
-        for part in slices(len(points if own is None else own), BATCH_ROWS):
+        own = self.part_rows if self.is_part else self.rows
+        for start in range(0, len(points if own is None else own), BATCH_ROWS):
+            part = slice(start, start + BATCH_ROWS)
             rows = part if own is None else own[part]
             used = self.fit.inliers[part] if self.is_robust else None
             if weights is not None:
                 used = weights[rows] > 0 if used is None else used & (weights[rows] > 0)
-            yield rows, shape.distance(points[rows]), used
+            batch = points[part] if own is None else take_rows(points, own[part])
+            yield rows, shape.distance(batch), used
 
     @property
     def peak_to_valley(self) -> float:
         """The width of the zone about the shape that holds the used points."""
-        low, high, gauge = np.inf, -np.inf, gauge_of(self.measured.shape)
+        low, high, gauge = math.inf, -math.inf, gauge_of(self.measured.shape)
         for _, distances, used in self.distances(gauge):
             kept = distances if used is None else distances[used]
             if len(kept):  # in a small group, argmin takes a fifth of the time of min
                 low, high = min(low, kept.item(kept.argmin())), max(high, kept.item(kept.argmax()))
-        return float(high - low if gauge.signed else 2 * high)
+        return high - low if gauge.signed else 2 * high

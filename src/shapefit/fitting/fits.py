@@ -21,7 +21,7 @@ from ..noise.sample import Samples
 from ..results.fit import Fit, ShapeType
 from ..solvers.fields import Kind
 
-_BY_AXIS = (Kind.POSITION, Kind.DIRECTION, Kind.VELOCITY)
+BY_AXIS = (Kind.POSITION, Kind.DIRECTION, Kind.VELOCITY)
 _EXTRAS = ("zone", "chi2", "dof", "threshold", "trials", "confidence")  # columns, where they apply
 
 
@@ -131,7 +131,7 @@ def _weakness_of(fit: Fit[Any]) -> str | None:
 
 
 def column_names(name: str, kind: Kind, size: int) -> list[str]:
-    if kind in _BY_AXIS and size <= 3:
+    if kind in BY_AXIS and size <= 3:
         return [f"{name}_{axis}" for axis in "xyz"[:size]]
     return [f"{name}_{i}" for i in range(size)] if size > 1 else [name]
 
