@@ -297,3 +297,10 @@ def test_a_few_points_are_found_below_many_remarks(save):
         sf.read_points(save(remarks + "x;y;z\n" + each_row("{}").replace(",", ";"))).tolist()
         == POINTS
     )
+
+
+@pytest.mark.parametrize("row", ["P{i}: {0} {1} {2}\n", "X= {0} Y= {1} Z= {2}\n"])
+def test_a_caption_that_every_row_has_marks_no_detail(save, refusal, row):
+    rows = "".join(row.format(*point, i=i) for i, point in enumerate(POINTS))
+    assert sf.read_points(save("Origin: 0 0 0\n" + rows)).tolist() == POINTS
+    assert "follow a caption" in refusal(save("Origin: 0 0 0\nNormal: 0 0 1\n"))

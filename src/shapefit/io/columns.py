@@ -158,6 +158,11 @@ def _check_meaning(table: Table, free: list[int]) -> None:
             "latitude and longitude are angles, not lengths; project them to a map grid,"
             f" or {as_they_are}"
         )
+    if headers.are_polar([table.names[column] for column in free]):
+        raise FitError(
+            f"its columns ({_listing(table, free)}) are polar; convert them to x and y,"
+            f" or {as_they_are}"
+        )
     if any(headers.is_inspection_result(table.names[column]) for column in free):
         raise FitError(
             f"its columns ({_listing(table, free)}) are the results of an inspection, not"

@@ -10,7 +10,8 @@ _UNIT_SUFFIX = re.compile(rf"[\[(]([^\[\]()]*)[\])]$|(?<=\w)[ _/]+(?:in )?({_UNI
 _UNIT_CELL = re.compile(rf"\[.*\]|\(.*\)|{_UNITS}|units?|[-°%#]|")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[^\W\d_a-z]+(?![a-z])|\d+")
 _POINT_NUMBER = re.compile(
-    r"(point|pt|pnt|punkt|row|sample)? ?(id|no|nr|num|number|index|idx|name|label)?|unnamed 0"
+    r"(point|pt|pnt|punkt|row|sample)? ?(id|no|nr|num|number|index|idx|name|label)?"
+    r"|unnamed 0|fid|objectid"
 )
 _ERROR_WORD = re.compile(r"\b(err(or)?|sig(ma)?|σ|std(err|dev)?|unc(ertainty)?|fehler)\b")
 
@@ -27,6 +28,8 @@ _PLANE_NAMES = [
 ]
 _HEIGHT_NAMES = ["z", "elevation", "elev", "height", "altitude", "alt", "level", "rl", "up", "h"]
 _HEIGHT_NAMES += ["höhe", "hoehe", "points 2"]
+_ANGLE_NAMES = {"angle", "theta", "θ", "phi", "φ", "azimuth", "bearing", "hz", "winkel"}
+_RANGE_NAMES = {"r", "radius", "rho", "ρ", "range", "distance", "dist", "sd"}
 _TIME_NAMES = ["t", "time", "timestamp", "time stamp", "gps time", "gpstime", "seconds", "zeit"]
 
 
@@ -62,6 +65,12 @@ def pixel_columns(names: Sequence[str]) -> list[int]:
 
 def is_geographic(name: str) -> bool:
     return key(name) in ("lat", "latitude", "lon", "long", "lng", "longitude")
+
+
+def are_polar(names: Sequence[str]) -> bool:
+    """As a lidar, a total station or a roundness tester gives its readings."""
+    keys = {key(name) for name in names}
+    return bool(keys & _ANGLE_NAMES and keys & _RANGE_NAMES)
 
 
 def is_inspection_result(name: str) -> bool:

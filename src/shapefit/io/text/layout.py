@@ -1,6 +1,7 @@
 """Find the table among a file's first rows: its header, where it starts and what holds numbers."""
 
 import re
+import string
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from .numerals import is_number
 
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|n/a|null|none|#.+|", re.IGNORECASE)
 _CLOSES_A_LIST = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?[])>}]+[,;]?")
+_WITHOUT_DIGITS = str.maketrans("", "", string.digits)
 _MOST_DETAILS = 100  # rows above a header; one further down heads a later part of the file
 
 
@@ -41,7 +43,7 @@ def find_layout(rows: Sequence[Row], *, aligned: bool = False) -> Layout:
         if _CLOSES_A_LIST.fullmatch(last) and not any(map(_names_axes, rows[:_MOST_DETAILS])):
             raise FitError(f"its numbers are in brackets, as in {quoted(last)}; remove them")
 
-    first = _first_data_row(rows, width, numeric)
+    first = _first_data_row(rows, width, numeric, _usual_stem(data))
     above = rows[:first]
     header = _header(above, width, numeric, aligned)
     if header and not header.is_comment:
@@ -96,10 +98,23 @@ def _holds_numbers(cells: Sequence[str]) -> bool:
     return numbers > 0 and 2 * numbers >= sum(not is_missing(cell) for cell in cells)
 
 
-def _first_data_row(rows: Sequence[Row], width: int, numeric: Sequence[int]) -> int:
+def _usual_stem(data: Sequence[Sequence[str]]) -> str | None:
+    """What most rows start with but for a number, as "P:" of "P12:"."""
+    stem, count = Counter(_stem(cells[0]) for cells in data).most_common(1)[0]
+    return stem if count > max(1, len(data) / 2) else None
+
+
+def _stem(cell: str) -> str:
+    return cell.translate(_WITHOUT_DIGITS)
+
+
+def _first_data_row(
+    rows: Sequence[Row], width: int, numeric: Sequence[int], stem: str | None
+) -> int:
     def is_data(row: Row) -> bool:
         cells = row.cells
-        if row.is_comment or declared_count(row) is not None or cells[0].endswith((":", "=")):
+        is_detail = cells[0].endswith((":", "=")) and _stem(cells[0]) != stem
+        if row.is_comment or is_detail or declared_count(row) is not None:
             return False
         if _is_frame_header(row, width):
             return False
@@ -189,8 +204,9 @@ def _no_table(rows: Sequence[Row]) -> FitError:
             f" {MARK_ADVICE}"
         )
     where = f"none of its first {SAMPLE_ROWS:,} rows" if len(rows) >= SAMPLE_ROWS else "no row"
+    fault = "is a point, as its numbers follow a caption" if pairs else "has two or more numbers"
     shown = rows[min(1, len(rows) - 1)]
     return FitError(
-        f"it holds no points: {where} has two or more numbers;"
+        f"it holds no points: {where} {fault};"
         f" line {shown.line} reads {quoted(' '.join(shown.cells))}"
     )
