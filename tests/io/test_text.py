@@ -304,3 +304,10 @@ def test_a_caption_that_every_row_has_marks_no_detail(save, refusal, row):
     rows = "".join(row.format(*point, i=i) for i, point in enumerate(POINTS))
     assert sf.read_points(save("Origin: 0 0 0\n" + rows)).tolist() == POINTS
     assert "follow a caption" in refusal(save("Origin: 0 0 0\nNormal: 0 0 1\n"))
+
+
+def test_text_that_looks_the_same_is_the_same(save):
+    rows = "E,N,Ho\u0308he,g\n1,2,3,Süd 1\n3,4,9,Su\u0308d 1\n5,7,1,Süd\xa01\n8,8,2,Sud 1\n"
+    loaded = load(save(rows), Request(by="g"))
+    assert (loaded.labels, loaded.groups.tolist()) == (["Süd 1", "Sud 1"], [0, 0, 0, 1])
+    assert loaded.points[0].tolist() == [1, 2, 3]

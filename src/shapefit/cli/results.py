@@ -18,7 +18,6 @@ from ..zones.gauge import gauge_of
 from .quantities import Quantity, quantities_of
 from .tolerances import Verdict
 
-
 Rows: TypeAlias = slice | NDArray[np.intp]
 
 

@@ -12,6 +12,7 @@ from . import headers
 from .table import Request, Table, counted, mention, quoted
 
 _MOST_SETS, _MOST_TITLES = 4, 20  # that a message lists
+_MOST_UNNAMED = 4  # coordinates that are taken without a name: x, y, z and a time
 # Coordinates, normals, colours and a dozen scalar fields still take fewer columns than this.
 _NARROWEST_GRID = 32
 
@@ -122,7 +123,7 @@ def _unnamed(table: Table, free: list[int], request: Request, needs_time: bool) 
             f"the shape needs {least} coordinates, but only {counted(len(free), 'column')} can"
             f" be one; the columns are {_listing(table, range(len(names)))}"
         )
-    most = 4 if needs_time else 3
+    most = _MOST_UNNAMED if needs_time else len("xyz")
     has_names = any(names[column] for column in free)
     if not has_names:
         _check_one_point_a_row(table, free, most)
@@ -171,9 +172,11 @@ def _check_meaning(table: Table, free: list[int]) -> None:
 
 
 def _check_one_point_a_row(table: Table, free: list[int], most: int) -> None:
+    if len(free) <= _MOST_UNNAMED:
+        return
     rows = len(table.sample[free[0]])
     remedy = f"put one point in each row, or pass --columns {_numbers(free[:most])}"
-    if rows in (2, 3) and len(free) > 4:
+    if rows in (2, 3):
         raise FitError(
             f"it has {rows} rows of {len(free):,} numbers, so it looks transposed; {remedy}"
         )

@@ -1,5 +1,6 @@
 """Gather a table's batches into one array, leaving out and counting the rows that are no points."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import compress, count
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from ..data.arrays import Array
 from ..data.duplicates import distinct
 from ..errors import FitError
-from .table import SAMPLE_ROWS, SKIP_ADVICE, Batch, Table, counted, mention
+from .table import SAMPLE_ROWS, SKIP_ADVICE, Batch, Table, as_seen, counted, mention
 
 _FEWEST_SUMMED = 4  # the three other corners of a unit square add up to its last
 _TOTAL_ROUNDING = 1e-4  # a spreadsheet adds the values that it holds, and saves them rounded
@@ -23,7 +24,11 @@ class Gatherer:
         self._table, self._columns, self._skip_invalid = table, columns, skip_invalid
         # A bytearray grows in place, where joining arrays would need twice the memory.
         self._values, self._groups = bytearray(), bytearray()
-        self._numbers: dict[object, int] = defaultdict(count().__next__)  # of the labels
+        numbers: dict[object, int] = defaultdict(count().__next__)  # of the labels
+        self._numbers = numbers
+        # People type the labels of a free-form table, and programs store those of the others.
+        spelling = as_seen if table.is_free_form else lambda label: label
+        self._number_of = functools.cache(lambda label: numbers[spelling(label)])
         self._rows = self._dropped = 0
 
     def add(self, batch: Batch) -> None:
@@ -38,7 +43,7 @@ class Gatherer:
         self._rows += len(batch.numbers)
         self._dropped += len(batch.numbers) - len(values)
         self._values += np.ascontiguousarray(values).data
-        groups = np.fromiter(map(self._numbers.__getitem__, labels), np.int64)
+        groups = np.fromiter(map(self._number_of, labels), np.int64)
         self._groups += (groups if codes is None else groups[codes]).data
 
     def finish(self) -> tuple[Array, NDArray[np.int64], list[object]]:

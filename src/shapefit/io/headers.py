@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from .table import as_seen
+
 _UNITS = r"[nuµμmcdk]?m|(?:milli|centi|kilo)?met(?:er|re)s?|in|inch(?:es)?|ft|feet|px|pixels?"
 _UNITS += r"|[nuµμm]?s|sec|seconds?|deg|rad"
 _UNIT_SUFFIX = re.compile(rf"[\[(]([^\[\]()]*)[\])]$|(?<=\w)[ _/]+(?:in )?({_UNITS})$")
@@ -35,7 +37,7 @@ _TIME_NAMES = ["t", "time", "timestamp", "time stamp", "gps time", "gpstime", "s
 
 def key(name: str) -> str:
     """The name without its unit, case and punctuation: "//PosX [mm]" gives "pos x"."""
-    name = name.strip()
+    name = as_seen(name).strip()
     suffix = _UNIT_SUFFIX.search(name.lower())
     bare = name[: suffix.start()] if suffix and suffix.start() else name
     words = _WORD.findall(bare) if bare.isascii() else re.findall(r"[^\W_]+", bare)

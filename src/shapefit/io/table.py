@@ -1,6 +1,7 @@
 """What every format is reduced to: named columns that are read in batches."""
 
 import functools
+import unicodedata
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -149,6 +150,11 @@ def mention(names: Sequence[str], column: int) -> str:
     """The column as an error message names it."""
     name = names[column] if column < len(names) else ""
     return f"column {column + 1}" + (f" ({quoted(name)})" if name else "")
+
+
+def as_seen(text: str) -> str:
+    """One spelling of texts that look the same: accents composed, and no-break spaces plain."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def quoted(text: str) -> str:

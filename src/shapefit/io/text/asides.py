@@ -5,11 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from ...data.arrays import Array
 from .. import headers
 from ..table import poll
 from .layout import Layout, is_missing
-from .numerals import is_number
+from .numerals import Notation, is_number
 
 _STATISTIC = re.compile(
     r"(grand |sub-?)?totals?|sum(me)?|gesamt|mean|average|avg|median|mittelwert"
@@ -93,13 +92,14 @@ def is_heading(cells: Sequence[str], numbers: Collection[int], layout: Layout) -
     return bool(layout.header) and (not layout.is_aligned or len(cells) == len(layout.names))
 
 
-def is_pandas_header(rows: Sequence[Sequence[str]], values: Array) -> bool | None:
+def is_pandas_header(rows: Sequence[Sequence[str]], notation: Notation) -> bool | None:
     """Whether the first row is the 0, 1, 2 that pandas writes for columns with no names.
 
     None if it may as well be a point.
     """
     if len(rows) < 2 or list(rows[0]) != [str(i) for i in range(len(rows[0]))]:
         return False
+    values = notation.columns(rows, range(len(rows[0])))
     values = values[np.isfinite(values).all(axis=1)]
     if len(values) < 3:
         return None

@@ -74,7 +74,7 @@ def _split(line: str, separator: str) -> list[str]:
         cells = list(filter(None, line.replace("\t", " ").strip(" \n").split(" ")))
     else:
         cells = line.split(separator)
-    return [*map(str.strip, cells)]
+    return list(map(str.strip, cells))
 
 
 def _split_quoted(

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,8 +43,12 @@ class Notation:
     mark: str = "."
     stated: bool = False
 
-    def values(self, cells: Sequence[str]) -> Array:
-        """The `value` of each cell."""
+    def columns(self, rows: Sequence[Sequence[str]], columns: Iterable[int]) -> Array:
+        """The `value` of each row's cell in these columns."""
+        cells = ([row[i] if i < len(row) else "" for row in rows] for i in columns)
+        return np.column_stack([*map(self._values, cells)])
+
+    def _values(self, cells: Sequence[str]) -> Array:
         text = "\n".join([*cells, ""])
         is_ordinary = _ORDINARY[self.mark].fullmatch(text) and text.count("\n") == len(cells)
         numbers = map(float, text.replace(",", ".").split()) if is_ordinary else None

@@ -1,7 +1,7 @@
 """Turn rows of cells into numbers. This is the one place that judges a row."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
@@ -15,6 +15,27 @@ from .asides import Summaries, is_heading, is_pandas_header
 from .dialect import MARK_ADVICE, Row
 from .layout import Layout, declared_count, is_missing
 from .numerals import Notation, is_number
+
+
+@dataclass(eq=False)
+class _Sample(Mapping[int, Array]):
+    """The first values of each numeric column. Where names tell the coordinates, none is read."""
+
+    rows: Sequence[Sequence[str]]
+    numeric: Sequence[int]
+    notation: Notation
+
+    def __getitem__(self, column: int) -> Array:
+        return self.notation.columns(self.rows, [column])[:, 0]
+
+    def __contains__(self, column: object) -> bool:
+        return column in self.numeric
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.numeric)
+
+    def __len__(self) -> int:
+        return len(self.numeric)
 
 
 @dataclass
@@ -50,22 +71,19 @@ class RowReader:
             raise FitError(
                 "its rows are results or statistics, or it is transposed; save a point a row"
             )
-        values = self._points(data, layout.numeric)
-        is_header = False if any(layout.names) else is_pandas_header(data, values)
+        is_header = False if any(layout.names) else is_pandas_header(data, self.notation)
         if is_header:
-            self._start, values = layout.start + 1, values[1:]
+            self._start, data = layout.start + 1, data[1:]
         elif is_header is None:
             self._doubtful_line = layout.start
-        return Table(
-            layout.names, dict(zip(layout.numeric, values.T, strict=True)), read, self.notes
-        )
+        return Table(layout.names, _Sample(data, layout.numeric, self.notation), read, self.notes)
 
     def batch(self, rows: Iterable[Row], numbers: Sequence[int], label: int | None) -> Batch:
         self.summaries.ignore(label)
         rows = list(rows)
         self._marked_lines += [r.line for r in rows if r.is_comment and self._may_be_named_point(r)]
         rows = [row for row in rows if row.line >= self._start and not row.is_comment]
-        values = self._points([row.cells for row in rows], numbers)
+        values = self.notation.columns([row.cells for row in rows], numbers)
         is_kept, width = np.ones(len(rows), bool), len(self.layout.names)
         are_finite: Any = np.isfinite(values).all(axis=1).tolist()
         for i, (row, is_finite) in enumerate(zip(rows, are_finite, strict=True)):
@@ -112,11 +130,6 @@ class RowReader:
                     f"The file declares {counted(declared, 'point')} but holds"
                     f" {self.rows_read:,}; all were read."
                 )
-
-    def _points(self, rows: Sequence[Sequence[str]], numbers: Sequence[int]) -> Array:
-        """These columns of the rows, with NaN for a cell that holds no number."""
-        columns = ([cells[i] if i < len(cells) else "" for cells in rows] for i in numbers)
-        return np.column_stack([*map(self.notation.values, columns)])
 
     def _may_be_named_point(self, comment: Row) -> bool:
         """Under a column of names, "#3,1.5,2" may as well be the point of hole #3."""
