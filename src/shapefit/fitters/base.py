@@ -15,9 +15,9 @@ from .diagnosis import failure
 from .scatter import Scatter
 from .zone_methods import ZONE_METHODS
 
-# From unchecked, contiguous float64 points, their weights and the error of weight one, to a fit.
-# It gives None where anything is wrong or in doubt.
-Shortcut = Callable[[Array, Array, float | None], Fit[Any] | None]
+# From unchecked, contiguous float64 points, their weights, the error of weight one and any start,
+# to a fit. It gives None where anything is wrong or in doubt.
+Shortcut = Callable[..., Fit[Any] | None]
 
 
 class Fitter:
@@ -79,6 +79,10 @@ class Fitter:
 
     def shortcut_for(self, source: Source) -> Shortcut | None:
         """The quickest way to fit more points of this kind, of up to one chunk, if there is one."""
+        return None
+
+    def shortcut_from(self, source: Source, start: Any) -> Shortcut | None:
+        """As `shortcut_for`, for fits that each have a start of the user's."""
         return None
 
     def scatter_of(self, source: Source) -> Scatter | None:

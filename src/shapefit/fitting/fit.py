@@ -64,20 +64,20 @@ def fit(  # type: ignore[misc]
     if type(points) is not ndarray and not is_dask(points):
         model, points = resolve(model), real_array(points, "points")
     kind = repeat = None
-    if start is None and covariance is None and type(points) is ndarray:
+    if covariance is None and type(points) is ndarray:
         try:
-            repeat = repeats.get(kind := kind_of_call(model, points, method, weights, sigma, fixed))
+            kind = kind_of_call(model, points, method, weights, sigma, fixed)
+            repeat = repeats.get(kind if start is None else (kind := (*kind, "start")))
         except NOT_PLAIN:
             kind = None
-    if repeat and (repeated := repeat(points, weights, sigma)):
+    if repeat and (repeated := repeat(points, weights, sigma, start)):
         return repeated
 
     resolved = resolve(model)
     source = source_of(points, resolved, weights, sigma, covariance)
     fitter = fitter_with(resolved, source.dimension, method, fixed)
-    if start is not None:
-        return fitter.fit(source, fitter.check_start(start))
-    found = fitter.fit(source)
+    start = None if start is None else fitter.check_start(start)
+    found = fitter.fit(source, start)
     if kind:
-        remember(kind, fitter, source, points, weights, sigma)
+        remember(kind, fitter, source, start, points, weights, sigma)
     return found

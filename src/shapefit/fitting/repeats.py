@@ -20,7 +20,7 @@ _MOST_REMEMBERED = 1024  # a loop that fixes a new value each time must not fill
 _FEWEST_ROWS = 4  # fewer may be coordinates by columns, which the checks point out
 _DOUBLE = dtype("float64")
 
-Repeat = Callable[[Any, Any, Any], Fit[Any] | None]  # from points, weights and sigma
+Repeat = Callable[[Any, Any, Any, Any], Fit[Any] | None]  # from points, weights, sigma and start
 NOT_PLAIN = (TypeError, AttributeError, IndexError)
 
 repeats: dict[tuple[Any, ...], Repeat] = {}
@@ -79,23 +79,29 @@ def _adapted(shortcut: Shortcut, source: Source, points: Any, weights: Any, sigm
     is_by_point, is_by_axis = type(sigma) is ndarray, type(sigma) in (tuple, list)
     axis_unit = source.unit_error
 
-    def repeat(points: Any, weights: Any, sigma: Any) -> Fit[Any] | None:
+    def repeat(points: Any, weights: Any, sigma: Any, start: Any) -> Fit[Any] | None:
         shares = ascontiguousarray(weights, _DOUBLE) if has_weights else NO_WEIGHTS
         if is_by_point:
             shares, errors, sigma = empty(len(points)), ascontiguousarray(sigma), sigma.item(0)
             inverse_variances.run(errors, sigma, shares)
         table = ascontiguousarray(points[:, 0] if is_contour else points, _DOUBLE)
-        return shortcut(table, shares, axis_unit if is_by_axis else sigma)
+        unit = axis_unit if is_by_axis else sigma
+        if start is None:
+            return shortcut(table, shares, unit)
+        return shortcut(table, shares, unit, start)
 
     return repeat
 
 
-def remember(kind: tuple[Any, ...], fitter: Fitter, source: Source, *arrays: Any) -> None:
+def remember(
+    kind: tuple[Any, ...], fitter: Fitter, source: Source, start: Any, *arrays: Any
+) -> None:
     """Note a call that passed, with its points, weights and sigma."""
     points = arrays[0]
     if points.dtype.kind not in "fiu" or has_long_times(points, resolve(kind[0])):
         return  # their checks read the numbers
-    if shortcut := fitter.shortcut_for(source):
+    shortcut = fitter.shortcut_for(source) if start is None else fitter.shortcut_from(source, start)
+    if shortcut:
         if len(repeats) >= _MOST_REMEMBERED:
             repeats.clear()
         repeats[kind] = _adapted(shortcut, source, *arrays)
