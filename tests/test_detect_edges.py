@@ -257,12 +257,32 @@ def test_a_tilted_ellipse_is_no_aligned_one(rng):
     assert all(fit.n_points < 200 for fit in sf.detect("aligned-ellipse", points))
 
 
-@pytest.mark.parametrize("size", [(20, 20), (30, 20), (40, 20), (50, 50)])
+@pytest.mark.parametrize("size", [(20, 20), (30, 20), (40, 20), (50, 50), (80, 24), (80, 36)])
 def test_edges_between_two_rows_of_pixels_are_one_line_each(size):
-    image = np.pad(np.full(size, 255, np.uint8), 15)
-    for points in (np.argwhere(feature.canny(image)), contours.edge_points(image)):
-        assert kinds(sf.detect(CURVES, points)) == {"line": 4}
-        assert sf.detect(sf.Circle, points) == []
+    for ground, gray in ((0, 255), (200, 30)):
+        image = np.pad(np.full(size, gray, np.uint8), 15, constant_values=ground)
+        edges = [np.argwhere(feature.canny(image / 255, sigma)) for sigma in (1, 2)]
+        for points in (*edges, contours.edge_points(image)):
+            assert kinds(sf.detect(CURVES, points)) == {"line": 4}
+            assert sf.detect(sf.Circle, points) == []
+
+
+def test_the_blur_of_an_edge_detector_makes_no_fillet(rng):
+    wrong = 0
+    for angle in np.radians(np.arange(0, 90, 0.1)):
+        z = grid(rng, 70, angle)
+        image = np.uint8(255 * ((abs(z.real) <= 25) & (abs(z.imag) <= 12)))
+        wrong += kinds(sf.detect(CURVES, contours.edge_points(image))) != {"line": 4}
+    assert wrong < 9  # of 900; in those, rounding deepens the blur to that of a small fillet
+
+
+@pytest.mark.parametrize(("clumps", "noise"), [(6, 0.01), (12, 0.003)])
+def test_clumps_make_a_curve_only_if_many_lie_on_it(rng, clumps, noise):
+    for _ in range(10):
+        points = rng.normal(rng.random((clumps, 2)).repeat(80, 0), noise)
+        assert sf.detect(CURVES, points) == []
+    (fit,) = sf.detect(CURVES, rng.normal(arc(1, 0, 360, 12).repeat(80, 0), noise))
+    assert fit.shape.radius == pytest.approx(1, abs=noise)
 
 
 def test_a_plate_with_noise_of_half_a_step_keeps_its_short_sides(rng):

@@ -9,7 +9,7 @@ import numpy as np
 import oracles
 import pytest
 from scipy import ndimage
-from skimage import measure
+from skimage import data, feature, measure
 
 import shapefit as sf
 from benchmarks.contours import CURVES, plate, zigzag
@@ -255,6 +255,16 @@ def test_no_contour_gives_nothing(rng, count):
 def test_bad_calls_name_their_cause(rng, models, columns, options, message):
     with pytest.raises(sf.FitError, match=message):
         sf.segment(models, rng.random((200, columns)), **options)
+
+
+def test_pixels_listed_row_by_row_are_refused_but_a_staircase_is_not():
+    edges = np.argwhere(feature.canny(data.coins(), 3))
+    for points in (edges, edges[:, ::-1], edges / 10):
+        with pytest.raises(sf.FitError, match="use detect for points in no order"):
+            sf.segment(CURVES, points)
+    x = np.arange(300)
+    for points in (np.c_[x, x // 7], np.c_[x // 7, x], np.c_[x, 0 * x], np.c_[x, -x // 7]):
+        assert names(sf.segment(CURVES, points)) == "line"
 
 
 @pytest.mark.parametrize(("smoothing", "white"), [(5, 0), (15, 0.001), (30, 0.003)])

@@ -53,7 +53,9 @@ _THINNEST = 16.0  # a curve's spread over its variance; with less it is a blob
 _SCRAP = 8  # a piece this many times smaller is no reason to make the other's kind simpler
 _LUCK = 1.5  # a piece that chose its own points may understate their variance by this factor
 _HALF_PIXEL, _LONG_EDGE = 3.4, 290.0  # in variances of rounding; the second is of 17 pixels
-_WITH_CORNERS = 1.65  # times as much along an axis, where blurred corners add a third row
+# The squares that blurred corners add to a side along an axis: two pixels at each end, two rows
+# away. In a short side they excuse no more than this share, or a fillet would pass for one.
+_CORNERS, _CORNERS_SHARE = 170.0, 0.55
 _BAND = 3.0  # deviations of the noise
 # Form error is forgiven up to a multiple of the rough variance, and a share of the spread. A fit to
 # an arc soaks up the slow waves, and one to a whole loop cannot.
@@ -252,8 +254,9 @@ def form_allowance(rough: float, moments: Vec, curve: Vec, kind: int) -> float:
 def lies_between_rows(rules: Rules, moments: Vec) -> bool:
     """A straight edge between two rows of pixels is marked in either or both, and seems to bow."""
     is_long = spread_of(moments) > _LONG_EDGE * rules.rounding
-    across_axis = smaller(moments[3], moments[5]) / moments[0] / _WITH_CORNERS
-    misfit = smaller(variance_of(moments, LINE)[1], across_axis)
+    across_axis = smaller(moments[3], moments[5])
+    across_axis -= smaller(_CORNERS * rules.rounding, _CORNERS_SHARE * across_axis)
+    misfit = smaller(variance_of(moments, LINE)[1], across_axis / moments[0])
     return rules.seeks_objects > 0 and is_long and misfit < _HALF_PIXEL * rules.rounding
 
 

@@ -11,6 +11,7 @@ from ...fitters.base import Fitter
 from ...results.fit import Fit
 from .chains import Graph
 from .chance import drop_scribbles
+from .clumps import drop_clumps
 from .fits import compiling_ahead, fit_pieces
 from .frame import grid_step, scaled
 from .growth import Search, pieces_along
@@ -69,6 +70,8 @@ def detect_curves(
         else:
             search = follow_scattered(rules, doubles, normals, seed, progress)
         kinds.settle(rules, search.table)
+        if not search.graph.is_of_pixels:
+            drop_clumps(search.table, doubles, search.owners)
         owners = search.claim(search.owners)[places]
     found = fit_pieces(kinds, search.table, points, owners, unit, threshold)
     return found if usable is None else [(fit, usable[own]) for fit, own in found]

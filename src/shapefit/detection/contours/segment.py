@@ -27,6 +27,7 @@ from .pieces import Chains, Rows
 
 _FEWEST = 3  # points of a contour; two are always a line
 _ENOUGH_FOR_ORDER, _JUMBLED = 64, 0.5  # points; a typical step, over the distance of any two
+_IN_ROWS, _FAR_BACK = 0.6, 2.0  # rows a point, if most hold two; and a return, in their spacing
 _MOST_TRACED = 10**7  # pixels of one outline; more than this is a polygon in whole numbers
 
 
@@ -62,14 +63,29 @@ def _traced(contour: Any) -> tuple[NDArray[Any], Rows | None]:
     return points[0] + steps.cumsum(0) - steps, lengths.cumsum() - lengths
 
 
+def _is_row_by_row(points: Array, moves: Array) -> bool:
+    """Whether these are a picture's pixels as `nonzero` lists them, given a sample of the moves.
+    Along a row they look like a contour, but each row starts far behind the end of the last."""
+    for axis in range(2):
+        down, along = moves[:, axis], moves[:, 1 - axis]
+        if down.min() == 0 and (along[down == 0] > 0).all():
+            down, along = np.diff(points[:, axis]), np.diff(points[:, 1 - axis])
+            returns = np.count_nonzero((down > 0) & (along < -_FAR_BACK * down))
+            rows = np.count_nonzero(down)
+            if down.min() == 0 and _FEWEST <= rows <= _IN_ROWS * len(down) and 2 * returns > rows:
+                return True
+    return False
+
+
 def _check_order(points: Array) -> None:
     """Refuse points that are, as a rule, as far from the next as from any other."""
     if len(points) < _ENOUGH_FOR_ORDER:
         return
     pairs, rows = points.view(complex)[:, 0], spread_rows(len(points) - 1, _ENOUGH_FOR_ORDER)
     others = pairs.take([rows + 1, rows + len(points) // 3], mode="wrap")
-    step, apart = np.sort(abs(others - pairs[rows]))[:, len(rows) // 2]
-    if step > _JUMBLED * apart > 0:
+    moves = others - pairs[rows]
+    step, apart = np.sort(abs(moves))[:, len(rows) // 2]
+    if step > _JUMBLED * apart > 0 or _is_row_by_row(points, moves[0, :, None].view(float)):
         raise FitError(
             "these points do not follow one another along a contour; use detect for points in no "
             "order"
@@ -157,7 +173,8 @@ def segment(
     >>> [(fit.shape.name, fit.n_points) for fit in sf.segment([sf.Line, sf.Circle], roof)]
     [('line', 30), ('line', 20)]
     """
-    kinds, threshold = _kinds_of(models), Options(threshold).threshold and float(threshold or 0)
+    kinds, options = _kinds_of(models), Options(threshold)
+    threshold = options.threshold and float(options.threshold)
     if not (closed is None or isinstance(closed, bool | np.bool_)):
         raise FitError(f"closed must be True, False or None, not {closed!r:.60}")
     closure = EITHER if closed is None else CLOSED if closed else OPEN

@@ -15,6 +15,9 @@ from ..moments import ELLIPSE, moments_of, point_at, wedge
 from ..pieces import Chains, Rules, rounding_of, rules_at, variance_of
 
 _PIXEL_STEP = 1.1  # along a chain of pixels, some of which touch only at their corners
+_EDGE_BLUR = (
+    2.0  # steps: an edge detector's, which rounds a corner to a radius of up to five pixels
+)
 NOISE_SIZE = 7  # numbers that describe a chain's noise; see `_measure`
 STEP, SPAN = range(2)  # the first two
 
@@ -264,6 +267,8 @@ def may_have_waves(rules: Rules, found: Vec, is_closed: bool) -> bool:
 def set_noise(rules: Rules, found: Vec, count: int, is_wavy: bool) -> None:
     step, span, white, deviation, sharing, height, length = components(found)
     rules.step, rules.blur = step, sharing if deviation > _SMOOTHED * white else 0.0
+    if white * white < rules.rounding / 2:  # only `pixel_noise` has none
+        rules.blur = _EDGE_BLUR
     if is_wavy:
         deviation = larger(_UNSEEN * height, _HIDDEN * deviation)
         sharing = larger(length, _HIDDEN_LENGTH + sharing)
