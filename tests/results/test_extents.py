@@ -83,6 +83,53 @@ def test_an_ell_with_a_hole(count, noise):
     assert (part.ends, part.length, part.coverage, part.paths) == (None,) * 4
 
 
+def sampled(part, rng, count):
+    """A shape, random points on part of it, and the area of that."""
+    x, y = rng.uniform(0, 2, (2, 4 * count))
+    flat, plane = np.c_[x, y, 0 * x], sf.Plane((0, 0, 0), (0, 0, 1))
+    return {
+        "disc": (plane, flat[np.hypot(x - 1, y - 1) < 1], pi),
+        "triangle": (plane, flat[x < y], 2),
+        "ell": (plane, ell_with_a_hole(flat[:, :2]), 3 - 0.09 * pi),
+        "strip": (plane, flat * (2, 0.05, 1), 0.4),
+        "pipe": (sf.Cylinder((0, 0, 0), (0, 0, 1), 0.5), revolved(pi * x, 0.5, y), 2 * pi),
+        "cap": (sf.Sphere((0, 0, 0), 2), revolved(pi * x, np.sqrt(4 - y * y), y), 8 * pi),
+    }[part]
+
+
+@pytest.mark.parametrize("part", ["disc", "triangle", "ell", "strip", "pipe", "cap"])
+@pytest.mark.parametrize("noise", [0, 0.005])
+def test_the_area_from_few_random_points_is_not_short(part, noise):
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(20):
+        shape, points, area = sampled(part, rng, 500)
+        errors.append(sf.extent(shape, rng.normal(points[:500], noise)).area / area - 1)
+    assert abs(np.mean(errors)) < 0.015
+    assert np.sqrt(np.mean(np.square(errors))) < 0.03
+
+
+@pytest.mark.parametrize("columns", [60, 400])
+def test_noisy_rows_along_the_borders_do_not_widen_a_thin_part(columns):
+    rng = np.random.default_rng(0)
+    along, across = lattice(np.linspace(0, pi, columns), np.linspace(0, 0.12, 4))
+    strip = extent("plane", posed(np.c_[along, across, 0 * along], rng, 0.004))
+    assert strip.area == pytest.approx(0.12 * pi, rel=0.03)
+    collar = extent("cylinder", posed(revolved(along, 1, across), rng, 0.004))
+    assert (collar.length, collar.area) == pytest.approx((0.12, 0.12 * pi), rel=0.03)
+
+
+@pytest.mark.parametrize(("lines", "count"), [(2, 100), (2, 4000), (4, 400), (10, 4000)])
+@pytest.mark.parametrize("noise", [0.002, 0.01])
+def test_noisy_scan_lines_cover_what_lies_between_them(lines, count, noise):
+    rng = np.random.default_rng(0)
+    along, across = lattice(np.linspace(0, pi, count), np.linspace(0, 2, lines))
+    for shape, points in (
+        (sf.Plane((0, 0, 0), (0, 0, 1)), np.c_[along, across, 0 * along]),
+        (sf.Cylinder((0, 0, 0), (0, 0, 1), 1), revolved(along, 1, across)),
+    ):
+        assert sf.extent(shape, rng.normal(points, noise)).area == pytest.approx(2 * pi, rel=0.03)
+
+
 def test_small_holes_in_a_dense_plate():
     rng = np.random.default_rng(0)
     xy = rng.uniform(0, 1, (200_000, 2))
@@ -178,12 +225,13 @@ def test_clutter_that_falls_in_the_band_does_not_count(name):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_sparse_tip_does_not_let_strays_lengthen_a_pipe(seed):
+def test_a_mitred_pipe_among_clutter_ends_at_its_sparse_tip(seed):
     rng = np.random.default_rng(seed)
     turn, height = rng.uniform((0, -0.5), (2 * pi, 2), (6000, 2)).T
     mitred = revolved(turn, 0.5, height)[height > 0.5 * cos(turn)]
     points = posed(np.vstack([mitred, rng.uniform(-2, 3, (4000, 3))]), rng)
-    assert 2.4 < sf.extent(sf.ransac("cylinder", points), points).length < 2.525
+    length = sf.extent(sf.ransac("cylinder", points), points).length
+    assert length == pytest.approx(np.ptp(mitred[:, 2]), rel=0.005)
 
 
 def test_a_fit_that_does_not_say_which_points_it_used(tmp_path):

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.arrays import Array
+from .insets import BLUR, inset
 
 TURN = 2 * math.pi
 
-BLUR = 5.0  # in σ: this far inside the outermost point, a blurred border has its full density
-_FARTHEST = 3.5  # in σ: hardly any point of a border is carried farther out
-_FEWEST_BLURRED = 40  # with fewer points in the blur, the correction is noisier than the fault
+_TIP_POINTS = 16  # give the spacing near an end, to a quarter
 _SPARSE = 8.0  # strays are this much sparser than the shape; a corner of it is four times
 _CELL_POINTS, _MOST_CELLS = 4, 4096  # of the grid that measures the density
 _FINEST_TURN, _COARSEST_TURN = TURN / 2048, TURN / 64  # of the bins in which angles are merged
@@ -29,20 +28,6 @@ class Spill(NamedTuple):
     def per(self, length: float) -> "Spill":
         """For a coordinate whose unit is this long."""
         return Spill(self.noise / length, self.clutter)
-
-
-def overshoot(depths: Array, noise: float) -> float:
-    """How far the true border lies inside the outermost points, from which `depths` are taken.
-
-    Blur moves points across a border, but keeps their number. So the border is where the points
-    near it would end, if they were as dense as those farther in.
-    """
-    width = BLUR * noise
-    outer = np.count_nonzero(depths < width)
-    inner = np.count_nonzero(depths < 2 * width) - outer
-    if min(outer, inner) < _FEWEST_BLURRED:
-        return 0.0
-    return min(max(width * (1 - outer / inner), 0.0), _FARTHEST * noise)
 
 
 def _neighbourhood_counts(unit_points: Array, cells: float) -> NDArray[np.intp]:
@@ -80,17 +65,34 @@ def without_strays(points: Array, clutter: float) -> Array:
     return np.delete(points, strays, axis=0) if 0 < len(strays) <= clutter else points
 
 
-def _start_of(rising: Array, spill: Spill) -> float:
-    """Drop the first points if that saves more length than a sparse shape would give them."""
+def _first_own(rising: Array, clutter: float) -> int:
+    """Drop the first points if that saves more length than a sparse shape would give them.
+
+    A shape may thin out toward a tip, so they are judged again by the spacing at the end found.
+    """
     n = len(rising)
-    half = rising[3 * n // 4] - rising[n // 4]
-    most = int(min(spill.clutter, n // 4))
-    savings = rising[: most + 1] - rising[0] - np.arange(most + 1) * (_SPARSE * 2 * half / n)
-    rising = rising[savings.argmax() :]
-    if rising[-1] - rising[0] < 4 * BLUR * spill.noise:
+    most = int(min(clutter, n // 4))
+    if not most:
+        return 0
+
+    def first_at(sparse: float) -> int:
+        return int(np.argmax(rising[: most + 1] - rising[0] - np.arange(most + 1) * sparse))
+
+    length = 2 * (rising[3 * n // 4] - rising[n // 4])
+    first = first_at(sparse := _SPARSE * length / n)
+    tip = rising[first : first + _TIP_POINTS]
+    at_tip = _SPARSE * (tip[-1] - tip[0]) / (len(tip) - 1)
+    return first_at(max(sparse, min(at_tip, length / clutter)))
+
+
+def _start_of(rising: Array, spill: Spill) -> float:
+    """It is never beyond the points: a few that lie far apart may have been taken at the ends."""
+    rising = rising[_first_own(rising, spill.clutter) :]
+    length = rising[-1] - rising[0]
+    if not (length > 0 and spill.noise > 0):
         return float(rising[0])
-    near = rising[: np.searchsorted(rising, rising[0] + 2 * BLUR * spill.noise)]
-    return float(rising[0] + overshoot(near - rising[0], spill.noise))
+    depth = inset(rising - rising[0], spill.noise, length / len(rising), length / 2, 1)
+    return float(rising[0] + max(depth, 0))
 
 
 def _ends_of(rising: Array, spill: Spill) -> tuple[float, float]:

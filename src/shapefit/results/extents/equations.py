@@ -176,7 +176,8 @@ class Sheet(_Projected):
             across = axes_along(offsets, way)
             chart = offsets @ across.T
             lines = (np.linspace(column.min(), column.max(), _NODES) for column in chart.T)
-            flat, triangles = region_of(chart, nodes=np.array([*itertools.product(*lines)]))
+            nodes = np.array([*itertools.product(*lines)])
+            flat, triangles = region_of(chart, nodes=nodes, bounds=nodes[[0, -1]])
             heights = (offsets @ way)[_nearest(chart, flat)]
             starts = center + size * (flat @ across + np.outer(heights, way))
             yield self._lifted(Mesh(starts, triangles), way, size)

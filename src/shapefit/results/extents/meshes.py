@@ -124,6 +124,13 @@ def welded(mesh: Mesh) -> Mesh:
     return compacted(vertices[is_new], _proper(numbers[mesh.triangles].T[None]))
 
 
+def signed_areas(mesh: Mesh) -> Array:
+    """Of triangles in the plane."""
+    a, b, c = (mesh.vertices[corner] for corner in mesh.triangles.T)
+    areas: Array = ((b - a)[:, 0] * (c - a)[:, 1] - (b - a)[:, 1] * (c - a)[:, 0]) / 2
+    return areas
+
+
 def area_of(mesh: Mesh) -> float:
     a, b, c = (mesh.vertices[corner] for corner in mesh.triangles.T)
     return float(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2)

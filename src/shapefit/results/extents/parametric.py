@@ -85,7 +85,8 @@ class Drape(_Parametric):
             return self._at(*(low + chart * sides).T)
 
         nodes = np.array([*itertools.product(np.linspace(0, 1, _NODES), repeat=2)])
-        region = region_of(without_strays((own - low) / sides, clutter), Spill(0, clutter), nodes)
+        unit = without_strays((own - low) / sides, clutter)
+        region = region_of(unit, Spill(0, clutter), nodes, bounds=(0, 1))
         chart, triangles = subdivided(
             region, lambda at: (place(at) - self._box[0]) / self._box[1], _SAG
         )

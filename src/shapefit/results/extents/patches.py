@@ -7,11 +7,11 @@ import numpy as np
 
 from ...data.arrays import Array
 from ...shapes.plane import Plane
-from ..vectors import frame_about
+from ..vectors import cross, frame_about
 from .base import Extent
 from .borders import Spill, without_strays
-from .meshes import Mesh, joined, rings_of
-from .region import region_of, sharpened, signed_areas
+from .meshes import Mesh, joined, rings_of, signed_areas
+from .region import region_of
 
 _SAMPLE = 512  # points that tell which way a patch is longest
 
@@ -29,17 +29,22 @@ def axes_along(offsets: Array, normal: Array) -> Array:
 class Patch(Extent):
     """Part of a plane."""
 
-    def __init__(self, shape: Any, points: Array, spill: Spill) -> None:
+    def __init__(
+        self, shape: Any, points: Array, spill: Spill, face: tuple[Array, Array] | None = None
+    ) -> None:
+        """The `face` of a box has two axes, and reaches so far along each from its `point`."""
         super().__init__(shape, points, spill)
-        self._origin = points[0] - ((points[0] - shape.point) @ shape.normal) * shape.normal
+        self._origin, self._face = shape.point, face
+        if face is None:  # the plane's own point may be far away
+            self._origin = points[0] - ((points[0] - shape.point) @ shape.normal) * shape.normal
 
     @cached_property
     def _flat(self) -> tuple[Mesh, Array]:
         """The mesh in the plane's own axes, and those."""
         offsets = self._points - self._origin
-        axes = axes_along(offsets, self.shape.normal)
+        axes, reach = self._face or (axes_along(offsets, self.shape.normal), np.inf)
         own = without_strays(offsets @ axes.T, self._spill.clutter)
-        return sharpened(region_of(own, self._spill), own, self._spill.noise), axes
+        return region_of(own, self._spill, bounds=(-reach, reach)), axes
 
     @property
     def area(self) -> float:
@@ -65,14 +70,16 @@ class Faces(Extent):
         box = self.shape
         normals, heights = np.vstack([box.axes, -box.axes]), np.tile(box.size / 2, 2)
         nearest = np.argmax((self._points - box.center) @ normals.T - heights, axis=1)
-        return [
-            Patch(
-                Plane(box.center + heights[face] * normals[face], normals[face]),
-                self._points[nearest == face],
-                self._spill,
+        patches = []
+        for face in np.unique(nearest):
+            normal, others = normals[face], np.arange(3) != face % 3
+            first = box.axes[others][0]
+            axes = np.array([first, cross(normal, first)])
+            plane, own = Plane(box.center + heights[face] * normal, normal), nearest == face
+            patches.append(
+                Patch(plane, self._points[own], self._spill, (axes, box.size[others] / 2))
             )
-            for face in np.unique(nearest)
-        ]
+        return patches
 
     @property
     def area(self) -> float:

@@ -1,26 +1,25 @@
 """The region of the plane that some points cover, as few triangles."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...data.arrays import Array
-from ...jit.compiler import entry
-from ...jit.memory import data_of
-from ...jit.scalars import larger, smaller
-from ...jit.types import ARRAY, TABLE, VOID
-from ...jit.vectors import load
-from .borders import BLUR, Spill, overshoot
-from .delaunay import locate, snapped, sweep_order, triangulate
-from .meshes import Mesh, compacted, rim_of
-from .thinning import thin
+from .borders import Spill
+from .delaunay import Triangulation, locate, snapped, sweep_order, triangulate
+from .insets import FARTHEST, true_border
+from .meshes import Indices, Mesh, compacted, signed_areas
+from .thinning import Thinned, thin
 from .voids import covered_triangles
 
 _EXACT = Spill(0, 0)
 _NONE = np.empty((0, 2))
-_MOST_DEPTHS = 1_000_000  # pairs of a point and an edge; they place a border to a fifth of σ
+# Along a scan line, points a cell apart make slivers, each of weight (3σ/cell)² in the spacing.
+# That must be well under cell/gap, for any gap up to the patch's size.
+_LINE_CELL = 5.0  # times the noise to the power 2/3, both in that size
+_SAMPLE, _USUAL = 256, 0.65  # of triangles; among random points, that quantile is their mean area
 _BULGE = 0.01  # of an edge's length: well above the grid that points are snapped to
-_NEGLIGIBLE = 2e-3  # a share of the area that is not worth correcting
 
 
 def bounds_of(points: Array) -> tuple[Array, Array]:
@@ -28,13 +27,47 @@ def bounds_of(points: Array) -> tuple[Array, Array]:
     return np.array([c.min() for c in points.T]), np.array([c.max() for c in points.T])
 
 
+class _Cover(NamedTuple):
+    thinned: Thinned
+    whole: Array  # its points, snapped
+    mesh: Triangulation
+    is_covered: NDArray[np.bool_]  # by triangle; the last is for outside the hull
+    rim: Indices  # the starts of the border's sides, and their ends
+
+
+def _cover(thinned: Thinned, clutter: float) -> _Cover:
+    whole = snapped(thinned.points)
+    mesh = triangulate(whole)
+    is_covered = np.zeros(len(mesh.triangles) + 1, bool)
+    if len(mesh.triangles):
+        is_covered[:-1] = covered_triangles(thinned, mesh, clutter)
+    faces, sides = np.nonzero(is_covered[:-1, None] & ~is_covered[mesh.neighbours])
+    return _Cover(thinned, whole, mesh, is_covered, mesh.triangles[faces, [sides, (sides + 1) % 3]])
+
+
+def _is_scan_lines(cover: _Cover, noise: float) -> bool:
+    """Whether it has gaps between strips that are no wider than their noise."""
+    if cover.is_covered[:-1].all() or not cover.is_covered.any():
+        return False
+    points, triangles = cover.thinned.points, cover.mesh.triangles[cover.is_covered[:-1]]
+    areas = np.sort(signed_areas(Mesh(points, triangles[:: 1 + len(triangles) // _SAMPLE])))
+    area = areas[int(_USUAL * len(areas))] * len(triangles)  # a few may already span the gaps
+    starts, ends = points[cover.rim]
+    return bool(area < FARTHEST * noise * np.hypot(*(ends - starts).T).sum())
+
+
 def region_of(
-    points: Array, spill: Spill = _EXACT, nodes: Array = _NONE, pins: Array = _NONE
+    points: Array,
+    spill: Spill = _EXACT,
+    nodes: Array = _NONE,
+    pins: Array = _NONE,
+    bounds: Any = (-np.inf, np.inf),
 ) -> Mesh:
     """Triangles over the points. Their corners are on the border, or are some of the `nodes`,
     a lattice whose columns also divide the border.
 
-    `pins` are more points, which all become vertices if they are covered.
+    `pins` are more points, which all become vertices if they are covered. The region does not grow
+    past the `bounds`, a lowest and a highest corner.
     """
     nothing = Mesh(np.empty((0, 2)), np.empty((0, 3), np.intp))
     points = np.vstack([pins, points]) if len(pins) else points
@@ -45,26 +78,25 @@ def region_of(
     if not (high > low).all():
         return nothing
     scaled = np.ascontiguousarray((points - low) / size)
-    thinned = thin(scaled, (high - low) / size, spill.noise / size, len(pins))
-    rows, whole = thinned.rows, snapped(thinned.points)
-    fine = triangulate(whole)
-    if not len(fine.triangles):
+    sides, noise = (high - low) / size, spill.noise / size
+    cover = _cover(thin(scaled, sides, noise, len(pins)), spill.clutter)
+    if _is_scan_lines(cover, noise):
+        cell = _LINE_CELL * noise ** (2 / 3)
+        cover = _cover(thin(scaled, sides, noise, len(pins), cell), spill.clutter)
+    (rows, *_), whole, fine, is_covered, rim = cover
+    if not is_covered.any():
         return nothing
-    is_covered = np.append(covered_triangles(thinned, fine, spill.clutter), False)
 
     # An edge of a Delaunay mesh stays one when other points go, so the border survives.
-    is_rim = is_covered[:-1, None] & ~is_covered[fine.neighbours]
     is_pin = rows < len(pins)
     on_border = is_pin.copy()
-    on_border[fine.triangles[is_rim]] = True
+    on_border[rim] = True
     vertices, kept = points[rows[on_border]], whole[on_border]
     if len(nodes):
         holders = locate(whole, fine, snapped((nodes - low) / size))
         around = fine.neighbours[holders]  # a node could cut the border, or spoil a fan of pins
         is_free = (is_covered[around] | (around < 0)) & ~is_pin[fine.triangles[holders]]
         inner = nodes[is_covered[holders] & is_free.all(axis=1)]
-        faces, sides = np.nonzero(is_rim)
-        rim = fine.triangles[faces, [sides, (sides + 1) % 3]]
         starts, ends = points[rows[rim[:, ~is_pin[rim].all(axis=0)]]]
         cuts, bulged = _cuts(starts, ends, np.unique(nodes[:, 0]))
         vertices = np.vstack([vertices, inner, cuts])
@@ -72,7 +104,11 @@ def region_of(
     order = sweep_order(kept)
     kept, triangles = kept[order], triangulate(kept[order]).triangles
     centroids = (kept[triangles[:, 0]] + kept[triangles[:, 1]] + kept[triangles[:, 2]]) / 3
-    return compacted(vertices[order], triangles[is_covered[locate(whole, fine, centroids)]])
+    is_held = np.zeros(len(vertices), bool)
+    is_held[: np.count_nonzero(on_border)] = is_pin[on_border]
+    hull = Mesh(vertices[order], triangles[is_covered[locate(whole, fine, centroids)]])
+    moved = true_border(hull, is_held[order], points[len(pins) :], spill.noise, bounds)
+    return compacted(moved, hull.triangles)
 
 
 def _cuts(starts: Array, ends: Array, columns: Array) -> tuple[Array, Array]:
@@ -83,40 +119,3 @@ def _cuts(starts: Array, ends: Array, columns: Array) -> tuple[Array, Array]:
     t = (columns[crossed] - starts[:, 0]) / steps[:, 0]
     cuts = np.column_stack([columns[crossed], starts[:, 1] + t * steps[:, 1]])
     return cuts, cuts + (_BULGE * t * (1 - t))[:, None] * steps[:, ::-1] * (1, -1)
-
-
-def signed_areas(mesh: Mesh) -> Array:
-    a, b, c = (mesh.vertices[corner] for corner in mesh.triangles.T)
-    areas: Array = ((b - a)[:, 0] * (c - a)[:, 1] - (b - a)[:, 1] * (c - a)[:, 0]) / 2
-    return areas
-
-
-@entry(VOID(TABLE, TABLE, ARRAY))
-def _square_depths(points: Any, segments: Any, out: Any) -> None:
-    """Lower `out` to each point's squared distance from the nearest (start, step) segment."""
-    squares = data_of(out)
-    for k in range(segments.shape[0]):
-        start, step = load(data_of(segments), 4 * k, 2), load(data_of(segments), 4 * k + 2, 2)
-        pull = step * (1 / (step @ step))
-        for i in range(points.shape[0]):
-            offset = load(data_of(points), 2 * i, 2) - start
-            miss = offset - smaller(larger(offset @ pull, 0.0), 1.0) * step
-            squares[i] = smaller(squares[i], miss @ miss)
-
-
-def sharpened(mesh: Mesh, points: Array, noise: float) -> Mesh:
-    """Draw the border in by as much as noise has carried the outermost points beyond it."""
-    starts, ends = rim_of(mesh.triangles).T
-    steps = mesh.vertices[ends] - mesh.vertices[starts]
-    area, perimeter = signed_areas(mesh).sum(), np.hypot(*steps.T).sum()
-    if not _NEGLIGIBLE * area < noise * perimeter < area / BLUR:
-        return mesh
-    sample = np.ascontiguousarray(points[:: 1 + len(points) * len(steps) // _MOST_DEPTHS])
-    squares = np.full(len(sample), np.inf)
-    _square_depths.run(sample, np.hstack([mesh.vertices[starts], steps]), squares)
-    inward = np.zeros(len(mesh.vertices), complex)
-    for corners in (starts, ends):
-        np.add.at(inward, corners, steps @ [1j, -1])
-    mitre = 2 * perimeter / abs(inward).sum()  # corners go farther, for the sides to keep up
-    inward = np.sign(inward) * mitre * overshoot(np.sqrt(squares), noise)
-    return Mesh(mesh.vertices + np.c_[inward.real, inward.imag], mesh.triangles)

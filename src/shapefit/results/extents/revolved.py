@@ -15,9 +15,10 @@ import numpy as np
 from ...data.arrays import Array
 from ..vectors import frame_about
 from .base import Extent, length_of
-from .borders import BLUR, TURN, Spill, arcs_of, share_of_turn, span_of, without_strays
-from .meshes import Mesh, subdivided, welded
-from .region import region_of, signed_areas
+from .borders import TURN, Spill, arcs_of, share_of_turn, span_of, without_strays
+from .insets import BLUR
+from .meshes import Mesh, signed_areas, subdivided, welded
+from .region import region_of
 
 Span = tuple[float, float]
 
@@ -144,7 +145,11 @@ class Revolved(Extent):
         pins = _pins(chart, spans * squeeze[:, None], poles, (self._arcs is None, is_tube))
         columns = np.linspace(*u_span, math.ceil(self._columns * width / TURN) + 1)
         nodes = _lattice(columns[1:-1], self._levels(*v_span)[1:-1]) * squeeze
-        vertices, triangles = region_of(chart, Spill(0, clutter), nodes, pins)
+        # Random points fall short of each open end of a range by the share of one point.
+        is_open = [(self._arcs is not None, not (is_tube or v in self._poles)) for v in v_span]
+        bounds = spans.T + np.outer((-1, 1), (width, height)) * is_open / len(u)
+        noise = self._spill.noise / self._unit * max(1, squeeze[1] / self._thickness)
+        vertices, triangles = region_of(chart, Spill(noise, clutter), nodes, pins, bounds * squeeze)
         return Mesh(vertices / squeeze, triangles)
 
     @cached_property

@@ -81,12 +81,12 @@ def _grid_for(points: Array, sides: Array, noise: float) -> _Grid:
     return finer if len(finer.occupied) > len(grid.occupied) * refinement**_SURFACE_GROWTH else grid
 
 
-def thin(points: Array, sides: Array, noise: float, pinned: int) -> Thinned:
+def thin(points: Array, sides: Array, noise: float, pinned: int, cell: float = 0.0) -> Thinned:
     """Of contiguous points that lie between the origin and `sides`, within the unit square.
 
-    The first `pinned` are all kept.
+    The first `pinned` are all kept. The `cell` is chosen, unless it is given.
     """
-    grid = _grid_for(points, sides, noise)
+    grid = _Grid(points, sides, cell) if cell else _grid_for(points, sides, noise)
     steps = (np.arange(-1, 2)[:, None] * grid.height + np.arange(-1, 2)).ravel()
     is_open = grid.owners[grid.occupied[:, None] + steps] < 0
     on_border = is_open.any(axis=1)
