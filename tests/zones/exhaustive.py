@@ -41,22 +41,28 @@ def flat_zone(points):
     ].min()
 
 
-def _balls(points, size):
+def _balls(corners):
     """The smallest ball through each subset: centres, radii, and whether the subset holds it."""
-    corners = points[_subsets(len(points), size)]
     edges = corners[:, 1:] - corners[:, :1]
     shares, sound = _solve(edges @ edges.swapaxes(1, 2), (edges**2).sum(2) / 2)
     offsets = (shares[:, :, None] * edges[sound]).sum(1)
-    is_held = (shares >= 0).all(1) & (shares.sum(1) <= 1)
+    is_held = (shares >= -1e-12).all(1) & (shares.sum(1) <= 1 + 1e-12)
     return corners[sound, 0] + offsets, np.linalg.norm(offsets, axis=1), is_held
+
+
+def largest_held(simplices):
+    """The radius of the largest ball whose simplex holds its centre."""
+    _, radii, is_held = _balls(simplices)
+    return radii[is_held].max(initial=0)
 
 
 def inscribed_radius(points):
     """Of the largest empty ball that its contacts surround; zero if there is none."""
-    centers, radii, is_held = _balls(points, points.shape[1] + 1)
+    centers, radii, is_held = _balls(points[_subsets(len(points), points.shape[1] + 1)])
     return radii[is_held & (_radii(points, centers).min(1) > radii - 1e-11)].max(initial=0)
 
 
 def circumscribed_radius(points):
     sizes = range(2, min(points.shape[1] + 1, len(points)) + 1)
-    return min(_radii(points, _balls(points, size)[0]).max(1).min() for size in sizes)
+    subsets = (points[_subsets(len(points), size)] for size in sizes)
+    return min(_radii(points, _balls(corners)[0]).max(1).min() for corners in subsets)

@@ -74,14 +74,53 @@ def test_inscribed_and_circumscribed_are_the_global_optimum(columns):
         assert radius == pytest.approx(exhaustive.inscribed_radius(points), abs=1e-9)
 
 
+def inscribed_or_refused(points):
+    """Check the fit against the largest ball that Qhull's simplices hold."""
+    name = ROUND[points.shape[1]]
+    largest = exhaustive.largest_held(points[Delaunay(points, qhull_options="QJ").simplices])
+    center = sf.fit(name, points, method="taubin").shape.center
+    if largest >= np.linalg.norm(points - center, axis=1).min():
+        assert checked(name, points, INSCRIBED) == pytest.approx(largest, abs=1e-9)
+    else:
+        with pytest.raises(sf.FitError, match="do not enclose"):
+            sf.fit(name, points, method=INSCRIBED)
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+@pytest.mark.parametrize(("count", "runs"), [(7, 400), (12, 400), (50, 200), (400, 10)])
+def test_rough_points_give_the_largest_inscribed_ball(columns, count, runs):
+    rng = np.random.default_rng(count)
+    for form, arc in rng.uniform((0.1, 4), (0.5, 2 * np.pi), (runs, 2)):
+        inscribed_or_refused(shell(rng, count, form, columns, arc))
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+def test_ties_and_repeats_do_not_hide_the_largest_inscribed_ball(columns):
+    rng, corners = np.random.default_rng(18), np.r_[np.eye(columns), -np.eye(columns)] * 8.5
+    for count in rng.integers(8, 60, 150):
+        points = np.rint(6 * shell(rng, count, 0.3, columns))
+        inscribed_or_refused(np.r_[points, points[::3], points[::2] * -1, corners])
+
+
+def test_the_pin_of_a_sparse_rough_bore_does_not_depend_on_where_the_search_starts():
+    rng, upright = np.random.default_rng(19), sf.Cylinder((0, 0, 0), (0, 0, 1), 1)
+    for _ in range(150):
+        points, radii = slsqp.upright_points("cylinder", rng, 12, 0.1) * (1, 1, 2), []
+        for copy in (points, points[::-1, [1, 0, 2]] * (1, 1, -1)):
+            try:
+                radii.append(checked("cylinder", copy, INSCRIBED, start=upright))
+            except sf.FitError as error:
+                radii.append(str(error).partition(" an ")[0])
+        assert radii[0] == pytest.approx(radii[1], abs=1e-9)
+        assert isinstance(radii[0], float) or radii[0] == "the points do not enclose"
+
+
 @pytest.mark.parametrize("count", [100, 3000])
 def test_the_best_of_an_oval_bores_many_inscribed_circles(count):
     rng = np.random.default_rng(3)
     for ovality in (1e-4, 1e-3, 1e-2, 0.1):
         points = shell(rng, count, ovality / 100) * (1 + ovality, 1)
-        triangles = points[Delaunay(points).simplices]
-        largest = max(exhaustive.inscribed_radius(corners) for corners in triangles)
-        assert checked("circle", points, INSCRIBED) == pytest.approx(largest, abs=1e-9)
+        inscribed_or_refused(points)
 
 
 @pytest.mark.parametrize(
@@ -110,13 +149,7 @@ def test_the_inscribed_circle_of_a_lobed_arc_is_held_on_all_sides():
     for seed in range(80):
         rng = np.random.default_rng(seed)
         radii = 1 + 0.3 * np.cos(4 * angles + rng.uniform(0, 6)) + rng.normal(0, 6e-4, 20)
-        points = np.c_[np.cos(angles), np.sin(angles)] * radii[:, None]
-        largest, center = exhaustive.inscribed_radius(points), sf.fit("circle", points).shape.center
-        if largest >= np.hypot(*(points - center).T).min():
-            assert checked("circle", points, INSCRIBED) == pytest.approx(largest, abs=1e-9)
-        else:
-            with pytest.raises(sf.FitError, match="do not enclose"):
-                sf.fit("circle", points, method=INSCRIBED)
+        inscribed_or_refused(np.c_[np.cos(angles), np.sin(angles)] * radii[:, None])
 
 
 def two_rings(rng, count, form, half_length=1.0):

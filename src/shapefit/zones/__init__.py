@@ -6,7 +6,8 @@ to one. That least value is the *level*, and the points that reach it are the *c
 - `exchange` solves the problem on a working set of points, looks among all the points for
   `violators`, which lie outside the level, adds them, and repeats.
 - `descent` finds a local optimum of the working set, by steps in `local_parameters`. Each step is
-  one `program`. `search` looks for a better optimum, unless there can be none.
+  one `program`. `search` looks for a better optimum, unless there can be none, by
+  `restarts`. For inscribed shapes, `empty_balls` gives the best position exactly.
 - `ball` is the circumscribed circle or sphere, which is one such program and needs no start.
 - `fitter` is the way in. It leaves points that are too many for one call to `large_sources`.
 """

@@ -29,7 +29,7 @@ from .descent import descend
 from .local_parameters import fields_at, is_crosswise, set_base
 from .search import search
 from .violators import admit_extremes, find_violators, summarize
-from .working_set import admit_sample, breadth_of, highest, is_whole, measure
+from .working_set import admit_sample, breadth_of, highest, measure
 from .workspace import FIELDS, MOST_PASSES, Workspace, is_inscribed, is_one_sided
 
 NOT_ENCLOSED = -1  # a status beside those of `solvers.status`
@@ -87,7 +87,7 @@ def _find_local_optimum(
             return status.NOT_FINITE, level
         if level < work.floor:
             escapes += 1
-            if is_whole(work, cloud) or escapes > _ESCAPES:
+            if work.is_whole or escapes > _ESCAPES:
                 return NOT_ENCLOSED, level
             admit_extremes(work, False)
             continue
@@ -102,8 +102,8 @@ def _optimize(
     work: Workspace, model: FunctionTable, cloud: Cloud, best: Floats, contacts: Floats
 ) -> tuple[int, float]:
     """Move `best` to the global optimum, which the last pass is of."""
-    better, upright = scratch(work.size), scratch(work.size)
-    copy(best, upright, work.size)
+    better = scratch(work.size)
+    copy(best, work.upright, work.size)
     measure(work, best, work.values)
     fields, lowest = scratch(work.size), highest(work, work.values)
     outcome, is_scanned = NOT_ENCLOSED if is_inscribed(work) else status.NOT_CONVERGED, False
@@ -122,7 +122,7 @@ def _optimize(
         is_scanned = found == status.OK and (level < lowest or turn == 0)
         # A sleeve that sparse points let slide away still holds them.
         if is_inscribed(work) or turn > 0:
-            is_scanned &= not is_crosswise(work, fields, upright)
+            is_scanned &= not is_crosswise(work, fields)
         if is_scanned:
             outcome, lowest = status.OK, level
             copy(fields, best, work.size)
@@ -167,7 +167,7 @@ def find_zone(work: Workspace, cloud: Cloud, out: Floats, table: int, options: F
             return outcome
     _prepare(work, model, fields)
     admit_sample(work, cloud)
-    if not is_whole(work, cloud):
+    if not work.is_whole:
         if not find_violators(work, cloud, fields, math.inf, contacts):
             return status.NOT_FINITE
         admit_extremes(work, False)

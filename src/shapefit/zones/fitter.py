@@ -22,6 +22,7 @@ from ..solvers import status
 from ..solvers.fields import Kind
 from .ball import find_ball
 from .calls import find_each, find_one, finder_address
+from .empty_balls import walk_address
 from .exchange import NOT_ENCLOSED, find_zone
 from .gauge import gauge_spec
 from .large_sources import solve_in_passes
@@ -35,21 +36,15 @@ _SPARE_ROOM = 256  # for contacts, that a result may keep; to trim less costs mo
 
 
 class ZoneFit(Fit[Any]):
-    """It reads a kernel's answer only as far as the user asks."""
+    """But for the shape, it reads a kernel's answer only as far as the user asks."""
 
-    __slots__ = ("_answer", "_count", "_fitter", "_shape")
+    __slots__ = ("_answer", "_count", "_fitter", "shape")
 
     def __init__(self, fitter: "ZoneFitter", answer: Array, count: int) -> None:
         self._fitter = fitter
         self._answer = answer
         self._count = count
-        self._shape: Any = None
-
-    @property
-    def shape(self) -> Any:
-        if self._shape is None:
-            self._shape = self._fitter.spec.build(self._answer[FIELDS : self._fitter.head])
-        return self._shape
+        self.shape = fitter.spec.build(answer[FIELDS : fitter.head])
 
     @property
     def n_points(self) -> int:  # type: ignore[override]
@@ -192,6 +187,7 @@ class ZoneFitter(Fitter):
             table=model.link(("distances", "retract") if radius < 0 else ("distances",)),
             find=finder_address(find_zone),
             scan=scan_address(),
+            walk=walk_address() if upper < 0 and np.isnan(given[: self.columns]).all() else 0,
             upper=upper,
             lower=lower,
             given=given,

@@ -33,12 +33,12 @@ def _shift(work: Workspace, place: Floats, fields: Floats) -> None:
 
 
 @compiled
-def is_crosswise(work: Workspace, fields: Floats, upright: Floats) -> bool:
+def is_crosswise(work: Workspace, fields: Floats) -> bool:
     """Whether a cylinder has turned to lie across rings of points, and no longer along them."""
     kinds, cosine, has_axis = function_table_at(work.table).kinds, 0.0, False
     for i in range(work.size):
         has_axis |= kinds[i] == DIRECTION
-        cosine += fields[i] * upright[i] if kinds[i] == DIRECTION else 0.0
+        cosine += fields[i] * work.upright[i] if kinds[i] == DIRECTION else 0.0
     return has_axis and abs(cosine) < work.least_cosine
 
 

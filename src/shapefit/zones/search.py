@@ -3,19 +3,19 @@
 The problem is convex but for the curvature of the distances. A better shape must lie within a
 small reach of a good one. If the level rises from the optimum more steeply than that curvature can
 bring it down within the reach, there is no other; on machined parts that is the rule. Otherwise
-descents start all over the reach, until they stop finding new optima.
+descents `restart` all over the reach.
 """
 
 import math
 
-from ..jit.compiler import compiled, inlined
+from ..jit.compiler import inlined
 from ..jit.memory import Floats, after, clear, scratch
 from ..jit.scalars import larger, smaller
 from ..solvers.linalg import add_multiple, dot
 from ..solvers.state import function_table_at
-from .descent import descend
-from .local_parameters import fields_at, is_crosswise, measure_along, reset_axes, set_base
+from .local_parameters import measure_along, set_base
 from .program import decompose, move_member, solve_program
+from .restarts import DISTINCT, restart
 from .working_set import breadth_of, highest
 from .workspace import Workspace, axis_of, is_inscribed, slopes_of
 
@@ -23,11 +23,6 @@ _SAFETY = 2.0  # the curvature is probed along the axes only
 _PINNED = 10.0  # contacts so many levels apart hold a line a hundred times as firmly as tilt gains
 _WIDE = 0.25  # a reach in radians or in the points' own size, over which the curvature changes
 _STARTS_IF_WIDE = 24  # for each axis: a far optimum may draw few starts
-_MOST_STARTS = 1000  # some 20 ms; only sparse or very rough points need them all
-_MOST_OPTIMA = 22  # so many ask for the most starts
-_CHECKED_ESCAPES = 8  # a point outside the working set may bar the way of such a descent
-_DISTINCT = 1000  # levels that differ by this many roundings belong to different optima
-_MULTIPLIER, _MODULUS = 48271, 2**31 - 1  # Park and Miller's generator
 
 
 @inlined
@@ -83,31 +78,6 @@ def _contact_spread(work: Workspace) -> float:
     return math.sqrt(variance)
 
 
-@compiled
-def _uniform(work: Workspace) -> float:
-    """In (0, 1). Every fit draws the same numbers."""
-    work.random = work.random * _MULTIPLIER % _MODULUS
-    return work.random / _MODULUS
-
-
-@inlined
-def _start(work: Workspace, way: Floats, distance: float, place: Floats) -> None:
-    """Write the place so far against this way, with the first axes and their slopes."""
-    factor = -distance / math.sqrt(dot(way, way, work.free))
-    clear(place, work.full)
-    for j in range(work.free):
-        add_multiple(place, factor * way[j], after(work.basis, j * work.full), work.full)
-    measure_along(work, place, 0.0, place, work.values)
-    reset_axes(work, place)
-
-
-@inlined
-def _has_found_all(starts: int, optima: int) -> bool:
-    """Whether under half an optimum is expected to be left (Boender and Rinnooy Kan, Bayesian
-    stopping rules for multistart global optimization methods, 1987)."""
-    return starts > 2 * optima * optima + 3 * optima + 2
-
-
 @inlined
 def _inscribed_reach(work: Workspace, breadth: float, edges: Floats, edge_count: int) -> float:
     """Where the points enclose it weakly, an inscribed shape can move far and barely near them.
@@ -132,51 +102,11 @@ def _is_wide(work: Workspace, reach: float) -> bool:
 
 
 @inlined
-def _try_starts(
-    work: Workspace,
-    lowest: float,
-    reach: float,
-    fewest: int,
-    edges: Floats,
-    edge_count: int,
-    out: Floats,
-) -> bool:
-    """Along the edges first, as the nearest other optima are at their ends; then at random."""
-    place, way, levels = scratch(work.full), scratch(work.free), scratch(_MOST_OPTIMA + 1)
-    levels[0], optima, descents, margin = lowest, 1, 0, _DISTINCT * work.rounding
-    for start in range(_MOST_STARTS):
-        is_edge = start < edge_count
-        for j in range(work.free):
-            way[j] = edges[start * work.free + j] if is_edge else 2 * _uniform(work) - 1
-        _start(work, way, reach * (0.5 if is_edge else 2 * _uniform(work) ** 2), place)
-        fields_at(work, place, out)
-        level, is_minimum = descend(work, place)
-        if level < work.floor and work.escapes < _CHECKED_ESCAPES:
-            work.escapes += 1
-            return True
-        if level < work.floor:  # an optimum beside a way out may draw very few starts
-            fewest = larger(fewest, _MOST_STARTS)
-            continue
-        if level < lowest - margin:
-            fields_at(work, place, out)
-            if not is_crosswise(work, out, work.base):
-                return True
-        is_new = is_minimum and optima < _MOST_OPTIMA
-        for i in range(optima):
-            is_new &= abs(level - levels[i]) > margin
-        levels[optima] = level
-        optima, descents = optima + is_new, descents + 1
-        if descents > fewest and _has_found_all(descents, optima):
-            break
-    return False
-
-
-@inlined
 def search(work: Workspace, best: Floats, lowest: float, is_optimum: bool, out: Floats) -> bool:
     """Write fields that may lead to a level below `lowest`. False if there are none."""
     edges, step = scratch((work.free + 1) * work.free), scratch(work.free)
     length, breadth = set_base(work, best), breadth_of(work)
-    if work.free == 0 or breadth <= _DISTINCT * work.rounding:
+    if work.free == 0 or breadth <= DISTINCT * work.rounding:
         return False
     solve_program(work, step)
     edge_count = work.support if is_optimum and work.support > work.free else 0
@@ -193,4 +123,4 @@ def search(work: Workspace, best: Floats, lowest: float, is_optimum: bool, out: 
     elif is_optimum and is_near and _contact_spread(work) > _PINNED * breadth:
         return False
     fewest = 0 if is_near and is_signed else _STARTS_IF_WIDE * work.free
-    return _try_starts(work, lowest, reach, fewest, edges, edge_count, out)
+    return restart(work, lowest, reach, fewest, edges, edge_count, out)

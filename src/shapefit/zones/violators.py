@@ -12,7 +12,7 @@ from ..jit.types import ARRAY, FLOATS, INT, TABLE
 from ..jit.vectors import accumulate
 from ..solvers.linalg import EPSILON
 from ..solvers.state import Cloud, call_pass, function_table_at
-from .working_set import admit, is_whole
+from .working_set import admit
 from .workspace import (
     BOUND,
     FRAME,
@@ -127,7 +127,7 @@ def find_violators(
     query[BOUND] = level + _OUTSIDE * work.rounding
     copy(work.frame, after(query, FRAME), 2 * d + 1)
     copy(fields, after(query, FRAME + 2 * d + 1), work.size)
-    run = cloud.length if is_whole(work, cloud) else _run_length(cloud.length)
+    run = cloud.length if work.is_whole else _run_length(cloud.length)
     work.strata = (cloud.length + run - 1) // run
     work.touching = _call_scan(
         work.scan, work.table, cloud.points, cloud.length, run, query, work.report, contacts

@@ -59,16 +59,11 @@ def admit(work: Workspace, point: Floats) -> None:
 
 
 @inlined
-def is_whole(work: Workspace, cloud: Cloud) -> bool:
-    """Whether the working set holds every point."""
-    return cloud.length <= (_WHOLE_IF_INSCRIBED if is_inscribed(work) else _WHOLE)
-
-
-@inlined
 def admit_sample(work: Workspace, cloud: Cloud) -> None:
     """Begin the working set."""
     work.count = work.support = 0
-    for k in range(cloud.length if is_whole(work, cloud) else SAMPLE):
+    work.is_whole = cloud.length <= (_WHOLE_IF_INSCRIBED if is_inscribed(work) else _WHOLE)
+    for k in range(cloud.length if work.is_whole else SAMPLE):
         share = (k + k * k * GOLDEN - int(k * k * GOLDEN)) / SAMPLE
-        row = k if is_whole(work, cloud) else int(share * cloud.length)
+        row = k if work.is_whole else int(share * cloud.length)
         admit(work, after(cloud.points, row * work.dimension))

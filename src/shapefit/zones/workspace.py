@@ -11,6 +11,7 @@ from ..jit.scalars import larger
 from ..solvers.compiled_model import CompiledModel
 
 CAPACITY = 1024  # of the working set; a few dozen points are the rule
+FACETS = 4 * CAPACITY  # at most, on the front of a walk among empty balls
 STRATA = 128  # at most: runs of rows, each of which offers its two worst points to the working set
 MOST_PASSES = 500  # three are usual, and a smooth form on a million points takes ten
 
@@ -29,6 +30,7 @@ class Workspace:
     table: int  # the `FunctionTable` with the `retract` and `distances` to use
     find: int  # the address of `find_zone` or `find_ball`
     scan: int  # the address of `violators._scan`
+    walk: int  # that of `empty_balls._walk`, if the shape is inscribed and its position is free
     upper: float  # a point's excess is the larger of its distance times this
     lower: float  # and times this
     given: Floats  # the fixed fields, in the user's coordinates
@@ -43,11 +45,13 @@ class Workspace:
     fixed: Floats
     rounding: float  # of a distance
     floor: float  # a shape with a lower level has slipped out between the points
-    least_cosine: float  # of the turn from the least-squares axis; zero where any is allowed
+    upright: Floats  # the fields of the least-squares fit
+    least_cosine: float  # of the turn from its axis; zero where any is allowed
     escapes: int  # how many of the search's descents have slipped out
     random: int  # the state of the search's generator
     # The working set.
     count: int
+    is_whole: int  # whether it has all the points
     points: Floats
     values: Floats  # their distances from the current shape
     trial: Floats  # and from one that is tried
@@ -61,6 +65,9 @@ class Workspace:
     signs: Floats
     multipliers: Floats
     gradients: Floats  # by rows, with the sign
+    # The walk.
+    lifted: Floats
+    facets: Integers
     # The last pass over all the points.
     query: Floats
     report: Floats
@@ -83,11 +90,12 @@ class Memory:
     def __init__(self, model: CompiledModel, full: int, **problem: Any) -> None:
         d = model.dimension
         sizes = {
-            **dict.fromkeys(("fixed", "base"), model.size),
+            **dict.fromkeys(("fixed", "base", "upright"), model.size),
             **dict.fromkeys(("values", "trial"), CAPACITY),
             **dict.fromkeys(("signs", "multipliers"), full + 2),
             "frame": 2 * d + 1,
             "points": CAPACITY * d,
+            "lifted": 4 * CAPACITY,
             "basis": full * full,
             "axes": full * (full + CAPACITY),
             "gradients": (full + 2) * full,
@@ -97,6 +105,7 @@ class Memory:
         self.members = {name: np.zeros(size) for name, size in sizes.items()} | problem
         self.members |= {"dimension": d, "size": model.size, "full": full}
         self.members["members"] = np.zeros(full + 2, np.int64)
+        self.members["facets"] = np.empty(FACETS, np.int64)
         self._record = np.zeros(1, record_dtype(Workspace))
         for name, value in self.members.items():
             self._record[name] = span_of(value) if isinstance(value, np.ndarray) else value
