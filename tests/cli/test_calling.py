@@ -56,6 +56,8 @@ def test_start_up_imports_only_what_it_needs(table, ring):
         ("fit plane points.csv --tolerance normal=0,0,1:0.5", 2, "needs its unit"),
         ("fit circle points.csv --tolerance center=5,5:0,9", 2, "low end"),
         ("fit circle points.csv --tolerance diameter=7,05:7,15", 2, "decimals with a point"),
+        ("fit circle points.csv --tolerance position=1,2:0,2", 2, "decimals with a point"),
+        ("fit circle points.csv --tolerance position=1,2", 2, "place and diameter"),
         ("fit circle points.csv --fix radius=3,5", 2, "decimals with a point"),
         ("fit circle points.csv --fix center=1", 2, "needs 2 numbers, not 1"),
         ("fit circle points.csv --threshold 0,1", 2, "decimal point"),

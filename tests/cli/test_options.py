@@ -170,3 +170,10 @@ def test_a_note_that_groups_share_is_said_once(shapefit, table, ring):
     table([[*point, name] for name in ("a: 1", "b") for point in ring[::25]], "x,y,part")
     (note,) = shapefit("fit circle points.csv --by part").err.splitlines()
     assert note.startswith("a: 1, b: The fit has only 1 degree of freedom")
+
+
+def test_axes_are_fixed_row_by_row(shapefit, table):
+    directions = np.random.default_rng(0).normal(size=(40, 3))
+    table(directions / np.linalg.norm(directions, axis=1)[:, None] * (2, 3, 1), "x,y,z")
+    row = row_of(shapefit("fit ellipsoid points.csv --fix axes=0,1,0,1,0,0,0,0,1 --format csv"))
+    assert [float(row[f"semi_axes_{i}"]) for i in range(3)] == pytest.approx([3, 2, 1])

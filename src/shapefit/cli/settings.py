@@ -16,7 +16,7 @@ Range: TypeAlias = tuple[Value | None, Value | None]
 
 _VALUE_FORMS = "radius=11.5, direction=0,0,1 or angle=30deg"
 _RANGE_FORMS = (
-    "radius=4:6, radius=5+-1, radius=4: or, for an axis and the largest angle, normal=0,0,1:10deg"
+    "radius=4:6, radius=5+-1, radius=4: or, with an angle from an axis, normal=0,0,1:10deg"
 )
 _PLUS_OR_MINUS = re.compile(r"±|\+/?-")
 _ANGLE_UNIT = re.compile(r"(deg|°|rad)$")
@@ -28,6 +28,7 @@ class Slot(NamedTuple):
 
     kind: Kind
     size: int | None
+    has_zone: bool = False  # whether its range is a nominal value and one number for how far
 
 
 NUMBER, _ANGLE = Slot(Kind.NUMBERS, 1), Slot(Kind.ANGLE, 1)
@@ -35,17 +36,22 @@ NUMBER, _ANGLE = Slot(Kind.NUMBERS, 1), Slot(Kind.ANGLE, 1)
 
 def slots_of(model: Any) -> dict[str, Slot]:
     def size(field: Any) -> int | None:
-        return field.size(model.dimension or 1) if model.dimension or not field.rank else None
+        is_known = field is not None and (model.dimension or not field.rank)
+        return field.size(model.dimension or 1) if is_known else None
 
     return {
-        name: Slot(kind, size(model._fields[name]) if name in model._fields else None)
+        name: Slot(kind, size(model._fields.get(name)), has_zone=kind == Kind.DIRECTION)
         for name, kind in model.field_kinds.items()
     }
 
 
-def fixed_fields(model: Any, settings: Sequence[str]) -> dict[str, Value]:
+def fixed_fields(model: Any, settings: Sequence[str]) -> dict[str, Any]:
     """The values of `--fix NAME=VALUE`, by field."""
-    return _parsed("--fix", settings, slots_of(model), _value, _VALUE_FORMS)
+    fixed = _parsed("--fix", settings, slots_of(model), _value, _VALUE_FORMS)
+    for name in fixed:
+        if model.field_kinds[name] == Kind.AXES:  # given row by row
+            fixed[name] = np.reshape(fixed[name], (model.dimension, -1))
+    return fixed
 
 
 def ranges(flag: str, settings: Sequence[str], slots: Mapping[str, Slot]) -> dict[str, Range]:
@@ -86,11 +92,12 @@ def _parsed(
 
 
 def _range(text: str, slot: Slot, factor: float) -> Range:
-    """Of a direction, an axis and the largest angle from it."""
-    has_margin = slot.kind != Kind.DIRECTION and _PLUS_OR_MINUS.search(text)
+    has_margin = not slot.has_zone and _PLUS_OR_MINUS.search(text)
     first, second = map(str.strip, _PLUS_OR_MINUS.split(text) if has_margin else text.split(":"))
     if slot.kind == Kind.DIRECTION:
         return _value(first, slot), _value(_with_unit(second, second), _ANGLE)
+    if slot.has_zone:
+        return _value(first, slot), _value(second, NUMBER)
     if slot.kind == Kind.ANGLE:
         first, second = (end and _with_unit(end, second or first) for end in (first, second))
     low, high = (_end(end, slot, factor) for end in (first, second))
@@ -98,7 +105,7 @@ def _range(text: str, slot: Slot, factor: float) -> Range:
         low, high = _without_residue(np.subtract(low, high)), _without_residue(np.add(low, high))
     elif has_margin or (low is None and high is None):
         raise ValueError(text)
-    if low is not None and type(low) is type(high) and np.greater(low, high or 0).any():
+    if low is not None and high is not None and np.greater(low, high).any():
         raise UsageError("the low end must come first")
     return low, high
 

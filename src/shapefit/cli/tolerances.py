@@ -78,7 +78,7 @@ def _slots(model: Any) -> dict[str, Slot]:
     if model.name == "line":
         slots |= dict.fromkeys(("slope", "intercept"), NUMBER)
     if "center" in slots:
-        slots[POSITION] = slots["center"]
+        slots[POSITION] = slots["center"]._replace(has_zone=True)
     if model.name in ZONE_METHODS["minimum-zone"]:
         slots[FORM] = NUMBER
     return slots
@@ -87,13 +87,12 @@ def _slots(model: Any) -> dict[str, Slot]:
 def parse_tolerances(model: Any, settings: Sequence[str]) -> dict[str, Range]:
     # A drawing gives form as one number, which can only be the most.
     settings = [re.sub(rf"^(\s*{FORM}\s*=)([^:]+)$", r"\1:\2", given) for given in settings]
-    tolerances = ranges("--tolerance", settings, _slots(model))
-    nominal, diameter = tolerances.get(POSITION, ([], 0.0))
-    if not (isinstance(nominal, list) and isinstance(diameter, float) and diameter >= 0):
-        raise UsageError(
-            "--tolerance: write a position as its place and diameter, position=10,5:0.2"
-        )
-    return tolerances
+    for given in settings:
+        if re.fullmatch(rf"\s*{POSITION}\s*(=([^:]*|\s*:.*|.*:\s*))?", given):
+            raise UsageError(
+                "--tolerance: write a position as its place and diameter, position=10,5:0.2"
+            )
+    return ranges("--tolerance", settings, _slots(model))
 
 
 def _numbers(name: str, given: Any, size: int, may_repeat: bool = False) -> list[Any]:
@@ -127,7 +126,7 @@ def _judge(
     low, high = ends
     kind = shape.field_kinds.get(name)
     if name == POSITION:  # a tolerance zone is a circle or sphere about the nominal place
-        miss = shape.center - _numbers(name, low, len(shape.center))
+        miss = shape.center - low
         yield Verdict(name, 2 * math.hypot(*miss), None, high)
     elif kind == Kind.DIRECTION:
         yield Verdict(f"{name}_tilt", _tilt(shape, name, low), None, high, is_angle=True)

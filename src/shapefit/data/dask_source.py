@@ -159,9 +159,9 @@ def _set_lazy_covariance(source: DaskSource, covariance: Any, model: Any) -> Non
         survey_sigma(table[:, :d], model)
         source.errors = _cut(np.broadcast_to(table, (source.count, width)), rows)
     else:
-        return _set_lazy_sigma(source, table[:, :d], model)
+        _set_lazy_sigma(source, table[:, :d], model)
+        return
     source.unit_error = 1.0
-    return None
 
 
 def dask_source(
