@@ -128,6 +128,11 @@ def test_robust_fits_by_label_keep_their_masks_and_names():
         sf.plot(fits, points, by=np.zeros(86))
 
 
+def test_closed_curves_without_points_have_no_ends():
+    ax = sf.plot([sf.Circle((0, 0), 1), sf.Ellipse((0, 0), (3, 2), 0)])
+    assert [line.get_gid() for line in ax.lines] == ["shape"] * 2
+
+
 def test_a_dict_names_its_fits():
     assert legend(sf.plot({"one": ROBUST, "two": sf.Line((0, 0), (1, 0))})) == ["one", "two"]
 
@@ -213,6 +218,17 @@ def test_a_label_keeps_its_fixed_spaces_and_joiners():
     names = ["Bore\xa01", "Auf\u200clage"]
     ax = sf.plot({name: sf.Circle((i, 0), 1) for i, name in enumerate(names)})
     assert [text.get_text() for text in ax.get_legend().get_texts()] == names
+
+
+@pytest.mark.filterwarnings("error")
+def test_letters_that_the_usual_font_lacks_come_from_another_or_are_spelled_out(monkeypatch):
+    from matplotlib import font_manager, get_data_path
+
+    bundled = [f for f in font_manager.fontManager.ttflist if f.fname.startswith(get_data_path())]
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", bundled)
+    ax = sf.plot({"bore Ⓐ": sf.Circle((0, 0), 1), "孔 2": sf.Circle((1, 0), 1)})
+    ax.figure.canvas.draw()
+    assert legend(ax) == ["bore Ⓐ", r"\u5b54 2"]
 
 
 def test_map_coordinates_are_written_in_full():

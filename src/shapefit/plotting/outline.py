@@ -8,6 +8,8 @@ import numpy as np
 from ..data.arrays import Array
 from ..fitting.pairing import Part, pair
 from ..results.extents import Extent, Spill, extent_of
+from ..results.extents.borders import TURN
+from ..results.extents.curves import Loop
 from ..results.extents.meshes import rings_of
 from ..results.fit import Fit
 from .stand_ins import stand_ins
@@ -31,6 +33,8 @@ def _size_of(points: Array) -> float:
 def _drawn(extent: Extent | None, is_filled: bool = False) -> Drawing | None:
     if extent is None:
         return None
+    if is_filled and isinstance(extent, Loop):
+        return _NOTHING._replace(lines=[extent.path(0, TURN)])
     vertices, triangles = extent._filled() if is_filled else extent.mesh()
     if not (size := _size_of(vertices)):
         return None

@@ -1,5 +1,7 @@
 """Colours, markers and text that all the plots share."""
 
+import functools
+import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,12 +18,45 @@ if TYPE_CHECKING:
 _HUES = ("blue", "orange", "green", "red", "purple", "brown", "pink", "olive", "cyan")
 PALETTE = tuple(f"tab:{hue}" for hue in _HUES)
 INLIER, OUTLIER, SHAPE, NEUTRAL = PALETTE[0], "#b0b0b0", "#d1351b", "#606060"
+_REGULAR = 400  # the weight of a font that is neither light nor bold
+_PLACEHOLDERS = "Last Resort High-Efficiency"  # Matplotlib's font of boxes, which has every letter
 
 
 def plain_text(artist: "Text", text: object, longest: int = 100) -> None:
-    """Show a user's text as it is: never as mathtext or TeX, and with controls spelled out."""
-    shown = str(text) if len(str(text)) <= longest else f"{str(text)[: longest - 1]}…"
-    artist.set(text=printable(shown), parse_math=False, usetex=False)
+    """Show a user's text as it is: never as mathtext or TeX, and in fonts that have its letters.
+
+    Controls are spelled out, and so is a letter that no installed font has.
+    """
+    from matplotlib.font_manager import findfont, get_font
+
+    shown = printable(str(text) if len(str(text)) <= longest else f"{str(text)[: longest - 1]}…")
+    font, families = get_font(findfont(artist.get_fontproperties())), [*artist.get_fontfamily()]
+    for letter in dict.fromkeys(shown):
+        if font.get_char_index(ord(letter)):
+            continue
+        if family := _family_with(letter):
+            families.append(family)
+        else:
+            shown = shown.replace(letter, letter.encode("ascii", "backslashreplace").decode())
+    artist.set(text=shown, fontfamily=[*dict.fromkeys(families)], parse_math=False, usetex=False)
+
+
+def _family_with(letter: str) -> str | None:
+    from matplotlib.font_manager import fontManager
+
+    fonts = (font for font in fontManager.ttflist if font.style == "normal")
+    for font in sorted(fonts, key=lambda font: (font.weight != _REGULAR, font.name)):
+        if font.name != _PLACEHOLDERS and ord(letter) in _letters_in(font.fname):
+            return font.name
+    return None
+
+
+@functools.cache
+def _letters_in(path: str) -> Array:
+    from matplotlib.font_manager import get_font
+
+    is_there = os.path.isfile(path)  # Matplotlib's list of fonts outlives them
+    return np.array([*get_font(path).get_charmap()] if is_there else [])
 
 
 def dots(ax: "Axes", points: Array, color: str, among: int, **style: Any) -> "Line2D":
