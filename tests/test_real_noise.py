@@ -165,8 +165,9 @@ def test_vecchias_likelihood_is_exact_for_few_points():
     x, residuals = np.sort(rng.integers(0, 40, count)), rng.normal(size=count)
     basis, residuals = np.full((count, 1), count**-0.5), residuals - residuals.mean()
     apart, curve = abs(x - x[:, None]), np.exp(-np.arange(42) / 9)
-    found, _ = likelihood.restricted_likelihoods(
-        apart * 1.0, curve[:, None], np.array([0.2]), basis, residuals
+    other = np.empty((count, 0)), rng.normal(size=count)
+    _, (found, _) = likelihood.restricted_likelihoods(
+        apart * 1.0, curve[:, None], np.array([0.2]), [other, (basis, residuals)]
     )
     covariance = 0.2 * np.eye(count) + 0.8 * curve[apart]
     inverse, z = np.linalg.inv(covariance), residuals / residuals.std(ddof=1)

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from ..data.arrays import Array
 from ..jit import second_core
 from ..noise.patterns import CORRELATED, chi2_deviate
-from ..noise.residuals import examine_samples, gather_replicates, is_sorted_by_noise
+from ..noise.residuals import gather_replicates, is_sorted_by_noise
 from ..noise.sample import Samples, run_in
 from ..noise.sandwich import Inflation, inflation
+from ..noise.screening import examine_samples
 from ..results.sensitivity import factor_covariances, screen_curved_fits, screen_flat_fits
 from ..results.uncertainty import WEAK, Errors, roll_error, truncation_share, weak_bounds
 from ..solvers.compiled_model import CompiledModel
@@ -139,9 +140,8 @@ class Assessment:
         assert self._samples
         results, (blocks, starts) = self.results[rows], self._samples
         patterns = np.zeros(len(results), np.int64)
-        examine_samples.run(
-            _link(self.solver), routine, results, blocks, starts[rows], room, patterns
-        )
+        table, freedom = _link(self.solver), float(self.solver.freedom)
+        examine_samples.run(table, routine, freedom, results, blocks, starts[rows], room, patterns)
         return patterns & CORRELATED if self.solver.by_axis else patterns  # sigma has the rest
 
     @cached_property
@@ -170,12 +170,12 @@ class Assessment:
         if gather_replicates(points, places):
             patterns = self._examine(own, room, 0)
         rows = rows.reshape(len(points), model.geometry.rows, -1)
+        count = int(self.results[g, COUNT])
         if is_sorted_by_noise(points, rows[..., -1], self.results.item(g, RMS)):
             firsts = slice(None, None, run_in(len(points)))
             places, rows = places[firsts], rows[firsts]
         steps = np.empty((self.solver.freedom, model.freedom))
         self._factors(own, steps)
-        count = int(self.results[g, COUNT])
         return inflation(places, rows[..., :-1] @ steps.T, rows[..., -1], count, patterns.item())
 
     def _suspects(self) -> Any:

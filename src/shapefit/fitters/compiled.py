@@ -10,7 +10,8 @@ from ..data.checks import check_values
 from ..data.sampling import ends_of
 from ..data.sources import NO_ERRORS, NO_WEIGHTS, ArraySource, Source
 from ..errors import FitError
-from ..noise.sample import HEAD, SIZE, Piece, join_pieces, room_for, solve_and_sample
+from ..noise.pieces import Piece, join_pieces, keep_from_array
+from ..noise.sample import HEAD, SIZE, room_for, solve_and_sample
 from ..results.fit import Fit
 from ..shapes._shape import ShapeSpec
 from ..solvers import state, status
@@ -21,7 +22,7 @@ from .base import Fitter, Shortcut, choose_method, refuse_axis_errors, refuse_ot
 from .bound_solver import COUNT, STATUS, BoundSolver
 from .lazy_fit import LazyFit
 from .outlines import fit_outline, is_closed_outline
-from .remote import present
+from .remote import is_local, present
 from .scatter import Scatter
 
 _METHODS = {"direct": state.DIRECT, "taubin": state.TAUBIN, "hyper": state.HYPER}
@@ -167,16 +168,19 @@ class CompiledFitter(Fitter):
         """The result, followed by a sample of the points if the solver keeps one."""
         table, size, options = solver.function_table, solver.size, solver.options
         is_flat = self.compiled_model.geometry.linear
-        pieces: list[Piece] | None = [] if solver.keeps_sample else None
+        room = room_for(source.count, self.columns, source.weighted, is_flat)
+        result = np.zeros(size + room * solver.keeps_sample)
+        pieces: list[Piece] | None = None
+        if solver.keeps_sample and not is_local(source):
+            pieces = None if keep_from_array(source, is_flat, result[size:]) else []
         with present(self.spec, solver.routines, source, pieces) as (*cloud, remote):
             if solver.keeps_sample and not remote:
-                room = room_for(source.count, self.columns, source.weighted, is_flat)
-                result = np.zeros(size + room)
                 solve_and_sample.run(table, *cloud, size, options, result)
             else:
-                result = np.zeros(size)
                 solve_one.run(table, *cloud, remote, options, result)
-        return np.concatenate([result, join_pieces(pieces, is_flat)]) if pieces else result
+        if pieces:
+            join_pieces(pieces, is_flat, result[size:])
+        return result
 
     def distance(self, shape: Any, points: Array) -> Array:
         out = np.empty(len(points))

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..data.arrays import Array
 from ..data.sampling import sample_of
 from ..data.sources import CHUNK, ArraySource, Chunk, Source
 from ..jit.callback import Callback, view
-from ..noise.sample import Piece, piece_of, pieces_at_hand
+from ..noise.pieces import Piece, piece_of
 from ..shapes._shape import ShapeSpec
 from ..solvers.evaluate import run_pass
 
@@ -58,19 +58,22 @@ def _serve_passes(
     return Callback(handle)
 
 
+def is_local(source: Source) -> TypeGuard[ArraySource]:
+    """Whether one call of a kernel takes all its points."""
+    return isinstance(source, ArraySource) and source.count <= CHUNK
+
+
 @contextlib.contextmanager
 def present(
     spec: ShapeSpec, routines: tuple[str, ...], source: Source, pieces: list[Piece] | None = None
 ) -> Iterator[tuple[Array, Array, Array, int]]:
     """The points, weights, errors and `remote` of a `Cloud`.
 
-    If they are remote, `pieces` gets those of a sample, at the latest during the first pass.
+    If they are remote, `pieces` gets those of a sample during the first pass.
     """
-    if isinstance(source, ArraySource) and source.count <= CHUNK:
+    if is_local(source):
         yield *source.chunk(0, CHUNK)[:3], 0
     else:
         wanted = _SAMPLE if "search" in routines else _FRAME_SAMPLE
-        if pieces is not None:
-            pieces += pieces_at_hand(source)
         with _serve_passes(spec, routines, source, pieces) as remote:
             yield *sample_of(source, wanted)[0][:3], remote

@@ -9,48 +9,19 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..data.arrays import Array
-from .patterns import order_in_cells
-from .sample import run_in
-
-Rows = NDArray[np.intp]
+from .groups import Groups, centres_and_offsets
 
 _LENGTHS_AN_OCTAVE = 2  # whole octaves fit smooth noise too poorly
 _STEPS_AN_OCTAVE = 32  # of distance; the curves are then straight to 1e-4, far below any share
 _MOST_OCTAVES = 20  # the shortest length is a millionth of the longest
 _OCTAVES_BELOW = 4  # the shortest length; no two points count as closer than that
 _CLOSE_PAIRS = 0.1  # of the points have a neighbour within twice the shortest length
-_TIGHTER = 2.0  # a lesser gain may come from sorting the points by their own noise
 _CELL_LENGTH = 1.4  # of its rms radius: the length of the smooth curve that takes in one cell
 _UNCORRELATED = 50  # an exponent; products of smaller correlations would soon underflow
+_MEASURED = 64  # cells, whose median size is then sure to a few percent
 _RESOLVED = 8.0  # cells within a length; with fewer, sums over them stand for no others
-
-
-def _centres_and_offsets(places: Array, members: Rows) -> tuple[Array, Array]:
-    grouped, size = places.take(members, 0), members.shape[1]
-    centres = np.ones(size) @ grouped / size
-    return centres, grouped - centres[:, None]
-
-
-def _neighbours(places: Array, deviation: float, size: int) -> Rows:
-    """The rising rows of each cell: the runs, or the leaves of a k-d tree if those are tighter.
-
-    A scan along a curve leaves the runs far apart, and a cut through one would put every later leaf
-    astride two.
-    """
-    order, whole = np.arange(len(places)), len(places) // size * size
-    runs = np.arange(whole).reshape(-1, size)
-    if size == 1:
-        return runs
-    places = np.ascontiguousarray(places)
-    order_in_cells.run(places, deviation, size, np.empty(places.shape[::-1]), order)
-    leaves = np.sort(order[runs])
-    wide, tight = (
-        np.square(_centres_and_offsets(places, rows)[1]).sum() for rows in (runs, leaves)
-    )
-    return leaves if wide > _TIGHTER**2 * tight else runs
 
 
 def _radius(offsets: Array) -> float:
@@ -59,6 +30,7 @@ def _radius(offsets: Array) -> float:
     size = offsets.shape[1]
     if size == 1:
         return 0.0
+    offsets = offsets[:: len(offsets) // _MEASURED + 1]
     steps = np.diff(offsets, axis=1)
     spread = np.median(np.einsum("ijk,ijk->i", offsets, offsets)) / size
     step = np.median(np.einsum("ijk,ijk->ij", steps, steps))
@@ -72,15 +44,14 @@ class Cells:
     one point in each cell. Each cell stands for 1 / `sampled` such groups of the fit's points.
     """
 
-    def __init__(self, places: Array, deviation: float, count: int) -> None:
-        self.size = run_in(len(places))
-        self.members = _neighbours(places, deviation, self.size)
+    def __init__(self, places: Array, members: Groups, count: int) -> None:
+        self.members, self.size = members, members.shape[1]
         self.sampled = self.members.size / count
-        centres, offsets = _centres_and_offsets(places, self.members)
+        centres, offsets = centres_and_offsets(places, self.members)
         self._measure(centres, _radius(offsets))
 
     def _measure(self, centres: Array, radius: float) -> None:
-        squares: Any = sum(np.square(np.subtract.outer(axis, axis)) for axis in centres.T)
+        squares: Any = sum(np.square(axis[:, None] - axis) for axis in centres.T.copy())
         widest = max(squares.max(), np.finfo(float).tiny)
         nearest = np.sort(np.where(squares > 0, squares, widest).min(axis=1))
         close = nearest[int(_CLOSE_PAIRS * len(centres))]
@@ -115,8 +86,8 @@ class Cells:
         for kind, (mass, amplitude) in enumerate(zip(self._masses, amplitudes, strict=True)):
             shortest, dimension = self._resolved(mass)
             stand_in = np.maximum(np.arange(len(mass)), shortest)
-            shrinkage = (self.lengths / self.lengths[stand_in]) ** dimension / self.sampled
-            curve += self.curves[:, kind, stand_in] @ (amplitude * shrinkage)
+            shrinkage = (self.lengths / self.lengths[stand_in]) ** dimension
+            curve += self.curves[:, kind, stand_in] @ (amplitude * shrinkage / self.sampled)
             own += amplitude @ np.maximum(1 - mass[stand_in] * shrinkage, 0)
         return curve[self.steps], own
 

@@ -1,32 +1,50 @@
-"""The test for lack of fit (see `patterns`) on all the points of a large sample.
+"""Quick tests that compare the cells of a grid, by analysis of variance at each size of cell.
 
-Sorting thousands of points into cells would take too long, so these cells are those of a grid. The
-box of the points is halved along its longest side, again and again. A cell's number has one bit for
-each halving, so that cells 2i and 2i + 1 make up cell i of the next coarser grid.
+- Do the cells' mean residuals differ? That is the test for lack of fit among near neighbours
+  (Shillington, Testing lack of fit in regression without replication, 1979). It is also asked of
+  slices of the grid and of runs of rows, which show the offsets of scan lines.
+- Do their mean absolute residuals differ (Levene, Robust tests for equality of variances, 1960)?
+
+The box of the points is halved along its longest side, again and again. A cell's number has one bit
+for each halving, so that cells 2i and 2i + 1 make up cell i of the next coarser grid.
 """
 
 import math
+from typing import NamedTuple
 
-from ..jit.compiler import inlined
-from ..jit.memory import Floats, Integers, Matrix, clear, scratch, scratch_integers
+from ..jit.compiler import compiled, inlined
+from ..jit.memory import Integers, Matrix, clear, scratch, scratch_integers, scratch_matrix
 from ..jit.scalars import larger, smaller
-from .patterns import f_deviate
+from .patterns import ALARM, FINAL_ALARM, f_deviate
+from .residuals import Residuals, column_of
+from .sample import SIZE, run_in
 
-_FEWEST_BITS, _MOST_BITS = 3, 12  # from 8 cells to 4096, which the largest sample still fills
+_LOG_2 = math.log(2)
+_MOST_BITS = 11  # the largest sample then has four points in a cell of a plane
 _SLICES = 64  # the most along one axis
-_ALARM = 2.4  # normal deviates, at each size of cell; it is false in about 4% of fits
+_FEWEST_SIZES = 6.0  # in a cell, on average; the mean size of fewer is too far from normal
+_LARGEST_SIZE = 3.0  # deviations; so that one stray point is not taken for a noisy region
+_BITS_FOR_SIZES = 7  # a curve fills about a quarter of so many cells, each with eight tested points
+
+
+class Grid(NamedTuple):
+    numbers: Integers  # each point's cell
+    bits: int  # of those numbers
+    masks: Integers  # for each axis, the bits that halve it
 
 
 @inlined
-def _number_cells(table: Matrix, d: int, stride: int, bits: int, numbers: Integers) -> None:
-    """The box is that of every `stride`-th point, and the others are moved into it."""
+def lay_grid(residuals: Residuals, numbers: Integers, masks: Integers) -> Grid:
+    """Over the box of the first points of the runs. The others are moved into it."""
+    table, d = residuals.table, residuals.dimension
+    stride, bits = run_in(table.rows), smaller(int(math.log(table.rows) / _LOG_2) + 1, _MOST_BITS)
     lows, scales, sides = scratch(d), scratch(d), scratch(d)
     widths, terms = scratch_integers(d), scratch_integers(d * _SLICES)
     for axis in range(d):
         low, high = math.inf, -math.inf
         for i in range(0, table.rows, stride):
             low, high = smaller(low, table[i, axis]), larger(high, table[i, axis])
-        lows[axis], sides[axis], widths[axis] = low, high - low, _SLICES
+        lows[axis], sides[axis], widths[axis], masks[axis] = low, high - low, _SLICES, 0
         scales[axis] = _SLICES / (high - low) if high > low else 0.0
     clear(terms, d * _SLICES)  # what each slice of each axis adds to a cell's number
     for bit in range(bits - 1, -1, -1):
@@ -34,6 +52,7 @@ def _number_cells(table: Matrix, d: int, stride: int, bits: int, numbers: Intege
         for axis in range(d):
             longest = axis if sides[axis] > sides[longest] else longest
         widths[longest] //= 2
+        masks[longest] += 1 << bit
         sides[longest] = sides[longest] / 2 if widths[longest] > 1 else 0.0
         for piece in range(_SLICES):
             terms[longest * _SLICES + piece] += (1 << bit) * (piece & widths[longest] > 0)
@@ -44,44 +63,95 @@ def _number_cells(table: Matrix, d: int, stride: int, bits: int, numbers: Intege
             place = (table[i, axis] - low) * scale
             piece = smaller(larger(int(place), 0), _SLICES - 1)
             numbers[i] += terms[axis * _SLICES + piece]
+    return Grid(numbers, bits, masks)
 
 
-@inlined
-def _means_differ(
-    sums: Floats, counts: Floats, bits: int, total: float, count: int, alarm: float
+@compiled
+def _cells_differ(
+    cells: Matrix, total: float, freedom: float, fitted: float, most: float, alarm: float
 ) -> bool:
-    """On this grid or a coarser one. `total` is the sum of squares of the `count` residuals."""
-    for level in range(bits, _FEWEST_BITS - 1, -1):
-        between, filled = 0.0, 0
-        for cell in range(1 << level):
-            between += sums[cell] * sums[cell] / larger(counts[cell], 1.0)
-            filled += counts[cell] > 0
-        if f_deviate(between, float(filled), total, float(count)) > alarm:
+    """On this grid or a coarser one, with at `most` so many cells filled. Each row of `cells` is a
+    sum and a count, and is overwritten. The `total` sum of squares has this `freedom`."""
+    size = cells.rows
+    while size > 1:
+        between, filled = 0.0, 0.0
+        for cell in range(size):
+            between += cells[cell, 0] * cells[cell, 0] / larger(cells[cell, 1], 1.0)
+            filled += cells[cell, 1] > 0
+        left = filled * filled / (filled + fitted)  # a fit takes less from fewer cells
+        if filled <= most and f_deviate(between, left, total, freedom) > alarm:
             return True
-        for cell in range(1 << level - 1):
-            sums[cell] = sums[2 * cell] + sums[2 * cell + 1]
-            counts[cell] = counts[2 * cell] + counts[2 * cell + 1]
+        size //= 2
+        for cell in range(size):
+            cells[cell, 0] = cells[2 * cell, 0] + cells[2 * cell + 1, 0]
+            cells[cell, 1] = cells[2 * cell, 1] + cells[2 * cell + 1, 1]
     return False
 
 
 @inlined
-def differs_on_grid(table: Matrix, d: int, rows: int, run: int, rounding: float) -> bool:
-    """Whether cells differ in their mean residuals. The table is as for `find_patterns`."""
-    count, width = table.rows, (table.columns - d) // rows
-    bits = smaller(int(math.log(count) / math.log(2)) - 1, _MOST_BITS)
-    numbers, sums, counts = scratch_integers(count), scratch(1 << bits), scratch(1 << bits)
-    _number_cells(table, d, run, bits, numbers)
-    alarm = _ALARM + math.log(rows) / _ALARM  # several components raise no more alarms than one
-    for k in range(rows):
-        clear(sums, 1 << bits)
-        clear(counts, 1 << bits)
-        total = 0.0
-        for i in range(count):
-            residual, cell = table[i, d + k * width + width - 1], numbers[i]
-            sums[cell] += residual
-            counts[cell] += 1
-            total += residual * residual
-        is_noise = total > count * rounding * rounding
-        if is_noise and _means_differ(sums, counts, bits, total, count, alarm):
-            return True
-    return False
+def _margin(residuals: Residuals) -> float:
+    """With it, several components raise no more alarms than one."""
+    return math.log(residuals.components) / ALARM
+
+
+@inlined
+def _sum_slices(cells: Matrix, mask: int, slices: Matrix) -> None:
+    """Add up the cells whose numbers agree in the bits of the mask. Taking a mask from a part of it,
+    and keeping only its bits, gives the next larger part."""
+    others, own = cells.rows - 1 - mask, 0
+    clear(slices.data, 2 * _SLICES)
+    for piece in range(_SLICES):
+        rest, total, count = 0, 0.0, 0.0
+        while True:
+            total, count = total + cells[own + rest, 0], count + cells[own + rest, 1]
+            rest = (rest - others) & others
+            if rest == 0:
+                break
+        slices[piece, 0], slices[piece, 1], own = total, count, (own - mask) & mask
+        if own == 0:
+            break
+
+
+@compiled
+def means_differ(residuals: Residuals, component: int, grid: Grid) -> bool:
+    """Between the cells, the slices of a surface across an axis, or runs of rows."""
+    numbers, bits, masks = grid
+    table, column, fitted = residuals.table, column_of(residuals, component), residuals.fitted
+    count, total = table.rows, 0.0
+    cells, runs = scratch_matrix(1 << bits, 2), scratch_matrix(smaller(SIZE, 1 << bits >> 2), 2)
+    clear(cells.data, 2 * cells.rows)
+    for run in range(runs.rows):
+        start, stop, in_run = run * count // runs.rows, (run + 1) * count // runs.rows, 0.0
+        for i in range(start, stop):
+            value, cell = table[i, column], numbers[i]
+            cells[cell, 0] += value
+            cells[cell, 1] += 1
+            in_run, total = in_run + value, total + value * value
+        runs[run, 0], runs[run, 1] = in_run, stop - start
+    freedom, alarm = count - fitted, ALARM + _margin(residuals)
+    slices, differ = scratch_matrix(_SLICES, 2), False
+    for axis in range(residuals.dimension if residuals.dimension > residuals.components + 1 else 0):
+        _sum_slices(cells, masks[axis], slices)
+        differ |= _cells_differ(slices, total, freedom, fitted, math.inf, FINAL_ALARM)
+    differ |= _cells_differ(runs, total, freedom, fitted, math.inf, alarm)
+    return differ or _cells_differ(cells, total, freedom, fitted, math.inf, alarm)
+
+
+@compiled
+def sizes_differ(residuals: Residuals, component: int, grid: Grid, deviation: float) -> bool:
+    """Among the first points of the runs, as a difference that takes more to see does no harm."""
+    table, column = residuals.table, column_of(residuals, component)
+    numbers, bits, _ = grid
+    coarser = larger(bits - _BITS_FOR_SIZES, 0)
+    cells, count, total, squares = scratch_matrix(1 << bits - coarser, 2), 0.0, 0.0, 0.0
+    clear(cells.data, 2 * cells.rows)
+    for i in range(0, table.rows, run_in(table.rows)):
+        size = smaller(abs(table[i, column]), _LARGEST_SIZE * deviation)
+        cells[numbers[i] >> coarser, 0] += size
+        cells[numbers[i] >> coarser, 1] += 1
+        count, total, squares = count + 1, total + size, squares + size * size
+    for cell in range(cells.rows):
+        cells[cell, 0] -= cells[cell, 1] * total / count
+    spread, alarm = squares - total * total / count, FINAL_ALARM + _margin(residuals)
+    freedom = count - residuals.fitted
+    return _cells_differ(cells, spread, freedom, 1.0, count / _FEWEST_SIZES, alarm)

@@ -9,6 +9,7 @@ The models run side by side: each number below is a row, with one lane for each 
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -183,39 +184,43 @@ def _vecchia(
         _move_farthest_up(own, order, place, count, gaps)
 
 
+def _profile(gram: Array, trace: Array, log_precision: Array, count: int) -> tuple[Array, Array]:
+    """For each lane, from its XᵀΣ⁻¹X, the trace of its Σ⁻¹ and the logarithm of that determinant."""
+    freedom = count - (gram.shape[1] - 1)
+    gram[:, -1, -1] += _ADDED_WHITE * trace * freedom / count
+    pivots = np.linalg.cholesky(gram).diagonal(axis1=1, axis2=2) ** 2
+    variances = pivots[:, -1] / freedom
+    determinants = np.log(pivots[:, :-1]).sum(axis=1) - log_precision
+    return -(determinants + freedom * np.log(variances / (1 + _ADDED_WHITE))) / 2, variances
+
+
 def restricted_likelihoods(
-    positions: Array, curves: Array, shares: Array, basis: Array, residuals: Array
-) -> tuple[Array, Array]:
+    positions: Array, curves: Array, shares: Array, components: Sequence[tuple[Array, Array]]
+) -> list[tuple[Array, Array]]:
     """For each white share and each curve: the log-likelihood over that of white noise, and the
     most likely variance over the residuals' own.
 
     Two points correlate by (1 − share) times the curve, at the row of `curves` that `positions`
-    gives for them. The likelihood is of what is left after fitting the orthonormal `basis`
-    (REML: Patterson and Thompson, 1971).
+    gives for them. Each component is an orthonormal basis, and the residuals that a fit of it
+    leaves. The likelihood is of those alone (REML: Patterson and Thompson, 1971).
     """
-    (count, rank), lanes = basis.shape, len(shares) * curves.shape[1]
-    freedom, triangle = count - rank, np.tril_indices(rank + 1)
-    data = np.c_[basis, residuals * math.sqrt(freedom / (residuals @ residuals))]
-    sums = np.zeros((len(triangle[0]) + 1, lanes))
+    count, lanes = len(positions), len(shares) * curves.shape[1]
+    blocks = [
+        np.column_stack([basis, left * math.sqrt((count - basis.shape[1]) / (left @ left))])
+        for basis, left in components
+    ]
+    data = np.ascontiguousarray(np.hstack(blocks))
+    width = data.shape[1]
+    sums = np.zeros((width * (width + 1) // 2 + 1, lanes))
     precisions = np.ones((-(-count // _FACTORS), lanes))
-    room = np.empty((_SIDE * (_SIDE + 1) // 2, lanes)), np.empty((rank + 1, lanes))
+    room = np.empty((_SIDE * (_SIDE + 1) // 2, lanes)), np.empty((width, lanes))
     first = int(positions.sum(axis=1).argmin())  # the most central, whatever the order of the rows
-    _vecchia.run(
-        positions,
-        first,
-        curves,
-        shares[:, None],
-        np.ascontiguousarray(data),
-        *room,
-        sums,
-        precisions,
-    )
-    gram = np.zeros((lanes, rank + 1, rank + 1))
-    gram[:, triangle[0], triangle[1]] = sums[:-1].T
-    gram[:, rank, rank] += _ADDED_WHITE * sums[-1] * freedom / count
-    pivots = np.linalg.cholesky(gram).diagonal(axis1=1, axis2=2) ** 2
-    variances = pivots[:, -1] / (freedom * (1 + _ADDED_WHITE))
-    determinants = np.log(pivots[:, :-1]).sum(axis=1) - np.log(precisions).sum(axis=0)
-    likelihoods = -(determinants + freedom * np.log(variances)) / 2
-    variances *= 1 + _ADDED_WHITE
-    return likelihoods.reshape(len(shares), -1), variances.reshape(len(shares), -1)
+    _vecchia.run(positions, first, curves, shares[:, None], data, *room, sums, precisions)
+    found, log_precision, start = [], np.log(precisions).sum(axis=0), 0
+    for block in blocks:
+        own = np.arange(start, start := start + block.shape[1])
+        high, low = np.maximum.outer(own, own), np.minimum.outer(own, own)
+        gram = sums.T[:, high * (high + 1) // 2 + low]
+        likelihoods, variances = _profile(gram, sums[-1], log_precision, count)
+        found.append((likelihoods.reshape(len(shares), -1), variances.reshape(len(shares), -1)))
+    return found

@@ -1,77 +1,37 @@
-"""The residuals of a fit's sample, and the patterns in them."""
+"""The residuals of a sample, and the places on the shape by which they are neighbours."""
 
-import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ..data.arrays import Array
-from ..jit.compiler import entry, inlined
-from ..jit.memory import Floats, Matrix, after, as_matrix, data_of, row_of
-from ..jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE, VOID
-from ..solvers.frames import magnitude
-from ..solvers.linalg import EPSILON
-from ..solvers.state import (
-    FunctionTable,
-    ResultBuffer,
-    call_pass,
-    function_table_at,
-    has_weights,
-    open_result,
-)
-from .grid import differs_on_grid
-from .patterns import CORRELATED, find_patterns
-from .sample import open_sample, run_in
+from ..jit.compiler import inlined
+from ..jit.memory import Matrix
+from ..solvers.sequences import GOLDEN
+from .sample import run_in
 
-_ROUNDING_MARGIN = 4  # a residual is a few operations on rounded numbers
+# Places count as this many deviations of the noise wide. At a finer scale the noise itself decides
+# which points are neighbours, as on a grid or among repeated readings.
+BLUR = 7.0
 _STRETCHED = 10  # rms distances; noise alone spreads a run over about five
 _COMPACT = 0.05  # of the places' variance; the two sides of a ring share an x, but have far more
 
 
-@inlined
-def _tabulate(
-    model: FunctionTable, routine: int, result: ResultBuffer, block: Floats, table: Matrix
-) -> None:
-    """Run a `residual_pass`, and scale each row by the root of its weight, which averages one."""
-    sample, total = open_sample(block, model.dimension), 0.0
-    call_pass(routine, sample, result.frame, result.local, table.data)
-    if has_weights(sample):
-        for i in range(table.rows):
-            total += sample.weights[i] / table.rows
-        for i in range(table.rows):
-            root = math.sqrt(sample.weights[i] / total)
-            for j in range(model.dimension, table.columns):
-                table[i, j] *= root
+class Residuals(NamedTuple):
+    """A row of the `table` is a point's place on the shape, in `dimension` numbers, and then for
+    each component of its residual the derivatives and the value, in `width` numbers."""
+
+    table: Matrix
+    dimension: int
+    components: int
+    width: int
+    fitted: float  # the degrees of freedom that the fit takes from each component
 
 
 @inlined
-def _patterns_in(table: Matrix, d: int, rows: int, rounding: float) -> int:
-    run = run_in(table.rows)
-    found = find_patterns(table, d, rows, run, rounding)
-    is_open = run > 1 and not found & CORRELATED
-    return found | CORRELATED * (is_open and differs_on_grid(table, d, rows, run, rounding))
-
-
-@entry(VOID(INT, INT, TABLE, ARRAY, INTEGER_ARRAY, TABLE, INTEGER_ARRAY))
-def examine_samples(
-    address: int, routine: int, results: Any, blocks: Any, starts: Any, room: Any, patterns: Any
-) -> None:
-    """Write each fit's patterns. The last one's table (see `find_patterns`) is left in `room`.
-
-    With no `routine`, that table is taken as it is.
-    """
-    model, memory = function_table_at(address), as_matrix(data_of(results), *results.shape)
-    for g in range(memory.rows):
-        result = open_result(model, row_of(memory, g))
-        if result.stats.status == 0:
-            block = after(data_of(blocks), data_of(starts)[g])
-            table = as_matrix(data_of(room), int(block[0]), room.shape[1])
-            if routine != 0:
-                _tabulate(model, routine, result, block, table)
-            rounding = result.stats.rounding + EPSILON * magnitude(result.local, model.size)
-            data_of(patterns)[g] = _patterns_in(
-                table, model.dimension, model.rows, _ROUNDING_MARGIN * rounding
-            )
+def column_of(residuals: Residuals, component: int) -> int:
+    """That of its value."""
+    return residuals.dimension + (component + 1) * residuals.width - 1
 
 
 def gather_replicates(points: Array, places: Array) -> bool:
@@ -79,14 +39,14 @@ def gather_replicates(points: Array, places: Array) -> bool:
 
     Their noise moves their feet along a sloping shape, which would sort them by their residuals.
     """
-    if points.shape[1] > 1 and 2 * len(np.unique(points[:, 0])) > len(points):
-        return False  # as below, in a tenth of the time
-    settings, site = np.unique(points[:, :-1], axis=0, return_inverse=True)
-    if 2 * len(settings) > len(points):
+    settings = np.zeros(len(points))  # one number stands for each
+    for axis, column in enumerate(points.T[:-1]):
+        settings += column * GOLDEN**axis
+    if 2 * np.count_nonzero(np.diff(np.sort(settings))) >= len(points):
         return False
-    site, sums = site.ravel(), np.zeros((len(settings), places.shape[1]))
-    np.add.at(sums, site, places)
-    means = (sums / np.bincount(site)[:, None])[site]
+    site = np.unique(settings, return_inverse=True)[1]
+    sums = np.array([np.bincount(site, column) for column in places.T])
+    means = (sums / np.bincount(site)).T[site]
     if np.square(places - means).mean(axis=0).sum() > _COMPACT * places.var(axis=0).sum():
         return False
     places[:] = means
@@ -100,8 +60,10 @@ def is_sorted_by_noise(points: Array, residuals: Array, rms: float) -> bool:
     slice thinner than the noise, which stretches far along the shape and lies to one side of it.
     """
     run = run_in(len(points))
-    if run == 1 or len(points) % run:
+    if run == 1:
         return False
+    whole = len(points) // run * run
+    points, residuals = points[:whole], residuals[:whole]
     steps = np.diff(points, axis=0)
     is_sorted = [bool((axis >= 0).all() or (axis <= 0).all()) for axis in steps.T]
     if not any(is_sorted):

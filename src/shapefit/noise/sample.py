@@ -1,10 +1,10 @@
 """The few points that a fit keeps, so that its errors can be worked out later, from a copy.
 
 A sample is one block of floats: its number of points, whether they have weights, the points by
-rows, and then their weights. Of many points it holds `SIZE` runs of adjacent rows, which are quick
-to copy, and longer the more points there are. The runs come in pairs, which are spread over all the
-rows, to show form error. The two runs of a pair are often close, to show noise that goes together
-over so short a way that a scattered sample would miss it.
+rows, and then their weights. A few thousand points are kept whole. Of more, it holds `SIZE` runs of
+adjacent rows, which are quick to copy, and longer the more points there are. The runs come in
+pairs, which are spread over all the rows, to show form error. The two runs of a pair are often
+close, to show noise that goes together over so short a way that a scattered sample would miss it.
 """
 
 import functools
@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import GOLDEN, Array, as_doubles, take_rows
-from ..data.sources import NO_WEIGHTS, ArraySource, Chunk, Source
+from ..data.arrays import GOLDEN, Array
+from ..data.sources import Chunk
 from ..jit.compiler import compiled, entry, inlined
 from ..jit.memory import Floats, after, copy, data_of, no_floats
 from ..jit.scalars import smaller
@@ -22,12 +22,14 @@ from ..jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE, VOID
 from ..solvers import status
 from ..solvers.state import Cloud, call_solve, function_table_at, has_weights, statistics_of
 
-SIZE = 256  # points, or runs of them: they show a correlation of 0.2
-_LONGEST_RUN = 32  # rows; they show form error of a tenth of the white noise
+SIZE = 256  # runs
+_SHORTEST_RUN = 8  # rows; so many are copied in under a microsecond
+LONGEST_RUN = 32  # rows; they show form error of a tenth of the white noise
 # The points that lengthen the runs by a row, so that the copy costs under a tenth of the fit. A
-# line or plane is fitted in one quick pass, beside which a head start of a third of a step is free.
-_STEP, _STEP_IF_FLAT = 640, 3072
-_SURPLUS = 8  # times the sample: the most that all weighted chunks offer, beyond `SIZE` each
+# line or plane is fitted in one pass, which is hardly slower than a copy.
+_STEP, _STEP_IF_FLAT = 640, 2560
+DENSE = 6  # a sample with over one in so many points leaves no wide gaps even if
+_ADJOINING = 4  # so many runs adjoin, a power of two, which saves a third of the copy's time
 HEAD = 2  # the floats before the points
 _PAIRS = SIZE // 2
 _OCTAVES = 12  # of the gaps within pairs: down to two rows among a million
@@ -47,13 +49,13 @@ _SHARES = _shares()
 
 @inlined
 def _affordable_run(count: Any, is_flat: bool) -> Any:
-    return 1 + ((count + _STEP_IF_FLAT // 3) // _STEP_IF_FLAT if is_flat else count // _STEP)
+    return _SHORTEST_RUN + count // (_STEP_IF_FLAT if is_flat else _STEP)
 
 
 @inlined
-def _run_length(count: int, is_flat: bool) -> int:
+def run_length(count: int, is_flat: bool) -> int:
     run: int = _affordable_run(count, is_flat)
-    return run if run < _LONGEST_RUN else _LONGEST_RUN
+    return run if run < LONGEST_RUN else LONGEST_RUN
 
 
 @inlined
@@ -63,22 +65,38 @@ def run_in(kept: int) -> int:
 
 
 @inlined
-def _first_row(j: Any, share: Any, count: int, run: int) -> Any:
-    """Of run j among `count` points, if they are more than `SIZE`."""
+def _adjoining(count: int, run: int) -> int:
+    """How many runs in turn have no gap between them."""
+    return _ADJOINING if count < DENSE * SIZE * run else 1
+
+
+@inlined
+def _first_row(j: Any, shares: Any, count: int, run: int) -> Any:
+    """Of run j among `count` points, if they are more than the runs hold."""
+    share = shares[j & -_adjoining(count, run)]
     return j * run + (share * (count - SIZE * run) >> _SHARE_BITS)
+
+
+@functools.lru_cache(16)
+def places_among(count: int, run: int) -> NDArray[np.intp]:
+    """Where the points of a sample with such runs stand among so many."""
+    if count <= SIZE * run:
+        return np.arange(count)
+    firsts = _first_row(np.arange(SIZE), _SHARES, count, run)
+    return np.asarray(np.add.outer(firsts, np.arange(run)).ravel())
 
 
 @functools.lru_cache(64)  # a fit of a thousand points would feel the arithmetic
 def room_for(count: int, columns: int, weighted: bool, is_flat: bool = False) -> int:
     """The floats that the sample of so many points takes."""
-    return HEAD + min(count, SIZE * _run_length(count, is_flat)) * (columns + weighted)
+    return HEAD + min(count, SIZE * run_length(count, is_flat)) * (columns + weighted)
 
 
 def rooms_for(
     counts: NDArray[np.int64], columns: int, weighted: bool, is_flat: bool = False
 ) -> NDArray[np.int64]:
     """As `room_for`, for each group."""
-    runs = np.minimum(_affordable_run(counts, is_flat), _LONGEST_RUN)
+    runs = np.minimum(_affordable_run(counts, is_flat), LONGEST_RUN)
     return np.asarray(HEAD + np.minimum(counts, SIZE * runs) * (columns + weighted))
 
 
@@ -91,46 +109,52 @@ def open_sample(block: Floats, columns: int) -> Cloud:
 
 @inlined
 def _gather(table: Floats, columns: int, length: int, run: int, out: Floats) -> None:
-    for j in range(SIZE):
-        row = _first_row(j, data_of(_SHARES)[j], length, run)
-        copy(after(table, row * columns), after(out, j * run * columns), run * columns)
+    if length <= SIZE * run:
+        copy(table, out, length * columns)
+        return
+    step = _adjoining(length, run)
+    for j in range(0, SIZE, step):
+        row = _first_row(j, data_of(_SHARES), length, run)
+        copy(after(table, row * columns), after(out, j * run * columns), step * run * columns)
+
+
+@inlined
+def skip_present(weights: Any, row: int, count: int) -> int:
+    """The row after the next `count` that have weight. So many rows hold no more than that, so they
+    can be counted with no branch."""
+    while count > 0:
+        stop = row + count
+        for i in range(row, stop):
+            count -= weights[i] > 0
+        row = stop
+    return row
 
 
 @inlined
 def _gather_present(cloud: Cloud, d: int, present: int, run: int, sample: Cloud) -> None:
-    """Places count only the points with weight."""
-    row, seen = -1, 0
-    for i in range(sample.length):
-        place, j = i, i // run
+    """The runs lie among the points with weight as they would if there were no others."""
+    row, passed, kept = 0, 0, 0
+    for j in range(SIZE):
         if sample.length < present:
-            place = _first_row(j, data_of(_SHARES)[j], present, run) + i - j * run
-        while seen <= place:
-            row += 1
-            seen += cloud.weights[row] > 0
-        sample.weights[i] = cloud.weights[row]
-        copy(after(cloud.points, row * d), after(sample.points, i * d), d)
+            first = _first_row(j, data_of(_SHARES), present, run)
+            row, passed = skip_present(cloud.weights, row, first - passed), first + run
+        while kept < smaller((j + 1) * run, sample.length):  # the next overwrites an absent point
+            for axis in range(d):
+                sample.points[kept * d + axis] = cloud.points[row * d + axis]
+            sample.weights[kept] = cloud.weights[row]
+            row, kept = row + 1, kept + (cloud.weights[row] > 0)
 
 
 @compiled
 def _keep(cloud: Cloud, d: int, present: int, is_flat: bool, block: Floats) -> None:
-    run = _run_length(present, is_flat)
+    run = run_length(present, is_flat)
     count = smaller(present, SIZE * run)
     block[0], block[1] = count, has_weights(cloud)
     sample = open_sample(block, d)
-    if count == cloud.length:
-        copy(cloud.points, sample.points, count * d)
-        if has_weights(cloud):
-            copy(cloud.weights, sample.weights, count)
-        return
     if present < cloud.length:
         _gather_present(cloud, d, present, run, sample)
         return
-    if run == 1 and d == 2:  # a copy of known length needs no call
-        _gather(cloud.points, 2, present, 1, sample.points)
-    elif run == 1 and d == 3:
-        _gather(cloud.points, 3, present, 1, sample.points)
-    else:
-        _gather(cloud.points, d, present, run, sample.points)
+    _gather(cloud.points, d, present, run, sample.points)
     if has_weights(cloud):
         _gather(cloud.weights, 1, present, run, sample.weights)
 
@@ -212,81 +236,3 @@ def sample_groups(
     samples = room or room_for_groups(present, points.shape[1], len(weights) > 0, is_flat)
     _keep_groups.run(points, weights, bounds, present, int(is_flat), samples.starts, samples.blocks)
     return samples
-
-
-class Piece(NamedTuple):
-    """What one chunk offers to the sample of points that are read chunk by chunk."""
-
-    points: Array
-    weights: Array
-    present: int  # in the whole chunk
-
-
-@functools.lru_cache(16)
-def _rows_among(total: int, is_flat: bool) -> NDArray[np.intp]:
-    if total <= SIZE:
-        return np.arange(total)
-    run = _run_length(total, is_flat)
-    firsts = _first_row(np.arange(SIZE), _SHARES, total, run)
-    return np.asarray(np.add.outer(firsts, np.arange(run)).ravel())
-
-
-def _whole_piece(points: Array, weights: Array, present: int) -> Piece:
-    d, bounds = points.shape[1], np.array([0, len(points)])
-    starts = np.array([0, room_for(present, d, len(weights) > 0)])
-    block = np.empty(starts[1])
-    _keep_groups.run(points, weights, bounds, np.array([present]), 0, starts, block)
-    end = HEAD + int(block[0]) * d
-    return Piece(block[HEAD:end].reshape(-1, d), block[end:], present)
-
-
-def pieces_at_hand(source: Source) -> list[Piece]:
-    """The whole sample, if it can be picked without a pass over the points; otherwise nothing."""
-    if not isinstance(source, ArraySource):
-        return []
-    points = source.points
-    if not source.weighted and points.dtype == np.float64 and points.flags.carray:
-        return [_whole_piece(points, NO_WEIGHTS, source.count)]  # as below, in half the time
-    rows = _rows_among(source.count, False)
-    if source.mask is not None and not source.mask[rows].all():
-        return []
-    if not source.weighted:
-        return [Piece(as_doubles(take_rows(points, rows)), NO_WEIGHTS, source.count)]
-    points, weights, _, _ = source.rows(rows).chunk(0, len(rows))
-    return [Piece(points, weights, source.count)] if (weights > 0).all() else []
-
-
-def piece_of(chunk: Chunk, present: int, total: int, is_flat: bool = False) -> Piece:
-    """If all have weight, these are the rows that a sample of all `total` points at once takes."""
-    count, weights = len(chunk.points), chunk.weights
-    if present == count:
-        rows = _rows_among(total, is_flat) - chunk.start
-        rows = rows[(rows >= 0) & (rows < count)]
-        return Piece(chunk.points[rows], weights[rows] if len(weights) else weights, present)
-    piece = _whole_piece(chunk.points, weights, present)
-    run, wanted = run_in(len(piece.points)), 1 + _SURPLUS * _LONGEST_RUN * count // total
-    if run <= wanted:
-        return piece
-    rows = np.add.outer(np.arange(1, SIZE, 2) * run, np.arange(-wanted, wanted)).ravel()
-    return Piece(piece.points[rows], piece.weights[rows], present)  # where a pair's runs meet
-
-
-def join_pieces(pieces: list[Piece], is_flat: bool) -> Array:
-    """The sample, with pairs from each chunk in proportion to its points."""
-    points, weights, _ = pieces[0]
-    if len(pieces) > 1:
-        points = np.concatenate([piece.points for piece in pieces])
-        weights = np.concatenate([piece.weights for piece in pieces])
-    present = sum(piece.present for piece in pieces)
-    run = min(_run_length(present, is_flat), max(len(points) // SIZE, 1))
-    if len(points) > SIZE * run:
-        kept = np.array([len(piece.points) for piece in pieces])
-        stands_for = np.array([piece.present for piece in pieces]) / np.maximum(kept, 1)
-        passed = np.repeat(stands_for, kept).cumsum()
-        pairs = passed.searchsorted(_SHARES[::2] / 2**_SHARE_BITS * passed[-1]) // (2 * run)
-        # A pair that is wanted twice gives way to the next, so that the runs number `SIZE`.
-        skipped = np.maximum.accumulate(pairs - np.arange(_PAIRS))
-        pairs = np.arange(_PAIRS) + skipped.clip(0, len(points) // (2 * run) - _PAIRS)
-        rows = np.add.outer(pairs * 2 * run, np.arange(2 * run)).ravel()
-        points, weights = points[rows], weights[rows]
-    return np.concatenate([(len(points), len(weights) > 0), points, weights], axis=None)

@@ -1,0 +1,119 @@
+"""Find the lines along which points share an error, as those of a scanner's sweeps do.
+
+They are runs of rows, in the order of scanning. In any order of the rows, they may also be where
+parallel planes cut the shape. Either way one number says across which line a point lies.
+"""
+
+import functools
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.arrays import Array
+from .groups import SIGNIFICANT, Evidence, Groups, dither, evidence, in_turn, joined
+from .sample import DENSE, places_among, run_in
+
+_FLAT = 1e-10  # of the largest variance of the places; an axis with less is across the shape
+_TURNS = 5  # from an axis to a diagonal, in the first search for a direction
+_STRIPS = 16  # in that search. Each later step halves their width, and the turn
+_STEPS = 5
+_REACH = 2.0  # the strips cover so many deviations on each side, as even points span 1.7
+_BLUR = 0.01  # deviations; it mixes the points of a line, but hardly those of a hundred
+_PATH = 0.5  # of the places' spread: the longest typical step of a scan
+# The lines' evidence over that of cells of neighbours. Waves alike in all directions give 1 / √k,
+# where k is their number.
+_POSSIBLE, _SURE = 0.7, 1.2
+_SEARCHED = 7.0  # as `SIGNIFICANT`, for the best of many directions
+
+
+class Lines(NamedTuple):
+    evidence: Evidence
+    places: Array  # one column
+    groups: Groups
+    explain_all: bool = False  # nothing else goes together
+
+
+@functools.cache
+def _directions(dimension: int) -> Array:
+    """Those to the points of a grid on half the surface of a cube."""
+    points = itertools.product(range(-_TURNS, _TURNS + 1), repeat=dimension)
+    return np.array([p for p in points if max(map(abs, p)) == _TURNS and p > (0,) * dimension])
+
+
+def _best_direction(directions: Array, places: Array, residuals: Array, strips: int) -> Array:
+    """The one across which the strips' means differ most. `places` has a row for each axis."""
+    lengths = np.linalg.norm(directions, axis=1)
+    directions = directions[lengths > 0] / lengths[lengths > 0, None]
+    numbers = (directions * (strips / 2 / _REACH) @ places + strips / 2).astype(np.intp)
+    numbers.clip(0, strips - 1, out=numbers)
+    numbers += strips * np.arange(len(directions))[:, None]
+    counts, sums = (
+        np.bincount(numbers.ravel(), weights, len(directions) * strips).reshape(-1, strips)
+        for weights in (None, np.tile(residuals, len(directions)))
+    )
+    squares = (sums * sums / np.maximum(counts, 1)).sum(axis=1) / (counts > 0).sum(axis=1)
+    return np.asarray(directions[squares.argmax()])
+
+
+def _across(places: Array, cells: Groups, residuals: Array) -> Array:
+    """The coordinate on which the residuals depend most. It is first sought among the `cells`."""
+    centred = places - np.ones(len(places)) @ places / len(places)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(places))
+    spanned = np.flatnonzero(variances > _FLAT * variances[-1])[-3:]
+    axes, deviations = axes[:, spanned], np.sqrt(variances[spanned])
+    whitened = (axes / deviations).T @ centred.T
+    centres, sums = whitened.take(cells.T, 1).mean(axis=1), residuals[cells].sum(axis=1)
+    direction = _best_direction(_directions(len(spanned)), centres, sums, _STRIPS)
+    tangents = np.linalg.svd(direction[None])[2][1:]
+    turns = np.vstack([0 * direction, tangents, -tangents]) / _TURNS
+    for step in range(1, _STEPS + 1):
+        tried = direction + turns / 2**step
+        if step == _STEPS:  # faint lines show only in narrow strips, and most follow a coordinate
+            tried = np.vstack([tried, axes * deviations])
+        direction = _best_direction(tried, whitened, residuals, _STRIPS * 2 ** (step - 1))
+    return np.asarray(direction @ whitened)
+
+
+def _is_path(places: Array) -> bool:
+    """Otherwise the rows are in no order, or in one that their noise may have decided."""
+    stride = run_in(len(places))
+    before, after = places[:-1:stride], places[1::stride]
+    is_short = np.square(after - before).sum(axis=1) < _PATH**2 * before.var(axis=0).sum()
+    return 2 * np.count_nonzero(is_short) > len(is_short)
+
+
+def _lines(places: Array, order: NDArray[np.intp], residuals: Array) -> Lines:
+    groups = np.sort(in_turn(order))
+    return Lines(evidence(groups, residuals), places[:, None], groups)
+
+
+def _explain_all(lines: Lines, others: list[Groups], residuals: Array) -> bool:
+    groups, left = joined(lines.groups, lines.evidence.factor), residuals.copy()
+    left[groups] -= left[groups].mean(axis=1, keepdims=True)
+    return all(evidence(other, left).ratio < SIGNIFICANT for other in others)
+
+
+def find_lines(
+    places: Array, cells: Groups, count: int, residuals: Array, is_surface: bool
+) -> Lines | None:
+    """In a sample of `count` points, if they explain its residuals about as well as `cells` do."""
+    rivals, found, is_dense = [cells], [], count < DENSE * len(places)
+    if _is_path(places):
+        rows = places_among(count, run_in(len(places)))[: len(places)]
+        in_order = _lines(rows * 1.0, np.arange(len(places)), residuals)
+        rivals.append(in_order.groups)
+        if is_dense or not is_surface:  # a lone run stands for a patch, wider than any line
+            found.append(in_order)
+    nearby = evidence(cells, residuals).ratio
+    if is_surface:
+        across = _across(places, cells, residuals) + _BLUR * dither(places, _BLUR)[:, 0]
+        cuts = _lines(across, across.argsort(), residuals)
+        is_sure = cuts.evidence.ratio > max(_SURE * nearby, _SEARCHED)
+        if is_sure and _explain_all(cuts, rivals, residuals):
+            return cuts._replace(explain_all=True)
+        found.append(cuts)
+    best = max(found, key=lambda lines: lines.evidence, default=None)
+    least = _POSSIBLE if is_surface and is_dense else _SURE  # otherwise runs of rows are cells too
+    return best if best and best.evidence.ratio > max(least * nearby, _SEARCHED) else None
