@@ -140,16 +140,19 @@ class CompiledFitter(Fitter):
         raise self._explain(solver, result, source)
 
     def shortcut_for(self, source: Source) -> Shortcut:
-        solver, empty = self.solver_for(source), np.empty
-        table, options, size = solver.function_table, solver.options, solver.size
+        return self._shortcut(self.solver_for(source), source.weighted)
+
+    def _shortcut(self, solver: BoundSolver, weighted: bool) -> Shortcut:
+        table, size, columns, empty = solver.function_table, solver.size, self.columns, np.empty
         solve, sample_at, head, width = solve_one, 0, size, 0
-        columns, weighted = self.columns, source.weighted
         is_flat = self.compiled_model.geometry.linear
         if solver.keeps_sample:
             solve, sample_at = solve_and_sample, size
             head, width = size + HEAD, columns + weighted
 
-        def fit(points: Array, weights: Array, unit_error: float | None) -> LazyFit | None:
+        def fit(
+            points: Array, weights: Array, unit_error: float | None, options: Array = solver.options
+        ) -> LazyFit | None:
             count = len(points)
             if count <= SIZE or not width:  # a call would cost 2% of a small fit
                 result = empty(head + width * count)
