@@ -96,8 +96,8 @@ def _margin(residuals: Residuals) -> float:
 
 @inlined
 def _sum_slices(cells: Matrix, mask: int, slices: Matrix) -> None:
-    """Add up the cells whose numbers agree in the bits of the mask. Taking a mask from a part of it,
-    and keeping only its bits, gives the next larger part."""
+    """Add up the cells whose numbers agree in the bits of the mask. Of the numbers with no other
+    bits, the one after n is (n − mask) & mask."""
     others, own = cells.rows - 1 - mask, 0
     clear(slices.data, 2 * _SLICES)
     for piece in range(_SLICES):

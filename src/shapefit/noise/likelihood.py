@@ -185,7 +185,7 @@ def _vecchia(
 
 
 def _profile(gram: Array, trace: Array, log_precision: Array, count: int) -> tuple[Array, Array]:
-    """For each lane, from its XᵀΣ⁻¹X, the trace of its Σ⁻¹ and the logarithm of that determinant."""
+    """For each lane, from its XᵀΣ⁻¹X, and the trace and log-determinant of its Σ⁻¹."""
     freedom = count - (gram.shape[1] - 1)
     gram[:, -1, -1] += _ADDED_WHITE * trace * freedom / count
     pivots = np.linalg.cholesky(gram).diagonal(axis1=1, axis2=2) ** 2

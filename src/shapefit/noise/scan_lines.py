@@ -81,7 +81,7 @@ def _is_path(places: Array) -> bool:
     stride = run_in(len(places))
     before, after = places[:-1:stride], places[1::stride]
     is_short = np.square(after - before).sum(axis=1) < _PATH**2 * before.var(axis=0).sum()
-    return 2 * np.count_nonzero(is_short) > len(is_short)
+    return bool(2 * is_short.sum() > len(is_short))
 
 
 def _lines(places: Array, order: NDArray[np.intp], residuals: Array) -> Lines:
@@ -102,7 +102,7 @@ def find_lines(
     rivals, found, is_dense = [cells], [], count < DENSE * len(places)
     if _is_path(places):
         rows = places_among(count, run_in(len(places)))[: len(places)]
-        in_order = _lines(rows * 1.0, np.arange(len(places)), residuals)
+        in_order = _lines(rows.astype(np.float64), np.arange(len(places)), residuals)
         rivals.append(in_order.groups)
         if is_dense or not is_surface:  # a lone run stands for a patch, wider than any line
             found.append(in_order)
