@@ -73,6 +73,33 @@ def test_a_box_on_a_floor(reach, sides, threshold):
         check(sf.ransac("box", points, threshold=threshold), turn, sides, 0.04)
 
 
+def corner_of_a_room(rng, walls, gap):
+    """A floor and walls, less what a box in the middle hides. The walls are this far from it."""
+    low = -SIZE / 2 - (gap, gap, 0)
+    faces = [rng.uniform(0, (14, 12, 9), (5000, 3)) * (np.arange(3) != k) for k in (2, 0, 1)]
+    room = np.vstack(faces[: walls + 1]) + low
+    return room[(abs(room) > SIZE / 2 + 1e-9).any(axis=1)]
+
+
+@pytest.mark.parametrize("threshold", [None, 0.015])
+@pytest.mark.parametrize(("walls", "gap"), [(1, 2), (2, 2), (2, 0)])
+def test_a_crate_in_the_corner_of_a_room(walls, gap, threshold):
+    rng = np.random.default_rng(walls)
+    own = np.vstack([on_sides(rng, 3, [3, 4, 5], 3000), corner_of_a_room(rng, walls, gap)])
+    points, turn = posed(rng, own, 0.005)
+    check(sf.ransac("box", points, threshold=threshold), turn, [3, 4, 5], 0.04)
+
+
+def test_a_room_and_a_corner_without_a_box_are_boxes_themselves():
+    rng = np.random.default_rng(0)
+    crate = on_sides(rng, 3, [3, 4, 5], 1000) / 4
+    points, turn = posed(rng, np.vstack([on_sides(rng, 3, range(6), 6000), crate]), 0.005)
+    check(sf.ransac("box", points), turn, range(6), 0.04)
+    shelf = on_sides(rng, 3, [5], 500) / 3
+    points, turn = posed(rng, np.vstack([on_sides(rng, 3, range(3), 6000), shelf]), 0.005)
+    check(sf.ransac("box", points), turn, range(3), 0.04)
+
+
 def test_a_parallel_face_of_another_thing_does_not_stretch_a_box():
     rng = np.random.default_rng(0)
     panel = rng.uniform((-3, -4, -1), (-3, -2, 1), (500, 3))

@@ -4,6 +4,7 @@ A search fixes the sides that its samples lay on. The others stop short, or run 
 points lie in line with the seen ones.
 """
 
+import math
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -16,12 +17,14 @@ from .meshes import Indices
 
 _ROUNDS = 3  # each axis is judged within the ends of the others
 _FEWEST = 5  # points that make a side, or that a side's end is read from
+_FEWEST_INSIDE = 20  # points of a flat thing; no layer of clutter stands out by so many
 _WINDOW = 0.1  # of the size: how far from where the other sides end a side is looked for
 _CONTRAST = 3.0  # a side has this many times the points of a layer next to it
 _DEVIATIONS = 2.5  # of the clutter's count; the search has already chosen the layer
 _LEAST_SPAN = 0.7  # of a side, along one axis at least, that the other sides must reach
 _CLEAR = 3.0  # in bands: the points of a rough side, or of a rounded edge, reach no farther
 _OVERHANG = 0.1  # of a side's points; fewer in line with it may be a flap, or chance
+_PARALLEL = math.cos(math.radians(5))  # a box that leans more has no side on its floor
 _MARGIN = 8.0  # in spacings beyond the last point of a sample, for the points that are not in it
 
 
@@ -105,6 +108,20 @@ class _Scene:
             for axis in {0, 1, 2} - {first.axis}
         )
 
+    def is_corner_of_room(self) -> bool:
+        """Whether no side faces another, and between them lies a flat thing, as in no solid."""
+        seen = [self.sides[0], *self.adjoining()]
+        axes = {side.axis for side in seen}
+        facing = (side for side in self.sides if side.axis in axes and side.is_sharp)
+        if len(seen) < 2 or sum(any(self._meet(a, b) for b in seen) for a in facing) > len(axes):
+            return False
+        ends = np.transpose([*map(_span, self.own[np.concatenate([s.rows for s in seen])].T)])
+        depths = np.minimum(self.own - ends[0], ends[1] - self.own).min(axis=1)
+        return any(
+            _is_side(heights, _densest(heights, self.band), self.band, _FEWEST_INSIDE)
+            for heights in self.own[depths > _CLEAR * self.band].T
+        )
+
 
 def with_settled_sides(shape: Any, points: Array, band: float) -> Any:
     """`points` are a sample of the scene, and those within `band` of a side may belong to it."""
@@ -130,9 +147,29 @@ def backdrop_of(shape: Any, points: Array, band: float) -> tuple[Array, Array] |
     """A point and the normal of a side that is no side, but a floor or a wall."""
     scene = _Scene(shape, points, band)
     side = scene.sides[0] if scene.is_lopsided() else next(filter(scene.runs_on, scene.sides), None)
+    if side is None and scene.is_corner_of_room():
+        side = scene.sides[0]
     if side is None:
         return None
     return shape.center + side.level * shape.axes[side.axis], shape.axes[side.axis]
+
+
+def resting_on(shape: Any, backdrop: tuple[Array, Array], cut: float, count: int) -> Any:
+    """Take a side on to a floor or wall, if it stops only where the points of that were cut away.
+
+    `backdrop` is a point and a normal, and `cut` the distance within which its points went. The
+    gap may be twice that and the spacing of the shape's `count` points, as neither lies exactly.
+    """
+    point, normal = backdrop[0], np.ravel(backdrop[1])
+    axis = int(abs(shape.axes @ normal).argmax())
+    cosine, size = shape.axes[axis] @ normal, shape.size.copy()
+    way = (point - shape.center) @ normal / cosine  # along that axis
+    gap = abs(way) - size[axis] / 2
+    if abs(cosine) < _PARALLEL or not 0 < gap < 2 * (cut + _MARGIN * size[axis] / count):
+        return shape
+    size[axis] += gap
+    center = shape.center + math.copysign(gap / 2, way) * shape.axes[axis]
+    return type(shape)(center, size, getattr(shape, [*shape.field_kinds][-1]))
 
 
 def _ends_along(along: Array, inner: Array, ends: Array, band: float) -> Array:
@@ -148,7 +185,7 @@ def _ends_along(along: Array, inner: Array, ends: Array, band: float) -> Array:
             continue
         near = inner[abs(inner - last) < _WINDOW * (high - low) + band]
         side = old if _is_side(inner, old, band) else _densest(near, band)
-        if side is None or not _is_side(inner, side, band):
+        if not _is_side(inner, side, band):
             spacing = (high - low) / len(along)  # a wider band reaches the next point by itself
             side = last + outward * _MARGIN * spacing * (spacing > band)
         found.append(side)
@@ -170,9 +207,10 @@ def _stands_out(heights: Array, level: float, band: float) -> bool:
     return bool(inside >= _FEWEST + clutter + _DEVIATIONS * clutter**0.5)
 
 
-def _densest(heights: Array, band: float) -> float | None:
+def _densest(heights: Array, band: float) -> float:
+    """NaN if there are none."""
     if not len(heights):
-        return None
+        return math.nan
     heights = np.sort(heights)
     stops = np.searchsorted(heights, heights + 2 * band, "right")
     first = np.argmax(stops - np.arange(len(heights)))
