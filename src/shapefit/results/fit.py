@@ -11,7 +11,7 @@ from .uncertainty import confidence_interval
 
 ShapeType = TypeVar("ShapeType", covariant=True)
 
-_MEMBERS = ("shape", "stderr", "covariance", "inliers", "contacts", "joint", "notes")
+_MEMBERS = ("shape", "stderr", "covariance", "inliers", "contacts", "joint", "notes", "_is_piece")
 
 
 class Joint(NamedTuple):
@@ -67,6 +67,7 @@ class Fit(Generic[ShapeType]):
     """The rows that touch a minimum zone, or an inscribed or circumscribed shape."""
     notes: tuple[str, ...] = ()
     """Plain sentences on why to trust the result less."""
+    _is_piece = False  # a stretch of an ordered contour, so that none of its inliers is a stray
 
     def __init__(self, shape: ShapeType, rms: float, n_points: int, **others: Any) -> None:
         self.__dict__.update(shape=shape, rms=rms, n_points=n_points, **others)
