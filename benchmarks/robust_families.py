@@ -360,7 +360,52 @@ def arc_among_clumps(r):
     return Case("circle", [bow, clumps(r, 8, 110, (-1.1, -1.1), (1.1, 1.1), 0.07)])
 
 
+@family()
+def shaft_of_five_steps(r):
+    radii, counts = 12 + r.permutation([0, 0.4, 0.9, -0.5, -1.2]), r.integers(500, 1000, 5)
+    steps = (tube(r, counts[k], radii[k], 20) + (0, 0, 20 * k) for k in range(5))
+    return Case("cylinder", posed(r, *(noisy(r, step, 0.02) for step in steps)), 5, plain=True)
+
+
+@family(right=0.9)
+def rough_polygon(r):
+    count, noise = r.integers(4, 8), r.uniform(0.012, 0.025)
+    half = np.tan(np.pi / count)
+    sides = (
+        box(r, 80, (-half, 1), (half, 1)) @ arc(np.array([turn, turn + TAU / 4]), 1)
+        for turn in np.arange(count) * TAU / count
+    )
+    return Case("line", posed(r, *(noisy(r, side, noise) for side in sides)), count)
+
+
+@family(right=0.9)
+def edge_buried_in_clumps(r):
+    edge = noisy(r, box(r, 150, (-1, 0), (1, 0)), 0.008)
+    return Case("line", [edge, clumps(r, 8, 110, (-1.1, -0.6), (1.1, 0.6), 0.06)])
+
+
+@family(right=0.9)
+def rough_pole_with_an_arm(r):
+    n = r.integers(400, 1500)
+    pole = noisy(r, tube(r, n, 0.045, 5), r.uniform(0.01, 0.02))
+    arm = noisy(r, box(r, n // 5, (0, 0, 5), (1, 0, 5)), 0.03)
+    sign = noisy(r, box(r, n // 5, (0, -0.4, 2.5), (0, 0.4, 2.8)), 0.015)
+    return Case("cylinder", posed(r, pole, arm, sign))
+
+
 # Few or noisy points
+
+
+@family(right=0.9)
+def ring_with_a_tenth_of_noise(r):
+    ring = noisy(r, arc(r.uniform(0, TAU, 400), 1), 0.1)
+    return Case("circle", posed(r, ring, box(r, 300, (-2, -2), (2, 2))))
+
+
+@family()
+def skewed_scatter_plot(r):
+    x = r.lognormal(0, r.uniform(0.4, 0.9), r.integers(40, 400))
+    return Case("line", posed(r, noisy(r, np.c_[x, 0 * x], r.uniform(0.04, 0.1))))
 
 
 @family()

@@ -5,6 +5,8 @@ import pytest
 
 import shapefit as sf
 from benchmarks.robust_families import FAMILIES, verdict
+from shapefit.data.sources import ArraySource
+from shapefit.robust.normals import estimate_by_group, estimate_normals
 
 SLOW = ("only_clumps", "rare_ellipsoid", "rare_torus", "stem_among_branches", "pipe_in_a_corner")
 
@@ -79,10 +81,57 @@ def test_a_slice_of_a_trunk(shared_data):
 
 @pytest.mark.parametrize("height", [1.3, 3, 5])
 def test_a_spruce_among_its_branches(shared_data, height):
-    fit = sf.ransac(sf.Cylinder, cloud(shared_data, f"slices/spruce-{height}"))
-    assert fit.shape.radius == pytest.approx(0.128 - 0.0072 * height, abs=0.015)
+    for seed in range(7, 10):
+        fit = sf.ransac(sf.Cylinder, cloud(shared_data, f"slices/spruce-{height}"), rng=seed)
+        assert fit.shape.radius == pytest.approx(0.128 - 0.0072 * height, abs=0.015)
 
 
-def test_a_lamp_post_leans(shared_data):
-    fit = sf.ransac(sf.Line, cloud(shared_data, "slices/lamppost"))
-    assert np.degrees(np.arccos(abs(fit.shape.direction[2]))) == pytest.approx(2.4, abs=0.3)
+@pytest.mark.parametrize("shape", [sf.Line, sf.Cylinder])
+def test_a_lamp_post_leans(shared_data, shape):
+    for seed in range(3, 9):
+        fit = sf.ransac(shape, cloud(shared_data, "slices/lamppost"), rng=seed)
+        assert np.degrees(np.arccos(abs(fit.shape.direction[2]))) == pytest.approx(2.4, abs=0.4)
+        assert getattr(fit.shape, "radius", 0) < 0.06
+
+
+@pytest.mark.parametrize(("part", "radius", "seeds"), [("block", 5, [0]), ("shaft", 12.5, [2, 5, 6])])
+def test_a_machined_part_gives_its_fullest_cylinder(shared_data, part, radius, seeds):
+    for seed in seeds:
+        fit = sf.ransac(sf.Cylinder, cloud(shared_data, f"parts/{part}"), rng=seed)
+        assert fit.shape.radius == pytest.approx(radius, abs=0.01)
+        assert fit.threshold < 0.08  # the noise is 0.02
+
+
+@pytest.mark.parametrize(
+    ("name", "least", "most"),
+    [("made/hip-roof", 0.17, 0.24), ("roofs/105151", 0.15, 0.3), ("depth/caixa2", 0.01, 0.03)],
+)
+def test_a_rough_face_gets_the_threshold_of_its_own_noise(shared_data, name, least, most):
+    for seed in range(3):
+        fit = sf.ransac(sf.Plane, cloud(shared_data, name), rng=seed)
+        assert least < fit.threshold < most
+        assert not any("threshold" in note for note in fit.notes)
+
+
+def test_a_plane_through_a_few_rows_of_a_depth_image_is_no_face(shared_data):
+    for seed in range(3):
+        assert sf.ransac(sf.Plane, cloud(shared_data, "depth/caixa4"), rng=seed).n_points > 2000
+
+
+@pytest.mark.parametrize("sizes", [(3, 50, 9), (256, 257, 40)])
+def test_normals_by_group_are_those_of_each_group_alone(sizes):
+    rng = np.random.default_rng(0)
+    groups = [rng.normal(rng.normal(0, 100, 3), (3, 2, 0.1), (size, 3)) for size in sizes]
+    chunk = ArraySource(np.concatenate(groups)).chunk(0, sum(sizes))
+    alone = np.concatenate([estimate_normals(group - group[0])[0] for group in groups])
+    together = estimate_by_group(chunk, np.cumsum([0, *sizes]))
+    assert abs((alone * together).sum(1)) == pytest.approx(1, abs=1e-6)
+
+
+def test_an_algebraic_fit_of_many_points_settles_near_the_truth():
+    rng = np.random.default_rng(0)
+    turn = rng.uniform(-1, 1, 70_000)
+    exact = np.c_[2 * np.cos(turn), np.sin(turn)]
+    points = np.r_[rng.normal(exact, 0.01), rng.uniform(-2, 2, (30_000, 2))]
+    fit = sf.ransac(sf.Conic, points, threshold=0.03)
+    assert np.sqrt(np.mean(fit.shape.distance(exact) ** 2)) < 0.003

@@ -1,4 +1,4 @@
-"""Robust fits of many groups: the plain cases in compiled runs, and then the rest one by one."""
+"""Robust fits of many groups: by the fast path in compiled runs, and the rest one by one."""
 
 import contextlib
 import dataclasses
@@ -19,15 +19,15 @@ from ..fitters.assessment import Assessment
 from ..fitters.base import Fitter
 from ..noise.sample import Samples, rooms_for
 from ..results.fit import Fit
+from ..robust.fast_path import fit_groups_fast, has_fast_path
 from ..robust.normals import check_normals, estimate_by_group, take_normals
 from ..robust.options import Options
-from ..robust.plain_cases import fit_plain_cases, is_suited
-from ..robust.workbench import SUBSAMPLE, Workbench
+from ..robust.workspace import SUBSAMPLE, Workspace
 from .fits import Run
 from .groups import Groups
 from .runs import Batch, Outcome, cut_runs
 
-_GROUPS_AT_ONCE = 128  # even if none is plain, they end soon enough for Ctrl-C
+_GROUPS_AT_ONCE = 128  # even if all are left open, they end soon enough for Ctrl-C
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -63,11 +63,11 @@ class RobustRun(Run):
         return fit
 
 
-def _normals(bench: Workbench, source: ArraySource, given: Any, bounds: Any) -> Array:
+def _normals(workspace: Workspace, source: ArraySource, given: Any, bounds: Any) -> Array:
     """One a point, if the samples need them."""
-    if not bench.traits.needs_normals:
+    if not workspace.traits.needs_normals:
         return NO_ERRORS
-    bench.set_normals(np.empty((SUBSAMPLE, source.dimension)))
+    workspace.set_normals(np.empty((SUBSAMPLE, source.dimension)))
     if given is None:
         return estimate_by_group(source.chunk(0, CHUNK), bounds)
     return take_normals(check_normals(given, *source.points.shape), np.arange(source.count))
@@ -84,20 +84,20 @@ def _fit_run(
         arguments = groups.joined(rows.start, rows.stop)
         points, given = arguments.pop("points"), arguments.pop("normals", None)
         source = array_source(points, fitter.spec.kind, **arguments)
-        if source.points.shape != (bounds[-1], fitter.columns) or not is_suited(
+        if source.points.shape != (bounds[-1], fitter.columns) or not has_fast_path(
             fitter, source, options
         ):
             return None
-        bench = Workbench(
+        workspace = Workspace(
             fitter, options, int(counts.max().clip(1, SUBSAMPLE)), source.precision, False
         )
-        normals = _normals(bench, source, given, bounds)
+        normals = _normals(workspace, source, given, bounds)
     except (TypeError, ValueError):  # each group then gets its own reason
         return None
     table = np.zeros((len(bounds), 3), np.int64)
     table[:, 0], table[:-1, 2] = bounds, seeds[rows.start : rows.stop]
     table[1:, 1] = np.cumsum(rooms_for(counts, fitter.columns, source.weighted))
-    fits = fit_plain_cases(bench, source, table, int(counts.min()), normals, start)
+    fits = fit_groups_fast(workspace, source, table, int(counts.min()), normals, start)
     return RobustRun(
         rows.start,
         fits.solver,

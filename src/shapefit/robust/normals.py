@@ -6,91 +6,141 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import Array, is_dask, real_array
+from ..data.arrays import Array, is_dask, real_array, take_rows
 from ..data.neighbours import tree_of
 from ..data.sources import Chunk
 from ..errors import FitError
-from ..jit.compiler import entry
-from ..jit.memory import data_of
-from ..jit.types import ARRAY, TABLE, VOID, array_of
+from ..jit.compiler import entry, inlined
+from ..jit.memory import Floats, Integers, after, data_of, scratch, scratch_integers
+from ..jit.types import ARRAY, INTEGER_ARRAY, TABLE, VOID, array_of
 from ..jit.vectors import choose, components, cross, join, load, outer, store, unit, unit_axis
 
 _NEIGHBOURS = 14  # fewer are noisy, and more reach past a thin pipe
 _FEWEST = 4  # neighbours, which leave a plane one to spare
 _REWEIGHTINGS = 3  # after which the normal has all but stopped turning
+_ITERATIONS = 3  # each shrinks the error by the ratio of the two least variances
+_FEW = 256  # points; among more, a tree finds neighbours sooner than a comparison of all pairs
+_RESOLUTION = 2.0**40  # of squared distances, which are at most 12; so a key is a whole float
+
+
+@inlined
+def _fit_plane(table: Floats, rows: Integers, count: int, out: Floats) -> float:
+    """Write the normal of these rows, of which the first is the point itself; return the roughness.
+
+    It is fitted again with less weight on the points far from it, which may be clutter.
+    """
+    center = load(table, 3 * rows[0], 3)
+    normal, variance, breadth = 0.0 * center, 1.0, 1.0
+    for _ in range(_REWEIGHTINGS):
+        total, sums, products = 0.0, 0.0 * center, unit_axis(-1, 6)
+        for j in range(count):
+            offset = load(table, 3 * rows[j], 3) - center
+            weight = variance / (variance + (offset @ normal) * (offset @ normal))
+            total, sums = total + weight, sums + weight * offset
+            products = products + outer(weight * offset, offset)
+        xx, xy, yy, xz, yz, zz = components((products - outer(sums / total, sums)) / total)
+        x, y, z, breadth = join(xx, xy, xz), join(xy, yy, yz), join(xz, yz, zz), xx + yy + zz
+        # Inverse iteration: the rows of the adjugate lean to the axis of least variance.
+        u, v, w = cross(y, z), cross(z, x), cross(x, y)
+        normal = choose(u[0] > v[1], u, v)
+        normal = unit(choose((w[2] > u[0]) & (w[2] > v[1]), w, normal))
+        for _ in range(_ITERATIONS):
+            normal = unit(join(u @ normal, v @ normal, w @ normal))
+        variance = abs(join(x @ normal, y @ normal, z @ normal) @ normal) + 1e-12 * breadth
+    store(out, 0, normal)
+    height = sums @ normal / total
+    ratio = (variance + height * height) / breadth
+    return ratio if ratio == ratio else math.inf
 
 
 @entry(VOID(TABLE, array_of(int, 2), TABLE, ARRAY))
 def _fit_planes(points: Any, neighbours: Any, normals: Any, roughness: Any) -> None:
-    """Fit a plane to each row of neighbours, of which the first is the point itself.
-
-    It is fitted again with less weight on the points far from it, which may be clutter.
-    """
-    table, rows, count = data_of(points), data_of(neighbours), neighbours.shape[1]
+    count = neighbours.shape[1]
     for i in range(neighbours.shape[0]):
-        center = load(table, 3 * rows[i * count], 3)
-        normal, variance, breadth = 0.0 * center, 1.0, 1.0
-        for _ in range(_REWEIGHTINGS):
-            total, sums, products = 0.0, 0.0 * center, unit_axis(-1, 6)
-            for j in range(i * count, (i + 1) * count):
-                offset = load(table, 3 * rows[j], 3) - center
-                weight = 1 / (1 + (offset @ normal) * (offset @ normal) / variance)
-                total, sums = total + weight, sums + weight * offset
-                products = products + outer(weight * offset, offset)
-            xx, xy, yy, xz, yz, zz = components((products - outer(sums / total, sums)) / total)
-            x, y, z, breadth = join(xx, xy, xz), join(xy, yy, yz), join(xz, yz, zz), xx + yy + zz
-            # Inverse iteration: the rows of the adjugate lean to the axis of least variance.
-            u, v, w = cross(y, z), cross(z, x), cross(x, y)
-            normal = choose(u[0] > v[1], u, v)
-            normal = unit(choose((w[2] > u[0]) & (w[2] > v[1]), w, normal))
-            for _ in range(3):
-                normal = unit(join(u @ normal, v @ normal, w @ normal))
-            variance = abs(join(x @ normal, y @ normal, z @ normal) @ normal) + 1e-12 * breadth
-        store(data_of(normals), 3 * i, normal)
-        height = sums @ normal / total
-        ratio = (variance + height * height) / breadth
-        data_of(roughness)[i] = ratio if ratio == ratio else math.inf
+        rows, out = after(data_of(neighbours), i * count), after(data_of(normals), 3 * i)
+        data_of(roughness)[i] = _fit_plane(data_of(points), rows, count, out)
 
 
-def _neighbour_count(points: Any) -> Any:
+@inlined
+def _neighbour_count(points: int) -> int:
     """Among so many points. Few must not all be each other's neighbours."""
-    return np.maximum(np.minimum(_NEIGHBOURS, points // _FEWEST), np.minimum(_FEWEST, points))
-
-
-def _nearest(points: Array, count: int) -> NDArray[np.int64]:
-    tree = tree_of(points, leaf_size=10)
-    return np.asarray(tree.query(points, range(1, count + 1))[1], np.int64)
-
-
-def _planes(points: Array, neighbours: NDArray[np.int64]) -> tuple[Array, Array]:
-    normals, roughness = np.empty((len(neighbours), 3)), np.empty(len(neighbours))
-    _fit_planes.run(points, np.ascontiguousarray(neighbours), normals, roughness)
-    return normals, roughness
+    share = points // _FEWEST
+    return (
+        _NEIGHBOURS
+        if share > _NEIGHBOURS
+        else share
+        if share > _FEWEST
+        else _FEWEST
+        if points > _FEWEST
+        else points
+    )
 
 
 def estimate_normals(points: Array) -> tuple[Array, Array]:
     """Unit normals of 3D points near the origin, from their nearest neighbours; and how thick each
     neighbourhood is for its breadth."""
-    return _planes(points, _nearest(points, _neighbour_count(len(points))))
+    ranks = range(1, _neighbour_count(len(points)) + 1)
+    neighbours = np.ascontiguousarray(
+        tree_of(points, leaf_size=10).query(points, ranks)[1], np.int64
+    )
+    normals, roughness = np.empty((len(points), 3)), np.empty(len(points))
+    _fit_planes.run(points, neighbours, normals, roughness)
+    return normals, roughness
+
+
+@inlined
+def _sort_neighbours(columns: Floats, count: int, wanted: int, nearest: Floats) -> None:
+    """Write row k of `nearest`: for each point, a key whose remainder is its k-th nearest.
+
+    Each point in turn sinks through the rows of all the others. That has no branch, so for few
+    points it is several times quicker than a tree.
+    """
+    x, y, z, keys = columns, after(columns, count), after(columns, 2 * count), scratch(_FEW)
+    for i in range(wanted * count):
+        nearest[i] = math.inf
+    for j in range(count):
+        for i in range(count):
+            square = (x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2 + (z[i] - z[j]) ** 2
+            keys[i] = np.floor(square * _RESOLUTION) * _FEW + j
+        for k in range(wanted):
+            row = after(nearest, k * count)
+            for i in range(count):
+                key, kept = keys[i], row[i]
+                row[i], keys[i] = choose(key < kept, key, kept), choose(key < kept, kept, key)
+
+
+@entry(VOID(TABLE, INTEGER_ARRAY, TABLE), vectorize=True)
+def _estimate_in_small_groups(points: Any, bounds: Any, normals: Any) -> None:
+    columns, nearest = scratch(3 * _FEW), scratch(_NEIGHBOURS * _FEW)
+    rows, edges = scratch_integers(_NEIGHBOURS), data_of(bounds)
+    for g in range(bounds.size - 1):
+        table, count = after(data_of(points), 3 * edges[g]), edges[g + 1] - edges[g]
+        if count > _FEW:
+            continue
+        for i in range(count):
+            for axis in range(3):
+                columns[axis * count + i] = table[3 * i + axis]
+        wanted = _neighbour_count(count)
+        _sort_neighbours(columns, count, wanted, nearest)
+        for i in range(count):
+            for k in range(wanted):
+                rows[k] = int(nearest[k * count + i]) % _FEW
+            _fit_plane(table, rows, wanted, after(data_of(normals), 3 * (edges[g] + i)))
 
 
 def estimate_by_group(chunk: Chunk, bounds: NDArray[np.int64]) -> Array:
-    """The normals of points whose groups begin at `bounds`, from one tree for all."""
-    rows = np.flatnonzero(
-        np.isfinite(chunk.points).all(1) & (chunk.weights != 0 if len(chunk.weights) else True)
-    )
-    _, firsts, group, sizes = np.unique(
-        bounds.searchsorted(rows, "right"),
-        return_index=True,
-        return_inverse=True,
-        return_counts=True,
-    )
-    points = chunk.points[rows] - chunk.points[rows[firsts]][group]
-    points /= np.maximum.reduceat(abs(points).max(1), firsts).clip(1e-300)[group, None]
-    counts, normals = _neighbour_count(sizes)[group], np.zeros(chunk.points.shape)
-    neighbours = _nearest(np.c_[points, 4.0 * group], counts.max())  # farther than any two of one
-    for count in np.unique(counts):
-        normals[rows[counts == count]] = _planes(points, neighbours[counts == count, :count])[0]
+    """The normals of points whose groups begin at `bounds`."""
+    is_present = np.isfinite(chunk.points.sum(1))
+    rows = np.flatnonzero(is_present & (chunk.weights != 0) if len(chunk.weights) else is_present)
+    bounds, normals = np.unique(rows.searchsorted(bounds)), np.zeros(chunk.points.shape)
+    firsts, sizes = bounds[:-1], np.diff(bounds)
+    points = take_rows(chunk.points, rows) - chunk.points[rows[firsts]].repeat(sizes, axis=0)
+    reach = np.maximum.reduceat(abs(points).ravel(), 3 * firsts).clip(1e-300)
+    points, found = points / reach.repeat(sizes)[:, None], np.empty(points.shape)
+    _estimate_in_small_groups.run(points, bounds, found)
+    for first, size in zip(firsts[sizes > _FEW], sizes[sizes > _FEW], strict=True):
+        found[first : first + size] = estimate_normals(points[first : first + size])[0]
+    normals[rows] = found
     return normals
 
 

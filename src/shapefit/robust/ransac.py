@@ -15,11 +15,12 @@ from ..fitters import fitter_for, resolve
 from ..fitters.base import Fitter
 from ..results.fit import Fit
 from ..shapes._shape import Shape
+from .fast_path import fit_fast, has_fast_path
 from .limits import parse_limits
 from .normals import check_normals
 from .options import Options
-from .plain_cases import fit_plain_case, is_suited
-from .robust_fit import RobustFit
+from .robust_fit import search_and_fit
+from .search.searches import Searches
 
 if TYPE_CHECKING:  # they load the tracer
     from ..models.implicit import ImplicitModel
@@ -104,9 +105,9 @@ def robust_fit(
     seed = options.seed() if seed is None else seed
     start = None if start is None else fitter.first_guess(start)
     fitter = fitter.for_search(source, start)
-    if normals is None and is_suited(fitter, source, options):
+    if normals is None and has_fast_path(fitter, source, options):
         assert isinstance(source, ArraySource)
-        if fit := fit_plain_case(fitter, source, options, seed, start):
+        if fit := fit_fast(fitter, source, options, seed, start):
             return fit
     check_values(source)
     if normals is not None:
@@ -115,4 +116,4 @@ def robust_fit(
         raise FitError(
             f"min_inliers is {options.min_inliers}, but there are only {source.count} points"
         )
-    return RobustFit(fitter, source, options, normals, seed).run(start)
+    return search_and_fit(Searches(fitter, source, options, normals, seed), start)

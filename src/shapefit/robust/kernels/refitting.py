@@ -79,8 +79,7 @@ def _noise_band(search: Search, band: float) -> tuple[float, float, bool]:
     inside, squares, above, below = tally(search, band)
     clutter = (above + below) * chance / (1 - chance)
     search.state.is_signed |= below > 0
-    is_lopsided = search.state.is_signed and (above - below) ** 2 > _LOPSIDED * (above + below)
-    if is_lopsided and not search.options.is_adjoined:
+    if search.state.is_signed and (above - below) ** 2 > _LOPSIDED * (above + below):
         clutter = 2 * smaller(above, below)
     if clutter > _DROWNED * inside:
         return band, inside - clutter, True

@@ -4,10 +4,10 @@ Each test gives a surprise, the −log of the chance that clutter does as well. 
 log of the number of shapes that could have been tried, so that false alarms stay rare. Clutter may
 come in clumps, so points that lie together are not independent. There are three ways to pass:
 
-- **Votes.** The shape is cut into cells as wide as its band is thick, and each cell shares one
+- **By cells.** The shape is cut into cells as wide as its band is thick, and each cell shares one
   vote among its points: for the band, or for the flanks beside it.
-- **Even clutter.** Where the flanks are evenly filled, the points are independent after all, and
-  each has a vote. A thick or a rare shape needs this.
+- **By points.** A short or thick shape has too few cells. But if it is slender and its points fill
+  it evenly, they lie in no clumps, and each has a vote.
 - **A thin majority.** Few or noisy points have no flanks to speak of, but may lie far closer to
   the shape than a filled region could.
 """
@@ -27,16 +27,19 @@ from .subsample import empty_table, hashed, slot_of, unit_of
 NOT_AT_ALL, BY_MAJORITY, BY_CONTRAST = range(3)  # how a shape stands out
 
 FALSE_ALARMS = 0.01  # a call
-_PLACES, _WIDTHS = 4.0, 20.0  # spreads that a parameter ranges over; bands that differ enough
-_SLENDER = 0.2  # of the extent; a wider band has so few places that chains of clumps would pass
+_SLENDER = 0.14  # of the extent, as an rms; the best torus through a filled ball has 0.15
+_EVEN = 0.65  # chains of clumps with enough cells have less evenness, and real shapes over 0.7
+_FEWEST_CELLS = 10  # for each of the shape's own dimensions; a few clumps side by side fill fewer
+# An even segment fills 5.8 cells for each that its extent spans, and a disc 7.9 times the square.
+_EVEN_CELLS, _PER_DIMENSION = 4.2, 1.37
 _CORE = 0.7  # of the band: two deviations, with 95% of the points and less clutter
-_WINDOW = 3.0  # bands; where the flanks end
+FLANKS = 3.0  # bands; where the flanks end
 _WINDOWS = 3  # sparse points on a sharp shape show only against wider flanks, each thrice the last
 _FIRST_VOTERS, _MORE_VOTERS = 64, 3  # enough for a plain shape; then so many times more
 _DEVIATIONS = 3.0  # in the band of a threshold that suits the noise
 _GENEROUS = 4.0  # a threshold is taken to be at most so much too wide; exact points have no noise
-_FLANKED = 0.3  # points a cell; fewer in the flanks do not show whether the clutter is even
-_FULLEST = 3.0  # times what clutter puts in a cell's band, plus one; a clump counts for no more
+_PAIRS_BY_CHANCE = 8.0  # so few pairs that share a cell, each counted twice, show no clumps
+_FULLEST = 1.5  # times the points of a usual cell; a clump across the shape has no more votes
 _MOST_AXES = 16  # in more, points are not projected: one costs a pass, and noise is thin on each
 _PROBE = 1 / 64  # of the band: the step of a difference
 
@@ -60,13 +63,6 @@ def log_choose(count: float, chosen: float) -> float:
 def needed_surprise(count: float, free: float) -> float:
     """There is a test for each sample of `free` points, and each number of inliers."""
     return log_choose(count, free if free < count else count) + math.log(count / FALSE_ALARMS)
-
-
-@inlined
-def _needed_by_resolution(search: Search, band: float) -> float:
-    """However many the points are, shapes that differ by less than a band are one test."""
-    places = _PLACES * larger(search.state.spread / band, 1.0)
-    return search.estimator.freedom * math.log(places) + math.log(_WIDTHS / FALSE_ALARMS)
 
 
 @inlined
@@ -113,41 +109,50 @@ def _count_by_cell(search: Search, count: int, band: float, side: float) -> int:
 
 
 @inlined
-def _surprise_in_even_clutter(counts: Floats, cells: int, free: float, chance: float) -> float:
-    """Of the points one by one, divided by how much more than chance the flanks' counts vary."""
-    flank, squares, inside = 0.0, 0.0, 0.0
+def _surprise_of_votes(
+    counts: Floats, cells: int, most: float, free: float, chance: float
+) -> float:
+    """Each point has a vote, but a cell shares at most so many among its points."""
+    ayes, total = 0.0, 0.0
     for k in range(cells):
-        own = counts[2 * k + 1] - counts[2 * k]
-        flank, squares = flank + own, squares + own * own
-    mean = flank / cells
-    most = _FULLEST * (1 + mean * chance / (1 - chance))
+        votes = smaller(counts[2 * k + 1], most)
+        ayes, total = ayes + votes * counts[2 * k] / counts[2 * k + 1], total + votes
+    return surprise(ayes - free * most, total - free * most, chance)
+
+
+@inlined
+def _filled_cells(counts: Floats, cells: int) -> tuple[float, float]:
+    """How many cells, if evenly filled, would put as many pairs of inliers in one cell (the inverse
+    of Simpson's index); and the geometric mean of the points in a cell."""
+    inside, pairs, logs = 0.0, -_PAIRS_BY_CHANCE, 0.0
     for k in range(cells):
-        inside += smaller(counts[2 * k], most)
-    if not mean > _FLANKED:
-        return 0.0
-    dispersion = larger(squares / flank - mean, 1.0)
-    return surprise(inside - free, inside + flank - free, chance) / dispersion
+        inside, pairs = inside + counts[2 * k], pairs + counts[2 * k] * (counts[2 * k] - 1)
+        logs += math.log(counts[2 * k + 1])
+    return inside * inside / larger(pairs, 1e-9), math.exp(logs / cells)
 
 
 @compiled
 def _vote(search: Search, shape: Floats, band: float, window: float, most: int) -> bool:
-    """Whether the shape passes by votes or in even clutter, among at most so many points."""
+    """Whether the shape passes by cells or by points, among at most so many points."""
     estimator, best, counts = search.estimator, search.best, search.work.cells
     free, chance = estimator.freedom / estimator.codimension, chance_within(search, window / _CORE)
-    count = select(search, window * band, most)
+    count = search.state.voters = select(search, window * band, most)
     _project_gathered(search, shape, count, band)
-    cells = _count_by_cell(search, count, _CORE * band, 2 * _CORE * band * window / _WINDOW)
-    ayes, needed = 0.0, needed_surprise(float(search.state.count), free)
-    for k in range(cells):
-        ayes += counts[2 * k] / counts[2 * k + 1]
-    votes = surprise(ayes - free, cells - free, chance) / needed
-    if window == _WINDOW:
-        best.votes = votes
-    if votes > 1 or window * band > best.extent:  # such flanks end outside the cloud
-        return votes > 1
-    if band < _SLENDER * best.extent and votes * needed > _needed_by_resolution(search, band):
-        return True
-    return _surprise_in_even_clutter(counts, cells, free, chance) > needed
+    side = 2 * _CORE * band * window / FLANKS
+    cells = _count_by_cell(search, count, _CORE * band, side)
+    needed = needed_surprise(float(search.state.count), free)
+    by_cells = _surprise_of_votes(counts, cells, 1.0, free, chance)
+    if window > FLANKS:
+        return by_cells > needed
+    filled, usual = _filled_cells(counts, cells)
+    own = estimator.dimension - estimator.codimension
+    best.votes = by_cells / needed
+    spanned = _PER_DIMENSION * best.extent / side
+    best.evenness = filled / (_EVEN_CELLS * spanned * (spanned if own > 1 else 1.0))
+    is_even = best.evenness > _EVEN and filled > _FEWEST_CELLS * own
+    if by_cells > needed or not (is_even and best.rms < _SLENDER * best.extent):
+        return by_cells > needed
+    return _surprise_of_votes(counts, cells, _FULLEST * usual, free, chance) > needed
 
 
 @inlined
@@ -188,7 +193,7 @@ def _is_thin_majority(search: Search, band: float) -> bool:
     noise *= math.sqrt(estimator.codimension if estimator.is_flat else 1)
     limit /= 1 + estimator.dimension - estimator.codimension
     # The inliers were picked from all the points around; or, by a sample, from those nearby.
-    near, inliers = _WINDOW * band, float(best.inliers)
+    near, inliers = FLANKS * band, float(best.inliers)
     picks = smaller(
         log_choose(tally(search, larger(near, best.extent))[0], inliers),
         log_choose(tally(search, near)[0], inliers)
@@ -234,13 +239,13 @@ def assess(search: Search, shape: Floats, in_full: bool) -> None:
         best.flat_pairs = _flat_pairs(search, shape, witnesses, _MIDPOINT * band)
     best.stands_out, voters = NOT_AT_ALL, _FIRST_VOTERS
     while not (in_full or best.stands_out) and voters < best.inliers:
-        _vote(search, shape, band, _WINDOW, voters)
+        _vote(search, shape, band, FLANKS, voters)
         best.stands_out, voters = (
             BY_CONTRAST if best.votes > 1 else NOT_AT_ALL,
             _MORE_VOTERS * voters,
         )
     for k in range(_WINDOWS):
-        if not best.stands_out and _vote(search, shape, band, _WINDOW ** (k + 1.0), count):
+        if not best.stands_out and _vote(search, shape, band, FLANKS ** (k + 1.0), count):
             best.stands_out = BY_CONTRAST
     if not best.stands_out and _is_thin_majority(search, best.band):
         best.stands_out = BY_MAJORITY

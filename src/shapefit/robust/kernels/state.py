@@ -43,7 +43,6 @@ class Options:
     least_score: float  # below it, a hypothesis is not worth a refit
     narrowest: float  # of the bands that are tried
     widest: float
-    is_adjoined: int  # whether what fills one flank runs on into the band, as the next face does
 
 
 class State:
@@ -56,6 +55,7 @@ class State:
     is_signed: int  # whether a distance has been seen to be negative
     chance: float  # that clutter in a window of `scoring.py` is in its band
     octaves: int  # the rows of `Workspace.crowding` that are filled
+    voters: int  # of the last vote; their rows are in `Workspace.rows`, and their feet `gathered`
     trials: int  # of this run
     is_stopped: int  # by `stop_rms`, or by an error in Python
 
@@ -70,6 +70,7 @@ class Statistics:
     is_settled: int  # whether its band holds its noise; if not, what follows is not known
     extent: float  # the typical distance between inliers
     votes: float  # see `significance.py`
+    evenness: float  # about one if the inliers fill their extent, and less if they lie in clumps
     stands_out: int
     flat_pairs: float  # the share of pairs of inliers between which a curved shape is straight
 

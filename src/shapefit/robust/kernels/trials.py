@@ -22,6 +22,7 @@ DRAW, RUN, REFIT, VOTE = range(4)
 _FIRST_PROMOTION = 16  # trials; a refit costs as much as a hundred
 _ANY = 1e-9  # a score for a shape with no contrast, which may yet be a thin majority
 _ENOUGH = 0.25  # of the points, for `stop_rms` to end the search
+STRONG_SCORE = 30.0  # clutter seldom gives so much, nor a lucky choice among few points
 _ROUGH = 1.5  # the most telling band holds only the core of the noise
 
 
@@ -81,10 +82,11 @@ def _refit(search: Search, shape: Floats, band: float, is_rough: bool) -> tuple[
     trial = scratch(search.estimator.size)
     copy(shape, trial, search.estimator.size)
     settled = refit_with_band(search, trial, band)
-    if settled == 0:  # it is no answer, but may guide the sampling
-        return value, band, False
+    new_value = score(search, trial, True, NO_RIVAL, 0)[0] if settled > 0 else 0.0
+    if settled == 0 or value > larger(STRONG_SCORE, 2 * new_value):
+        return value, band, False  # it is no answer yet, but may lead to one
     copy(trial, shape, search.estimator.size)
-    return score(search, shape, True, NO_RIVAL, 0)[0] + _ANY, settled, True
+    return new_value + _ANY, settled, True
 
 
 @compiled
@@ -92,9 +94,9 @@ def _promote(search: Search, shape: Floats, band: float, is_rough: bool, best_sh
     """Refit a shape. Return 1 if it is now the best, 0 if not, and −1 if it came to nothing."""
     options, best = search.options, search.best
     value, band, is_settled = _refit(search, shape, band, is_rough)
-    if value <= 0 or is_settled < best.is_settled:
+    if value <= 0 or (best.stands_out and not is_settled):
         return -1
-    if value <= best.score and is_settled == best.is_settled:
+    if value <= best.score and is_settled <= best.is_settled:
         return 0
     copy(shape, best_shape, search.estimator.size)
     best.score, best.is_settled = value, is_settled
@@ -165,6 +167,7 @@ def perform(address: int, task: int, given: Floats, count: int) -> None:
         _promote(search, work.fields, best.band, False, shape)
     if best.inliers > 0 or task == VOTE:
         count_inliers(search, shape, best.band)
+        best.is_settled |= task == VOTE
         if task == VOTE or search.options.threshold > 0:
             assess(search, shape, task == VOTE)
     copy(shape, work.fields, estimator.size)

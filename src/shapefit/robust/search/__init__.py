@@ -1,6 +1,13 @@
-"""The search of one subsample, in Python. Begin with `exploration.py`.
+"""The search for the best shape, in Python. Begin with `candidate.py`, for the words.
 
-It and `surroundings` ask for runs of trials, and `findings` makes them and keeps their candidates.
-`choice` picks the winner, partly by its `appearance`. `floors` keeps bands wider than the rounding,
-and `flats` sees through a line or plane in disguise. `sides` completes a rectangle or box.
+| File | Job |
+|---|---|
+| `searches.py`, `beside_flats.py` | The searches of one call, each on a `subsample.py` |
+| `exploration.py`, `surroundings.py` | Where one search samples, and when it stops |
+| `findings.py` | Makes the runs of trials, and files each `candidate.py` |
+| `choice.py` | Picks the winner |
+| `clearing.py` | Refits a shape where nothing crosses or adjoins it |
+| `rounding.py` | Keeps bands wider than the rounding |
+| `flats.py` | Sees through a line or plane in disguise |
+| `sides.py` | Completes a rectangle or box |
 """

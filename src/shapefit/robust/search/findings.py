@@ -10,12 +10,14 @@ from ...jit.compiler import inlined
 from ...results.extents.sides import shows_a_corner
 from ..kernels.refitting import OUTGROWN
 from ..kernels.significance import BY_CONTRAST, BY_MAJORITY, NOT_AT_ALL
-from ..kernels.trials import chance_of_clean_sample
-from ..workbench import Candidate, Rows, Search
-from .appearance import is_chain_of_clumps, is_fat, is_marginal, is_patchy, is_surface, looks_normal
-from .choice import SHARPER, Choice, lies_within
-from .floors import Floor
+from ..kernels.trials import STRONG_SCORE, chance_of_clean_sample
+from ..workspace import Rows
+from .candidate import Candidate
+from .choice import SHARPER, Choice
+from .clearing import refit_where_clear
+from .rounding import Floor
 from .sides import with_moved_sides
+from .subsample import Subsample
 
 FIRST_TRIALS = 2048  # find a plane or a circle that holds 15% of the points
 _MOST_TRIALS, _MOST_PYTHON_TRIALS = 200_000, 10_000  # either takes some tenths of a second
@@ -32,8 +34,7 @@ SLAB = 0.55  # of its pairs are flat; a ring that is merely thick has fewer
 _GUIDES = 30  # a shape is followed if it is among so many best; fewer are all alike
 _REMEMBERED_RUNS = 1024  # bounds the memory; forgetting a run only understates the confidence
 
-_UNSETTLED_VOTES = 2.0  # times those needed; a band that was chosen for its contrast flatters
-_UNSETTLED_SCORE = 60.0  # no lower score has so many votes
+_NEARLY_SAME = 0.2  # shapes whose inliers differ by no greater share have the same clear part
 _BETTER = 1.02  # times a score; a further side adds more, and one more refit less
 WIDER = 4.0  # bands, from which a piece of a surface grows over the rest
 
@@ -57,20 +58,21 @@ class _Run(NamedTuple):
 class Findings:
     """Makes the runs, and keeps their candidates."""
 
-    def __init__(self, search: Search, floor: Floor, least_share: float) -> None:
+    def __init__(self, subsample: Subsample, floor: Floor, least_share: float) -> None:
         """`least_share` of the points is the least that a winner holds."""
-        self.search, self.floor, self.least_share = search, floor, least_share
-        self._choice, self.threshold = Choice(search), search.options.threshold
+        self.subsample, self.floor, self.least_share = subsample, floor, least_share
+        self.threshold = subsample.options.threshold
+        self._choice = Choice(bool(self.threshold))
         self.others: list[Candidate] = []  # the best that do not stand out
         self.runs: collections.deque[_Run] = collections.deque(maxlen=_REMEMBERED_RUNS)
-        self._efforts: dict[Candidate, int] = {}
+        self._tried_to_rescue: list[Candidate] = []
         self._stopped_at: Candidate | None = None
-        traits = search.traits
+        traits = subsample.traits
         self.exhaustive = int(
-            exhaustive_trials(search.count, traits.sample_size, traits.usable_share)
+            exhaustive_trials(subsample.count, traits.sample_size, traits.usable_share)
         )
-        is_fitted = not (search.python or traits.has_minimal_solver)
-        default = _MOST_PYTHON_TRIALS if search.python else _MOST_TRIALS
+        is_fitted = not (subsample.python or traits.has_minimal_solver)
+        default = _MOST_PYTHON_TRIALS if subsample.python else _MOST_TRIALS
         self.most_trials = MOST_FITTED_TRIALS if is_fitted else default
 
     @property
@@ -88,27 +90,29 @@ class Findings:
 
     @property
     def trials_left(self) -> int:
-        is_over = self.search.is_stopped or self.search.options.is_cancelled
-        return 0 if is_over else self.most_trials - self.search.trials
+        is_over = self.subsample.is_stopped or self.subsample.options.is_cancelled
+        return 0 if is_over else self.most_trials - self.subsample.trials
 
     @property
     def ran_out(self) -> bool:
         """Whether more trials could have found more."""
-        return self.most_trials <= self.search.trials < self.exhaustive
+        return self.most_trials <= self.subsample.trials < self.exhaustive
 
     def is_doubtful(self, winner: Candidate) -> bool:
-        """Whether it may be several things in one band, and only its share speaks for it."""
-        return self.effort_for(winner) == _EFFORT_IN_DOUBT
+        """Whether it may be several things in one band, and too few cells speak for it."""
+        if self.threshold or winner.is_surface or winner.votes > 1:
+            return False
+        return (winner.flat_pairs >= SLAB and winner.count >= SPARSE) or winner.is_patchy
 
     def confidence_in(self, candidate: Candidate) -> float:
         """The chance that a sample of its inliers alone was drawn, if not on its own advice.
         Neighbourhoods do not count for a weak shape, which may be only a piece of another."""
-        is_weak = not candidate.stands_out or is_marginal(self.search, candidate)
-        locally, log_miss = not (is_weak and candidate.is_settled), 0.0
+        is_weak = candidate.is_settled and (candidate.is_marginal or not candidate.stands_out)
+        log_miss = 0.0
         for population, trials, size, usable_share in self.runs:
-            inliers, count = candidate.count, self.search.count
+            inliers, count = candidate.count, self.subsample.count
             if population is not None:
-                if not locally:
+                if is_weak:
                     continue
                 inliers, count = int(candidate.inliers[population].sum()), len(population)
             chance = chance_of_clean_sample(inliers, count, size, usable_share)
@@ -116,57 +120,61 @@ class Findings:
         return -math.expm1(log_miss)
 
     def effort_for(self, winner: Candidate) -> int:
-        """A thick band may hide the real shape, unless it holds nothing but white noise."""
-        if winner not in self._efforts:
-            search, effort = self.search, 0
-            if is_marginal(search, winner):
-                effort = _EFFORT_IF_MARGINAL
-            elif not (self.threshold or is_surface(winner)):
-                is_slab = winner.flat_pairs >= SLAB and winner.count >= SPARSE
-                is_unproven = winner.stands_out == BY_MAJORITY and winner.count >= SPARSE
-                is_unproven &= search.fitter.codimension == 1  # a thick slice has only its share
-                if is_slab or is_patchy(search, winner):
-                    effort = _EFFORT_IF_ODD if winner.votes > 1 else _EFFORT_IN_DOUBT
-                elif is_unproven or not looks_normal(winner, search.fitter.codimension):
-                    effort = _EFFORT_IF_ODD
-            self._efforts[winner] = effort
-        return self._efforts[winner]
+        """How hard to go on looking. A thick band may hide the real shape, unless it is white."""
+        if self.threshold:
+            return _EFFORT_IF_MARGINAL * winner.is_marginal
+        if self.is_doubtful(winner):
+            return _EFFORT_IN_DOUBT
+        if winner.is_marginal or winner.is_slice or winner.is_section:
+            return _EFFORT_IF_MARGINAL
+        if winner.is_thin:
+            return 0
+        is_unproven = winner.stands_out == BY_MAJORITY and winner.count >= SPARSE
+        is_odd = is_unproven or winner.is_patchy or not (winner.is_surface or winner.looks_normal)
+        return _EFFORT_IF_ODD * is_odd
 
     def trials_for(self, inliers: float, population: int) -> float:
-        search = self.search
+        """To draw a sample of so many inliers alone, with the confidence asked for."""
+        traits, confidence = self.subsample.traits, self.subsample.options.confidence
         chance = chance_of_clean_sample(
-            inliers, population, search.traits.sample_size, search.traits.usable_share
+            inliers, population, traits.sample_size, traits.usable_share
         )
-        return math.log1p(-search.options.confidence) / math.log1p(-chance) if chance else math.inf
+        return math.log1p(-confidence) / math.log1p(-chance) if chance else math.inf
 
     def run(self, trials: float, population: Rows | None, **options: Any) -> Candidate | None:
         """Make a run, and keep what it finds."""
-        search = self.search
-        trials = min(trials, self.trials_left, max(_MOST_MEASURED // search.count, _FEWEST_TRIALS))
+        subsample = self.subsample
+        trials = min(
+            trials, self.trials_left, max(_MOST_MEASURED // subsample.count, _FEWEST_TRIALS)
+        )
         if trials <= 0:
             return None
         options.setdefault("least_share", self.least_share)
         options.setdefault("bands", self.bands())
-        found = search.run(math.ceil(trials), population, **options)
-        return self.keep(
-            self._with_all_sides(found) if found and search.traits.has_sides else found
-        )
+        found = subsample.run(math.ceil(trials), population, **options)
+        if found and subsample.traits.has_sides:
+            found = self._with_all_sides(found)
+        return self.keep(found)
 
     def _with_all_sides(self, found: Candidate) -> Candidate:
         """Move the sides along each axis in turn, until no move raises the score."""
-        search, axes, failures = self.search, itertools.cycle(range(self.search.traits.spatial)), 0
-        while failures < search.traits.spatial and not search.is_stopped:
-            shape = with_moved_sides(found.shape, search.points, found.band, next(axes))
-            moved = shape and search.refit(shape, found.band, self.floor.everywhere)
+        subsample, dimension = self.subsample, self.subsample.traits.spatial
+        if self.winner and 2 * dimension * found.score < self.winner.score:
+            return found  # not even so many times its sides would win
+        axes, failures = itertools.cycle(range(dimension)), 0
+        while failures < dimension and not subsample.is_stopped:
+            shape = with_moved_sides(found.shape, subsample.points, found.band, next(axes))
+            moved = shape and subsample.refit(shape, found.band, self.floor.everywhere)
             if moved and moved.score > _BETTER * found.score and moved.band < SHARPER * found.band:
                 found, failures = moved, 0
             failures += 1
         return found
 
     def bands(self) -> tuple[float, float]:
+        """The narrowest and the widest band that a run should score."""
         if self.threshold:
             return self.threshold, math.inf
-        winner, fat = self.winner, self._choice.narrowest_ruled_out
+        winner, fat = self.winner, self._choice.too_wide
         if winner and self.is_doubtful(winner):
             fat = winner.band
         return self.floor.everywhere, fat / (SHARPER * OUTGROWN)
@@ -175,72 +183,67 @@ class Findings:
         self, trials: int, population: Rows | None = None, **options: Any
     ) -> Candidate | None:
         """A run that adds to the confidence."""
-        search, before = self.search, self.search.trials
+        subsample, before = self.subsample, self.subsample.trials
         found = self.run(trials, population, **options)
-        made = search.trials - before
+        made = subsample.trials - before
         self.runs.append(
-            _Run(population, made, search.traits.sample_size, search.traits.usable_share)
+            _Run(population, made, subsample.traits.sample_size, subsample.traits.usable_share)
         )
         return found
 
     def keep(self, found: Candidate | None) -> Candidate | None:
         """Judge a candidate, file it, and return it as it was filed."""
-        if (
-            found
-            and found.is_settled
-            and not self.threshold
-            and (floor := self.floor.under(found)) > found.band
-        ):
-            found = self.search.refit(found.shape, floor, floor)
-        if found and not found.is_settled:
-            found = self._unsettled(found)
+        is_free = found and found.is_settled and not self.threshold
+        if found and is_free and (floor := self.floor.under(found)) > found.band:
+            found = self.subsample.refit(found.shape, floor, floor)
+        if found and not (found.stands_out or self.threshold):
+            found = self._rescued(found) or found
         if found and found.stands_out and self._is_spurious(found):
             found.stands_out = NOT_AT_ALL
-        if found and self.search.is_stopped:
+        if found and self.subsample.is_stopped:
             self._stopped_at = found
-        elif found and found.stands_out and found.count >= self.least_share * self.search.count:
+        elif found and found.stands_out and found.count >= self.least_share * self.subsample.count:
             self._choice.add(found)
         elif found:
             self.others = sorted([*self.others, found], key=self._promise)[:_GUIDES]
         return found
 
     def _is_spurious(self, found: Candidate) -> bool:
-        search = self.search
-        if search.traits.has_sides and not shows_a_corner(found.shape, search.points, found.band):
+        traits, points = self.subsample.traits, self.subsample.points
+        if traits.has_sides and not shows_a_corner(found.shape, points, found.band):
             return True
-        return is_chain_of_clumps(search, found)
+        return found.is_chain_of_clumps(bool(self.threshold))
 
-    def _unsettled(self, found: Candidate) -> Candidate:
-        """A rough face runs on into its neighbours, so its band never settles; yet it may stand
-        out. So would a thin slice of a sheet, to a curve in space."""
-        is_strong = found.score > _UNSETTLED_SCORE and self.search.fitter.codimension == 1
-        if is_strong and self.floor.under(found) <= found.band:
-            assessed = self.search.assessed(found)
-            if assessed.votes > _UNSETTLED_VOTES:
-                return self._as_face(assessed) or assessed
-        return found
-
-    def _as_face(self, found: Candidate) -> Candidate | None:
-        """With the band of its own noise, unless it may be a piece of a surface with form error."""
+    def _rescued(self, found: Candidate) -> Candidate | None:
+        """A rough face runs on into its neighbours, and clumps lie across an edge, so the band
+        never settles, or too wide. Yet the shape may stand out with the band of its clear part."""
+        if found.score <= STRONG_SCORE or (found.is_settled and 2 * found.share > 1):
+            return None
+        if self.subsample.traits.codimension > 1:  # a thin slice of a sheet would pass for a curve
+            return None
         winner = self.winner
-        if winner and lies_within(found, winner) and not is_fat(self.search, winner):
+        if winner and winner.is_surface and found.lies_within(winner) and not winner.is_slice:
+            return None  # it is a piece of that
+        if any(found.is_like(old, _NEARLY_SAME) for old in self._tried_to_rescue):
             return None
-        face = self.search.refit_adjoined(found, self.floor.under(found))
-        if face is None or not face.is_settled or face.band >= OUTGROWN * found.band:
-            return None
-        return face if face.stands_out == BY_CONTRAST else None
+        self._tried_to_rescue.append(found)
+        face = refit_where_clear(self.subsample, found, self.floor.under(found))
+        return face if face and face.stands_out == BY_CONTRAST else None
 
     def _promise(self, candidate: Candidate) -> float:
         """For sorting. A band that holds most points and does not stand out leads nowhere."""
-        is_fat = not self.threshold and 2 * candidate.count > self.search.count >= SPARSE
+        is_fat = not self.threshold and 2 * candidate.count > self.subsample.count >= SPARSE
         return 0.0 if is_fat else -candidate.score
 
     def fit_all_points(self) -> Candidate | None:
         """The candidate that a plain fit leads to."""
-        search = self.search
+        subsample = self.subsample
         try:
-            shape = search.fitter.fit_sample(search.points.copy())
+            shape = subsample.fitter.fit_sample(subsample.points.copy())
         except FitError:
             return None
-        reach = abs(search.fitter.distance(shape, search.points)).max() + search.state["roundoff"]
-        return search.refit(shape, WIDER * reach, self.floor.everywhere)
+        reach = (
+            abs(subsample.fitter.distance(shape, subsample.points)).max()
+            + subsample.state["roundoff"]
+        )
+        return subsample.refit(shape, WIDER * reach, self.floor.everywhere)

@@ -11,15 +11,15 @@ from ...fitters.base import Fitter
 from ...results.extents.sides import backdrop_of
 from ..kernels.significance import BY_CONTRAST
 from ..options import Options
-from ..workbench import Candidate, Search
-from .floors import Floor
+from .candidate import TAILS, Candidate
+from .rounding import Floor
+from .subsample import Subsample
 
 FLAT_PAIRS = 0.33  # an ellipse that runs along two edges has 0.45, and a noisy half circle 0.2
 _FLAT_SHARE = 0.4  # of a shape's points; under a half, for that ellipse's sake
 _NEARLY_ALL = 0.85  # as many as it has, in its own band; a line holds most of any shallow arc
 LEAST_LEFT = 8  # points beyond a sample; with fewer, no other shape could stand out
 _NEARLY_AS_GOOD = 2.0  # times the shape's rms; a real table or edge is a little warped
-_TAILS = 1.5  # bands; of a million points, seven lie farther
 _TRIALS = 24  # among points that are largely its own
 
 
@@ -49,37 +49,43 @@ class FlatRival:
 
     def misses(self, points: Array, sigma: Any = None, within: Any = np.inf) -> NDArray[np.bool_]:
         """Which points lie beyond even the tails of its noise, or beyond the distances `within`."""
-        reach = np.minimum(_TAILS * self.found.band, within)
+        reach = np.minimum(TAILS * self.found.band, within)
         with np.errstate(all="ignore"):  # an absent point may hold anything
             return np.asarray(abs(self.fitter.distance(self.found.shape, points)) > reach)
 
 
-def flat_rival(search: Search, winner: Candidate, steps: Array, is_whole: bool) -> FlatRival | None:
+def flat_rival(
+    winner: Candidate, subsample: Subsample, steps: Array, is_whole: bool
+) -> FlatRival | None:
     """The line or plane that holds much of the winner's points about as well, if there is one."""
-    if search.traits.has_sides:  # each is flat, and only some are not the shape's own
-        backdrop = backdrop_of(winner.shape, search.points, winner.band)
+    if subsample.traits.has_sides:  # each is flat, and only some are not the shape's own
+        backdrop = backdrop_of(winner.shape, subsample.points, winner.band)
         if backdrop is None:
             return None
         plane = dataclasses.replace(winner, shape=(backdrop[0], backdrop[1][:, None]))
-        return FlatRival(FlatFitter(search.fitter.columns, 1), plane, np.inf)
-    left = search.count - winner.count * winner.flat_pairs
+        return FlatRival(FlatFitter(subsample.fitter.columns, 1), plane, np.inf)
+    left = subsample.count - winner.count * winner.flat_pairs
     if winner.flat_pairs < FLAT_PAIRS or (
-        is_whole and left < search.traits.sample_size + LEAST_LEFT
+        is_whole and left < subsample.traits.sample_size + LEAST_LEFT
     ):
         return None
-    fitter = FlatFitter(search.fitter.columns, search.fitter.codimension)
+    fitter = FlatFitter(subsample.fitter.columns, subsample.fitter.codimension)
     # Its own noise is the best band for it; but patches that run on into others have none.
     for threshold in (None, winner.band):
-        if rival := _rival(search, winner, steps, fitter, threshold):
+        if rival := _rival(subsample, winner, steps, fitter, threshold):
             return rival
     return None
 
 
 def _rival(
-    search: Search, winner: Candidate, steps: Array, fitter: FlatFitter, threshold: float | None
+    subsample: Subsample,
+    winner: Candidate,
+    steps: Array,
+    fitter: FlatFitter,
+    threshold: float | None,
 ) -> FlatRival | None:
-    seed = int(search.state["random"])
-    flats = Search(fitter, Options(threshold), search.points, search.precision, seed)
+    seed = int(subsample.state["random"])
+    flats = Subsample(fitter, Options(threshold), subsample.points, subsample.precision, seed)
     own, floor = winner.inliers[flats.order], Floor(flats, steps)
     bands = floor.everywhere, np.inf
     found = flats.run(
@@ -100,7 +106,7 @@ def _rival(
         np.linalg.norm(distances / winner.band) + 1e-9
         for distances in (
             fitter.distance(found.shape, shared),
-            search.fitter.distance(winner.shape, shared),
+            subsample.fitter.distance(winner.shape, shared),
         )
     )
     return (

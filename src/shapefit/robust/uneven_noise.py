@@ -11,18 +11,19 @@ from ..data.covariance import correlation_factors
 from ..data.sources import ArraySource
 from ..fitters.base import Fitter
 from .kernels.refitting import three_sigma
-from .search.appearance import MANY
+from .search.candidate import MANY, Candidate
 from .search.choice import SHARPER
-from .search.floors import Floor
-from .workbench import Candidate, Search
+from .search.clearing import band_of
+from .search.rounding import Floor
+from .search.searches import OVERSTATED
+from .search.subsample import Subsample
 
-REFITS = 3  # outliers in the precise direction spoil the first fit, and the band that it gives
-_MOST_ROUNDS = 200  # only a bound: a few are usual
+_REFITS = 3  # outliers in the precise direction spoil the first fit, and the band that it gives
 _EXACT = 1e-9  # of a point's largest sigma: stands in for a sigma of zero
 
 
 @dataclasses.dataclass
-class SigmaYardstick:
+class SigmaDistance:
     """How distances are judged where sigma differs: as if each point had the `usual` sigma."""
 
     usual: float
@@ -59,7 +60,7 @@ class SigmaYardstick:
 
 
 @dataclasses.dataclass
-class RibbonYardstick:
+class RibbonDistance:
     """For a flat curve in space whose points form a ribbon, as a thick slice of a trunk does.
     A round band as wide as the ribbon would take in whatever lies against its face."""
 
@@ -71,7 +72,23 @@ class RibbonYardstick:
         return np.asarray(np.maximum(np.hypot(*offsets), self.stretch * offsets[self.thin_way]))
 
 
-Yardstick = SigmaYardstick | RibbonYardstick
+ScaledDistance = SigmaDistance | RibbonDistance
+
+
+def refit_by_axis(
+    subsample: Subsample, best: Candidate, scaled: SigmaDistance, sigma: Any, unit: float | None
+) -> tuple[Any, float]:
+    """The search took errors to be round. Find the shape and threshold for the inliers' `sigma`."""
+    fitter, points = subsample.fitter, subsample.points[best.inliers]
+    inliers = ArraySource(points, None, sigma, scaled.shared, unit)
+    shape, kept = best.shape, np.arange(len(points))
+    for _ in range(_REFITS):
+        shape = fitter.fit(inliers.rows(kept), shape).shape
+        deviations = scaled.deviations(fitter, shape, points, sigma)
+        band = band_of(deviations, fitter.codimension, subsample.traits.freedom)
+        band = min(max(band, three_sigma(fitter.codimension, math.inf)), OVERSTATED * band)
+        kept = np.flatnonzero(deviations <= band)
+    return shape, max(band * scaled.usual, float(subsample.state["roundoff"]))
 
 
 def _offsets(fitter: Fitter, shape: Any, points: Array) -> tuple[Array, Array]:
@@ -80,31 +97,21 @@ def _offsets(fitter: Fitter, shape: Any, points: Array) -> tuple[Array, Array]:
     return np.sqrt(np.maximum(distances - across, 0) * (distances + across)), across
 
 
-def ribbon_of(search: Search, found: Candidate, floor: Floor) -> tuple[Any, RibbonYardstick] | None:
-    """A better shape, and its yardstick, if the inliers lie much closer to it one way."""
-    fitter = search.fitter
+def ribbon_of(
+    subsample: Subsample, found: Candidate, floor: Floor
+) -> tuple[Any, RibbonDistance] | None:
+    """A better shape, and how to measure from it, if the inliers lie much closer to it one way."""
+    fitter = subsample.fitter
     is_flat_curve = fitter.spec and fitter.codimension == 2 and "normal" in fitter.spec.places
     if not is_flat_curve or found.count < MANY:
         return None
-    shape, points = found.shape, search.points[found.inliers]
-    narrowest = max(floor.under(found), search.state["roundoff"])
-    for _ in range(REFITS):
+    shape, points = found.shape, subsample.points[found.inliers]
+    narrowest = max(floor.under(found), subsample.state["roundoff"])
+    for _ in range(_REFITS):
         offsets = _offsets(fitter, shape, points)
-        bands = [band_of(sizes, 1, search.traits.freedom // 2) for sizes in offsets]
+        bands = [band_of(sizes, 1, subsample.traits.freedom // 2) for sizes in offsets]
         way, band = int(np.argmin(bands)), max(min(bands), narrowest)
         if SHARPER * band > found.band:
             return None
         shape = fitter.fit(ArraySource(points[offsets[way] <= band]), shape).shape
-    return shape, RibbonYardstick(way, found.band / band)
-
-
-def band_of(deviations: Array, codimension: int, freedom: int) -> float:
-    """The three-sigma band of points that are mostly inliers, grown from their median."""
-    band = three_sigma(codimension, math.inf) * float(np.median(deviations))
-    for _ in range(_MOST_ROUNDS):
-        inside = deviations[deviations <= band]
-        spare = max(len(inside) * codimension - freedom, 1)
-        band, before = three_sigma(codimension, spare) * math.sqrt(inside @ inside / spare), band
-        if band == before:
-            break
-    return band
+    return shape, RibbonDistance(way, found.band / band)

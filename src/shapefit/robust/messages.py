@@ -4,15 +4,15 @@ from typing import Any
 
 from ..results.fit import Fit
 from .options import Options
+from .search.candidate import Candidate
 from .search.findings import Findings
-from .workbench import Candidate
 
 LEAST_SPARE = 5  # residuals; with fewer, Student's band is over twice the normal one
 
 
-def refusal(found: Findings, options: Options, trials: int) -> str:
+def refusal(findings: Findings, options: Options, trials: int) -> str:
     """Only advice that could help is given."""
-    name, best = found.search.fitter.name, found.best
+    name, best = findings.subsample.fitter.name, findings.best
     cause, advice = f"no {name} stands out from the clutter", []
     if options.threshold:
         cause = f"no sample gave a {name}"
@@ -22,41 +22,41 @@ def refusal(found: Findings, options: Options, trials: int) -> str:
     if options.min_inliers:
         cause += f" with min_inliers, {int(options.min_inliers)}"
         advice.append("lower min_inliers")
-    if found.ran_out:
+    if findings.ran_out:
         advice.append("raise max_trials")
     if best and not options.threshold:
         advice.append("give a threshold")
     cause += f" after {trials} trials"
-    if best is None and found.search.last_failure:
-        cause += f" ({found.search.last_failure})"
+    if best is None and findings.subsample.last_failure:
+        cause += f" ({findings.subsample.last_failure})"
     return f"no consensus: {cause}" + f"; if there is one, {' or '.join(advice)}" * bool(advice)
 
 
-def doubts(found: Findings, best: Candidate, fit: Fit[Any]) -> list[str]:
-    """The notes on the fit of the best candidate."""
-    search, notes = found.search, []
-    name, confidence = search.fitter.name, search.options.confidence
-    least_spare = 1 if found.threshold else LEAST_SPARE
-    if search.spare(best.count) < least_spare and best.count > search.count / 2:
+def doubts(findings: Findings, best: Candidate, fit: Fit[Any], as_good: str | None) -> list[str]:
+    """The notes on the fit of the best candidate. `as_good` names a flat that fits as well."""
+    subsample, notes = findings.subsample, []
+    name, confidence = subsample.fitter.name, subsample.options.confidence
+    if as_good:
+        notes.append(
+            f"A {as_good} fits much of this {name} about as well, "
+            "and no other stands out beside it."
+        )
+    least_spare = 1 if findings.threshold else LEAST_SPARE
+    if subsample.spare(best.count) < least_spare and best.count > subsample.count / 2:
         notes.append(
             "There are too few points to tell an outlier from the noise. Measure more"
-            + ("." if found.threshold else ", or give a threshold.")
+            + ("." if findings.threshold else ", or give a threshold.")
         )
-    elif search.is_stopped:
+    elif subsample.is_stopped:
         return notes
     elif not best.stands_out:
         notes.append(f"Clutter could hold a {name} with as many inliers by chance.")
-    elif not best.is_settled:
-        notes.append(
-            f"The points of this {name} run on into others, so its threshold is a guess. "
-            "Give one, if you know it."
-        )
-    elif found.is_doubtful(best):
+    elif findings.is_doubtful(best):
         notes.append(
             f"This {name} is thick, and its points lie in patches: it may be several things "
             "in one band. If so, give a threshold."
         )
-    if fit.confidence is not None and fit.confidence < confidence and found.ran_out:
+    if fit.confidence is not None and fit.confidence < confidence and findings.ran_out:
         notes.append(
             f"The {fit.trials} trials ran out at a confidence of {fit.confidence:.3g}, short "
             f"of {confidence}: a better {name} may exist. Raise max_trials."

@@ -1,7 +1,7 @@
-"""Plain cases in one compiled call, for one set of points or a whole batch.
+"""The fast path: a whole robust fit in one compiled call, for one set of points or a batch.
 
 With a threshold, the first run of trials mostly ends the matter: a shape clearly stands out, and
-nothing is left to ask. Only then is its fit given here. Any other group is left open, for
+nothing is left to ask. Only then is its fit given here. Any other group is left *open*, for
 `robust_fit` to take from the beginning.
 """
 
@@ -30,13 +30,13 @@ from .kernels.estimator import is_allowed, measure_points
 from .kernels.state import Search, search_at
 from .kernels.trials import DRAW, RUN, call_perform, chance_of_clean_sample
 from .options import Options
-from .search.appearance import FEW_FOR_CLUMPS, NEARLY_ALL
+from .search.candidate import CLUMPED, FEW_FOR_CLUMPS, MANY, NEARLY_ALL
 from .search.findings import FIRST_TRIALS, exhaustive_trials
 from .search.flats import FLAT_PAIRS, LEAST_LEFT
-from .workbench import SUBSAMPLE, Workbench
+from .workspace import SUBSAMPLE, Workspace
 
 _ROUNDS = 20  # a fit that takes more is left open
-_SEARCHED = 4  # times the inliers that need a search for rival shapes; larger sets seldom do
+_MAY_NEED_CHECK = 4  # times `checked_up_to`; a larger group seldom has so few inliers
 
 
 class _Job(NamedTuple):
@@ -81,7 +81,10 @@ def _run(search: Search, job: _Job) -> float:
     call_perform(job.perform, job.records, RUN, no_floats(), 0)
     chance = chance_of_clean_sample(1.0 * best.inliers, count, size, usable)
     confidence = -math.expm1(search.state.trials * math.log1p(-chance))
-    is_clear = best.votes > 1 or not FEW_FOR_CLUMPS <= best.inliers < NEARLY_ALL * count
+    is_marginal = best.inliers >= MANY and best.votes <= 1 and 2 * best.inliers < count
+    may_be_clumps = best.inliers >= FEW_FOR_CLUMPS and best.evenness < CLUMPED
+    is_clear = best.votes > 1 or best.inliers >= NEARLY_ALL * count
+    is_clear |= not (is_marginal or may_be_clumps)
     left = count - best.inliers * best.flat_pairs
     has_rival = best.flat_pairs >= FLAT_PAIRS and left >= size + LEAST_LEFT
     is_sure = confidence >= options.confidence and best.inliers >= larger(
@@ -176,7 +179,7 @@ def _fit_groups(
         out[width - 2], out[width - 1] = search.state.trials, confidence
 
 
-class PlainFits(NamedTuple):
+class FastFits(NamedTuple):
     """One row a group. That of an open group has a status other than OK."""
 
     solver: BoundSolver
@@ -187,8 +190,8 @@ class PlainFits(NamedTuple):
     blocks: Array  # of `noise.sample`
 
 
-def is_suited(fitter: Fitter, source: Any, options: Options) -> bool:
-    """Whether plain cases of this call can be fitted here."""
+def has_fast_path(fitter: Fitter, source: Any, options: Options) -> bool:
+    """Whether this call may try the fast path."""
     if fitter.spec and fitter.spec.compiled_model.geometry.sides:
         return False  # those must be settled first
     is_at_hand = isinstance(source, ArraySource) and source.count and not source.by_axis
@@ -205,18 +208,29 @@ def _solvers(fitter: Any, dtype: Any, weighted: bool, unstarted: bool) -> tuple[
     return solver, other.function_table * unstarted, np.array([solver.options, other.options])
 
 
-def fit_plain_cases(
-    bench: Workbench, source: ArraySource, groups: Any, smallest: int, normals: Array, start: Any
-) -> PlainFits:
+def fit_groups_fast(
+    workspace: Workspace,
+    source: ArraySource,
+    groups: Any,
+    smallest: int,
+    normals: Array,
+    start: Any,
+) -> FastFits:
     """`groups` is as `_fit_groups` takes it, with a last row for the ends."""
-    fitter, options = bench.fitter, bench.options
-    checked = checked_up_to(fitter, bench.traits, options) if start is None else 0
-    is_checked = smallest <= _SEARCHED * checked
+    fitter, options = workspace.fitter, workspace.options
+    checked = checked_up_to(fitter, workspace.traits, options) if start is None else 0
+    is_checked = smallest <= _MAY_NEED_CHECK * checked
     solver, unstarted, settings = _solvers(fitter, source.points.dtype, source.weighted, is_checked)
     most_trials = min(int(options.max_trials or FIRST_TRIALS), FIRST_TRIALS)
     least = int(options.min_inliers or 0)
     job = _Job(
-        bench.routine, bench.address, most_trials, least, solver.function_table, unstarted, checked
+        workspace.routine,
+        workspace.address,
+        most_trials,
+        least,
+        solver.function_table,
+        unstarted,
+        checked,
     )
     points, weights, _, _ = source.chunk(0, source.count)
     results, mask = np.zeros((len(groups) - 1, solver.size + 2)), np.empty(len(points), np.bool_)
@@ -225,21 +239,21 @@ def fit_plain_cases(
     _fit_groups.run(
         job, points, weights, normals, groups, values, settings.copy(), mask, results, blocks
     )
-    return PlainFits(solver, results[:, :-2], results[:, -2], results[:, -1], mask, blocks)
+    return FastFits(solver, results[:, :-2], results[:, -2], results[:, -1], mask, blocks)
 
 
-def fit_plain_case(
+def fit_fast(
     fitter: Fitter, source: ArraySource, options: Options, seed: int, start: Any
 ) -> LazyFit | None:
-    """The robust fit of one set of points, if it is a plain case that needs no normals."""
+    """The robust fit of one set of points, unless it is left open or needs normals."""
     count = source.count
     if count > SUBSAMPLE:
         return None
-    bench = Workbench(fitter, options, count, source.precision, False)
-    if bench.traits.needs_normals:  # which take far longer than all that is saved here
+    workspace = Workspace(fitter, options, count, source.precision, False)
+    if workspace.traits.needs_normals:  # which take far longer than all that is saved here
         return None
     groups = np.array([(0, 0, seed), (count, room_for(count, fitter.columns, source.weighted), 0)])
-    fits = fit_plain_cases(bench, source, groups, count, NO_ERRORS, start)
+    fits = fit_groups_fast(workspace, source, groups, count, NO_ERRORS, start)
     if not fits.confidences[0]:
         return None
     fit = LazyFit(fits.solver, np.concatenate([fits.results[0], fits.blocks]), source.unit_error)

@@ -1,0 +1,59 @@
+"""Refit a shape where it stands clear of other things.
+
+The next face of a roof, or a clump that lies across an edge, has points in the band too. They bend
+the fit and widen the band, which then takes in more of them.
+"""
+
+import math
+
+import numpy as np
+
+from ...data.arrays import Array
+from ...errors import FitError
+from ..kernels.refitting import OUTGROWN, three_sigma
+from .candidate import Candidate
+from .subsample import Subsample
+
+_ROUNDS = 5  # a band that held only the core of the noise has grown to it after three
+_STEADY = 0.1  # of the band; half of a few hundred points tell it no better
+_FEWEST = 24  # clear points; fewer tell neither the shape nor its noise
+_MOST_ROUNDS = 200  # only a bound: a few are usual
+
+
+def band_of(deviations: Array, codimension: int, freedom: int) -> float:
+    """The three-sigma band of points that are mostly inliers, grown from their median."""
+    band = three_sigma(codimension, math.inf) * float(np.median(deviations))
+    for _ in range(_MOST_ROUNDS):
+        inside = deviations[deviations <= band]
+        spare = max(len(inside) * codimension - freedom, 1)
+        band, before = three_sigma(codimension, spare) * math.sqrt(inside @ inside / spare), band
+        if band == before:
+            break
+    return band
+
+
+def refit_where_clear(subsample: Subsample, first: Candidate, narrowest: float) -> Candidate | None:
+    """With the shape and the band of its clear part; None unless these settle."""
+    fitter, traits, found = subsample.fitter, subsample.traits, first
+    for _ in range(_ROUNDS):
+        rows = found.clear_part.rows
+        if len(rows) < _FEWEST:
+            return None
+        points = subsample.points[rows]
+        try:
+            shape = fitter.fit_sample(points, found.shape)
+        except FitError:
+            return None
+        residuals = abs(fitter.distance(shape, points))
+        if subsample.is_scaled:
+            residuals *= subsample.array("scales")[rows]
+        band = band_of(residuals, traits.codimension, traits.freedom)
+        band = max(band, narrowest, subsample.state["roundoff"])
+        new = subsample.assess(shape, band) if band < OUTGROWN * first.band else None
+        if new is None:
+            return None
+        if math.isclose(band, found.band, rel_tol=_STEADY):
+            new.score = first.score
+            return new
+        found = new
+    return None
