@@ -363,7 +363,7 @@ def arc_among_clumps(r):
 @family()
 def shaft_of_five_steps(r):
     radii, counts = 12 + r.permutation([0, 0.4, 0.9, -0.5, -1.2]), r.integers(500, 1000, 5)
-    steps = (tube(r, counts[k], radii[k], 20) + (0, 0, 20 * k) for k in range(5))
+    steps = (tube(r, counts[k], radii[k], 20) + np.array([0, 0, 20 * k]) for k in range(5))
     return Case("cylinder", posed(r, *(noisy(r, step, 0.02) for step in steps)), 5, plain=True)
 
 

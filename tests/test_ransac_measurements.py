@@ -94,7 +94,9 @@ def test_a_lamp_post_leans(shared_data, shape):
         assert getattr(fit.shape, "radius", 0) < 0.06
 
 
-@pytest.mark.parametrize(("part", "radius", "seeds"), [("block", 5, [0]), ("shaft", 12.5, [2, 5, 6])])
+@pytest.mark.parametrize(
+    ("part", "radius", "seeds"), [("block", 5, [0]), ("shaft", 12.5, [2, 5, 6])]
+)
 def test_a_machined_part_gives_its_fullest_cylinder(shared_data, part, radius, seeds):
     for seed in seeds:
         fit = sf.ransac(sf.Cylinder, cloud(shared_data, f"parts/{part}"), rng=seed)
