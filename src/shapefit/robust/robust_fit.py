@@ -7,7 +7,7 @@ import numpy as np
 from ..data.sampling import sample_of
 from ..data.sources import ArraySource, Source
 from ..errors import FitError
-from ..results.extents.sides import with_settled_sides
+from ..results.extents.sides import resting_on, with_settled_sides
 from ..results.fit import Fit
 from .borderline import approach
 from .final_fit import checked_up_to, refit_inliers
@@ -27,13 +27,13 @@ _WARM_UPS = 2**12, 2**16  # points, on which most rounds of a slowly settling fi
 
 
 def search_and_fit(searches: Searches, start: Any) -> Fit[Any]:
-    findings = searches.of_all_points(start)
-    source, as_good = searches.source, None
-    if findings.winner and not findings.subsample.is_stopped:
-        findings, source, as_good = beside_flats(searches, findings)
+    findings, source, set_aside, as_good = beside_flats(searches, searches.of_all_points(start))
     fitter, options = findings.subsample.fitter, findings.subsample.options
     best = findings.winner or _without_winner(searches, findings)
     fit = _finish(searches, findings, best, source)
+    if findings.subsample.traits.has_sides and not getattr(fitter, "fixed", None):
+        for flat in set_aside:  # which took the lowest points of a box that stands on it
+            fit.shape = resting_on(fit.shape, flat.found.shape, flat.reach, fit.n_points)
     if fit.n_points < (options.min_inliers or 0):
         raise FitError(
             f"no consensus: the best {fitter.name} in {searches.trials} trials has "

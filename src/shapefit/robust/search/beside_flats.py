@@ -1,6 +1,7 @@
 """While the winner is a line or plane in disguise, set that aside and search again."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,11 +24,14 @@ _SCRAPS = 0.03  # of all the points; what the flats leave of their own may pass 
 class Outcome(NamedTuple):
     findings: Findings
     source: Source  # the points that are left to its winner
+    set_aside: Sequence[FlatRival] = ()
     as_good: str | None = None  # the name of a flat that fits the winner's points about as well
 
 
 def beside_flats(searches: Searches, first: Findings) -> Outcome:
     """The first search stands, unless another finds a sound shape beside the flats."""
+    if first.subsample.is_stopped:
+        return Outcome(first, searches.source)
     findings, rest, rivals = first, searches.source, list[FlatRival]()
     while (winner := findings.winner) and len(rivals) < _MOST_FLATS:
         subsample, is_whole = findings.subsample, len(searches.rows[findings]) == rest.count
@@ -37,7 +41,7 @@ def beside_flats(searches: Searches, first: Findings) -> Outcome:
                 break
             if not subsample.traits.has_sides:
                 rest = searches.source.select(functools.partial(_is_nearer, findings, rivals))[0]
-            return Outcome(findings, rest)
+            return Outcome(findings, rest, rivals)
         rivals.append(rival)
         rest = rest.select(rival.misses)[0]
         try:
@@ -45,7 +49,7 @@ def beside_flats(searches: Searches, first: Findings) -> Outcome:
         except FitError:  # too few are left
             break
     is_open = rivals and rivals[0].rms_ratio < _NO_BETTER
-    return Outcome(first, searches.source, rivals[0].fitter.name if is_open else None)
+    return Outcome(first, searches.source, (), rivals[0].fitter.name if is_open else None)
 
 
 def _is_nearer(

@@ -1,5 +1,6 @@
 """What the runs of trials on one subsample have found, and how sure that is."""
 
+import bisect
 import collections
 import itertools
 import math
@@ -34,6 +35,7 @@ SLAB = 0.55  # of its pairs are flat; a ring that is merely thick has fewer
 _GUIDES = 30  # a shape is followed if it is among so many best; fewer are all alike
 _REMEMBERED_RUNS = 1024  # bounds the memory; forgetting a run only understates the confidence
 
+_RESCUES = 6  # each takes milliseconds, so only the best so many shapes so far get one
 _NEARLY_SAME = 0.2  # shapes whose inliers differ by no greater share have the same clear part
 _BETTER = 1.02  # times a score; a further side adds more, and one more refit less
 WIDER = 4.0  # bands, from which a piece of a surface grows over the rest
@@ -205,7 +207,8 @@ class Findings:
         elif found and found.stands_out and found.count >= self.least_share * self.subsample.count:
             self._choice.add(found)
         elif found:
-            self.others = sorted([*self.others, found], key=self._promise)[:_GUIDES]
+            bisect.insort(self.others, found, key=self._promise)
+            del self.others[_GUIDES:]
         return found
 
     def _is_spurious(self, found: Candidate) -> bool:
@@ -224,9 +227,12 @@ class Findings:
         winner = self.winner
         if winner and winner.is_surface and found.lies_within(winner) and not winner.is_slice:
             return None  # it is a piece of that
-        if any(found.is_like(old, _NEARLY_SAME) for old in self._tried_to_rescue):
+        tried = self._tried_to_rescue
+        if sum(old.score > found.score for old in tried) >= _RESCUES:
             return None
-        self._tried_to_rescue.append(found)
+        if any(found.is_like(old, _NEARLY_SAME) for old in tried):
+            return None
+        tried.append(found)
         face = refit_where_clear(self.subsample, found, self.floor.under(found))
         return face if face and face.stands_out == BY_CONTRAST else None
 

@@ -47,9 +47,13 @@ class FlatRival:
     found: Candidate
     rms_ratio: float  # its rms over the shape's, on the points that they share
 
+    @property
+    def reach(self) -> float:
+        return TAILS * self.found.band
+
     def misses(self, points: Array, sigma: Any = None, within: Any = np.inf) -> NDArray[np.bool_]:
         """Which points lie beyond even the tails of its noise, or beyond the distances `within`."""
-        reach = np.minimum(TAILS * self.found.band, within)
+        reach = np.minimum(self.reach, within)
         with np.errstate(all="ignore"):  # an absent point may hold anything
             return np.asarray(abs(self.fitter.distance(self.found.shape, points)) > reach)
 

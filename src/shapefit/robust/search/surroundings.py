@@ -70,6 +70,7 @@ class Surroundings:
             return
         rows, far = np.flatnonzero(best.inliers), best.residuals > WIDER * best.band
         bands = findings.floor.everywhere, best.band / SHARPER
+        findings.keep(subsample.refit(best.shape, best.rms, bands[0]))  # from its core
         for _ in range(_MINIMA):
             findings.run(_INNER_TRIALS // 2, rows, ignored=far, bands=bands)
 
