@@ -22,6 +22,7 @@ from .pieces import (
     PRICES,
     Rows,
     curve_at,
+    deviations_of,
     form_allowance,
     moments_at,
     named_columns,
@@ -36,7 +37,9 @@ from .pieces import (
 
 _FLANKS_FROM = 1 / 3  # of a neighbourhood's radius, if the band is wider than that
 _DOUBLED = 1.15  # pixels: an edge between two rows may be marked in both, and neither is clutter
-_THINNEST = 60.0  # spread over variance: a line 27 deviations long, or a ring of radius 8
+# Spread over variance: a line 27 deviations long, or a ring of radius 8. Stouter ones form in
+# clumps and in dense clutter.
+_THINNEST = 60.0
 _SOME = 0.25  # of its price: the evidence with which a piece may still join others
 _SWEEPS = 2  # of averaging, which span some twenty neighbours
 _CROWDED = 0.25  # of the neighbours: a difference that chance seldom makes in such an average
@@ -148,8 +151,7 @@ def drop_patches(rules: Array, table: Array, points: Array, owners: Rows, graph:
     columns = named_columns(table)
     evidence = _evidence(rules, table, points, owners, graph, True)
     columns["count"] *= evidence > math.log(len(points)) + columns["price"]
-    live = columns[rows := columns["count"].nonzero()[0]]
-    columns["count"][rows] *= spreads_of(table)[rows] > _THINNEST * live["core"] * live["variance"]
+    columns["count"] *= spreads_of(table) > _THINNEST * deviations_of(table) ** 2
 
 
 @inlined

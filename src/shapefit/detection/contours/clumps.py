@@ -8,12 +8,16 @@ import numpy as np
 from ...data.arrays import Array
 from ...jit.compiler import entry, inlined
 from ...jit.memory import Floats, Integers, after, data_of
-from ...jit.scalars import larger
-from ...jit.types import INTEGER_ARRAY, TABLE, VOID
-from ...jit.vectors import Vec, join
+from ...jit.types import ARRAY, INTEGER_ARRAY, TABLE, VOID
 from .members import rows_by_piece
-from .moments import least_variance, point_at, spread_of
-from .pieces import PARAMETERS, PRICES, Rows, moments_at, open_table, piece_at
+from .moments import point_at
+from .pieces import (
+    PARAMETERS,
+    PRICES,
+    Rows,
+    deviations_of,
+    named_columns,
+)
 
 # All lengths are in deviations of the piece's noise.
 _CLOSE, _CLOSE_LENGTH = 2.0, 2.8  # two points, and the length of curve that is so close to one
@@ -21,17 +25,6 @@ _CLUMP = 4.4  # the length that a round clump occupies, by that measure
 _BAND_WIDTH = 6.0
 _PAIRED = 64  # points of a piece, whose pairs give the length that it occupies to a tenth
 _UNBROKEN = 0.7  # of a piece's length: if its points occupy more, they lie in no clumps
-_LINE_LENGTH, _RING_LENGTH = math.sqrt(12), 2 * math.pi  # over the root of the spread
-
-
-@inlined
-def _length_of(moments: Vec) -> float:
-    """Of a curve with these moments; right for a line and a ring, and near enough between."""
-    least = least_variance(moments[3], moments[4], moments[5])
-    roundness = least / (moments[3] + moments[5] - least)
-    return math.sqrt(spread_of(moments)) * (
-        _LINE_LENGTH + roundness * (_RING_LENGTH - _LINE_LENGTH)
-    )
 
 
 @inlined
@@ -45,22 +38,30 @@ def _occupied(points: Floats, rows: Integers, count: int, deviation: float) -> f
     return _CLOSE_LENGTH * pairs / (close - math.sqrt(close))
 
 
-@entry(VOID(TABLE, TABLE, INTEGER_ARRAY, INTEGER_ARRAY))
-def _drop(table: Any, points: Any, rows: Any, limits: Any) -> None:
-    pieces, bounds = open_table(table), data_of(limits)
-    for index in range(pieces.rows):
-        piece, own = piece_at(pieces, index), after(data_of(rows), bounds[index])
-        if piece.count == 0:
-            continue
-        deviation = math.sqrt(piece.core * piece.variance)
-        length = _length_of(moments_at(pieces, index)) / deviation
-        occupied = _occupied(data_of(points), own, bounds[index + 1] - bounds[index], deviation)
-        # A clump tells as much as one point: that it lies in the band, and not anywhere nearby.
-        spare = occupied / _CLUMP - join(PARAMETERS)[piece.kind]
-        evidence = spare * math.log(larger(length / _BAND_WIDTH, 1.0))
-        if occupied < _UNBROKEN * length and evidence < join(PRICES)[piece.kind]:
-            piece.count = 0
+@entry(VOID(TABLE, INTEGER_ARRAY, INTEGER_ARRAY, ARRAY, ARRAY))
+def _measure(points: Any, rows: Any, limits: Any, deviations: Any, out: Any) -> None:
+    bounds = data_of(limits)
+    for k in range(out.size):
+        own, count = after(data_of(rows), bounds[k]), bounds[k + 1] - bounds[k]
+        data_of(out)[k] = _occupied(data_of(points), own, count, data_of(deviations)[k])
+
+
+def _lengths(moments: Array) -> Array:
+    """From the spread: right for a line and a ring, and near enough between."""
+    counts, xx, xy, yy = moments[:, [0, 3, 4, 5]].T
+    gap = np.hypot(xx - yy, 2 * xy)
+    roundness = (xx + yy - gap) / (xx + yy + gap)
+    factors = math.sqrt(12) * (1 - roundness) + 2 * math.pi * roundness
+    return np.asarray(factors * np.sqrt((xx + yy) / counts))
 
 
 def drop_clumps(table: Array, points: Array, owners: Rows) -> None:
-    _drop.run(table, points, *rows_by_piece(owners, np.arange(len(table)), len(table)))
+    """A clump tells as much as one point: that it lies in the band, and not anywhere nearby."""
+    columns = named_columns(table)
+    live = columns["count"].nonzero()[0]
+    deviations, occupied = deviations_of(table)[live], np.empty(len(live))
+    _measure.run(points, *rows_by_piece(owners, live, len(table)), deviations, occupied)
+    kinds, lengths = columns["kind"][live], _lengths(columns["moments"][live]) / deviations
+    evidence = (occupied / _CLUMP - np.take(PARAMETERS, kinds)) * np.log(lengths / _BAND_WIDTH)
+    is_chance = (occupied < _UNBROKEN * lengths) & (evidence < np.take(PRICES, kinds))
+    columns["count"][live[is_chance]] = 0

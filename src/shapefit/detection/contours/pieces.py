@@ -128,6 +128,13 @@ def named_columns(table: Array) -> NDArray[Any]:
     return table.view(_ROW)[:, 0]
 
 
+def deviations_of(table: Array) -> Array:
+    """Of each piece's noise, without the clutter in its band; NaN once it is dropped."""
+    columns = named_columns(table)
+    variances = np.where(columns["count"] > 0, columns["variance"], np.nan)
+    return np.asarray(np.sqrt(columns["core"] * variances))
+
+
 def spreads_of(table: Array) -> Array:
     """For each piece, the mean squared distance of its points from their centroid."""
     counts, xx, yy = named_columns(table)["moments"][:, [0, 3, 5]].T

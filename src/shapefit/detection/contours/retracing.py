@@ -6,6 +6,7 @@ short stretches, and those means chained and split as a thin contour is.
 """
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from ...data.neighbours import tree_of
 from .chains import chains_of, nearest_graph, touching_groups
 from .growth import Search
 from .ordered.splitting import EITHER, split_chains
-from .pieces import NOBODY, OFF_BAND, Rows, named_columns
+from .pieces import NOBODY, OFF_BAND, Rows, deviations_of, named_columns
 
 _THICK = 8.0  # deviations: the radius of a neighbourhood, if points lie two deviations apart
 _AS_DENSE = 1.5  # times the radius of a member's neighbourhood: the most for a free point
@@ -35,15 +36,10 @@ def _misses(table: Array, owners: Rows, points: Array) -> NDArray[np.complex128]
     return np.asarray((by_x * x + by_y * y + f) / np.where(slopes == 0, np.inf, slopes))
 
 
-def _deviations(table: Array) -> Array:
-    columns = named_columns(table)
-    variances = np.where(columns["count"] > 0, columns["variance"], 0)
-    return np.asarray(np.sqrt(columns["core"] * variances))
-
-
-def _means(groups: Rows, values: Array, count: int = 0) -> Array:
+def _means(groups: Rows, values: NDArray[Any], count: int = 0) -> Array:
     """Of the values in each group; zero if it has none."""
-    return np.bincount(groups, values, count) / np.bincount(groups, minlength=count).clip(1)
+    sizes = np.bincount(groups, minlength=count)
+    return np.asarray(np.bincount(groups, values, count) / sizes.clip(1))
 
 
 def _thick_outlines(search: Search) -> tuple[Rows, Rows, Rows]:
@@ -53,7 +49,7 @@ def _thick_outlines(search: Search) -> tuple[Rows, Rows, Rows]:
     is_member = np.append(columns["count"], 0)[search.owners] > 0
     members, pieces = is_member.nonzero()[0], np.where(is_member, search.owners, NOBODY)
     usual = _means(pieces[members], reaches[members], len(columns))
-    deviations = _deviations(search.table)
+    deviations = deviations_of(search.table)
     is_thick = usual < _THICK * deviations
     if not is_thick.any():
         return members[:0], members[:0], members[:0]
@@ -79,7 +75,7 @@ def _stretches(search: Search, rows: Rows, pieces: Rows, outlines: Rows) -> Rows
     feet = search.points[rows].view(complex)[:, 0] - _misses(
         search.table, pieces, search.points[rows]
     )
-    sizes = _STRETCH * _means(outlines, _deviations(search.table)[pieces])[outlines]
+    sizes = _STRETCH * _means(outlines, deviations_of(search.table)[pieces])[outlines]
     cells = np.floor(feet.real / sizes) + 1j * np.floor(feet.imag / sizes)
     cells = np.unique(cells, return_inverse=True)[1]
     # Where a curve only cuts the corner of a cell, the few points there join the next.
@@ -98,7 +94,7 @@ def _costs(search: Search, rows: Rows, outlines: Rows, variances: Array, weights
     misfits[is_member] = np.fmin(squares / (2 * variances[is_member]), OFF_BAND)
     misfits *= weights
     misfits[is_member] += columns["price"][owners] / np.bincount(owners)[owners]
-    return np.bincount(outlines, misfits)
+    return np.asarray(np.bincount(outlines, misfits), np.float64)
 
 
 def retrace(search: Search) -> None:

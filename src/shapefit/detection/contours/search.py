@@ -38,7 +38,12 @@ def _distinct(keys: NDArray[Any]) -> tuple[Rows | slice, Rows | slice]:
     """
     if (keys[1:] > keys[:-1]).all():
         return slice(None), slice(None)
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+    order = keys.real.argsort()  # many times as fast as a sort of pairs
+    if not np.diff(keys.real[order]).all():
+        return np.unique(keys, return_index=True, return_inverse=True)[1:]
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return order, places
 
 
 def detect_curves(

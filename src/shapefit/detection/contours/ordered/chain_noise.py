@@ -15,9 +15,7 @@ from ..moments import ELLIPSE, moments_of, point_at, wedge
 from ..pieces import Chains, Rules, rounding_of, rules_at, variance_of
 
 _PIXEL_STEP = 1.1  # along a chain of pixels, some of which touch only at their corners
-_EDGE_BLUR = (
-    2.0  # steps: an edge detector's, which rounds a corner to a radius of up to five pixels
-)
+_EDGE_BLUR = 2.0  # steps: an edge detector's, which rounds a corner to a radius of up to 5 pixels
 NOISE_SIZE = 7  # numbers that describe a chain's noise; see `_measure`
 STEP, SPAN = range(2)  # the first two
 
