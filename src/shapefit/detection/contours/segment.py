@@ -146,7 +146,10 @@ def _segment_all(
         k = bisect.bisect(ends, rows[0]) - 1
         own, given = rows - ends[k], places[k]
         shares[k].append((fit, own if given is None else np.isin(given, own).nonzero()[0]))
-    return [labelled(share, len(contour)) for share, contour in zip(shares, contours, strict=True)]
+    found = [labelled(share, len(contour)) for share, contour in zip(shares, contours, strict=True)]
+    for fit in itertools.chain.from_iterable(found):
+        fit._is_piece = True
+    return found
 
 
 @overload
