@@ -59,7 +59,9 @@ def test_an_obj_keeps_every_bit_and_names_each_shape(tmp_path, surfaces):
 def test_a_dxf_has_a_layer_and_a_mesh_for_each_surface(tmp_path, surfaces):
     sf.export(tmp_path / "a.dxf", *surfaces[:2])
     outline, *meshes = entities(tmp_path / "a.dxf")
-    assert (outline.dxftype(), outline.is_closed) == ("POLYLINE", True)
+    assert (outline.dxftype(), outline.is_closed) == ("LWPOLYLINE", True)
+    corners = [vertex.xyz for vertex in outline.vertices_in_wcs()]
+    assert KDTree(surfaces[2][0].vertices).query(corners)[0].max() < 1e-8
     for i, (mesh, (vertices, triangles)) in enumerate(zip(meshes, surfaces[2], strict=True)):
         assert mesh.dxf.layer == f"{i + 1}_{SURFACES[i]}"
         assert_array_equal(

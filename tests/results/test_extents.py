@@ -234,6 +234,15 @@ def test_a_mitred_pipe_among_clutter_ends_at_its_sparse_tip(seed):
     assert length == pytest.approx(np.ptp(mitred[:, 2]), rel=0.005)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wall_that_a_sweep_sees_at_a_grazing_angle_keeps_its_far_end(seed):
+    turn = np.radians(np.arange(0.1, 360, 0.25))
+    ways = np.c_[cos(turn), sin(turn)]
+    ranges = (np.where(ways > 0, (12, 4), (-3, -0.6)) / ways).min(axis=1)
+    points = ways * np.random.default_rng(seed).normal(ranges, 0.015)[:, None]
+    assert sf.extent(sf.ransac("line", points), points).length == pytest.approx(15, rel=0.01)
+
+
 def test_a_fit_that_does_not_say_which_points_it_used(tmp_path):
     rng = np.random.default_rng(0)
     turn = rng.uniform(0, 3, 2000)

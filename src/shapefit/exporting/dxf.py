@@ -2,13 +2,19 @@
 
 import io
 import math
+import re
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from ..data.arrays import Array
 from ..results.extents.borders import TURN
 from ..results.extents.curves import Arcs
+from ..results.extents.meshes import Mesh
 from .items import Item, in_space
+
+# A MESH entity's head, and then its vertices (from group code 92) and faces, up to its edges (94).
+_MESH_DATA = re.compile(r"(\n100\nAcDbSubDMesh\n(?:.*\n.*\n)*?) 92\n(?:.*\n)*?(?= 94\n)")
 
 
 def write_dxf(file: BinaryIO, items: list[Item]) -> None:
@@ -24,17 +30,41 @@ def write_dxf(file: BinaryIO, items: list[Item]) -> None:
         if isinstance(item.extent, Arcs):
             _add_arcs(space, item.extent, style)
         else:
-            for path in [*item.paths, *(item.extent.outline or ())]:
+            for path in item.paths:
                 _add_path(space, path, style)
+        for ring in item.extent.outline or ():
+            _add_ring(space, ring, item.extent.shape.normal, style)
         if len(item.mesh.triangles):
-            with space.add_mesh(style).edit_data() as mesh:
-                mesh.vertices, mesh.faces = (array.tolist() for array in item.mesh)
+            with space.add_mesh(style).edit_data() as stand_in:
+                stand_in.add_face(np.eye(3).tolist())
     drawn = [points for item in items for points in (item.mesh.vertices, *item.paths)]
     if len(points := np.vstack([np.empty((0, 3)), *drawn])):  # it may be far from the origin
         window(space, points.min(axis=0).tolist(), points.max(axis=0).tolist())
     text = io.StringIO()
     drawing.write(text)
-    file.write(drawing.encode(text.getvalue()))
+    meshes = (item.mesh for item in items if len(item.mesh.triangles))
+    filled, count = _MESH_DATA.subn(lambda m: m[1] + _tags_of(next(meshes)), text.getvalue())
+    assert count == len(space.query("MESH")), "ezdxf wrote a mesh in a way that is not known"
+    file.write(drawing.encode(filled))
+
+
+def _tags_of(mesh: Mesh) -> str:
+    """Its vertices and faces. ezdxf writes one number at a time, which takes five times as long."""
+    vertices, triangles = mesh
+    points = " 10\n%r\n 20\n%r\n 30\n%r\n" * len(vertices) % tuple(vertices.ravel().tolist())
+    face = " 90\n3\n 90\n%d\n 90\n%d\n 90\n%d\n"
+    faces = face * len(triangles) % tuple(triangles.ravel().tolist())
+    return f" 92\n{len(vertices)}\n{points} 93\n{4 * len(triangles)}\n{faces}"
+
+
+def _add_ring(space: Any, ring: Array, normal: Array, style: dict[str, Any]) -> None:
+    """As a flat polyline, which is stated in the coordinates of its own plane."""
+    from ezdxf.math import OCS
+
+    plane = OCS(normal.tolist())
+    own = ring[:-1] @ np.transpose([plane.ux.xyz, plane.uy.xyz, plane.uz.xyz])
+    style = style | {"extrusion": normal.tolist(), "elevation": own.item(0, 2)}
+    space.add_lwpolyline(own[:, :2].tolist(), close=True, dxfattribs=style)
 
 
 def _add_path(space: Any, path: Any, style: dict[str, Any]) -> None:

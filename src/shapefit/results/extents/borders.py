@@ -12,6 +12,7 @@ from .insets import BLUR, inset
 TURN = 2 * math.pi
 
 _TIP_POINTS = 16  # give the spacing near an end, to a quarter
+_STEADY, _STEADY_STEPS = 3.0, 4  # half of all random steps are within this ratio of the last
 _SPARSE = 8.0  # strays are this much sparser than the shape; a corner of it is four times
 _CELL_POINTS, _MOST_CELLS = 4, 4096  # of the grid that measures the density
 _FINEST_TURN, _COARSEST_TURN = TURN / 2048, TURN / 64  # of the bins in which angles are merged
@@ -80,9 +81,15 @@ def _first_own(rising: Array, clutter: float) -> int:
 
     length = 2 * (rising[3 * n // 4] - rising[n // 4])
     first = first_at(sparse := _SPARSE * length / n)
+    if not first:
+        return 0
     tip = rising[first : first + _TIP_POINTS]
     at_tip = _SPARSE * (tip[-1] - tip[0]) / (len(tip) - 1)
-    return first_at(max(sparse, min(at_tip, length / clutter)))
+    first = first_at(max(sparse, min(at_tip, length / clutter)))
+    # A scanner's steps along a far wall are wide too, but each is much like the last.
+    steps = np.diff(rising[: first + _STEADY_STEPS + 2])[::-1]
+    is_steady = np.maximum(steps[1:], steps[:-1]) < _STEADY * np.minimum(steps[1:], steps[:-1])
+    return first - max(int(np.append(is_steady, False).argmin()) - _STEADY_STEPS, 0)
 
 
 def _start_of(rising: Array, spill: Spill) -> float:

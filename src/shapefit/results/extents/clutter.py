@@ -22,7 +22,7 @@ def clutter_of(fit: Fit[Any], points: Array, rows: Indices | None = None) -> flo
 
     The fit was made from these `rows` of the points, or from all.
     """
-    if not fit.threshold:
+    if not fit.threshold or fit._is_piece:
         return 0.0
     stride = 1 + len(points if rows is None else rows) // _SAMPLE
     sample = points[::stride] if rows is None else take_rows(points, rows[::stride])

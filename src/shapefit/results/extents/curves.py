@@ -119,6 +119,8 @@ class Arcs(Loop):
 
     @cached_property
     def length(self) -> float:
+        if self.is_circle:
+            return self.coverage * TURN * self.radius
         (a, b), total = self.semi_axes, 0.0
         for start, end in self._pieces:
             steps = self._steps(start, end)
