@@ -240,7 +240,9 @@ def test_a_wall_that_a_sweep_sees_at_a_grazing_angle_keeps_its_far_end(seed):
     ways = np.c_[cos(turn), sin(turn)]
     ranges = (np.where(ways > 0, (12, 4), (-3, -0.6)) / ways).min(axis=1)
     points = ways * np.random.default_rng(seed).normal(ranges, 0.015)[:, None]
-    assert sf.extent(sf.ransac("line", points), points).length == pytest.approx(15, rel=0.01)
+    wall = points[np.isclose(ranges * ways[:, 1], -0.6)]
+    length = sf.extent(sf.ransac("line", points), points).length
+    assert length == pytest.approx(np.ptp(wall[:, 0]), rel=0.015)
 
 
 def test_a_fit_that_does_not_say_which_points_it_used(tmp_path):

@@ -51,16 +51,17 @@ def _row_size(depths: Array, noise: float, spacing: float, middle: float, corner
 def inset(depths: Array, noise: float, spacing: float, middle: float, corners: float) -> float:
     """How far the true border lies inside the hull. It is negative if outside.
 
-    The points' `depths` rise from the hull, which has this many `corners`. `middle` is the depth
+    The points' `depths` are from the hull, which has this many `corners`. `middle` is the depth
     of the part's middle.
     """
     noise = max(noise, _LEAST_NOISE * spacing)
-    if row := _row_size(depths, noise, spacing, middle, corners):
-        return float(depths[row // 2])
     # The largest of n normal errors is about one σ short of √(2 ln n), so this clears the blur.
     blurred = 2 * len(depths) * noise / middle / max(corners, 1)
     clear = noise * math.sqrt(2 * math.log1p(blurred))
     deep = min(clear + max(BLUR * noise, _INNER_DEPTH * spacing), _LEVEL_DEPTH * middle)
+    depths = np.sort(depths[depths < max(deep, 2 * BLUR * noise, spacing)])
+    if row := _row_size(depths, noise, spacing, middle, corners):
+        return float(depths[row // 2])
     outer, through = depths.searchsorted((clear, deep)).tolist()
     if through - outer < _FEWEST_INNER:
         return 0.0
@@ -107,7 +108,7 @@ def true_border(
     squares = np.full(len(sample), np.inf)
     _square_depths.run(sample, np.hstack([vertices[starts], steps]), squares)
     spacing, middle = math.sqrt(area / len(points)), area / perimeter
-    depth = inset(np.sqrt(np.sort(squares)), noise, spacing, middle, corners / stride)
+    depth = inset(np.sqrt(squares), noise, spacing, middle, corners / stride)
     if depth < 0:  # the chords of a hollow border overshoot by about what others lack
         hollow = np.count_nonzero(np.maximum(turns[starts], turns[ends]) < -_STRAIGHT)
         depth *= max(1 - 2 * hollow / corners, 0)
