@@ -67,7 +67,7 @@ def mesh(path, count):
     return "trimesh", lambda: trimesh.load_mesh(path).vertices
 
 
-def compressed(path, count):
+def text(path, count):
     with pa.output_stream(path) as stream:
         write_table(stream, cloud(count))
     return "Arrow", lambda: arrow_points(path)
@@ -93,9 +93,10 @@ FILES = {
     "obj": (mesh, 40_000),
     "off": (mesh, 40_000),
     "ply": (mesh, 250_000),
-    "csv.gz": (compressed, 1_000_000),
-    "csv.bz2": (compressed, 200_000),
-    "csv.zst": (compressed, 1_000_000),
+    "csv": (text, 1_000_000),
+    "csv.gz": (text, 1_000_000),
+    "csv.bz2": (text, 200_000),
+    "csv.zst": (text, 1_000_000),
     "xlsx": (workbook, 20_000),
 }
 
@@ -117,7 +118,7 @@ def formats():
             np.testing.assert_allclose(sf.read_points(path).mean(0), theirs().mean(0), 1e-9, 1e-6)
             times = best_times([lambda path=path: sf.read_points(path), theirs], budget=0)
             size = f"{count:,} points, {bytes_a_point(path):.0f} bytes each"
-            target = None if write is workbook else TARGET
+            target = None if suffix in ("csv", "xlsx") else TARGET
             report(f"`read_points`, {suffix}", size, times[0], peer, times[1], target)
 
 

@@ -32,7 +32,7 @@ _EXAMPLES = {
 """,
 }
 _HELP_WIDTH = 78  # as argparse wraps on a terminal of 80 columns
-_ZONE_METHODS = ("minimum-zone", "inscribed", "circumscribed")
+_ZONE_METHODS = ("minimum-zone", "inscribed", "circumscribed")  # `fitters` would load Numba
 USUAL_SHAPES = {2: "line,circle,ellipse", 3: "plane,sphere,cylinder,cone,torus"}  # for `detect`
 _LABELS_HELP = "write each point with its shape's number, to a .csv or .ply"
 _FILE_HELP = (
