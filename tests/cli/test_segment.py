@@ -38,3 +38,14 @@ def test_mistakes_name_their_cause(shapefit, outline, table):
     table(np.random.default_rng(0).random((200, 2)))
     status, _, err = shapefit("segment points.csv")
     assert (status, "use detect" in err) == (1, True)
+
+
+def test_a_wall_keeps_the_far_end_where_a_sweep_thins_out(shapefit, table):
+    angles = np.radians(np.arange(0.1, 360, 0.25))
+    x, y = np.cos(angles), np.sin(angles)
+    ranges = np.minimum(np.where(x > 0, 12, -3) / x, np.where(y > 0, 4, -0.6) / y)
+    ranges += np.random.default_rng(0).normal(0, 0.015, len(angles))
+    table(np.c_[ranges * x, ranges * y])
+    pieces = json.loads(shapefit("segment points.csv --shapes line --format json").out)
+    lengths = sorted(piece["length"] for piece in pieces)
+    assert lengths == pytest.approx([4.6, 4.6, 15, 15], abs=0.8)  # the last gap between rays
