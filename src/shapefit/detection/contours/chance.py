@@ -28,7 +28,7 @@ from .pieces import (
     named_columns,
     open_table,
     piece_at,
-    rounding_of,
+    pixel_of,
     rules_at,
     set_fit,
     spreads_of,
@@ -115,7 +115,7 @@ def _evidence(
     no clutter.
     """
     tallies, columns = np.zeros((len(table), 4)), named_columns(table)
-    doubled = _DOUBLED * math.sqrt(12 * rounding_of(rules)) * graph.is_of_pixels
+    doubled = _DOUBLED * pixel_of(rules) * graph.is_of_pixels
     near, reaches = graph.neighbours, graph.reaches
     _tally.run(rules, table, points, owners, near, reaches, trusts, doubled, tallies)
     own, beside, band_area, flank_area = tallies.T

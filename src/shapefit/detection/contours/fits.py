@@ -22,7 +22,7 @@ from .members import rows_by_piece
 from .pieces import Rows, named_columns
 
 # Members were chosen by an approximate distance from an approximate fit. Only where one lies
-# beyond this share of the band can the exact distance be outside it.
+# beyond this share of the band is the exact distance likely to be outside it.
 _SURELY_INSIDE = 0.85
 _TRIAL_POINTS = 32  # of an ellipse, which are fitted only so that the solver is compiled
 
@@ -110,7 +110,7 @@ def fit_pieces(
                 columns["kind"][chosen[k]], columns["outermost"][chosen[k]] = kind - 1, 1
                 continue
             own, fit.threshold = rows[ends[k] : ends[k + 1]], threshold or bands[k]
-            if are_inside[k]:
+            if are_inside[k] and threshold is None:
                 found.append((fit, own))
             else:
                 with contextlib.suppress(FitError):  # too few points keep to the threshold

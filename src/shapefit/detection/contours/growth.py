@@ -50,10 +50,8 @@ class Search:
 
     def claim(self, owners: Rows, widening: float = 1.0) -> Rows:
         """These owners, changed in place by the pieces' claims."""
-        near, reaches = (
-            self.graph.neighbours,
-            None if self.graph.is_of_pixels else self.graph.reaches,
-        )
+        near = self.graph.neighbours
+        reaches = None if self.graph.is_of_pixels else self.graph.reaches
         claim(self.rules, self.table, self.points, owners, near, self.normals, reaches, widening)
         if widening == 1 and not self.graph.is_of_pixels:
             drop_overruns(self.table, owners, self.graph)

@@ -42,14 +42,17 @@ _LOOP_REACH = 1.5  # the same for a piece that goes all round: to the ends of it
 _DRIFT = 0.5  # of the distance between two pieces: how far the curve of one may miss the other
 _WIDEST_GAP = 20  # point spacings, in a flat curve. An arc shows where it goes on, and has no limit
 _SLIGHT_GAP = 0.08  # of the pieces' lengths: this is bridged however dense their points
+# Pieces are sorted along this direction. It is oblique, since each would try all the others in a
+# row that lay across it, and rows follow the axes and diagonals.
+_SWEEP = np.array([math.cos(0.4), math.sin(0.4)])
 _FLAT = 0.002  # the share of the spread that lies across an arc of 20°
 
 
 class _Layout(NamedTuple):
     """Where the pieces lie."""
 
-    by_x: Integers  # those that have points, in the order of their centroids
-    xs: Floats  # of those centroids
+    in_order: Integers  # those that have points, in the order of their centroids
+    places: Floats  # of those centroids, along `_SWEEP`
     length: int
     boxes: Floats  # for every piece, the largest x, y, -x and -y of its points
 
@@ -107,15 +110,15 @@ def _may_join(pieces: Matrix, a: int, b: int, reach: float) -> bool:
 @inlined
 def _take_partner(rules: Rules, pieces: Matrix, layout: _Layout, rank: int) -> bool:
     """Merge into a piece the one that saves most, among those that are no larger."""
-    a, xs, start = layout.by_x[rank], layout.xs, rank
+    a, places, start = layout.in_order[rank], layout.places, rank
     size = math.sqrt(spread_of(moments_at(pieces, a)))
     reach = size * (_LOOP_REACH if is_whole(curve_at(pieces, a)) else _REACH)
-    while start > 0 and xs[start - 1] >= xs[rank] - reach:
+    while start > 0 and places[start - 1] >= places[rank] - reach:
         start -= 1
     best, best_kind, most, best_charged = a, 0, BREAK_PRICE, 0.0
     for other in range(start, layout.length):
-        b = layout.by_x[other]
-        if xs[other] > xs[rank] + reach:
+        b = layout.in_order[other]
+        if places[other] > places[rank] + reach:
             break
         if (
             b != a
@@ -145,17 +148,24 @@ def _hand_over(pieces: Matrix, owners: Integers, count: int) -> None:
 
 @entry(BOOL(ARRAY, TABLE, TABLE, INTEGER_ARRAY, INTEGER_ARRAY, ARRAY, TABLE, INTEGER_ARRAY))
 def _sweep(
-    options: Any, table: Any, points: Any, owners: Any, by_x: Any, xs: Any, boxes: Any, ranks: Any
+    options: Any,
+    table: Any,
+    points: Any,
+    owners: Any,
+    in_order: Any,
+    places: Any,
+    boxes: Any,
+    ranks: Any,
 ) -> bool:
     rules, pieces, has_merged = rules_at(data_of(options)), open_table(table), False
-    layout = _Layout(data_of(by_x), data_of(xs), by_x.size, data_of(boxes))
+    layout = _Layout(data_of(in_order), data_of(places), in_order.size, data_of(boxes))
     for row in range(owners.size):
         if data_of(owners)[row] != NOBODY:
             point = point_at(data_of(points), row)
             _widen(layout.boxes, data_of(owners)[row], join(point, -point))
     for k in range(ranks.size):
         rank = data_of(ranks)[k]
-        while piece_at(pieces, layout.by_x[rank]).count and _take_partner(
+        while piece_at(pieces, layout.in_order[rank]).count and _take_partner(
             rules, pieces, layout, rank
         ):
             has_merged = True
@@ -168,8 +178,8 @@ def join_pieces(rules: Array, table: Array, points: Array, owners: Rows) -> bool
     """Let each piece take partners while that pays, the largest first. True if any did."""
     columns = named_columns(table)
     live = columns["count"].nonzero()[0]
-    xs = columns["moments"][live, 1]
-    order, boxes = xs.argsort(), np.full((len(table), 4), -np.inf)
-    by_x = live[order]
-    ranks = (-columns["count"][by_x]).argsort(kind="stable")
-    return bool(_sweep.run(rules, table, points, owners, by_x, xs[order], boxes, ranks))
+    places = columns["moments"][live, 1:3] @ _SWEEP
+    order, boxes = places.argsort(), np.full((len(table), 4), -np.inf)
+    in_order = live[order]
+    ranks = (-columns["count"][in_order]).argsort(kind="stable")
+    return bool(_sweep.run(rules, table, points, owners, in_order, places[order], boxes, ranks))

@@ -119,8 +119,9 @@ def make_rules(*members: float) -> Array:
     return rules
 
 
-def rounding_of(rules: Array) -> float:
-    return float(rules[list(Rules.__annotations__).index("rounding")])
+def pixel_of(rules: Array) -> float:
+    """The step of the points' grid, or zero."""
+    return math.sqrt(12 * rules[list(Rules.__annotations__).index("rounding")])
 
 
 def named_columns(table: Array) -> NDArray[Any]:

@@ -4,7 +4,7 @@ Lines and arcs trace any curve, and tell it from clutter far better than a searc
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,15 +32,17 @@ _SAMPLE, _TOUCHING = 128, 16  # points of a piece, and their neighbours: enough 
 _AS_CLOSE = 1.3  # times the rms of the pieces, which have soaked up some of the noise
 
 
-def _strokes(pieces: Sequence[Curve], points: NDArray[Any]) -> Iterator[list[Curve]]:
+def _strokes(pieces: Sequence[Curve], points: NDArray[Any]) -> list[list[Curve]]:
     """The pieces, in groups that touch."""
     samples = [rows[spread_rows(len(rows), _SAMPLE)] for _, rows in pieces]
     owners = np.arange(len(pieces)).repeat([*map(len, samples)])
     places = as_doubles(points[np.concatenate(samples)])
     near = tree_of(places).query(places, min(_TOUCHING, len(places)))[1]
     groups = touching_groups(owners.repeat(near.shape[1]), owners[near.ravel()], len(pieces))
-    for group in range(groups.max() + 1):
-        yield [pieces[k] for k in np.flatnonzero(groups == group).tolist()]
+    strokes: list[list[Curve]] = [[] for _ in range(groups.max() + 1)]
+    for piece, group in zip(pieces, groups.tolist(), strict=True):
+        strokes[group].append(piece)
+    return strokes
 
 
 def _recast(fitters: Sequence[Fitter], pieces: list[Curve], points: NDArray[Any]) -> Curve | None:

@@ -12,12 +12,12 @@ from ....jit.scalars import larger, smaller
 from ....jit.types import ARRAY, INTEGER_ARRAY, TABLE, VOID
 from ....jit.vectors import Vec, components, cross, join, norm, store, unit
 from ..moments import ELLIPSE, moments_of, point_at, wedge
-from ..pieces import Chains, Rules, rounding_of, rules_at, variance_of
+from ..pieces import Chains, Rules, pixel_of, rules_at, variance_of
 
 _PIXEL_STEP = 1.1  # along a chain of pixels, some of which touch only at their corners
 _EDGE_BLUR = 2.0  # steps: an edge detector's, which rounds a corner to a radius of up to 5 pixels
 NOISE_SIZE = 7  # numbers that describe a chain's noise; see `_measure`
-STEP, SPAN = range(2)  # the first two
+STEP, SPAN, _DEVIATION, _HEIGHT = 0, 1, 3, 5  # places among them
 
 _SAMPLE = 1024  # places along a chain, which give its noise to about 4%
 _COARSE_SAMPLE = 256  # at longer strides, whose differences overlap
@@ -147,7 +147,11 @@ def _has_room(stride: int, count: int) -> bool:
 @inlined
 def _measure(rules: Rules, path: Floats, count: int) -> Vec:
     """The step, the span and the white deviation; then the deviation and the points that share it,
-    first of the noise and then of what may be waves."""
+    first of the noise and then of what may be waves.
+
+    The deviation is measured at strides that double. The noise is the level at which it stops
+    growing, or else where it grows slowest; the waves are the top of any slow rise beyond that.
+    """
     sizes = scratch(_SAMPLE)
     span, step = _LEAST_SPAN, _typical_chord(path, count, 1, sizes)
     while 4 * span < count and _typical_chord(path, count, span, sizes) < _ADVANCE * step:
@@ -232,9 +236,9 @@ def _survey(options: Any, path: Any, rows: Any, spans: Any, noises: Any) -> None
         own = after(data_of(path), 2 * first)
         found = _measure(rules, own, count)
         store(data_of(noises), NOISE_SIZE * chain, found)
-        kept = _drop_strays(own, after(data_of(rows), first), count, found[3])
-        ends[2 * chain] = first + _is_far(own, 0, found[0])
-        ends[2 * chain + 1] = first + kept - _is_far(own, kept - 2, found[0])
+        kept = _drop_strays(own, after(data_of(rows), first), count, found[_DEVIATION])
+        ends[2 * chain] = first + _is_far(own, 0, found[STEP])
+        ends[2 * chain + 1] = first + kept - _is_far(own, kept - 2, found[STEP])
 
 
 def surveyed(rules: Array, points: Array, chains: Chains) -> tuple[Array, Array]:
@@ -247,7 +251,7 @@ def surveyed(rules: Array, points: Array, chains: Chains) -> tuple[Array, Array]
 
 def pixel_noise(rules: Array) -> tuple[float, ...]:
     """What a survey would find of touching pixels, whose noise is their rounding."""
-    return _PIXEL_STEP * math.sqrt(12 * rounding_of(rules)), _LEAST_SPAN, 0.0, 0.0, 1.0, 0.0, 0.0
+    return _PIXEL_STEP * pixel_of(rules), _LEAST_SPAN, 0.0, 0.0, 1.0, 0.0, 0.0
 
 
 @inlined
@@ -255,9 +259,10 @@ def may_have_waves(rules: Rules, found: Vec, is_closed: bool) -> bool:
     """The stairs of rounding go together too, and a small polygon of pixels would pass for a wavy
     ring. A threshold leaves nothing to be measured. A chain that was linked through a thick curve
     makes low waves of its own."""
-    if rules.seeks_objects > 0 and found[3] > _THICK * found[0] and found[5] < _LINKED * found[3]:
+    step, deviation, height = found[STEP], found[_DEVIATION], found[_HEIGHT]
+    if rules.seeks_objects > 0 and deviation > _THICK * step and height < _LINKED * deviation:
         return False
-    highest = found[3] if is_closed else larger(found[3], found[5])
+    highest = deviation if is_closed else larger(deviation, height)
     return highest * highest > 2 * rules.rounding and rules.threshold == 0
 
 
