@@ -95,7 +95,8 @@ class CompiledModel:
             loop = passes.scatter_pass(geometry, d, self.features, weighted=weighted, again=again)
             return address_of(loop, state.PASS, vectorize=True)
         if name == "residuals":
-            return address_of(passes.residual_pass(geometry, d, self.freedom + 1), state.PASS)
+            loop = passes.residual_pass(geometry, d, self.freedom + 1)
+            return address_of(loop, state.PASS, vectorize=not geometry.linear)
         if name in ("distances", "nearest"):
             loop = passes.measure_pass(geometry, d, name)
             weighted = False
