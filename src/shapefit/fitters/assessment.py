@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..jit import second_core
+from ..noise.clutter import clutter_widening
+from ..noise.hidden_sides import hidden_side_errors
 from ..noise.patterns import CORRELATED, chi2_deviate
 from ..noise.residuals import gather_replicates, is_sorted_by_noise
 from ..noise.sample import Samples, run_in
@@ -22,7 +24,7 @@ from .bound_solver import COST, COUNT, RMS, SPREAD, STATUS, BoundSolver
 
 RARE = 3.7  # normal deviates of χ²: a chance of 1e-4 on each side
 
-_RIVAL_COST = statistic_place("rival_cost")
+_RIVAL_COST, _HIDDEN_SIDES = statistic_place("rival_cost"), statistic_place("hidden_sides")
 _NO_STEPS = np.empty((0, 0))
 _ALL = slice(None)
 
@@ -42,14 +44,20 @@ class Assessment:
         samples: Samples | None,
         unit_error: float | None,
         thresholds: Any = None,
+        offered: Any = 0,
     ) -> None:
-        """`thresholds` chose the points as inliers. Only geometric fits have errors."""
+        """`thresholds` chose the points as inliers, among so many `offered`. Only geometric fits
+        have errors."""
         self.solver, self.results, self.unit_error = solver, results, unit_error
         self._samples, self._model = samples, solver.spec.compiled_model
         self._frames, rows = results[:, solver.frame], self._model.geometry.rows
         self.scales = self._frames[:, solver.spec.columns]
         self.dof = count_dof(solver, results[:, COUNT])
-        self.is_robust = thresholds is not None
+        self.is_robust, self._thresholds, self._offered = (
+            thresholds is not None,
+            thresholds,
+            offered,
+        )
         self.kept: Any = 1.0  # of the noise's variance
         if self.is_robust:
             self.kept = truncation_share(results[:, RMS] / thresholds, rows)
@@ -125,15 +133,36 @@ class Assessment:
 
     @cached_property
     def errors(self) -> Errors:
-        """They allow for the patterns in the residuals, unless `sigma` has made them absolute."""
-        if self.unit_error is not None or not self.inflations:
+        """They allow for hidden sides, and for the `inflations` unless `sigma` is given."""
+        inflations = self.inflations if self.unit_error is None else {}
+        sides = self._model.geometry.sides if self._samples else 0
+        if not inflations and not sides:
             return self.independent
-        factors = self.independent.factors.copy()
-        for g, found in self.inflations.items():
+        free = self.solver.freedom
+        factors = np.pad(self.independent.factors[..., :free], ((0, 0), (0, 0), (0, sides + 2)))
+        for g, found in inflations.items():
             variances, axes = np.linalg.eigh(found.matrix)
-            factor = factors[g, :, :-1] @ (axes * np.sqrt(np.maximum(variances, 0)))
-            factors[g] = np.c_[factor, np.hypot.reduce(factor, axis=1, initial=0)]
+            factors[g, :, :free] @= axes * np.sqrt(np.maximum(variances, 0))
+        for g in np.flatnonzero(self._deviations >= 0).tolist() if sides else ():
+            if any(counts := self.hidden_sides(g)):
+                columns = self._hidden_side_errors(g, counts)
+                factors[g, :, free : free + columns.shape[1]] = columns
+        factors[..., -1] = np.hypot.reduce(factors, axis=2)
         return self._errors(factors)
+
+    def hidden_sides(self, row: int) -> list[int]:
+        """For each axis of a rectangle or box, how many sides were put where the points end."""
+        d = self._model.spatial
+        if not self._model.geometry.sides or self.solver.is_fixed[: 2 * d].any():
+            return []
+        digits = int(self.results.item(row, _HIDDEN_SIDES))
+        return [digits // 3**axis % 3 for axis in range(d)]
+
+    def _hidden_side_errors(self, g: int, counts: list[int]) -> Array:
+        assert self._samples
+        shape = self.solver.spec.build(self.results[g, self.solver.fields])
+        points = self._samples.points(g, len(counts))
+        return hidden_side_errors(shape, counts, points, self.results.item(g, RMS))
 
     def _examine(self, rows: slice, room: Array, routine: int) -> NDArray[np.int64]:
         """The patterns in these results' residuals. See `examine_samples`."""
@@ -146,37 +175,53 @@ class Assessment:
 
     @cached_property
     def inflations(self) -> dict[int, Inflation]:
-        """By row, where the residuals are not independent noise of one size."""
+        """By row, where the residuals are not independent noise of one size, or hold clutter."""
         model = self._model
         if self._samples is None or not self.solver.freedom:
             return {}
         _compile_together(model)
-        most = self._samples.most_points(model.dimension)
+        most, routine = self._samples.most_points(model.dimension), self.solver.residual_pass
         room = np.empty((most, model.dimension + model.geometry.rows * (model.freedom + 1)))
-        suspects = (
-            self._examine(_ALL, room, model.routine(self.solver.residual_pass))
-            .nonzero()[0]
-            .tolist()
-        )
-        found = {g: self._inflation(g, room) for g in suspects}
-        return {g: one for g, one in found.items() if one.patterns}
+        patterns, found = self._examine(_ALL, room, model.routine(routine)), {}
+        for g in (patterns | (self._clutter > 0) if self.is_robust else patterns).nonzero()[0]:
+            if len(patterns) > 1:  # the room holds only the last sample's residuals
+                self._examine(slice(g, g + 1), room, model.routine(routine))
+            if one := self._inflation(g, room, patterns.item(g)):
+                found[int(g)] = one
+        return found
 
-    def _inflation(self, g: int, room: Array) -> Inflation:
+    @cached_property
+    def _clutter(self) -> Array:
+        """The share of the inliers that chance would put there, if the outliers lay evenly about."""
+        counts, rows = self.results[:, COUNT], self._model.geometry.rows
+        with np.errstate(all="ignore"):  # a failed fit holds anything
+            shares = (self._offered / counts - 1) * (self._thresholds / self.spreads) ** rows
+        return np.where(self._deviations > 0, shares, 0)
+
+    def _inflation(self, g: int, room: Array, patterns: int) -> Inflation | None:
         assert self._samples
         model, d, own = self._model, self._model.dimension, slice(g, g + 1)
-        patterns = self._examine(own, room, model.routine(self.solver.residual_pass))
         points = self._samples.points(g, d)
         places, rows = room[: len(points), :d], room[: len(points), d:]
-        if gather_replicates(points, places):
-            patterns = self._examine(own, room, 0)
         rows = rows.reshape(len(points), model.geometry.rows, -1)
-        count = int(self.results[g, COUNT])
-        if is_sorted_by_noise(points, rows[..., -1], self.results.item(g, RMS)):
-            firsts = slice(None, None, run_in(len(points)))
-            places, rows = places[firsts], rows[firsts]
         steps = np.empty((self.solver.freedom, model.freedom))
         self._factors(own, steps)
-        return inflation(places, rows[..., :-1] @ steps.T, rows[..., -1], count, patterns.item())
+        jacobian = rows[..., :-1].reshape(-1, model.freedom) @ steps.T
+        jacobian, residuals = jacobian.reshape(*rows.shape[:2], -1), rows[..., -1]
+        widening = None
+        if self.is_robust and self._clutter[g] > 0:
+            widening = clutter_widening(places, jacobian, self._clutter[g] * len(points))
+        if patterns and gather_replicates(points, places):
+            patterns = self._examine(own, room, 0).item()
+        found = Inflation(0, np.eye(len(steps)))
+        if patterns:
+            is_sorted = is_sorted_by_noise(points, residuals, self.results.item(g, RMS))
+            kept = slice(None, None, run_in(len(points)) if is_sorted else 1)
+            count = int(self.results[g, COUNT])
+            found = inflation(places[kept], jacobian[kept], residuals[kept], count, patterns)
+        if widening is not None:
+            return found._replace(matrix=widening @ found.matrix @ widening)
+        return found if found.patterns else None
 
     def _suspects(self) -> Any:
         """The rows that may be weak. The errors take about as long as a small fit."""

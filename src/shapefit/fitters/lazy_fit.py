@@ -42,7 +42,10 @@ class LazyFit(Fit[Any]):
     def _assessment(self) -> Assessment:
         solver, block = self._solver, self._result[self._solver.size :]
         samples = Samples(block, np.array([0, len(block)])) if len(block) else None
-        return Assessment(solver, self._result[None], samples, self._unit_error, self.threshold)
+        offered = 0 if self.inliers is None else self.inliers.size
+        return Assessment(
+            solver, self._result[None], samples, self._unit_error, self.threshold, offered
+        )
 
     @property
     def dof(self) -> int | None:  # type: ignore[override]

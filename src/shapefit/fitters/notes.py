@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from ..noise.patterns import ANISOTROPIC, CORRELATED, UNEVEN, chi2_deviate
 from ..solvers.fields import Kind
-from ..solvers.state import statistic_place
 from .assessment import RARE, Assessment
 from .bound_solver import RMS
 
@@ -15,8 +14,6 @@ BARELY_FIXED = "The points barely fix"
 _GROSS = 0.2
 _GROSS_IF_FLAT = 0.4  # of the points' spread; a 2D line then leaves a correlation of under 0.7
 _SIGMA_TOO_SMALL, _SIGMA_TOO_LARGE = 1.25, 0.5  # of the noise over sigma; nobody knows it better
-
-_HIDDEN_SIDES = statistic_place("hidden_sides")
 
 _PATTERNS = {
     CORRELATED: "Neighbouring residuals go together, as with form error or smoothed noise.",
@@ -77,9 +74,9 @@ def _gross_misfit(assessment: Assessment, row: int) -> str | None:
 
 
 def _patterns(assessment: Assessment, row: int) -> str | None:
-    if row not in assessment.inflations:
+    patterns = row in assessment.inflations and assessment.inflations[row].patterns
+    if not patterns:
         return None
-    patterns = assessment.inflations[row].patterns
     seen = " ".join(sentence for flag, sentence in _PATTERNS.items() if patterns & flag)
     if assessment.unit_error is None:
         return f"{seen} The standard errors allow for this."
@@ -87,12 +84,8 @@ def _patterns(assessment: Assessment, row: int) -> str | None:
 
 
 def _hidden_sides(assessment: Assessment, row: int) -> str | None:
-    spec, solver = assessment.solver.spec, assessment.solver
+    spec, hidden = assessment.solver.spec, assessment.hidden_sides(row)
     sides = spec.compiled_model.geometry.sides
-    if not sides or solver.is_fixed[: 2 * spec.spatial].any():
-        return None
-    digits = int(assessment.results.item(row, _HIDDEN_SIDES))  # in base 3: how many of each axis
-    hidden = [digits // 3**i % 3 for i in range(spec.spatial)]
     sizes = " and ".join(f"size[{i}]" for i, count in enumerate(hidden) if count)
     return sizes and (
         f"The points show {sides - sum(hidden)} of the {spec.kind.name}'s {sides} sides. A hidden "
