@@ -171,7 +171,9 @@ class Assessment:
         patterns = np.zeros(len(results), np.int64)
         table, freedom = _link(self.solver), float(self.solver.freedom)
         examine_samples.run(table, routine, freedom, results, blocks, starts[rows], room, patterns)
-        return patterns & CORRELATED if self.solver.by_axis else patterns  # sigma has the rest
+        if self.unit_error is not None and self.solver.by_axis:
+            patterns &= CORRELATED  # sigma has the rest
+        return patterns
 
     @cached_property
     def inflations(self) -> dict[int, Inflation]:
@@ -192,7 +194,7 @@ class Assessment:
 
     @cached_property
     def _clutter(self) -> Array:
-        """The share of the inliers that chance would put there, if the outliers lay evenly about."""
+        """The share of the inliers that would be clutter, if the outliers lay evenly about."""
         counts, rows = self.results[:, COUNT], self._model.geometry.rows
         with np.errstate(all="ignore"):  # a failed fit holds anything
             shares = (self._offered / counts - 1) * (self._thresholds / self.spreads) ** rows
@@ -273,7 +275,5 @@ def _compile_together(model: CompiledModel) -> None:
 def _link(solver: BoundSolver) -> int:
     """A function table with the routines that errors need."""
     model = solver.spec.compiled_model
-    names = ["retract", "canonicalize"]
-    names += ["normal_equations"] * (not solver.is_refined)
-    names += ["restrict"] * (solver.freedom < model.freedom)
-    return model.link(tuple(names))
+    names = ("retract", "canonicalize") + ("normal_equations",) * (not solver.is_refined)
+    return model.link(names + ("restrict",) * (solver.freedom < model.freedom))

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
 
 from ..noise.patterns import ANISOTROPIC, CORRELATED, UNEVEN, chi2_deviate
 from ..solvers.fields import Kind
 from .assessment import RARE, Assessment
-from .bound_solver import RMS
+from .bound_solver import RMS, STATUS
 
 BARELY_FIXED = "The points barely fix"
 
@@ -55,22 +58,22 @@ def _wrong_sigma(assessment: Assessment, row: int) -> str | None:
     )
 
 
-def _gross_misfit(assessment: Assessment, row: int) -> str | None:
-    spec, result = assessment.solver.spec, assessment.results[row]
-    model, rms = spec.compiled_model, result.item(RMS)
+def _gross_misfits(assessment: Assessment) -> dict[int, str]:
+    spec, results = assessment.solver.spec, assessment.results
+    model, rms = spec.compiled_model, results[:, RMS]
     if spec.kind.timed:  # a track may stand still, and is then all noise
-        return None
-    lengths = result[assessment.solver.fields][model.kinds == Kind.LENGTH].tolist()
-    size = min([assessment.spreads.item(row), *lengths])
-    bound = size * (_GROSS_IF_FLAT if model.geometry.linear else _GROSS)
-    if assessment.dof.item(row) < 1 or not rms > bound > 0:
-        return None
+        return {}
+    lengths = results[:, assessment.solver.fields][:, model.kinds == Kind.LENGTH]
+    sizes = np.minimum(lengths.min(axis=1, initial=np.inf), assessment.spreads)
+    bounds = sizes * (_GROSS_IF_FLAT if model.geometry.linear else _GROSS)
     advice = "" if assessment.is_robust else ", or ransac if there are outliers"
-    return (
-        f"The points do not lie on this {spec.kind.name}: their rms distance, {rms:.3g}, is "
-        f"{rms / size:.0%} of its size, and the standard errors mean little. Try another "
-        f"shape{advice}."
-    )
+    return {
+        row: f"The points do not lie on this {spec.kind.name}: their rms distance, "
+        f"{rms[row]:.3g}, is {rms[row] / sizes[row]:.0%} of its size, and the standard errors mean "
+        f"little. Try another shape{advice}."
+        for row in (rms > bounds).nonzero()[0].tolist()
+        if assessment.dof[row] >= 1 and bounds[row] > 0 and not results[row, STATUS]
+    }
 
 
 def _patterns(assessment: Assessment, row: int) -> str | None:
@@ -85,9 +88,11 @@ def _patterns(assessment: Assessment, row: int) -> str | None:
 
 def _hidden_sides(assessment: Assessment, row: int) -> str | None:
     spec, hidden = assessment.solver.spec, assessment.hidden_sides(row)
+    if not any(hidden):
+        return None
     sides = spec.compiled_model.geometry.sides
     sizes = " and ".join(f"size[{i}]" for i, count in enumerate(hidden) if count)
-    return sizes and (
+    return (
         f"The points show {sides - sum(hidden)} of the {spec.kind.name}'s {sides} sides. A hidden "
         f"side is put where the points end, so {sizes} may be larger than stated."
     )
@@ -95,8 +100,13 @@ def _hidden_sides(assessment: Assessment, row: int) -> str | None:
 
 def notes_on(assessment: Assessment, rows: Iterable[int]) -> Iterator[tuple[str, ...]]:
     """Of the fit in each of these rows."""
-    misfit = _gross_misfit if assessment.unit_error is None else _wrong_sigma
-    weak = weaknesses(assessment)
+    weak, has_sigma = weaknesses(assessment), assessment.unit_error is not None
+    misfit = partial(_wrong_sigma, assessment) if has_sigma else _gross_misfits(assessment).get
     for row in rows:
-        others = (note(assessment, row) for note in (_hidden_sides, misfit, _patterns))
-        yield tuple(filter(None, (weak.get(row), *others)))
+        notes = (
+            weak.get(row),
+            _hidden_sides(assessment, row),
+            misfit(row),
+            _patterns(assessment, row),
+        )
+        yield tuple(filter(None, notes))

@@ -76,7 +76,7 @@ def evidence(groups: Groups, residuals: Array) -> Evidence:
     """For the size of group at which the residuals' means differ most surely."""
     values, best, factor = residuals.take(groups), Evidence(0.0, SIZE), 1
     sums, total, count = values @ np.ones(groups.shape[1]), np.vdot(values, values), values.size
-    while len(sums) >= _FEWEST:
+    while len(sums) >= _FEWEST and total > 0:
         between = float(sums @ sums / total) / (factor * groups.shape[1] * (1 + _ROUNDING))
         expected = len(sums) / count
         if between > expected:

@@ -62,6 +62,8 @@ def _across(places: Array, cells: Groups, residuals: Array) -> Array:
     centred = places - np.ones(len(places)) @ places / len(places)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(places))
     spanned = np.flatnonzero(variances > _FLAT * variances[-1])[-3:]
+    if not len(spanned):
+        return centred[:, 0]
     axes, deviations = axes[:, spanned], np.sqrt(variances[spanned])
     whitened = (axes / deviations).T @ centred.T
     centres, sums = whitened.take(cells.T, 1).mean(axis=1), residuals[cells].sum(axis=1)

@@ -58,9 +58,12 @@ def derive(function: Callable[..., Any], *fits: Any) -> Derived:
             if id(fit) in steps:
                 moved[i] = shapes[i]._spec.build(shapes[i]._values + share * steps[id(fit)])
         try:
-            return (_numbers_of(function(*moved)) - here) / share
-        except FitError:  # as where a line that grazes a circle is moved off it
+            there = _numbers_of(function(*moved))
+        except FitError:
+            there = None
+        if there is None or there.shape != here.shape:  # as for a line that just grazes a circle
             return np.full(here.shape, np.nan)
+        return (there - here) / share
 
     changes = [
         (change_after(steps, share), change_after(steps, -share))
@@ -87,7 +90,7 @@ def _numbers_of(value: Any) -> Array:
         raise FitError(
             f"the function must give a real number, an array of them or a shape, not {value!r}"
         )
-    return numbers
+    return numbers.astype(np.float64, copy=False)
 
 
 def _shaped_as(value: Any, errors: Array) -> Any:
