@@ -70,7 +70,8 @@ def test_a_box_on_a_floor(reach, sides, threshold):
         floor = rng.uniform((-reach, -reach, -1), (reach, reach, -1), (9000, 3))
         own = np.vstack([on_sides(rng, 3, sides, 3000), floor[(abs(floor) > SIZE / 2).any(1)]])
         points, turn = posed(rng, own, 0.005)
-        check(sf.ransac("box", points, threshold=threshold), turn, sides, 0.04)
+        check(fit := sf.ransac("box", points, threshold=threshold), turn, sides, 0.04)
+        assert fit.shape.size[2] == pytest.approx(SIZE[2], abs=0.005)
 
 
 def corner_of_a_room(rng, walls, gap):

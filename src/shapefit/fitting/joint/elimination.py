@@ -4,9 +4,11 @@ import numpy as np
 
 from ...data.arrays import Array
 from ...solvers.fields import Kind
+from .kernels import solve_constraints
 from .members import Members, Solved
 
 _RIDGE = 5e-15  # keeps a direction that rounding has lost, so that its error is large, not zero
+_UNPIVOTED = 2.0**-200  # scales right-hand sides, so that no pivot is taken from them
 
 
 def local_units(solved: Solved) -> Array:
@@ -43,11 +45,12 @@ class Elimination:
         self.steps, self.costs = steps, grams[:, -1, -1]
         is_fixed, free = solved.solver.is_fixed, solved.solver.freedom
         full = slopes.shape[1]
-        # Both kinds of step come from the singular values of the fixed fields' derivatives.
-        left, sizes, right = np.linalg.svd(slopes[:, :, is_fixed])
-        rank, self.own = full - free, left[:, :, full - free :]
         wanted = (steps / local_units(solved)[:, :, None])[:, is_fixed]
-        moves = left[:, :, :rank] @ (right[:, :rank] @ wanted / sizes[:, :rank, None])
+        systems = np.dstack([_transposed(slopes[:, :, is_fixed]), -_UNPIVOTED * wanted])
+        solutions = np.zeros((len(slopes), free + steps.shape[1], full))
+        solve_constraints.run(np.ascontiguousarray(systems), full - free, solutions)
+        self.own = _transposed(solutions[:, :free])
+        moves = _transposed(solutions[:, free:]) / _UNPIVOTED
 
         normal, gradient = grams[:, :full, :full], grams[:, :full, full:]
         self.own_normal = _transposed(self.own) @ normal @ self.own

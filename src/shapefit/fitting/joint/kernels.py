@@ -24,6 +24,7 @@ from ...results.sensitivity import differentiate_fields
 from ...solvers.fixed_fields import DIFFERENCE_STEP
 from ...solvers.frames import magnitude
 from ...solvers.levenberg_marquardt import Linearization, levenberg_marquardt
+from ...solvers.linalg import null_vector, triangulate
 from ...solvers.scatter import sigma_points, sigma_points_size
 from ...solvers.solve import group_of
 from ...solvers.state import (
@@ -96,6 +97,24 @@ def differentiate_groups(address: int, results: Any, out: Any) -> None:
         own = after(data_of(out), g * model.size * model.freedom)
         result = open_result(model, row_of(memory, g))
         differentiate_fields(model, result, whole, as_matrix(own, model.size, model.freedom))
+
+
+@entry(VOID(_STACK, INT, _STACK))
+def solve_constraints(systems: Any, rank: int, out: Any) -> None:
+    """For each [A | B], whose B is negligible beside A, write as rows a basis of A's null space,
+    and then for each column b of B a solution of A·x + b = 0. The systems are destroyed."""
+    count, rows, columns = systems.shape
+    full = out.shape[2]
+    order, x = scratch_integers(columns), scratch(columns)
+    for g in range(count):
+        system = as_matrix(after(data_of(systems), g * rows * columns), rows, columns)
+        triangulate(system, order)
+        nulls = 0
+        for j in range(rank, columns):
+            null_vector(system, order, rank, j, x)
+            row = nulls if order[j] < full else order[j] - rank
+            copy(x, after(data_of(out), (g * (columns - rank) + row) * full), full)
+            nulls += order[j] < full
 
 
 @inlined
