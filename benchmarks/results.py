@@ -19,7 +19,7 @@ def _extents_and_export():
         fits = sf.detect(rooms.SOLIDS, points)
         detection = timeit.timeit(lambda p=points: sf.detect(rooms.SOLIDS, p), number=1)
         with tempfile.TemporaryDirectory() as folder:
-            for suffix, target in (("ply", 2), ("obj", 2), ("dxf", None)):
+            for suffix in ("ply", "obj", "dxf"):
 
                 def work(fits=fits, points=points, path=Path(folder, f"room.{suffix}")):
                     sf.export(path, fits, points)
@@ -29,7 +29,7 @@ def _extents_and_export():
                 assert all(size > 0 for size in work())
                 ours = min(timeit.repeat(work, number=1, repeat=2))
                 call, size = f"Extents, and export as {suffix.upper()}", f"a room, {count:,} points"
-                report(call, size, ours, "its `detect`", detection, target)
+                report(call, size, ours, "its `detect`", detection, 2)
 
 
 def _derive():

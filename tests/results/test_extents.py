@@ -130,10 +130,11 @@ def test_noisy_scan_lines_cover_what_lies_between_them(lines, count, noise):
         assert sf.extent(shape, rng.normal(points, noise)).area == pytest.approx(2 * pi, rel=0.03)
 
 
-def test_small_holes_in_a_dense_plate():
+@pytest.mark.parametrize(("count", "radius"), [(200_000, 0.02), (1_000_000, 0.007)])
+def test_small_holes_in_a_dense_plate(count, radius):
     rng = np.random.default_rng(0)
-    xy = rng.uniform(0, 1, (200_000, 2))
-    xy = xy[np.hypot(*(xy % 0.5 - 0.25).T) > 0.02]
+    xy = rng.uniform(0, 1, (count, 2))
+    xy = xy[np.hypot(*(xy % 0.5 - 0.25).T) > radius]
     assert len(extent("plane", posed(np.c_[xy, 0 * xy[:, 0]], rng, 2e-4)).outline) == 5
 
 

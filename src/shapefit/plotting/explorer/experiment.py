@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-import shapefit as sf
-
-from ...catalog import shape_class
 from ...data.arrays import Array, as_points
 from ...errors import FitError
+from ...fitting.fit import fit as plain_fit
 from ...results.fit import Fit
+from ...robust.ransac import ransac
+from ...shapes.aligned_ellipse import AlignedEllipse
+from ...shapes.circle import Circle
+from ...shapes.ellipse import Ellipse
+from ...shapes.line import Line
 
 SHAPES = ("line", "circle", "ellipse", "aligned-ellipse")
 METHODS = ("geometric", "direct", "taubin", "hyper")
@@ -52,9 +55,9 @@ class Experiment:
         self.points = np.where(np.arange(_COUNT)[:, None] < self.share * _COUNT, good, clutter)
 
     def outcomes(self) -> dict[str, Outcome]:
-        found = {"plain fit": self._attempt(sf.fit)}
+        found = {"plain fit": self._attempt(plain_fit)}
         if self.robust:
-            found["RANSAC"] = self._attempt(sf.ransac)
+            found["RANSAC"] = self._attempt(ransac)
         return found
 
     def _attempt(self, verb: Any) -> Outcome:
@@ -71,15 +74,13 @@ def _random_shape(name: str, rng: np.random.Generator) -> tuple[Any, Array]:
     """A shape that lies off the middle of the square, and points all along it."""
     center = rng.uniform(1.5, 3.5, 2) * rng.choice([-1, 1], 2)
     major, minor, angle = rng.uniform((4.5, 2, 0), (6, 3.5, np.pi))
-    heading = (np.cos(angle), np.sin(angle))
-    fields, semi_axes, turn = {
-        "line": ((heading,), None, angle),
-        "circle": ((major,), (major, major), 0),
-        "ellipse": (((major, minor), angle), (major, minor), angle),
-        "aligned-ellipse": (((major, minor),), (major, minor), 0),
-    }[name]
     t = np.linspace(-np.pi, np.pi, _COUNT)
-    own = 2 * t if semi_axes is None else semi_axes[0] * np.cos(t) + 1j * semi_axes[1] * np.sin(t)
-    curve = own * np.exp(1j * turn)
-    kind: Any = shape_class(name)
-    return kind(center, *fields), center + np.column_stack([curve.real, curve.imag])
+    along, across = np.array([(np.cos(angle), np.sin(angle)), (-np.sin(angle), np.cos(angle))])
+    if name == "line":
+        return Line(center, along), center + np.outer(2 * t, along)
+    shape, spokes = {
+        "circle": (Circle(center, major), np.diag([major, major])),
+        "ellipse": (Ellipse(center, (major, minor), angle), [major * along, minor * across]),
+        "aligned-ellipse": (AlignedEllipse(center, (major, minor)), np.diag([major, minor])),
+    }[name]
+    return shape, center + np.c_[np.cos(t), np.sin(t)] @ spokes

@@ -73,12 +73,13 @@ class Window:
         self.shapes = RadioButtons(
             self._panel("Shape", _LEFT, 0.16), SHAPES, SHAPES.index(now.shape)
         )
-        self.shapes.on_clicked(lambda name: self.change(now.given is None, shape=name))
+        choose = self.regenerate if now.given is None else self.change
+        self.shapes.on_clicked(lambda name: choose(shape=name))
         self.methods = RadioButtons(self._panel("Method", _LEFT + 0.18, 0.135), METHODS)
-        self.methods.on_clicked(lambda name: self.change(False, method=name))
+        self.methods.on_clicked(lambda name: self.change(method=name))
         place = self.figure.add_axes((_LEFT, 0.71, 0.16, 0.05), frameon=False)
         self.switch = CheckButtons(place, ["RANSAC"], [now.robust])
-        self.switch.on_clicked(lambda _: self.change(False, robust=self.switch.get_status()[0]))
+        self.switch.on_clicked(lambda _: self.change(robust=self.switch.get_status()[0]))
 
     def _add_generator(self) -> None:
         def slider(label: str, bottom: float, *span: float, **options: Any) -> Slider:
@@ -87,11 +88,11 @@ class Window:
 
         now = self.experiment
         self.noise = slider("noise", 0.66, 0, 1, valinit=now.noise, valstep=0.01, valfmt="%.2f")
-        self.noise.on_changed(lambda noise: self.change(True, noise=noise))
+        self.noise.on_changed(lambda noise: self.regenerate(noise=noise))
         self.share = slider(
             "good points", 0.61, 0, 100, valinit=100 * now.share, valstep=1, valfmt="%.0f%%"
         )
-        self.share.on_changed(lambda percent: self.change(True, share=percent / 100))
+        self.share.on_changed(lambda percent: self.regenerate(share=percent / 100))
         self.fresh = self._button("New data", (_LEFT, 0.525, 0.15), self.new_data)
         self.run = self._button("Run", (_LEFT + 0.165, 0.525, 0.15), self.toggle_run)
 
@@ -100,17 +101,19 @@ class Window:
         button.on_clicked(lambda _: action())
         return button
 
-    def change(self, regenerate: bool, **settings: Any) -> None:
+    def change(self, **settings: Any) -> None:
+        """Fit the same points again."""
         vars(self.experiment).update(settings)
-        if regenerate:
-            self.experiment.generate()
         self.refresh()
 
-    def regenerate(self) -> None:
-        self.change(True)
+    def regenerate(self, **settings: Any) -> None:
+        """Make the points afresh, without those that clicks added or removed."""
+        vars(self.experiment).update(settings)
+        self.experiment.generate()
+        self.refresh()
 
     def new_data(self) -> None:
-        self.change(True, seed=self.experiment.seed + 1)
+        self.regenerate(seed=self.experiment.seed + 1)
 
     def toggle_run(self) -> None:
         self.is_running = not self.is_running
@@ -125,9 +128,9 @@ class Window:
         points = self.experiment.points
         gaps = np.linalg.norm(self.ax.transData.transform(points) - (event.x, event.y), axis=1)
         if gaps.min(initial=np.inf) <= _CLICK_RADIUS:
-            self.change(False, points=np.delete(points, gaps.argmin(), axis=0))
+            self.change(points=np.delete(points, gaps.argmin(), axis=0))
         else:
-            self.change(False, points=np.vstack([points, (event.xdata, event.ydata)]))
+            self.change(points=np.vstack([points, (event.xdata, event.ydata)]))
 
     def refresh(self) -> None:
         """Fit the points under the present settings, and show the result."""

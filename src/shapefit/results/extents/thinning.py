@@ -12,7 +12,9 @@ from ...jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, TABLE, VOID
 from .delaunay import snapped, sweep_order
 from .meshes import Indices
 
-_MOST_CELLS = 2**15  # so a hole shows if it is 4% of the patch wide
+_USUAL_CELLS, _MOST_CELLS = 2**15, 2**19  # a hole shows if it is 3% of the patch wide, or 0.7%
+_HOLE_CELLS = 3  # a hole of a larger radius shows anyway
+_HOLE_DEVIATIONS = 5.0  # of a cell's count; chance gives that in few grids, and costs only time
 _LEAST_CELLS = 2**13  # few points are not thinned, as that would close holes that they do show
 _POINTS_A_CELL = 4  # beyond those: 2% of the cells are then empty by chance
 _FINEST = 2.0  # in σ: smaller cells would follow the stragglers in the blur of a border
@@ -67,11 +69,17 @@ class _Grid:
         _mark_cells.run(points, self.scale, self.height, self.owners, self.counts)
         self.occupied = np.flatnonzero(self.owners >= 0)
 
+    def has_small_holes(self) -> bool:
+        """Whether a cell has far fewer points than those close by on all four sides."""
+        roots = 2 * np.sqrt(self.counts.reshape(-1, self.height))  # their deviation is one
+        around = [np.roll(roots, side * _HOLE_CELLS, axis) for side in (-1, 1) for axis in (0, 1)]
+        return bool((np.min(around, axis=0) - roots > _HOLE_DEVIATIONS).any())
 
-def _grid_for(points: Array, sides: Array, noise: float) -> _Grid:
+
+def _grid_for(points: Array, sides: Array, noise: float, most: int) -> _Grid:
     n = len(points)
     resolved = sides.prod() / (_FINEST * noise) ** 2 if noise > _FINEST / _MOST_CELLS else math.inf
-    wanted = max(min(n / _POINTS_A_CELL, _MOST_CELLS, resolved), min(2 * n, _LEAST_CELLS))
+    wanted = max(min(n / _POINTS_A_CELL, most, resolved), min(2 * n, _LEAST_CELLS))
     grid = _Grid(points, sides, max(math.sqrt(sides.prod() / wanted), sides.max() / wanted))
     refinement = min(math.sqrt(min(wanted, n) / len(grid.occupied)), _MOST_REFINEMENT)
     if refinement < math.sqrt(2):
@@ -86,7 +94,9 @@ def thin(points: Array, sides: Array, noise: float, pinned: int, cell: float = 0
 
     The first `pinned` are all kept. The `cell` is chosen, unless it is given.
     """
-    grid = _Grid(points, sides, cell) if cell else _grid_for(points, sides, noise)
+    grid = _Grid(points, sides, cell) if cell else _grid_for(points, sides, noise, _USUAL_CELLS)
+    if not cell and len(points) > 2 * _POINTS_A_CELL * _USUAL_CELLS and grid.has_small_holes():
+        grid = _grid_for(points, sides, noise, _MOST_CELLS)
     steps = (np.arange(-1, 2)[:, None] * grid.height + np.arange(-1, 2)).ravel()
     is_open = grid.owners[grid.occupied[:, None] + steps] < 0
     on_border = is_open.any(axis=1)
