@@ -27,7 +27,7 @@ _KERNELS = (
 )
 _TRIES, _TRIES_WITH_NORMALS = 2, 6  # minimal samples; estimated normals spoil many
 # A narrow ring fits a sphere too, but is more often a cylinder or a cone.
-_CHARGED = {"sphere": 6.2}
+_CHARGED = {"sphere": 6.6}
 _FOR_FOLDS = 64  # points
 _MOST_BEND = 0.7  # curvature times three noises
 

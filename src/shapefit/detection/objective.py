@@ -41,7 +41,7 @@ _LUCKIEST = 0.7  # of the cloud's noise: no fit is expected to leave less
 _FINAL_EFFORT = 8  # times the usual number of starts, where no later move can mend a poor fit
 _FOR_FLOOR = 8  # rows
 _TWO_SHEETS = 0.93  # an evenness that a few dozen normal residuals hardly ever have
-_TRIMS, STRAY = 2, 5.0  # rounds; medians of the distance, which is 3.4 deviations
+_TRIMS, _STRAY = 2, 5.0  # rounds; medians of the distance, which is 3.4 deviations
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -161,7 +161,7 @@ class Objective:
         return best
 
     def choose_trimmed(
-        self, rows: Rows, hopeless: float = math.inf, stray: float = STRAY
+        self, rows: Rows, hopeless: float = math.inf, stray: float = _STRAY
     ) -> Hypothesis | None:
         """The same, without a second sheet, or the points beyond `stray` median distances."""
         fit = self.choose(rows, hopeless=hopeless)

@@ -160,8 +160,6 @@ class Search:
             growth.sweep(self.families if turn else self.families[:1], cap)
             for hint in hints if turn == 1 else ():
                 growth.resume(hint.hypothesis, labelling.graph.own_rows(hint.rows))
-            if turn == len(caps) - 1:
-                growth.sweep_islands()
             merge(labelling, self.families)
             if turn and not labelling.objective.is_exact:
                 growth.regrow_strips()

@@ -11,13 +11,12 @@ from ..graph import SPARSE
 from ..kernels.labels import CLUTTER
 from ..kernels.points import SAMPLE
 from ..labelling import Labelling
-from ..objective import CREASE, STRAY
+from ..objective import CREASE
 from ..points import evenness, sampled
 
 SEED = 28  # points, enough to fix a noisy face
 _NARROW_SEED = 12  # for a face that is only a few points wide
 _ACROSS = 64  # points in a seed on a border, so that each side has as many as a seed
-_ISLAND = 128  # points; a larger shape shows its curve in a seed, or in a merge of flat parts
 _POINTS_A_PARAMETER = 3  # in a seed, at least
 _SEED_SLACK = 1.5  # caps; the noise of so few points is itself uncertain
 _HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # caps, or reaches: a fit this poor is not finished
@@ -109,17 +108,6 @@ class Growth:
                 self._grow(start, self._graph.nearest[seed])
         return least
 
-    def sweep_islands(self) -> None:
-        """Fit each dense patch of free points whole. A small, noisy ball is flat in any part."""
-        label, is_tried = self._labelling.label, np.zeros(len(self._graph), bool)
-        for seed in self.seeds[label[self.seeds] == CLUTTER].tolist():
-            if not is_tried[seed] and label[seed] == CLUTTER:
-                rows = self._labelling.around(seed, _ISLAND)
-                rows = rows[~self._is_clutter[rows]]
-                is_tried[rows] = True
-                if len(rows) > _NARROW_SEED:
-                    self._regrow(rows, STRAY)
-
     def sweep_borders(self) -> None:
         """Try one shape across each border, where it fits better than the two do."""
         labelling, graph, costs = self._labelling, self._graph, self._labelling.cost
@@ -173,10 +161,10 @@ class Growth:
                 if len(beside) > _FRINGE * len(rows):
                     self._regrow(np.r_[rows, beside])
 
-    def _regrow(self, rows: Rows, stray: float = _STRIP_STRAY) -> None:
+    def _regrow(self, rows: Rows) -> None:
         rows = sampled(rows)
         most = self._most_noise(self._objective.floor_of(rows))
-        start = self._objective.choose_trimmed(rows, _HOPELESS * most, stray)
+        start = self._objective.choose_trimmed(rows, _HOPELESS * most, _STRIP_STRAY)
         if start and start.misfit < _STRIP_SLACK * most:
             self._grow(start, rows)
 

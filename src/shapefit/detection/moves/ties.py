@@ -4,15 +4,23 @@ The description length cannot tell whose they are. A narrow face needs them most
 edges it may be one row of points, which a plane describes.
 """
 
+import collections
+import math
+from collections.abc import Iterator
+
 import numpy as np
 
+from ...data.neighbours import tree_of
 from ..families import Hypothesis
 from ..found import Rows
 from ..labelling import Labelling
+from ..points import sampled
 from .merging import merge_across
 
 _CLOSEST = 4  # the neighbours that make a region's rim
 _NARROW = 0.5  # a narrow region has so many points in its rim, for each of its own
+_GAP, _FOR_GAPS = 3.0, 64  # reaches, that a row of random points may skip; points looked at
+_IN_LINE = 0.5  # reaches; the shape of one part of a ring passes at least so near to the next
 _CONVINCING = 4  # points of the rim that a new shape must hold, beyond those that the old one does
 # And for each of the region's points. Within noise some shape holds any rim, so only a region of
 # one row, which has an edge on each side, is then doubted.
@@ -64,20 +72,37 @@ def _favour_the_smaller(labelling: Labelling) -> None:
             label[_on_shape(labelling, labelling.hypotheses[own], rim)] = own
 
 
-def _broken_rings(labelling: Labelling) -> list[tuple[int, int]]:
-    """Narrow curved regions that are two links apart: a chance gap breaks a sparse chamfer."""
-    nearest, shapes = labelling.graph.nearest, labelling.hypotheses
+def _near_pairs(labelling: Labelling, regions: dict[int, Rows]) -> list[list[int]]:
+    graph = labelling.graph
+    rows = np.concatenate([sampled(own, _FOR_GAPS) for own in regions.values()])
+    gap = _GAP * np.median(graph.reaches[rows])
+    ends = labelling.label[rows[tree_of(graph.places[rows]).query_pairs(gap, output_type="ndarray")]]
+    pairs: list[list[int]] = np.unique(np.sort(ends[ends[:, 0] != ends[:, 1]]), axis=0).tolist()
+    return pairs
+
+
+def _broken_rings(labelling: Labelling) -> Iterator[tuple[int, int]]:
+    """Narrow regions that go on from each other: chance gaps break a sparse chamfer or ledge.
+
+    Flat faces often share a plane by design, so those must also lie between the same two faces.
+    """
+    graph, shapes, sides = labelling.graph, labelling.hypotheses, collections.defaultdict(set)
     narrow = {
         label: rows
         for label, rows in labelling.regions().items()
-        if not shapes[label].family.is_flat and _is_narrow(labelling, label, rows)
+        if _is_narrow(labelling, label, rows)
     }
-    return [
-        (label, other)
-        for label, rows in narrow.items()
-        for other in np.unique(labelling.label[nearest[nearest[rows]]]).tolist()
-        if other > label and other in narrow
-    ]
+    if len(narrow) < 2:
+        return
+    for first, second in labelling.borders():
+        sides[first].add(second)
+        sides[second].add(first)
+    for pair in _near_pairs(labelling, narrow):
+        small, large = sorted(pair, key=lambda label: len(narrow[label]))
+        if not shapes[large].family.is_flat or len(sides[small] & sides[large]) >= 2:
+            offset = math.sqrt(graph.variance(shapes[large].values, narrow[small]))
+            if offset < _IN_LINE * labelling.objective.reach:
+                yield small, large
 
 
 def share_edges(labelling: Labelling) -> None:
@@ -86,5 +111,5 @@ def share_edges(labelling: Labelling) -> None:
         if labelling.objective.is_sharp(labelling.hypotheses[label]):
             labelling.hypotheses[label] = _with_rim(labelling, label, rows)
     _favour_the_smaller(labelling)
-    merge_across(labelling, _broken_rings(labelling))
+    merge_across(labelling, list(_broken_rings(labelling)))
     _favour_the_smaller(labelling)
