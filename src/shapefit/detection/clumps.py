@@ -4,6 +4,7 @@ The description length takes clutter to lie anywhere. Leaves and twigs huddle, s
 a few of them always saves a little.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -15,14 +16,18 @@ from .graph import SPARSE, Graph
 from .kernels.labels import CLUTTER
 from .labelling import Labelling
 from .points import PointSet, evenness, sampled
+from .waviness import correlation
 
 _CONVINCING = 5.0  # prices; what leaves and twigs save by chance stays below four
-_AROUND, _FOR_AROUND = 3.0, 32  # reaches, from so many of a region's points
-_CROWDED, _BURIED = 0.5, 4.0  # unexplained points around a rough or smooth region, for each of its
+_AROUND, _FOR_AROUND = 4.0, 32  # reaches, from so many of a region's points
+_CROWDED, _BURIED = 0.4, 2.0  # unexplained points around a rough or a smooth region, to its own
 _TWIG_WIDTH = 3.0  # misfits; a thin pipe, or a face under a few scan lines, is wider
-_THICK = 0.08  # reaches: the misfit from which a region may be a layer
-_SLIM = 15  # misfits: the half width that clears it
-_ALIKE = 1.5  # a ratio of misfits, within which two regions have one kind of noise
+_PATCHY = 0.35  # the deviation of the logarithm of the reach; points strewn on a face give 0.2
+_THICK = 0.08  # reaches: the misfit from which a region may be a lump or a layer
+_SLIM = 15  # misfits: the half width that shows it to be no layer,
+_SPANNING = 30  # and the geometric mean of its half sides, that shows it to be no lump
+_LUMPY = 0.15  # a correlation between neighbours, that a few dozen white residuals stay below
+_ALIKE, _MOST_POOLED = 1.5, 32  # a ratio of misfits within which regions share their noise; regions
 # The evenness of a layer; how far below that noise must lie, at least and times √points; points.
 _EVEN, _MARGIN, _EVENNESS_ERROR, _FOR_EVENNESS = 0.866, 0.025, 0.45, 1024
 
@@ -35,6 +40,23 @@ def is_weak(labelling: Labelling, label: int, rows: Rows) -> bool:
     return bool(saved < _CONVINCING * objective.price(own.family, own.noise, len(rows)))
 
 
+def _is_thick(labelling: Labelling, label: int, rows: Rows) -> bool:
+    objective, graph, sample = labelling.objective, labelling.graph, sampled(rows)
+    reach = min(objective.reach, float(graph.reaches[sample].mean()))
+    least = max(_THICK * reach, 2 * float(graph.rounding[sample].mean()), objective.allowance)
+    return labelling.hypotheses[label].misfit > least
+
+
+def _is_lump(labelling: Labelling, label: int, rows: Rows) -> bool:
+    """Thick, small, smooth nowhere, and with residuals that are not white noise."""
+    graph = labelling.graph
+    if not (_is_thick(labelling, label, rows) and graph.is_tufted(rows)):
+        return False
+    size = math.prod(graph.half_sides(rows)[: graph.dimension]) ** (1 / graph.dimension)
+    is_small = size < _SPANNING * labelling.hypotheses[label].misfit
+    return is_small and correlation(labelling, label, rows) > _LUMPY
+
+
 def _surroundings(graph: Graph, rows: Rows) -> Rows:
     """The other points nearby that are about as dense."""
     sample = sampled(rows, _FOR_AROUND)
@@ -45,38 +67,31 @@ def _surroundings(graph: Graph, rows: Rows) -> Rows:
 
 
 def tufts(labelling: Labelling) -> set[int]:
-    """The weak regions that are twigs, or lie amid points which nothing else explains."""
-    graph, regions = labelling.graph, labelling.regions()
+    """The lumps, and the weak regions that are twigs, patchy, or amid unexplained points."""
+    graph, shapes, regions = labelling.graph, labelling.hypotheses, labelling.regions()
     if graph.codimension > 1:
         return set()
-    weak = [label for label, rows in regions.items() if is_weak(labelling, label, rows)]
-    around = {label: _surroundings(graph, regions[label]) for label in weak}
-    crowds = {label: _CROWDED if graph.is_tufted(regions[label]) else _BURIED for label in weak}
-    found, is_unexplained = set[int](), labelling.label == CLUTTER
-    new = {
+    found = {label for label, rows in regions.items() if _is_lump(labelling, label, rows)}
+    weak = {label: rows for label, rows in regions.items() if is_weak(labelling, label, rows)}
+    found |= {
         label
-        for label in weak
-        if graph.is_twiggy(regions[label], _TWIG_WIDTH * labelling.hypotheses[label].misfit)
+        for label, rows in weak.items()
+        if graph.is_twiggy(rows, _TWIG_WIDTH * shapes[label].misfit)
+        or np.log(graph.reaches[rows]).std() > _PATCHY
+    }
+    around = {label: _surroundings(graph, weak[label]) for label in weak.keys() - found}
+    most = {
+        label: len(rows) * (_CROWDED if graph.is_tufted(rows) else _BURIED)
+        for label, rows in weak.items()
     }
     while True:
-        found |= new
-        for label in new:
-            is_unexplained[regions[label]] = True
+        is_unexplained = np.isin(labelling.label, [CLUTTER, *found])
         new = {
-            label
-            for label in around.keys() - found
-            if is_unexplained[around[label]].sum() > crowds[label] * len(regions[label])
+            own for own in around.keys() - found if is_unexplained[around[own]].sum() > most[own]
         }
         if not new:
             return found
-
-
-def _may_be_layer(labelling: Labelling, label: int, rows: Rows) -> bool:
-    objective, graph, sample = labelling.objective, labelling.graph, sampled(rows)
-    reach = min(objective.reach, float(graph.reaches[sample].mean()))
-    least = max(_THICK * reach, 2 * float(graph.rounding[sample].mean()), objective.allowance)
-    misfit = labelling.hypotheses[label].misfit
-    return misfit > least and graph.half_width(rows) <= _SLIM * misfit
+        found |= new
 
 
 def _thins_out(residuals: Array) -> bool:
@@ -91,16 +106,23 @@ def layers(labelling: Labelling, members: Sequence[Rows]) -> set[int]:
     graph, shapes, regions = labelling.graph, labelling.hypotheses, labelling.regions()
     if graph.codimension > 1 or labelling.objective.form.is_wavy:
         return set()
-    thick = [label for label, rows in regions.items() if _may_be_layer(labelling, label, rows)]
-    everything, residuals = PointSet(graph.space, graph.codimension), {}
-    for label in regions if thick else ():
+    everything = PointSet(graph.space, graph.codimension)
+    labels = np.array(list(regions), np.int64)
+    misfits = np.array([shapes[label].misfit for label in regions])
+
+    @functools.cache
+    def residuals(label: int) -> Array:
         rows = sampled(members[label], _FOR_EVENNESS)
-        residuals[label] = everything.distances(shapes[label].values, rows) / shapes[label].misfit
-    misfits = np.array([shapes[label].misfit for label in residuals])
-    labels, found = np.array(list(residuals)), set()
-    for label in thick:
-        alike = labels[abs(np.log(misfits / shapes[label].misfit)) < math.log(_ALIKE)]
-        pooled = np.concatenate([residuals[other] for other in sampled(alike, _FOR_AROUND)])
-        if not (_thins_out(residuals[label]) or _thins_out(pooled)):
-            found.add(label)
-    return found
+        return everything.distances(shapes[label].values, rows) / shapes[label].misfit
+
+    def is_layer(label: int, rows: Rows) -> bool:
+        misfit = shapes[label].misfit
+        is_doubtful = _is_thick(labelling, label, rows) and graph.half_width(rows) <= _SLIM * misfit
+        if not is_doubtful or _thins_out(residuals(label)):
+            return False
+        alike = sampled(
+            labels[(misfit / _ALIKE < misfits) & (misfits < misfit * _ALIKE)], _MOST_POOLED
+        )
+        return not _thins_out(np.concatenate([residuals(other) for other in alike.tolist()]))
+
+    return {label for label, rows in regions.items() if is_layer(label, rows)}

@@ -76,7 +76,9 @@ def _near_pairs(labelling: Labelling, regions: dict[int, Rows]) -> list[list[int
     graph = labelling.graph
     rows = np.concatenate([sampled(own, _FOR_GAPS) for own in regions.values()])
     gap = _GAP * np.median(graph.reaches[rows])
-    ends = labelling.label[rows[tree_of(graph.places[rows]).query_pairs(gap, output_type="ndarray")]]
+    ends = labelling.label[
+        rows[tree_of(graph.places[rows]).query_pairs(gap, output_type="ndarray")]
+    ]
     pairs: list[list[int]] = np.unique(np.sort(ends[ends[:, 0] != ends[:, 1]]), axis=0).tolist()
     return pairs
 
