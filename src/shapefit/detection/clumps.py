@@ -19,6 +19,7 @@ from .points import PointSet, evenness, sampled
 from .waviness import correlation
 
 _CONVINCING = 5.0  # prices; what leaves and twigs save by chance stays below four
+_PRECISE = 3.0  # nats a point; no shape passes so close to several leaves
 _AROUND, _FOR_AROUND = 4.0, 32  # reaches, from so many of a region's points
 _CROWDED, _BURIED = 0.4, 2.0  # unexplained points around a rough or a smooth region, to its own
 _TWIG_WIDTH = 3.0  # misfits; a thin pipe, or a face under a few scan lines, is wider
@@ -32,12 +33,17 @@ _ALIKE, _MOST_POOLED = 1.5, 32  # a ratio of misfits within which regions share 
 _EVEN, _MARGIN, _EVENNESS_ERROR, _FOR_EVENNESS = 0.866, 0.025, 0.45, 1024
 
 
-def is_weak(labelling: Labelling, label: int, rows: Rows) -> bool:
-    """Whether a region saves no more than one through leaves might."""
+def _is_weak(labelling: Labelling, label: int, rows: Rows) -> bool:
     objective, own, sample = labelling.objective, labelling.hypotheses[label], sampled(rows)
     savings = objective.clutter_costs[sample] - labelling.graph.costs(own.values, sample)
-    saved = len(rows) * np.maximum(savings, 0).mean()
-    return bool(saved < _CONVINCING * objective.price(own.family, own.noise, len(rows)))
+    saved, price = np.maximum(savings, 0).mean(), objective.price(own.family, own.noise, len(rows))
+    return bool(saved < min(_PRECISE, _CONVINCING * price / len(rows)))
+
+
+def weak_regions(labelling: Labelling) -> dict[int, Rows]:
+    """The rows of those that save no more than a shape through leaves might."""
+    regions = labelling.regions()
+    return {label: rows for label, rows in regions.items() if _is_weak(labelling, label, rows)}
 
 
 def _is_thick(labelling: Labelling, label: int, rows: Rows) -> bool:
@@ -72,7 +78,7 @@ def tufts(labelling: Labelling) -> set[int]:
     if graph.codimension > 1:
         return set()
     found = {label for label, rows in regions.items() if _is_lump(labelling, label, rows)}
-    weak = {label: rows for label, rows in regions.items() if is_weak(labelling, label, rows)}
+    weak = weak_regions(labelling)
     found |= {
         label
         for label, rows in weak.items()

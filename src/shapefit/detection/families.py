@@ -26,7 +26,7 @@ _KERNELS = (
     *(label_kernels.link_both_ways, label_kernels.walk, label_kernels.flood, label_kernels.relabel),
 )
 _TRIES, _TRIES_WITH_NORMALS = 2, 6  # minimal samples; estimated normals spoil many
-# A narrow ring fits a sphere too, but is more often a cylinder or a cone.
+# A narrow ring fits a sphere too, but is far more often a cylinder or a cone, which pays for six.
 _CHARGED = {"sphere": 6.6}
 _FOR_FOLDS = 64  # points
 _MOST_BEND = 0.7  # curvature times three noises

@@ -15,22 +15,15 @@ Mask = NDArray[np.bool_]
 _KEPT_MASKS = 4  # for an expression that reads a few of them more than once
 
 
+def _delegated(name: str) -> Any:
+    return property(operator.attrgetter(f"_fit.{name}"))
+
+
 class Found(Fit[Any]):
     """A fit whose members are still worked out only when read."""
 
-    shape, rms, n_points, threshold, stderr, covariance, dof, notes = (
-        property(operator.attrgetter(f"_fit.{name}"))
-        for name in (
-            "shape",
-            "rms",
-            "n_points",
-            "threshold",
-            "stderr",
-            "covariance",
-            "dof",
-            "notes",
-        )
-    )
+    shape, rms, n_points, threshold = map(_delegated, ("shape", "rms", "n_points", "threshold"))
+    stderr, covariance, dof, notes = map(_delegated, ("stderr", "covariance", "dof", "notes"))
 
     def __init__(self, fit: Fit[Any], number: int, shared: "_Membership") -> None:
         self._fit, self._number, self._shared = fit, number, shared

@@ -67,7 +67,7 @@ class Graph(PointSet):
     def own_rows(self, rows: Rows) -> Rows:
         """Its numbers for those of these rows of the space that it holds."""
         found = self._order[self.rows.searchsorted(rows, sorter=self._order) % len(self)]
-        return found[self.rows[found] == rows]
+        return np.asarray(found[self.rows[found] == rows])
 
     def is_tufted(self, rows: Rows) -> bool:
         """Whether most of these points have no smooth neighbourhood."""

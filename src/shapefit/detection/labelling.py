@@ -25,6 +25,8 @@ class Labelling:
         self.objective, self.graph = objective, objective.graph
         count, (first, links) = len(self.graph), self.graph.links()
         self.hypotheses: list[Hypothesis] = []
+        self.entered: list[int] = []
+        """How many points each region was made with."""
         self.offered: set[frozenset[object]] = set()
         """The lineages of the pairs that were offered a merge already."""
         self.label, self.clutter = np.full(count, CLUTTER), objective.clutter_costs.copy()
@@ -66,6 +68,7 @@ class Labelling:
         most = self.clutter[rows] + 2 * CUT * self.graph.degree
         self.cost[rows] = np.minimum(self.graph.costs(hypothesis.values, rows), most)
         self.hypotheses.append(hypothesis)
+        self.entered.append(len(rows))
         return len(self.hypotheses) - 1
 
     def around(self, seed: int, most: int) -> Rows:
@@ -96,7 +99,7 @@ class Labelling:
         self._relabel(self._table(), np.arange(len(self.graph)))
         pieces = [piece for piece in self._pieces() if not self._has_wrong_dimension(piece[1])]
         pieces.sort(key=lambda piece: len(piece[1]))
-        self.label[:], self.cost[:], self.hypotheses = CLUTTER, self.clutter, []
+        self.label[:], self.cost[:], self.hypotheses, self.entered = CLUTTER, self.clutter, [], []
         for old, rows in pieces:
             is_same = abs(old.chosen_at - len(rows)) < _SAME_SIZE * len(rows)
             if new := self.objective.choose(rows, [old], [old.family] if is_same else None):

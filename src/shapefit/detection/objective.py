@@ -39,6 +39,7 @@ _SLIGHT = 0.005  # of a region's half width,
 _SLIGHT_NOISES = 10  # unless that is this far above the noise, as on an exact model
 _LUCKIEST = 0.7  # of the cloud's noise: no fit is expected to leave less
 _FINAL_EFFORT = 8  # times the usual number of starts, where no later move can mend a poor fit
+_HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # of the misfit that is hoped for, and reaches
 _FOR_FLOOR = 8  # rows
 _TWO_SHEETS = 0.93  # an evenness that a few dozen normal residuals hardly ever have
 _TRIMS, _STRAY = 2, 5.0  # rounds; medians of the distance, which is 3.4 deviations
@@ -93,6 +94,10 @@ class Objective:
     def is_sharp(self, hypothesis: Hypothesis) -> bool:
         """Whether it fits about as well as the cloud allows: in an exact one, exactly."""
         return hypothesis.misfit <= 2 * self.noise
+
+    def hopeless(self, expected: float) -> float:
+        """The misfit beyond which a fit is not worth finishing."""
+        return max(_HOPELESS * expected, _HOPELESS_REACHES * self.reach)
 
     def worth(self, count: int) -> float:
         """How many independent points so many are worth."""

@@ -31,6 +31,7 @@ _DENSER, _SHARPER = 4, 0.4  # a sample this much denser is used if the noise fal
 # Noise over reach, beyond which the noise hides what a share of the sample would miss; that share.
 _AMPLE, _AMPLE_SHARE = 0.07, 0.6
 _CANDIDATES = 2  # times the size wanted, from which an even sample is drawn
+_LEAST_WIDENING, _OVERSHOOT = 1.05, 1.2  # cells grow faster than the count asks, to save rounds
 _CELL_BITS = 20  # of a cell's hash, beyond those of the count; few cells then collide
 _PROBES = 128  # neighbourhoods
 _QUIETEST, _TO_NOISE = 0.25, 1.15  # probes on edges read high; this quantile of the rest reads low
@@ -61,8 +62,9 @@ class Sampler:
     """Samples of some rows of a space, each part of the larger ones."""
 
     def __init__(self, space: Space, families: Sequence[Family], rows: Rows, seed: int) -> None:
-        self._space, self._families, self._rows = space, families, rows
+        self._space, self._families, self.rows = space, families, rows
         self._codimension = families[0].fitter.codimension
+        self.dimension = dimension_of(families[0].fitter)
         self._shuffled = np.random.default_rng(seed).permutation(rows)
 
     def random(self, size: int) -> Rows:
@@ -76,11 +78,10 @@ class Sampler:
         if len(rows) <= size:
             return rows
         places = self._space.places.take(rows, 0)
-        dimension = dimension_of(self._families[0].fitter)
-        cell, kept = (1 / size) ** (1 / dimension), rows
+        cell, kept = (1 / size) ** (1 / self.dimension), rows
         while len(kept) > size:
             kept = rows[_one_a_cell(places / cell)]
-            cell *= max(1.05, (len(kept) / size) ** (1.2 / dimension))
+            cell *= max(_LEAST_WIDENING, (len(kept) / size) ** (_OVERSHOOT / self.dimension))
         return kept
 
     def scale_of(self, rows: Rows) -> Scale:
@@ -95,7 +96,7 @@ class Sampler:
         """The usual sample, or another of at most `largest` rows if the shapes stand out better."""
         size, scale = USUAL_SIZE, self.scale_of(rows)
         finer, best = scale, (rows, scale)
-        while finer.noise > _RESOLVED * finer.reach and size < min(len(self._rows), largest):
+        while finer.noise > _RESOLVED * finer.reach and size < min(len(self.rows), largest):
             size, coarser = min(_DENSER * size, largest), finer
             denser = self.random(size)
             finer = self.scale_of(denser)
@@ -109,14 +110,14 @@ class Sampler:
         is_usual = len(rows) <= USUAL_SIZE < size
         if is_usual and _AMPLE < scale.thickness <= THICK and not scale.is_cluttered:
             fewer = self.even(int(_AMPLE_SHARE * len(rows)))
-            growth = (len(rows) / len(fewer)) ** (1 / dimension_of(self._families[0].fitter))
+            growth = (len(rows) / len(fewer)) ** (1 / self.dimension)
             return fewer, scale._replace(reach=growth * scale.reach)
         return self._thinned(rows, scale)
 
     def _thinned(self, rows: Rows, scale: Scale) -> tuple[Rows, Scale]:
         """Halve a thick sample until it is thin; at random, since cells favour foliage."""
-        size, is_curve = len(rows), dimension_of(self._families[0].fitter) == 1
-        thick = THICK / 2 if is_curve else THICK  # one weak spot breaks a curve
+        size = len(rows)
+        thick = THICK / 2 if self.dimension == 1 else THICK  # one weak spot breaks a curve
         while scale.thickness > thick and (size := size // 2) >= _FEWEST:
             sparser = self.random(size)
             if len(sparser) < (_FEWEST / 2 if scale.thickness > THICKEST else _PLENTY):
@@ -146,6 +147,7 @@ class Sampler:
 def _one_a_cell(places: Array) -> Rows:
     """One row from each unit cell that holds any, by a hash of the cell."""
     bits = max(_CELL_BITS, len(places).bit_length() + 2)
+    # Irrational weights keep the cells apart, and Fibonacci hashing (Knuth) spreads their bits.
     weights = np.sqrt([2.0, *range(3, 2 * places.shape[1], 2)]) * math.pi
     keys = (np.floor(places) @ weights).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     keys >>= np.uint64(64 - bits)

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .clumps import is_weak, layers
+from .clumps import layers, weak_regions
 from .facets import facet_floors
 from .families import Family, Hypothesis
 from .found import Mask, Rows
 from .graph import Graph
 from .kernels.labels import CLUTTER
 from .labelling import Labelling
-from .models import dimension_of
 from .moves.creases import split_creased
 from .moves.growth import Growth
 from .moves.merging import merge
@@ -28,7 +27,7 @@ from .waviness import doubt_exactness, measure_form
 
 Progress = Callable[[float], object]
 
-_CAPS = (1.2, 1.2, 3.0)  # the most noise of a region in each sweep, over the cloud's
+_CAPS = (1.2, 1.2, 3.0)  # noises: for flat shapes, for all, and for those that are rougher
 _ROUGHEST = 0.03  # reaches: the same in a last sweep, for rough faces among smooth ones
 _FATTEST = 0.22  # reaches: and in any sweep, or a band would fill its neighbourhoods
 _AMID_CLUTTER = 0.04  # reaches: the noise that is assumed where the probes met only clutter
@@ -44,6 +43,12 @@ class Region(NamedTuple):
     hypothesis: Hypothesis
     band: float  # the largest distance of an inlier, in the space's unit
     rows: Rows  # of the space
+
+
+class _Draw(NamedTuple):
+    sampler: Sampler
+    sample: Rows
+    widest: float  # the most that its reach can be, where only clutter is left to measure it on
 
 
 class _Level(NamedTuple):
@@ -70,100 +75,108 @@ class Search:
         A sample is searched first. Shapes too small for it are then sought on denser samples of
         the points that are left, until those would be too thick.
         """
-        largest, fewest = (
-            max(_DENSER * USUAL_SIZE, len(rows) // _MOST_SEARCHED),
-            self.families[0].fewest,
-        )
+        largest = max(_DENSER * USUAL_SIZE, len(rows) // _MOST_SEARCHED)
         sampler = Sampler(self.space, self.families, rows, self.seed)
         sample = sampler.even(USUAL_SIZE)
-        if len(sample) <= fewest:
+        if len(sample) <= self.families[0].fewest:
             return []
         sample, scale = sampler.clearest(sample, largest)
-        level = self._level(sampler.graph_of(sample), rows, scale, math.inf, [])
-        found, dimension = level.regions, dimension_of(self.families[0].fitter)
-        # What a wavy scene leaves over is mostly the crests of its waves.
-        thickest = THICK if level.is_wavy else THICKEST
-        while True:
-            left, seen = rows[level.is_left], int(level.is_left[rows.searchsorted(sample)].sum())
-            as_dense = len(sample) / len(rows) * len(left)
-            size = min(max(_DENSER * seen, USUAL_SIZE), largest, len(left))
-            densest = as_dense * (thickest * level.reach / scale.noise) ** dimension
-            if is_thick := densest < size:
-                size, seen = 0 if level.is_wavy else int(densest), max(seen, int(as_dense))
-            if size <= _UNSEEN * seen + fewest:
-                return found + level.weak
-            reach = level.reach * min(as_dense / size, 1) ** (1 / dimension)
-            sampler = Sampler(self.space, self.families, left, self.seed)
-            rows, sample = left, sampler.random(size) if is_thick else sampler.even(size)
-            if len(sample) <= _UNSEEN * seen + fewest:  # the others are repeats
-                return found + level.weak
+        draw: _Draw | None = _Draw(sampler, sample, math.inf)
+        found, weak, is_wavy = [], list[Region](), None
+        while draw:
+            level = self._level(draw, scale, weak)
+            found, weak = found + level.regions, level.weak
+            is_wavy = level.is_wavy if is_wavy is None else is_wavy
             self.progress = lambda done: None
-            level = self._level(sampler.graph_of(sample), rows, scale, reach, level.weak)
-            found += level.regions
+            # What a wavy scene leaves over is mostly the crests of its waves.
+            thinness = (THICK if is_wavy else THICKEST) * level.reach / scale.noise
+            draw = self._denser(draw, level, largest, thinness)
+        return found + weak
 
-    def _level(
-        self, graph: Graph, rows: Rows, scale: Scale, widest: float, hints: list[Region]
-    ) -> _Level:
-        """Search one sample of the rows, with a reach of at most `widest`."""
-        reach = min(widest, graph.typical_reach)
+    def _denser(self, last: _Draw, level: _Level, largest: int, thinness: float) -> _Draw | None:
+        """A sample of the rows that are left, if one would show enough that the last did not.
+
+        Its points may lie `thinness` times closer together before the noise hides the shapes.
+        """
+        rows, fewest = last.sampler.rows, self.families[0].fewest
+        left, seen = rows[level.is_left], int(level.is_left[rows.searchsorted(last.sample)].sum())
+        as_dense = len(last.sample) / len(rows) * len(left)
+        size = min(max(_DENSER * seen, USUAL_SIZE), largest, len(left))
+        densest = as_dense * thinness**last.sampler.dimension
+        if is_thick := densest < size:
+            size, seen = 0 if level.is_wavy else int(densest), max(seen, int(as_dense))
+        if size <= _UNSEEN * seen + fewest:
+            return None
+        sampler = Sampler(self.space, self.families, left, self.seed)
+        sample = sampler.random(size) if is_thick else sampler.even(size)
+        if len(sample) <= _UNSEEN * seen + fewest:  # the others are repeats
+            return None
+        return _Draw(
+            sampler, sample, level.reach * min(as_dense / size, 1) ** (1 / sampler.dimension)
+        )
+
+    def _level(self, draw: _Draw, scale: Scale, hints: list[Region]) -> _Level:
+        """Search one sample. `hints` are the weak regions of a sparser one."""
+        graph, rows = draw.sampler.graph_of(draw.sample), draw.sampler.rows
+        reach = min(draw.widest, graph.typical_reach)
         labelling = self._label(graph, scale, reach, hints)
-        results = name_regions(labelling)
+        results, is_wavy = name_regions(labelling), labelling.objective.form.is_wavy
+        may_wait = len(rows) > len(graph) and not is_wavy
+        weak = weak_regions(labelling) if may_wait else {}
         if self.threshold:
             labelling.fill_bands(min(self.threshold / graph.band, reach))
         labels, beside = spread(labelling, rows)
         members = [rows[own] for own in grouped(labels, len(labelling.hypotheses))]
-        objective, regions = labelling.objective, labelling.regions()
-        weak = set[int]()
-        if len(rows) > len(graph) and not objective.form.is_wavy:
-            weak = {label for label, own in regions.items() if is_weak(labelling, label, own)}
-        is_left = np.isin(beside, [CLUTTER, *weak])
-        level = _Level([], [], is_left, reach, objective.form.is_wavy)
+        level = _Level([], [], np.isin(beside, [CLUTTER, *weak], kind="table"), reach, is_wavy)
         for label in sorted(results - layers(labelling, members)):
             shape = labelling.hypotheses[label]
-            if len(members[label]):
-                region = Region(shape, graph.band * shape.noise, members[label])
-                (level.weak if label in weak else level.regions).append(region)
+            region = Region(shape, graph.band * shape.noise, members[label])
+            (level.weak if label in weak else level.regions).append(region)
         return level
 
     def _label(self, graph: Graph, scale: Scale, reach: float, hints: list[Region]) -> Labelling:
         is_known = scale.thickness <= THICKEST or scale.noise < 2 * np.median(graph.rounding)
         noise = scale.noise if is_known else _AMID_CLUTTER * reach
-        objective = Objective(graph, self.families, reach, noise, scale.is_exact)
-        labelling = Labelling(objective)
-        self._find_sharp_regions(labelling, hints, self.progress)
+        rng = np.random.default_rng(self.seed)
+        labelling = Labelling(Objective(graph, self.families, reach, noise, scale.is_exact))
+        self._find_sharp_regions(labelling, hints, rng, self.progress)
         if scale.is_exact and graph.codimension == 1 and (floors := facet_floors(labelling)).any():
             graph.rounding = np.maximum(graph.rounding, floors)
             labelling = Labelling(Objective(graph, self.families, reach, noise, scale.is_exact))
-            self._find_sharp_regions(labelling, hints, lambda done: None)
-        labelling.objective.form = measure_form(labelling)
-        split_creased(labelling, np.random.default_rng(self.seed))
+            self._find_sharp_regions(labelling, hints, rng, lambda done: None)
+        objective = labelling.objective
+        objective.form = measure_form(labelling)
+        split_creased(labelling, rng)
         self._allow_for_form(labelling)
-        if labelling.objective.is_exact or (
-            graph.codimension == 1 and not labelling.objective.form.is_wavy
-        ):
+        if objective.is_exact or (graph.codimension == 1 and not objective.form.is_wavy):
             share_edges(labelling)
         return labelling
 
     def _caps(self, objective: Objective) -> list[float]:
+        """The most noise that a region may have in each sweep, over the cloud's."""
         last = max(_CAPS[-1] * objective.noise, _ROUGHEST * objective.reach)
         last = self.threshold / _THRESHOLD_NOISES if self.threshold else last
         last = min(last, _FATTEST * objective.reach) / objective.noise
         return [min(cap, last) for cap in _CAPS] + [last] * (last > 1.01 * _CAPS[-1])
 
     def _find_sharp_regions(
-        self, labelling: Labelling, hints: list[Region], progress: Progress
+        self,
+        labelling: Labelling,
+        hints: list[Region],
+        rng: np.random.Generator,
+        progress: Progress,
     ) -> None:
         """As if the noise were white. Flat shapes go first, or a cone would cover two planes."""
         growth, caps = Growth(labelling), self._caps(labelling.objective)
-        rng = np.random.default_rng(self.seed)
         for turn, cap in enumerate(caps):
+            is_first_curved = turn == 1
             growth.sweep(self.families if turn else self.families[:1], cap)
-            for hint in hints if turn == 1 else ():
+            for hint in hints if is_first_curved else ():
                 growth.resume(hint.hypothesis, labelling.graph.own_rows(hint.rows))
             merge(labelling, self.families)
             if turn and not labelling.objective.is_exact:
                 growth.regrow_strips()
-                if turn == 1:
+                if is_first_curved:
                     growth.sweep_borders()
             labelling.tidy(cap)
             rng.shuffle(growth.seeds)

@@ -85,11 +85,13 @@ class _Spreader:
 
 def spread(labelling: Labelling, rows: Rows) -> tuple[Rows, Rows]:
     """For these rows of the space: each one's label, and that of the halo that it lies in."""
-    graph, (labels, beside) = labelling.graph, np.full((2, len(rows)), CLUTTER)
+    graph = labelling.graph
+    labels, beside = np.full(len(rows), CLUTTER), np.full(len(rows), CLUTTER)
     if (labelling.label != CLUTTER).any() and len(rows) > len(graph):
         spreader = _Spreader(labelling)
         for batch in slices(len(rows), max(_BATCH, len(rows) // _MOST_BATCHES)):
             labels[batch], beside[batch] = spreader.spread(rows[batch])
     searched = np.searchsorted(rows, graph.rows)
     labels[searched] = labelling.label
-    return labels, np.where(labels == CLUTTER, beside, labels)
+    np.copyto(beside, labels, where=labels != CLUTTER)
+    return labels, beside

@@ -19,7 +19,6 @@ _NARROW_SEED = 12  # for a face that is only a few points wide
 _ACROSS = 64  # points in a seed on a border, so that each side has as many as a seed
 _POINTS_A_PARAMETER = 3  # in a seed, at least
 _SEED_SLACK = 1.5  # caps; the noise of so few points is itself uncertain
-_HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # caps, or reaches: a fit this poor is not finished
 _SPURT, _FIRST_SPURT = 4, 20  # a flood may reach four times the points, and twenty more
 _HEADWAY, _PATIENCE = 0.02, 2  # growth ends after two floods that save under 2% more
 _LOOK_AHEAD = 2.5  # bands
@@ -52,12 +51,8 @@ class Growth:
         No region gets more than `cap` times the cloud's noise.
         """
         self._families, self._cap = families, cap
-        self._sizes: list[int] = self._labelling.sizes().tolist()
-        label, seeds, is_tried = (
-            self._labelling.label,
-            self._hopeful(),
-            np.zeros(len(self._graph), bool),
-        )
+        label, seeds = self._labelling.label, self._hopeful()
+        is_tried = np.zeros(len(self._graph), bool)
         for start in range(0, len(seeds), _BLOCK):
             block = seeds[start : start + _BLOCK]
             for seed in block[(label[block] == CLUTTER) & ~is_tried[block]].tolist():
@@ -91,7 +86,7 @@ class Growth:
         wide = wide[~self._is_clutter[wide]]
         floor, least = objective.floor_of(wide), math.inf
         most = self._most_noise(floor)
-        hopeless = max(_HOPELESS * most, _HOPELESS_REACHES * objective.reach)
+        hopeless = objective.hopeless(most)
         for rows in (wide, wide[:_NARROW_SEED]) if len(wide) > _NARROW_SEED else (wide,):
             start = objective.choose(rows, (), self._families, hopeless=hopeless)
             is_spoilt = start and _SEED_SLACK * most < start.misfit < hopeless
@@ -111,12 +106,11 @@ class Growth:
     def sweep_borders(self) -> None:
         """Try one shape across each border, where it fits better than the two do."""
         labelling, graph, costs = self._labelling, self._graph, self._labelling.cost
-        self._sizes = labelling.sizes().tolist()
         for seed in labelling.borders().values():
             nearest = graph.tree.query(graph.places[seed], min(_ACROSS, len(graph)))[1]
             rows = graph.numbers[nearest]
             most = self._most_noise(self._objective.floor_of(rows))
-            start = self._objective.choose(rows, hopeless=_HOPELESS * self._objective.noise)
+            start = self._objective.choose(rows, hopeless=self._objective.hopeless(most))
             is_curve = start and start.misfit < most and not start.family.is_flat
             if start and is_curve and (graph.costs(start.values, rows) - costs[rows]).sum() < 0:
                 self._grow(start, rows)
@@ -144,7 +138,6 @@ class Growth:
         Each grows again together with the strips that it touches, and with the free points there.
         """
         labelling, graph = self._labelling, self._graph
-        self._sizes = labelling.sizes().tolist()
         strips = {
             label: rows
             for label, rows in labelling.regions().items()
@@ -164,7 +157,7 @@ class Growth:
     def _regrow(self, rows: Rows) -> None:
         rows = sampled(rows)
         most = self._most_noise(self._objective.floor_of(rows))
-        start = self._objective.choose_trimmed(rows, _HOPELESS * most, _STRIP_STRAY)
+        start = self._objective.choose_trimmed(rows, self._objective.hopeless(most), _STRIP_STRAY)
         if start and start.misfit < _STRIP_SLACK * most:
             self._grow(start, rows)
 
@@ -193,7 +186,6 @@ class Growth:
         if most_saved + self._refund(best, best_rows) <= 0:
             return False
         self._labelling.assign(best, best_rows)
-        self._sizes.append(len(best_rows))
         return True
 
     def _look_ahead(self, hypothesis: Hypothesis, rows: Rows) -> Rows:
@@ -211,7 +203,7 @@ class Growth:
         refund, flats, counts = 0.0, 0, np.bincount(self._labelling.label[rows] + 1)[1:]
         labels = np.flatnonzero(counts)
         for label, count in zip(labels.tolist(), counts[labels].tolist(), strict=True):
-            if count > _SWALLOWED * self._sizes[label]:
+            if count > _SWALLOWED * self._labelling.entered[label]:
                 old = self._labelling.hypotheses[label]
                 refund += self._objective.price(old.family, old.noise, count)
                 flats += old.family.is_flat

@@ -13,7 +13,6 @@ from ..labelling import Labelling
 from ..objective import CREASE, is_wanted
 from ..points import sampled
 
-_HOPELESS, _HOPELESS_REACHES = 6.0, 0.05  # of the parts' misfit, or reaches
 # A curved shape bends to some of the form error, so less is left to forgive.
 _CURVED_SHARE = 0.5
 _WARPS = 3.0  # two parts of one face may differ by so many times the misfit of the larger
@@ -124,7 +123,7 @@ class _Merger:
 
     def _joint(self, small: _Part, large: _Part, rows: Rows) -> Hypothesis | None:
         worst = math.hypot(max(small.misfit, large.misfit), large.forgiven)
-        hopeless = max(_HOPELESS * worst, _HOPELESS_REACHES * self._objective.reach)
+        hopeless = self._objective.hopeless(worst)
         earlier = small.hypothesis, large.hypothesis
         return self._objective.choose(
             rows, earlier, self._families, hopeless=hopeless, is_final=self._is_final
