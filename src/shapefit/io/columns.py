@@ -114,6 +114,7 @@ def _unnamed(table: Table, free: list[int], request: Request, needs_time: bool) 
     measured = [column for column in free if column not in errors]
     free = measured if len(measured) >= (request.dimension or 2) else free
     _check_meaning(table, free)
+    _check_none_is_passed_over(table, free[: request.dimension or len("xyz")])
     keys = {column: headers.key(names[column]) for column in free}
     if set(keys.values()) <= set("xyz"):
         free.sort(key=keys.__getitem__)
@@ -168,6 +169,16 @@ def _check_meaning(table: Table, free: list[int]) -> None:
         raise FitError(
             f"its columns ({_listing(table, free)}) are the results of an inspection, not"
             f" coordinates; export the measured points, or {as_they_are}"
+        )
+
+
+def _check_none_is_passed_over(table: Table, chosen: list[int]) -> None:
+    """Coordinates that are written with their units must not give way to the columns after them."""
+    marked = [column for column in table.marked_columns if column < max(chosen, default=0)]
+    if len(marked) > 1:
+        raise FitError(
+            f"{_listing(table, marked)} hold numbers with degrees or units; if they are the"
+            f" coordinates, save them as plain lengths, or else pass --columns {_numbers(chosen)}"
         )
 
 

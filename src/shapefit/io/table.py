@@ -84,6 +84,7 @@ class Table:
     is_free_form: bool = False  # whether rows that are no points may follow, unmarked
     is_sampled: bool = False  # whether its points were spread over the faces of a mesh
     index_columns: Collection[int] = ()  # are coordinates only if they are named as such
+    marked_columns: Sequence[int] = ()  # hold measurements as text, such as 47°22'13"N or 1.5m
     single_columns: Collection[int] = ()  # are stored as float32
     vertex_columns: Sequence[int] = ()  # a mesh's x, y and z: rows that repeat them are dropped
 

@@ -14,6 +14,9 @@ from .numerals import is_number
 
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|n/a|null|none|#.+|", re.IGNORECASE)
 _CLOSES_A_LIST = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?[])>}]+[,;]?")
+# Degrees, or a fraction with a unit or a hemisphere. Dates, and names such as 12a, are neither.
+_DEGREES, _WITH_UNIT = r"([.,]\d+)?[°º].*|(:\d\d){2}[.,]\d+[NSEW]?", r"[.,]\d+ ?[a-zA-Zµ'\"]{1,2}"
+_MARKED = re.compile(rf"[-+NSEW]? ?\d+({_DEGREES}|{_WITH_UNIT})")
 _WITHOUT_DIGITS = str.maketrans("", "", string.digits)
 _MOST_DETAILS = 100  # rows above a header; one further down heads a later part of the file
 
@@ -28,6 +31,7 @@ class Layout:
     header: Sequence[str] = ()
     declared: int | None = None
     is_aligned: bool = False  # whether the cells were split at every space
+    marked: Sequence[int] = ()  # columns of numbers that a unit or other marks make text
 
 
 def find_layout(rows: Sequence[Row], *, aligned: bool = False) -> Layout:
@@ -66,6 +70,7 @@ def find_layout(rows: Sequence[Row], *, aligned: bool = False) -> Layout:
         header=header.cells if header else (),
         declared=declared_count(uncommented[0]) if len(uncommented) == 1 else None,
         is_aligned=aligned,
+        marked=[i for i in range(width) if all(_MARKED.fullmatch(cells[i]) for cells in data)],
     )
 
 

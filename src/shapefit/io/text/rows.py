@@ -76,7 +76,8 @@ class RowReader:
             self._start, data = layout.start + 1, data[1:]
         elif is_header is None:
             self._doubtful_line = layout.start
-        return Table(layout.names, _Sample(data, layout.numeric, self.notation), read, self.notes)
+        numbers = _Sample(data, layout.numeric, self.notation)
+        return Table(layout.names, numbers, read, self.notes, marked_columns=layout.marked)
 
     def batch(self, rows: Iterable[Row], numbers: Sequence[int], label: int | None) -> Batch:
         self.summaries.ignore(label)
