@@ -290,6 +290,15 @@ def test_a_plate_with_noise_of_half_a_step_keeps_its_short_sides(rng):
     assert runs.count({"line": 4, "circle": 4}) >= 18
 
 
+def test_a_fillet_is_followed_across_a_gap(rng):
+    side = np.c_[np.full(80, 20), -80:0]
+    points = np.delete(np.r_[side, arc(20, 0, 90, 31), side[:, ::-1]], np.s_[90:101], 0)
+    for _ in range(20):
+        fits = sf.detect(CURVES, rng.permutation(rng.normal(points, 0.15)))
+        assert [fit.shape.name for fit in fits] == ["line", "line", "circle"]
+        assert fits[2].shape.radius == pytest.approx(20, abs=3)
+
+
 def test_a_fillet_is_followed_across_missing_pixels(rng):
     points = np.unique(plate(rng, 20, 0, step=0.1).round(), axis=0)
     edge = np.argwhere(skeletonize(np.histogram2d(*points.T, [range(601)] * 2)[0] > 0))

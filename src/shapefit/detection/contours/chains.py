@@ -25,6 +25,9 @@ NONE = -1  # in place of a neighbour
 NEIGHBOUR_TABLE = array_of(np.int32, 2)
 
 _SHORTEST_CHAIN = 6  # points; fewer cannot pay for a line
+_AIMED = _SHORTEST_CHAIN - 1  # the last steps of a chain, which give its direction
+_FACING = math.cos(math.radians(37))  # between that and the way to the next chain
+WIDEST_GAP = 20  # point spacings, that a curve may go on across without showing where
 _BLOCK = 2**12  # points whose neighbours are sought at once
 _ROUGHLY = 1.0  # a point up to twice as far as the nearest has much the same neighbours
 _LINK_COSINE = math.cos(math.radians(50))  # between the normals of linked points
@@ -153,11 +156,36 @@ def _longest_paths(links: Any, room: Any, ordered: Any, spans: Any) -> int:
     return found
 
 
-def chains_of(graph: Graph, normals: Array | None) -> Chains:
+def _paths(links: NDArray[np.int32], count: int) -> Chains:
+    rows, spans = np.empty(count, np.int64), np.empty(2 * (count // _SHORTEST_CHAIN), np.int64)
+    found = _longest_paths.run(links, np.empty((4, count), np.int32), rows, spans)
+    return rows[: spans[2 * found - 1] if found else 0], spans[: 2 * found]
+
+
+def _across_gaps(points: Array, chains: Chains) -> NDArray[np.int32]:
+    """Links between ends that are nearest to each other, and face each other. The part of a fillet
+    on either side of a gap may be too short to be found alone."""
+    rows, (firsts, stops) = chains[0], chains[1].reshape(-1, 2).T
+    ends = rows[np.r_[firsts, stops - 1]]
+    behind = rows[np.r_[firsts + _AIMED, stops - 1 - _AIMED]]
+    ways = points[ends] - points[behind]
+    others = tree_of(points[ends]).query(points[ends], 2)[1][:, 1]
+    gaps = points[ends[others]] - points[ends]
+    sizes, widths = np.hypot(*ways.T), np.hypot(*gaps.T)
+    is_near = widths < WIDEST_GAP * sizes / _AIMED
+    faces = is_near & (np.vecdot(ways, gaps) > _FACING * sizes * widths)
+    own = np.arange(len(ends))
+    is_link = faces & faces[others] & (others[others] == own) & (own < others)
+    return np.c_[ends[is_link], ends[others[is_link]]].astype(np.int32)
+
+
+def chains_of(graph: Graph, points: Array, normals: Array | None) -> Chains:
     count, links = len(graph.neighbours), graph.links
     if normals is not None:
         first, second = normals.take(links[:, 0], 0), normals.take(links[:, 1], 0)
         links = links[~(abs(np.einsum("ij,ij->i", first, second)) < _LINK_COSINE)]
-    rows, spans = np.empty(count, np.int64), np.empty(2 * (count // _SHORTEST_CHAIN), np.int64)
-    found = _longest_paths.run(links, np.empty((4, count), np.int32), rows, spans)
-    return rows[: spans[2 * found - 1] if found else 0], spans[: 2 * found]
+    chains = _paths(links, count)
+    if graph.is_of_pixels or len(chains[1]) <= 2:  # the graph of pixels has its own bridges
+        return chains
+    bridges = _across_gaps(points, chains)
+    return _paths(np.concatenate([links, bridges]), count) if len(bridges) else chains

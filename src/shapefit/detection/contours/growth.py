@@ -25,7 +25,7 @@ def pieces_along(
     rules: Array, points: Array, normals: Array | None, graph: Graph
 ) -> tuple[Array, Rows]:
     """Those of the graph's chains that stand out, and the owner of each point."""
-    chains = chains_of(graph, normals)
+    chains = chains_of(graph, points, normals)
     table, owners = split_chains(rules, points, chains, EITHER, graph.is_of_pixels)
     drop_clutter(rules, table, points, owners, graph)
     return table, owners

@@ -11,6 +11,7 @@ from ...jit.memory import Floats, Integers, Matrix, data_of
 from ...jit.scalars import larger
 from ...jit.types import ARRAY, BOOL, INTEGER_ARRAY, TABLE
 from ...jit.vectors import Vec, components, join, load, norm
+from .chains import WIDEST_GAP
 from .moments import (
     LINE,
     centroid_of,
@@ -40,7 +41,6 @@ from .pieces import (
 _REACH = 7.0  # times a piece's rms size: from an arc of 60° to the other side of its circle
 _LOOP_REACH = 1.5  # the same for a piece that goes all round: to the ends of its long axis
 _DRIFT = 0.5  # of the distance between two pieces: how far the curve of one may miss the other
-_WIDEST_GAP = 20  # point spacings, in a flat curve. An arc shows where it goes on, and has no limit
 _SLIGHT_GAP = 0.08  # of the pieces' lengths: this is bridged however dense their points
 # Pieces are sorted along this direction. It is oblique, since each would try all the others in a
 # row that lay across it, and rows follow the axes and diagonals.
@@ -74,7 +74,7 @@ def _is_straight(rules: Rules, pieces: Matrix, index: int) -> bool:
 def _are_parted(rules: Rules, pieces: Matrix, boxes: Floats, a: int, b: int) -> bool:
     """Whether a wide gap lies between two pieces that together are nearly straight, or that each
     are: opposite sides of a rectangle lie on a circle too. Of two such sides, the larger, a, may
-    have taken a corner and seem bent."""
+    have taken a corner and seem bent. An arc shows where it goes on, so no gap parts it."""
     right, top, left, bottom = components(load(boxes, 4 * a, 4))
     its_right, its_top, its_left, its_bottom = components(load(boxes, 4 * b, 4))
     gap = larger(
@@ -88,7 +88,7 @@ def _are_parted(rules: Rules, pieces: Matrix, boxes: Floats, a: int, b: int) -> 
     are_straight = _is_straight(rules, pieces, a) and _is_straight(rules, pieces, b)
     if not is_flat and (are_straight or is_side):
         return bool(gap > length / 2)
-    return is_flat and gap > larger(_WIDEST_GAP / both[0], _SLIGHT_GAP) * length
+    return is_flat and gap > larger(WIDEST_GAP / both[0], _SLIGHT_GAP) * length
 
 
 @inlined

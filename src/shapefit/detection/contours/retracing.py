@@ -104,7 +104,9 @@ def retrace(search: Search) -> None:
     if stretches.max(initial=0) < _FEWEST_MEANS:
         return
     means = np.stack([_means(stretches, axis) for axis in search.points[rows].T], 1)
-    table, labels = split_chains(search.rules, means, chains_of(nearest_graph(means), None), EITHER)
+    table, labels = split_chains(
+        search.rules, means, chains_of(nearest_graph(means), means, None), EITHER
+    )
     if not len(table):
         return
     old, new, labels = named_columns(search.table), named_columns(table), labels[stretches]
