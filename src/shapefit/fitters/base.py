@@ -57,6 +57,10 @@ class Fitter:
         """The fitter that a robust fit of these points should use."""
         return self
 
+    def first_candidate(self, source: Source) -> Any:
+        """A shape for a robust fit to try first, where random samples might miss it; or None."""
+        return None
+
     def public_fields(self) -> dict[str, tuple[Kind, int]]:
         """The kind and size of each field of the shapes that it gives."""
         return self.spec.public_fields() if self.spec else {}
