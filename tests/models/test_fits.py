@@ -1,5 +1,7 @@
 """Models against odrpack, SciPy and the built-in shapes."""
 
+import functools
+
 import numpy as np
 import odrpack
 import pytest
@@ -291,6 +293,7 @@ HIDDEN = {
     "a wave below the noise": (wave, (0.2, 700, 1, 5), np.linspace(0, 10, 10_000), 1),
     "a default that is an alias": (wave, (3, 1 - 2 * np.pi / 7, 0, 0), 7.0 * np.arange(80), 0.1),
     "a few nights": (wave, (55, 2 * np.pi / 4.23, 1, 0), NIGHTS, 5),
+    "even bursts": (wave, (3, 0.4, 1, 0), (np.arange(99)[:, None] + [0, 1e-6]).ravel(), 0.1),
     "seasons on a trend": (seasons, (3, 365.25, 1, 0.004, 315), np.linspace(0, 2e4, 600), 0.3),
     "beats": (beats, (2, 440, 1, 1.5, 452, -1), np.linspace(0, 1, 400), 0.1),
     "a narrow line": (peak, (9, 656.3, 0.03), np.linspace(400, 700, 20_000), 0.3),
@@ -315,11 +318,40 @@ def test_what_only_a_look_at_all_the_points_shows(case):
         assert_allclose(found, expected, 0, 0.01 * error)
 
 
+@pytest.mark.parametrize("case", ["two points a period", "a narrow line"])
+def test_the_search_knows_the_parameters_of_a_function_that_cannot_be_traced(case):
+    function, true, x, error = HIDDEN[case]
+    model = sf.Model.explicit(
+        functools.wraps(function)(lambda x, **p: function(np.float64(x), **p))
+    )
+    y = function(x, **dict(zip(function.__kwdefaults__, true, strict=True)))
+    shape = sf.fit(model, noisy([x, y], (0, error)), sigma=(0, error)).shape
+    assert abs(shape.at(x)[:, 1] - y).max() < 3 * error
+
+
 def test_a_wave_has_the_signs_and_the_turn_of_its_defaults():
     model, x = sf.Model.explicit(wave), np.linspace(0, 10, 200)
     for w, phase in np.random.default_rng(0).uniform((0.5, -3), (50, 3), (20, 2)):
         points = noisy([x, wave(x, a=2, w=w, phase=phase)], (0, 0.01))
         assert_allclose(numbers(sf.fit(model, points, sigma=(0, 1)))[0], (2, w, phase, 0), 0, 0.02)
+
+
+def test_peaks_have_the_order_of_their_defaults():
+    model, x = sf.Model.explicit(doublet), np.linspace(1200, 1700, 300)
+    for heights in ((500, 900), (900, 500)):
+        true = dict(zip("abmngh", (*heights, 1330, 1580, 8, 15), strict=True))
+        shape = sf.fit(model, noisy([x, doublet(x, **true)], (0, 5)), sigma=(0, 5)).shape
+        assert_allclose([getattr(shape, name) for name in true], list(true.values()), 0.03)
+
+
+def test_each_repeated_call_takes_its_own_start():
+    model, x = sf.Model.explicit(peak), np.linspace(-4, 12, 200)
+    points = noisy([x, peak(x) + peak(x, middle=8)], (0, 0.01))
+    for middle in (0.0, 8.0, 8, 0.0):
+        for start in ({"middle": middle}, model.shape_from({"middle": middle})):
+            assert abs(sf.fit(model, points, sigma=(0, 1), start=start).shape.middle - middle) < 0.1
+    with pytest.raises(sf.FitError, match="start names 'centre'"):
+        sf.fit(model, points, sigma=(0, 1), start={"centre": 1.0})
 
 
 def test_a_start_may_choose_an_alias():
@@ -351,7 +383,9 @@ def test_a_loose_fit_is_searched_only_if_it_leaves_more_than_noise():
         return peak(np.asarray(x, float), height=height, middle=middle, width=width)
 
     model, x = sf.Model.explicit(counted), np.random.default_rng(0).uniform(-4, 12, 200)
-    sf.fit(model, noisy([x, peak(x, middle=0.3)], (0, 0.1)), sigma=(0, 1))
+    for _ in range(2):  # the first fit also probes the function
+        calls.clear()
+        sf.fit(model, noisy([x, peak(x, middle=0.3)], (0, 0.1)), sigma=(0, 1))
     assert len(calls) < 150  # a search takes many hundreds
     two = noisy([x, peak(x) + 1.3 * peak(x, middle=8)], (0, 0.1))
     assert sf.fit(model, two, sigma=(0, 1)).shape.middle == pytest.approx(8, abs=0.1)

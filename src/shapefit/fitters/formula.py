@@ -9,10 +9,12 @@ import numpy as np
 from ..data.arrays import Array, as_doubles
 from ..data.checks import check_values
 from ..data.sampling import sample_of, spread_rows
-from ..data.sources import CHUNK, NO_WEIGHTS, Source
+from ..data.sources import CHUNK, NO_WEIGHTS, ArraySource, Source
 from ..errors import FitError
 from ..models import diagnosis
 from ..models.starts.guide import NO_GUIDE, Scout
+from ..models.starts.roles import has_features
+from ..models.starts.taming import fit_tamed
 from ..models.user_model import FormulaShape, FormulaSpec
 from ..models.variants import constant_variant, variant_for
 from ..models.verdicts import SIGNIFICANT
@@ -26,6 +28,7 @@ from .compiled import CompiledFitter
 _LOST_PIVOT = 1e-10  # of an equation's scatter; it leaves the rms six digits, and harms no more
 _ERROR_SAMPLE = 64  # points, to tell the usual errors within a power of two
 _MOST_LOOKS = 8  # each finds one more peak or tone at least; one or two are usual
+_CANDIDATE_SAMPLE, _FEWEST_FOR_CANDIDATE = 2**14, 30  # points; of fewer, samples miss nothing
 _EQUATIONS = "formula_equations"
 
 
@@ -100,6 +103,8 @@ class FormulaFitter(CompiledFitter):
         super().__init__(spec, method, fixed)
         self.name, self._seed = spec.model.name, spec.defaults
         self._locus = spec.compiled_model.locus
+        self._has_features = has_features(self._locus, spec.compiled_model.roles)
+        self.has_solver = not self._has_features  # a robust fit then needs its `first_candidate`
 
     def __reduce__(self) -> tuple[Any, ...]:
         own = "_seed", "_stretch", "_distances", "_fits_stretched"
@@ -205,6 +210,19 @@ class FormulaFitter(CompiledFitter):
             fitter._fits_stretched = source.by_axis
         return fitter
 
+    def first_candidate(self, source: Source) -> Any:
+        """A graph's peak or step may hold so few of its points that no sample falls on it, and a
+        few points do not tell a wave's frequency. So all are fitted, once outliers are tamed."""
+        if not self._has_features:
+            return None
+        points = sample_of(source, _CANDIDATE_SAMPLE)[0].points
+        if len(points) < _FEWEST_FOR_CANDIDATE or not np.isfinite(points).all():
+            return None
+        return fit_tamed(self._regress, points, self._locus.is_wave)
+
+    def _regress(self, points: Array, start: Any) -> Any:
+        return self.fit(ArraySource(points, shared_errors=np.array([0.0, 1.0])), start).shape
+
     def link(self, routines: tuple[str, ...], weighted: bool) -> int:
         routines = tuple(self._distances if name == "distances" else name for name in routines)
         return self.compiled_model.link(routines, weighted, 0, _LOST_PIVOT)
@@ -226,6 +244,19 @@ class FormulaFitter(CompiledFitter):
     def shortcut_for(self, source: Source) -> Shortcut:
         shortcut, spec, model = super().shortcut_for(source), self.spec, self.spec.model
         return lambda *given: shortcut(*given) if model._is_current(spec) else None
+
+    def shortcut_from(self, source: Source, start: Any) -> Shortcut:
+        solver, spec, model = self.solver_for(source, start), self.spec, self.spec.model
+        shortcut, first = self._shortcut(solver, source.weighted), state.SETTINGS_SIZE + spec.size
+
+        def fit(points: Array, weights: Array, unit_error: float | None, start: Any) -> Any:
+            if not model._is_current(spec):
+                return None
+            options = solver.options.copy()
+            options[first : first + spec.size] = self.first_guess(start)._values
+            return shortcut(points, weights, unit_error, options)
+
+        return fit
 
     def _explain(self, solver: BoundSolver, result: Array, source: Source) -> FitError:
         if result[STATUS] != status.NOT_FINITE:

@@ -33,8 +33,8 @@ from .starts.doubts import may_be_alias, weakest_gain
 from .starts.guide import Guide, guide_at
 from .starts.noise_floor import highest_noise_cost
 from .starts.restarts import Search, measure_spreads, run_search
-from .starts.roles import has_places, is_plane_graph, is_wave
-from .twins import choose_twin
+from .starts.roles import is_plane_graph, is_wave, may_hide_features
+from .twins import choose_signs, sort_terms
 from .verdicts import is_better, is_loose, judge, runaway
 
 _FINAL = 1e-16  # the tolerance of a fit: the square of a step of 1e-8 of the noise
@@ -115,7 +115,7 @@ def _is_graph_in_doubt(fit: _Fit, is_fit_loose: bool) -> bool:
         return False
     if is_wave(model) and gain < cost:
         return True
-    if has_places(model) or gain == math.inf:  # with no amplitude to judge by, it may have peaks
+    if may_hide_features(model) or gain == math.inf:  # or has no amplitude to judge by
         is_faint = gain < _FAINT * cost and problem.cloud.length > SAMPLE
         if is_faint or is_loose(fit.exact, fit.sums, fit.spreads, _IDLE):
             return True
@@ -241,7 +241,9 @@ def optimize(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     measure_spreads(sample, d, fit.spreads)
     outcome = _find_optimum(fit, int(settings.iterations), settings.has_start > 0)
     if outcome == status.OK or outcome == status.DOUBTFUL:
-        choose_twin(exact, sampled, fit.start, fit.best, fit.sums)
+        choose_signs(exact, sampled, fit.start, fit.best, fit.sums)
+        if guide.suggestions.rows > 0:
+            sort_terms(exact, sampled, fit.start, fit.best, fit.sums)
     _report(fit, outcome, result)
     return outcome
 

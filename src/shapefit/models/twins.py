@@ -1,7 +1,8 @@
 """Of parameters that give the same curve, choose those nearest the start.
 
 A width may have either sign, and a phase any number of turns. An amplitude or a frequency changes
-its sign together with its phase. Each such change is tried, and kept if the cost stays as it is.
+its sign together with its phase, and two peaks may change places. Each such change is tried, and
+kept if the cost stays as it is.
 """
 
 import math
@@ -10,7 +11,7 @@ from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, copy, scratch
 from ..solvers.state import Problem, is_fixed
 from .descent import Objective, cost_at, sums_size, totals_of
-from .starts.roles import PERIOD, roles_in
+from .starts.roles import IS_LINEAR, PERIOD, TERM, roles_in
 from .verdicts import SAME_SUM, is_same_minimum
 
 
@@ -34,7 +35,38 @@ def _period_of(problem: Problem, i: int) -> float:
 
 
 @inlined
-def choose_twin(exact: Objective, sampled: Problem, start: Floats, x: Floats, sums: Floats) -> None:
+def _swap_terms(problem: Problem, first: int, second: int, start: Floats, x: Floats) -> bool:
+    """Swap two terms' parameters in pairs, and tell whether that gives them the order of their
+    starts. The first pair that is not linear, and whose starts differ, decides."""
+    roles, size, j, order = roles_in(problem.model), problem.model.size, 0, 0.0
+    for i in range(size):
+        while j < size and roles[j, TERM] != second:
+            j += 1
+        if roles[i, TERM] == first and j < size:
+            if is_fixed(problem.fixed[i]) or is_fixed(problem.fixed[j]):
+                return False
+            x[i], x[j] = x[j], x[i]
+            if order == 0 and roles[i, IS_LINEAR] == 0:
+                order = (x[i] - x[j]) * (start[i] - start[j])
+            j += 1
+    return order > 0
+
+
+@inlined
+def sort_terms(exact: Objective, sampled: Problem, start: Floats, x: Floats, sums: Floats) -> None:
+    size = sampled.model.size
+    twin = scratch(size)
+    for first in range(size):  # a term has the number of its first amplitude
+        for second in range(first + 1, size):
+            copy(x, twin, size)
+            if _swap_terms(sampled, first, second, start, twin):
+                _try_twin(exact, sampled, twin, x, sums)
+
+
+@inlined
+def choose_signs(
+    exact: Objective, sampled: Problem, start: Floats, x: Floats, sums: Floats
+) -> None:
     size = sampled.model.size
     twin = scratch(size)
     for i in range(size):

@@ -22,6 +22,8 @@ _CLOSE_GAPS = 0.25  # where this share of the points resolve a frequency, the se
 _MOST_PERIODS = 2**19  # across a series; its transform then takes a twentieth of a second
 _MOST_PERIODS_A_POINT = 200  # as of a star's pulse, seen a few times a night for a year
 _CELLS_A_PERIOD = 4  # at the highest frequency, which loses a tenth of its height to them
+_IN_STEP = 0.97  # of the points' number; waves that differ by such a frequency look alike on them
+_FEWEST_BURSTS = 8  # any two are at even steps, and a wave may be meant to show within them
 _PADDING = 2  # a peak then has points enough to be interpolated
 
 
@@ -35,13 +37,44 @@ class Clue(NamedTuple):
     frequency: float = math.nan  # in radians a unit of x
 
 
+def _peaks(x: Array, values: Array, highest: float) -> tuple[Array, Array]:
+    """The frequencies ω, rising, at which |Σ value·exp(iωx)| has a peak, and its heights there.
+
+    Each point moves to the nearest cell of a grid (after Press and Rybicki, Fast algorithm for
+    spectral analysis of unevenly sampled data, 1989).
+    """
+    step = 2 * np.pi / highest / _CELLS_A_PERIOD
+    grid = np.bincount(np.rint((x - x[0]) / step).astype(np.intp), values)
+    length = 1 << (_PADDING * len(grid) - 1).bit_length()
+    heights = abs(np.fft.rfft(grid, length)[: length // _CELLS_A_PERIOD + 2])
+    peaks = 1 + np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))
+    before, own, after = heights[peaks - 1], heights[peaks], heights[peaks + 1]
+    rise, bend = (after - before) / 2, 2 * own - before - after  # of a parabola through the three
+    frequencies = 2 * np.pi * (peaks + rise / bend) / (length * step)
+    return np.minimum(frequencies, highest), own + rise**2 / (2 * bend)
+
+
 def highest_frequency(x: Array, count: int) -> float:
-    """Nyquist's, in radians, for `count` points of which the sorted `x` are a fair sample."""
+    """Nyquist's, in radians, for `count` points of which the sorted `x` are a fair sample.
+
+    Their close gaps set it, unless they come in bursts at even steps: then the steps do.
+    """
     gaps, span = np.diff(x), x[-1] - x[0]
     gaps = gaps[gaps > 0]
     close = np.partition(gaps, k := int(_CLOSE_GAPS * len(gaps)))[k] * len(x) / count
     periods = min(span / (2 * close), _MOST_PERIODS_A_POINT * count, _MOST_PERIODS)
-    return float(2 * np.pi * periods / span)
+    highest = float(2 * np.pi * periods / span)
+    frequencies, heights = _peaks(x, np.ones(len(x)), highest)
+    is_rate = (heights > _IN_STEP * len(x)) & (frequencies * span > _FEWEST_BURSTS * 2 * np.pi)
+    return float(frequencies[is_rate][0] / 2) if is_rate.any() else highest
+
+
+def without_trend(x: Array, values: Array, weights: Array) -> Array:
+    """Less their straight line."""
+    shares = weights / weights.sum()
+    offsets, rest = x - (shares * x).sum(), values - (shares * values).sum()
+    spread = (shares * offsets**2).sum()
+    return np.asarray(rest - offsets * ((shares * offsets * rest).sum() / spread if spread else 0))
 
 
 @functools.lru_cache(4)  # a series is looked at several times
@@ -53,12 +86,10 @@ def _windows(count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
 
 
 class Series:
-    """Values with weights at sorted x, which are not all one. Their straight trend is left out."""
+    """Values with weights at sorted x. Their straight trend is left out."""
 
     def __init__(self, x: Array, values: Array, weights: Array) -> None:
-        shares = weights / weights.sum()
-        offsets, rest = x - (shares * x).sum(), values - (shares * values).sum()
-        rest -= offsets * ((shares * offsets * rest).sum() / (shares * offsets**2).sum())
+        rest = without_trend(x, values, weights)
         variance = (weights * rest**2).mean()
         self._x, self._terms = x, (weights * rest / variance, weights / variance)
 
@@ -83,19 +114,11 @@ class Series:
         return bumps
 
     def tones(self, highest: float) -> list[Clue]:
-        """The peaks of the periodogram, with each point moved to the nearest cell of a grid (after
-        Press and Rybicki, Fast algorithm for spectral analysis of unevenly sampled data, 1989)."""
-        x, step = self._x, 2 * np.pi / highest / _CELLS_A_PERIOD
+        """The highest peaks of the periodogram."""
         weighted, weights = self._terms
-        grid = np.bincount(np.rint((x - x[0]) / step).astype(np.intp), weighted)
-        length = 1 << (_PADDING * len(grid) - 1).bit_length()
-        heights = abs(np.fft.rfft(grid, length)[: length // _CELLS_A_PERIOD + 2])
-        before, own, after = heights[:-2], heights[1:-1], heights[2:]
-        peaks = np.flatnonzero((own > before) & (own >= after))
-        tones = []
-        for i in peaks[np.argsort(-own[peaks])[:_KEPT]]:
-            vertex = (after[i] - before[i]) / (2 * (2 * own[i] - before[i] - after[i]))
-            frequency = min(2 * np.pi * (i + 1 + vertex) / (length * step), highest)
-            strength = 2 * own[i] ** 2 / weights.sum() - 2 * math.log(len(peaks))
-            tones.append(Clue(strength, range(len(x)), frequency=frequency))
-        return tones
+        frequencies, heights = _peaks(self._x, weighted, highest)
+        strengths = 2 * heights**2 / weights.sum() - 2 * math.log(len(heights) or 1)
+        return [
+            Clue(strengths[i], range(len(weights)), frequency=frequencies[i])
+            for i in np.argsort(-heights)[:_KEPT]
+        ]

@@ -7,9 +7,10 @@ from ...jit.memory import Floats, clear, scratch, scratch_matrix
 from ...jit.scalars import smaller
 from ...solvers.linalg import least_squares
 from ...solvers.state import Problem, is_fixed
-from ..descent import gram_of, totals_of
+from ..descent import Objective, cost_of, gram_of, totals_of
 from .roles import FREQUENCY_FACTOR, FREQUENCY_POWER, IS_LINEAR, NO_TERM, TERM, roles_in
 
+_CLEAR = 4.0  # times the cost
 _SPAN = math.sqrt(12)  # of evenly spaced points, in their standard deviations
 _NEAR_NYQUIST = 0.8  # the span is known only so well
 
@@ -49,6 +50,13 @@ def weakest_gain(problem: Problem, x: Floats, sums: Floats) -> float:
         if is_amplitude and not is_fixed(problem.fixed[i]):
             weakest = smaller(weakest, _gain_of(problem, roles[i, TERM], x, sums))
     return weakest
+
+
+@inlined
+def is_clear(objective: Objective, x: Floats, sums: Floats) -> bool:
+    """Whether there are terms, and each explains far more than is left."""
+    cost = cost_of(objective.problem.model, sums)
+    return _CLEAR * cost < weakest_gain(objective.problem, x, sums) < math.inf
 
 
 @inlined

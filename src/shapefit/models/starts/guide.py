@@ -80,7 +80,7 @@ class Scout:
         with np.errstate(all="ignore"):  # a false end may give any values
             left, left_tones = self._clues(self._residuals(end))
             is_fast = self.is_too_fast(end)
-            lead = max(left + left_tones, key=lambda clue: clue.strength, default=None)
+            lead = max(left + left_tones, key=_strength, default=None)
             is_quiet = lead is None or lead.strength < CLEAR_OF_NOISE
             if is_enough and is_quiet and not is_fast.any():
                 return None
@@ -124,6 +124,11 @@ class Scout:
             row[is_width] = np.copysign(bump.half_width**x_power, self._start)[is_width]
         for row, frequency in zip(table, frequencies, strict=False):
             row[is_frequency] = self._at_frequency(frequency)[is_frequency]
+        top = max(tones + bumps, key=_strength, default=None)
+        if self._locus.is_opaque and top and top.frequency > 0:
+            # It may be a wave, and any width its period: of a radian, or of a turn.
+            periods = np.array([[1], [2 * np.pi]]) / top.frequency
+            table = np.r_[np.where(is_width, periods**x_power, np.nan), table]
         return table
 
     def _rows(self, clues: list[Clue], lead: Clue | None) -> NDArray[np.intp]:
@@ -136,6 +141,10 @@ class Scout:
             wanted = wanted if is_lead else min(wanted, _MOST_ON_CLUE)
             rows.append(clue.rows.start + spread_rows(len(clue.rows), wanted))
         return self._order[np.unique(np.concatenate(rows))]
+
+
+def _strength(clue: Clue) -> float:
+    return clue.strength
 
 
 def _in_turn(first: list[Clue], second: list[Clue]) -> list[Clue]:

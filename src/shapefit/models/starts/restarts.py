@@ -19,6 +19,7 @@ from ...solvers.sequences import MODULUS, MULTIPLIER, draw_uniform
 from ...solvers.state import Cloud, Problem, has_weights, is_fixed
 from ..descent import Objective, cost_of, descend, gram_of, sums_size
 from ..verdicts import is_better, is_same_minimum, judge
+from .doubts import is_clear
 from .guide import Guide
 from .roles import FREQUENCY_POWER, IS_LINEAR, NO_AXIS, NO_TERM, PLACE_AXIS, POWERS, TERM, roles_in
 
@@ -228,6 +229,8 @@ def run_search(
             is_new = k > 0
             copy(x, best, size)
             copy(sums, best_sums, sums_size(model))
+        if is_lower and is_new and search.guide.suggestions.rows > 0 and is_clear(rough, x, sums):
+            break  # Python will look at what it leaves
         if confirmations >= (_CONFIRMATIONS_IF_SUSPECT if is_suspect or is_new else _CONFIRMATIONS):
             break
     return is_new, has_unfinished and lowest < cost_of(model, best_sums)

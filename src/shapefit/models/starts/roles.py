@@ -6,6 +6,7 @@ a function such as exp has none. The three make one term of the formula, and a s
 parameters of a term together.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from ...jit.tracing.interpreter import interpret
 from ...jit.tracing.symbols import Symbol, Value, inputs, is_constant
 from ...solvers.state import FunctionTable
 from ..loci import Explicit, Locus, Parametric
+from .probing import probe
 
 # The columns of a parameter's row. From `POWERS` on are the powers of each axis's unit in its own.
 IS_LINEAR, PLACE_AXIS, TERM, FREQUENCY_FACTOR, FREQUENCY_POWER, PERIOD, POWERS = range(7)
@@ -91,52 +93,72 @@ def frequencies_of(locus: Locus, values: Array) -> tuple[Array, Array]:
     return factors, powers
 
 
-def _terms(locus: Locus, slopes: dict[Symbol, list[Value]]) -> list[int]:
-    """A number for each parameter. `slopes` has those of the linear ones, which share a term if
-    they multiply the same waves and the same other parameters; an offset has none."""
-    places = {parameter: i for i, parameter in enumerate(locus.parameters)}
-    terms, numbers = list(places.values()), dict[Any, int]()
-    for parameter, slope in slopes.items():
-        parts = ordered(slope)
-        read = frozenset(places[part] for part in parts if part in places)
-        waves = frozenset(map(id, locus.phases)).intersection(map(id, parts))
-        term = numbers.setdefault((read, waves), places[parameter] if read else NO_TERM)
-        for i in (places[parameter], *read):
-            terms[i] = term
-    return terms
+def _mark_terms(table: Array, reads: Sequence[frozenset[int]], waves: Sequence[Any]) -> None:
+    """Mark the linear parameters, and give each parameter the number of its term.
+
+    A parameter's slope `reads` some parameters, and holds some `waves`. Linear ones share a term if
+    both are the same, and an offset has none.
+    """
+    linear, numbers = set[int](), dict[Any, int]()
+    table[:, TERM] = range(len(table))
+    for i, read in enumerate(reads):
+        if read.isdisjoint(linear | {i}):
+            linear.add(i)
+            table[i, IS_LINEAR] = True
+            table[[i, *read], TERM] = numbers.setdefault((read, waves[i]), i if read else NO_TERM)
 
 
-def roles_of(locus: Locus) -> Array:
-    """A row for each parameter."""
-    graph = locus.graph
+def _traced_roles(locus: Locus, table: Array) -> None:
+    graph, numbers = locus.graph, {parameter: i for i, parameter in enumerate(locus.parameters)}
     coordinates = [] if isinstance(locus, Parametric) else inputs("argument", graph.arity)
     axes = [*coordinates, *graph.outputs][: locus.dimension]
     differences = {
         frozenset(s.arguments) for s in ordered(axes + graph.outputs) if s.operation == "subtract"
     }
-    table: Array = np.c_[np.zeros((graph.size, POWERS)), _powers(locus, axes)]
-    table[:, PLACE_AXIS] = NO_AXIS
-    linear: dict[Symbol, list[Value]] = {}
+    table[:, POWERS:] = _powers(locus, axes)
+    table[:, FREQUENCY_FACTOR], table[:, FREQUENCY_POWER] = frequencies_of(
+        locus, np.ones(len(table))
+    )
+    reads, waves = [], []
     for row, parameter in zip(table, locus.parameters, strict=True):
         slopes = derivatives(axes, parameter)
         for axis, (value, slope) in enumerate(zip(axes, slopes, strict=True)):
             if is_constant(slope, 1) or {value, parameter} in differences:
                 row[PLACE_AXIS] = axis
-        turns = [abs(s) for s in derivatives(locus.phases, parameter) if not is_constant(s, 0)]
+        turns = [turn for turn in derivatives(locus.phases, parameter) if not is_constant(turn, 0)]
         if turns and all(type(turn) is float for turn in turns):
-            row[PERIOD] = 2 * np.pi / min(turns)
-        if isinstance(locus, Explicit) and {*linear, parameter}.isdisjoint(ordered(slopes)):
-            row[IS_LINEAR], linear[parameter] = True, slopes
-    table[:, TERM] = _terms(locus, linear)
-    table[:, FREQUENCY_FACTOR], table[:, FREQUENCY_POWER] = frequencies_of(
-        locus, np.ones(graph.size)
-    )
+            row[PERIOD] = 2 * np.pi / min(map(abs, turns))
+        parts = ordered(slopes)
+        reads.append(frozenset(numbers[part] for part in parts if part in numbers))
+        waves.append(frozenset(locus.phases).intersection(parts))
+    if isinstance(locus, Explicit):
+        _mark_terms(table, reads, waves)
+
+
+def roles_of(locus: Locus) -> Array:
+    """A row for each parameter."""
+    table = np.zeros((locus.graph.size, POWERS + locus.dimension))
+    table[:, PLACE_AXIS], table[:, TERM] = NO_AXIS, range(len(table))
+    if not locus.is_opaque:
+        _traced_roles(locus, table)
+    elif locus.is_plane_graph and (probed := probe(locus)):
+        _mark_terms(table, probed.reads, [None] * len(table))
+        table[probed.is_place & (table[:, IS_LINEAR] == 0), PLACE_AXIS] = 0
+        table[:, POWERS:] = probed.powers
     return table
+
+
+def has_features(locus: Locus, roles: Array) -> bool:
+    """Whether a graph in the plane may have a feature that a few of its points do not show: a peak,
+    a step or a wave."""
+    has_place = bool((roles[:, PLACE_AXIS] == 0).any())
+    return locus.is_plane_graph and (has_place or locus.is_wave or locus.is_opaque)
 
 
 def forms_of(locus: Locus, constraint: Array, roles: Array) -> Array:
     """What a formula's function table holds as its `forms`."""
-    return np.concatenate([constraint, [locus.is_plane_graph, locus.is_wave], roles], axis=None)
+    flags = np.array([locus.is_plane_graph, locus.is_wave, has_features(locus, roles)])
+    return np.concatenate([constraint, flags, roles], axis=None)
 
 
 @inlined
@@ -150,16 +172,12 @@ def is_wave(model: FunctionTable) -> bool:
 
 
 @inlined
-def roles_in(model: FunctionTable) -> Matrix:
-    first = after(model.forms, model.size * model.size + 2)
-    roles: Matrix = as_matrix(first, model.size, POWERS + model.dimension)
-    return roles
+def may_hide_features(model: FunctionTable) -> bool:
+    return model.forms[model.size * model.size + 2] != 0
 
 
 @inlined
-def has_places(model: FunctionTable) -> bool:
-    """Whether a parameter is a place on the first axis, as that of a peak or a step is."""
-    roles, found = roles_in(model), False
-    for i in range(model.size):
-        found |= roles[i, PLACE_AXIS] == 0
-    return found
+def roles_in(model: FunctionTable) -> Matrix:
+    first = after(model.forms, model.size * model.size + 3)
+    roles: Matrix = as_matrix(first, model.size, POWERS + model.dimension)
+    return roles
