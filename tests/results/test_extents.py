@@ -119,7 +119,7 @@ def test_noisy_rows_along_the_borders_do_not_widen_a_thin_part(columns):
 
 
 @pytest.mark.parametrize(("lines", "count"), [(2, 100), (2, 4000), (4, 400), (10, 4000)])
-@pytest.mark.parametrize("noise", [0.002, 0.01])
+@pytest.mark.parametrize("noise", [1e-7, 0.002, 0.01])
 def test_noisy_scan_lines_cover_what_lies_between_them(lines, count, noise):
     rng = np.random.default_rng(0)
     along, across = lattice(np.linspace(0, pi, count), np.linspace(0, 2, lines))

@@ -80,8 +80,8 @@ def region_of(
     scaled = np.ascontiguousarray((points - low) / size)
     sides, noise = (high - low) / size, spill.noise / size
     cover = _cover(thin(scaled, sides, noise, len(pins)), spill.clutter)
-    if _is_scan_lines(cover, noise):
-        cell = _LINE_CELL * noise ** (2 / 3)
+    cell = _LINE_CELL * noise ** (2 / 3)
+    if cell > cover.thinned.cell and _is_scan_lines(cover, noise):
         cover = _cover(thin(scaled, sides, noise, len(pins), cell), spill.clutter)
     (rows, *_), whole, fine, is_covered, rim = cover
     if not is_covered.any():
