@@ -46,6 +46,7 @@ from .workspace import Mask, Rows
 _MARGIN = 0.08  # of the threshold, on each side of it; a subsample's fit is about that far off
 _MOST_BORDERLINE = 2**16  # the margin shrinks so that there is room for no more than these
 _MISPLACED = 0.4  # points on the wrong side, on average; each costs a fit, which is three passes
+_FARTHEST_MOVED = 3.0  # times the rms by which a shape moves; no point moves much farther
 _BLOCK = 1024  # points; they stay in the first cache between the two passes over them
 _MOST_PASSES, _MOST_SWAPS = 20, 100  # only bounds: two passes and ten rounds are usual
 
@@ -181,7 +182,7 @@ def approach(
             return shape, None
         shape = fitter.spec.build(fields)
         error = moved * (moved / frame[source.dimension])  # of a linear model
-        if 3 * moved < margin and len(rows) * error < _MISPLACED * margin:
+        if _FARTHEST_MOVED * moved < margin and len(rows) * error < _MISPLACED * margin:
             break
     if mask is not None:
         borderline = np.concatenate(places)

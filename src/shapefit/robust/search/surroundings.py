@@ -15,7 +15,7 @@ _FAR_WIDER = 32.0  # bands, from which a tiny piece of a surface grows over the 
 _BEYOND = 1.5  # times the nearest outlier's residual, so that the refit does not lose it at once
 _LUCKY = 3.0  # a lucky choice among few points can be so much sharper than they all are
 _SUPPLE = 5  # parameters; with fewer, a thin shape has one minimum
-_CROWDED, _CROWDED_IF_STIFF = 0.02, 0.1  # so many in its flanks, an inlier, may have bent a shape
+_CROWDED = 0.02  # of its inliers; so many points in its flanks may have bent a shape
 _MINIMA = 6  # runs; each finds the best of a stem's minima about half the time
 _FEW_INLIERS = 50  # with fewer, chance leaves gaps in their residuals
 _CORE_SCORE = 0.12  # an inlier; the core of normal noise scores half that, and a sheet over twice
@@ -64,7 +64,7 @@ class Surroundings:
         """Among clutter, a fit has several minima close together."""
         findings, subsample = self._findings, self.subsample
         is_stiff = best.looks_normal and best.is_thin and subsample.traits.freedom < _SUPPLE
-        if best.flanks > (_CROWDED_IF_STIFF if is_stiff else _CROWDED):
+        if best.flanks > _CROWDED and not is_stiff:
             findings.keep(refit_where_clear(subsample, best, findings.floor.under(best)))
         if (2 * best.share >= 1 or is_stiff) and not findings.effort_for(best):
             return
