@@ -42,7 +42,10 @@ class RobustRun(Run):
 
     @cached_property
     def assessment(self) -> Assessment:
-        return Assessment(self.solver, self.results, self.samples, self.unit_error, self.threshold)
+        offered = np.diff(self.bounds)
+        return Assessment(
+            self.solver, self.results, self.samples, self.unit_error, self.threshold, offered
+        )
 
     @property
     def extras(self) -> dict[str, Any]:
