@@ -181,6 +181,13 @@ def radii_from_a_gauge(r):
     return Case("circle", posed(r, arc(r.uniform(0, TAU, 300), radii)))
 
 
+@family(right=0.9)
+def repeated_readings_at_few_settings(r):
+    x = np.repeat(np.linspace(0, 10, r.integers(4, 9)), r.integers(8, 30))
+    readings = np.c_[x, r.normal(0.5 * x, r.uniform(0.05, 0.4))]
+    return Case("line", [readings, box(r, len(x) // 6, (0, 8), (10, 12))])
+
+
 # Form error
 
 

@@ -130,6 +130,12 @@ def test_normals_by_group_are_those_of_each_group_alone(sizes):
     assert abs((alone * together).sum(1)) == pytest.approx(1, abs=1e-6)
 
 
+@pytest.mark.parametrize("value", [np.nan, 1e308])
+def test_groups_with_no_usable_points_get_no_normals(value):
+    points = np.tile([[value, 0, 0], [-value, 0, 0]], (10, 1))
+    assert not estimate_by_group(ArraySource(points).chunk(0, 20), np.array([0, 8, 20])).any()
+
+
 def test_an_algebraic_fit_of_many_points_settles_near_the_truth():
     rng = np.random.default_rng(0)
     turn = rng.uniform(-1, 1, 70_000)

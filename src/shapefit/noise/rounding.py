@@ -164,16 +164,25 @@ def _without_design(points: Array, steps: Array, grid: Array, tolerances: list[f
     for axis in np.flatnonzero(steps > COARSE_PAIR * spread):
         values = points[:, axis]
         level = np.rint((values - values[0]) / max(steps[axis], tolerances[axis]))
-        _, level, counts = np.unique(level, return_inverse=True, return_counts=True)
-        is_coarse = steps[axis] > _COARSE * spread and len(counts) <= _MOST_SHELVES
-        if len(counts) <= 2 or (is_coarse and _is_stacked(np.delete(points, axis, 1), level)):
+        count, rows = len(np.unique(level)), _are_repeated(values, tolerances[axis])
+        is_coarse = steps[axis] > _COARSE * spread and count <= _MOST_SHELVES
+        if count <= 2 or (is_coarse and _is_stacked(np.delete(points[rows], axis, 1), level[rows])):
             kept[axis] = steps.min() if steps.min() < steps[axis] else 0.0
     return kept
 
 
-def _is_stacked(sideways: Array, level: NDArray[np.intp]) -> bool:
+def _are_repeated(values: Array, tolerance: float) -> NDArray[np.bool_]:
+    """Which values lie on levels, and are no outliers from elsewhere; all, if few are repeated."""
+    rising = np.sort(values)
+    equals = rising.searchsorted(values + tolerance, "right") - rising.searchsorted(
+        values - tolerance
+    )
+    return np.asarray((equals > 1) | (np.mean(equals > 1) < LEVELLED))
+
+
+def _is_stacked(sideways: Array, heights: Array) -> bool:
     """Whether levels lie over one another. A rounded slope gives terraces, side by side."""
-    counts = np.bincount(level)
+    _, level, counts = np.unique(heights, return_inverse=True, return_counts=True)
     sideways = (sideways - sideways.mean(0)) / (abs(sideways).max(initial=0) or 1)
     total = (sideways**2).sum()
     between = sum((np.bincount(level, column) ** 2 / counts).sum() for column in sideways.T)

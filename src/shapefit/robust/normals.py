@@ -92,10 +92,12 @@ def estimate_normals(points: Array) -> tuple[Array, Array]:
 def _sort_neighbours(columns: Floats, count: int, wanted: int, nearest: Floats) -> None:
     """Write row k of `nearest`: for each point, a key whose remainder is its k-th nearest.
 
+    `columns` holds the points by axis, and then room for one more column.
     Each point in turn sinks through the rows of all the others. That has no branch, so for few
     points it is several times quicker than a tree.
     """
-    x, y, z, keys = columns, after(columns, count), after(columns, 2 * count), scratch(_FEW)
+    x, y, z = columns, after(columns, count), after(columns, 2 * count)
+    keys = after(columns, 3 * count)
     for i in range(wanted * count):
         nearest[i] = math.inf
     for j in range(count):
@@ -111,7 +113,7 @@ def _sort_neighbours(columns: Floats, count: int, wanted: int, nearest: Floats) 
 
 @entry(VOID(TABLE, INTEGER_ARRAY, TABLE), vectorize=True)
 def _estimate_in_small_groups(points: Any, bounds: Any, normals: Any) -> None:
-    columns, nearest = scratch(3 * _FEW), scratch(_NEIGHBOURS * _FEW)
+    columns, nearest = scratch(4 * _FEW), scratch(_NEIGHBOURS * _FEW)
     rows, edges = scratch_integers(_NEIGHBOURS), data_of(bounds)
     for g in range(bounds.size - 1):
         table, count = after(data_of(points), 3 * edges[g]), edges[g + 1] - edges[g]
@@ -130,7 +132,8 @@ def _estimate_in_small_groups(points: Any, bounds: Any, normals: Any) -> None:
 
 def estimate_by_group(chunk: Chunk, bounds: NDArray[np.int64]) -> Array:
     """The normals of points whose groups begin at `bounds`."""
-    is_present = np.isfinite(chunk.points.sum(1))
+    with np.errstate(all="ignore"):  # no difference of the rest can overflow
+        is_present = np.isfinite((4 * chunk.points) @ np.ones(3))
     rows = np.flatnonzero(is_present & (chunk.weights != 0) if len(chunk.weights) else is_present)
     bounds, normals = np.unique(rows.searchsorted(bounds)), np.zeros(chunk.points.shape)
     firsts, sizes = bounds[:-1], np.diff(bounds)

@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import FitError
 
 _REAL = float, int, numbers.Real  # the first two are far quicker to tell
+_SCATTER = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio; neighbouring seeds must differ early
 
 
 @dataclasses.dataclass(slots=True)
@@ -38,13 +39,11 @@ class Options:
                 isinstance(value, _REAL) and float(value) >= 1 and value % 1 == 0
             ):
                 raise FitError(f"{name} must be a positive whole number, not {value!r}")
-        if not 0 < self.confidence < 1:
+        if not (isinstance(self.confidence, _REAL) and 0 < float(self.confidence) < 1):
             raise FitError(f"confidence must lie between 0 and 1, not {self.confidence!r}")
 
     def seed(self) -> int:
         """A generator is advanced by one draw."""
         if isinstance(self.rng, int):
-            return (
-                (self.rng + 1) * 0x9E3779B97F4A7C15 % 2**63
-            )  # neighbouring seeds must differ early
+            return (self.rng + 1) * _SCATTER % 2**63
         return int(np.random.default_rng(self.rng).integers(2**63))

@@ -17,7 +17,7 @@ from ..normals import estimate_normals
 from ..workspace import Rows
 from .candidate import Candidate
 from .choice import SHARPER
-from .findings import FIRST_TRIALS, LEAST_SCORE, MOST_FITTED_TRIALS, SPARSE, Findings
+from .findings import FIRST_TRIALS, LEAST_SCORE, MOST_FITTED_TRIALS, SLAB, SPARSE, Findings
 from .flats import FLAT_PAIRS
 from .surroundings import Surroundings
 
@@ -29,7 +29,7 @@ _NEIGHBOURHOOD_SHARES = (1 / 3, 1 / 9, 1 / 27, 1 / 81)
 _SURFACE_SHARE = 0.15  # of the points: as many as the rarest solid that is promised
 _RAREST = 0.01  # of the points, for which a local run looks
 _SHARP = 0.07  # of the spread; in a wider band, a rare shape drowns
-_TRIALS_WITHOUT_NORMALS = 80  # about one fit in twenty finds a rough pole
+_TRIALS_FOR_A_POLE = 80  # about one fit in twenty finds a rough pole
 _FITTED_FROM_EFFORT = 8  # by then, samples with normals have had a fair chance
 _LEAST_NEIGHBOURHOOD = 4  # samples; a smaller one has few to draw
 _LEFT_OUT = 0.4  # of the points; with fewer left out, no shape is much fuller
@@ -59,8 +59,8 @@ class Exploration:
         if not findings.winner and not findings.threshold and self.subsample.count < SPARSE:
             findings.keep(findings.fit_all_points())
             self._surroundings.examine()
-        if self._may_have_false_normals():
-            self._sample_by_fitting(_TRIALS_WITHOUT_NORMALS)
+        if trials := self._trials_without_normals():
+            self._sample_by_fitting(trials)
             self._surroundings.examine()
         effort = 1
         while findings.trials_left > 0 and not self._is_done(effort):
@@ -73,15 +73,16 @@ class Exploration:
         while not findings.threshold and self._surroundings.finds_fuller_shape():
             self._surroundings.examine()
 
-    def _may_have_false_normals(self) -> bool:
+    def _trials_without_normals(self) -> int:
         """Sparse points, rings far apart and a rough pole show the normals of another surface."""
         winner, subsample = self._findings.winner, self.subsample
         if not (winner and subsample.traits.needs_normals) or self._has_own_normals:
-            return False
-        if not winner.is_thin and winner.flat_pairs >= FLAT_PAIRS and not self._findings.threshold:
-            return True
+            return 0
+        if not winner.is_thin and winner.flat_pairs >= SLAB and not self._findings.threshold:
+            return _TRIALS_FOR_A_POLE
         is_partial = winner.count < (1 - _LEFT_OUT) * subsample.count
-        return is_partial and (subsample.count < SPARSE or winner.flat_pairs >= FLAT_PAIRS)
+        is_suspect = subsample.count < SPARSE or winner.flat_pairs >= FLAT_PAIRS
+        return 2 * _FITTED_TRIALS * (is_partial and is_suspect)
 
     def _is_done(self, effort: int) -> bool:
         findings = self._findings
