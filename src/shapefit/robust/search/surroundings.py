@@ -65,7 +65,7 @@ class Surroundings:
         findings, subsample = self._findings, self.subsample
         is_stiff = best.looks_normal and best.is_thin and subsample.traits.freedom < _SUPPLE
         if best.flanks > _CROWDED and not is_stiff:
-            findings.keep(refit_where_clear(subsample, best, findings.floor.under(best)))
+            self._as_one_face(best)
         if (2 * best.share >= 1 or is_stiff) and not findings.effort_for(best):
             return
         rows, far = np.flatnonzero(best.inliers), best.residuals > WIDER * best.band
@@ -73,6 +73,11 @@ class Surroundings:
         findings.keep(subsample.refit(best.shape, best.rms, bands[0]))  # from its core
         for _ in range(_MINIMA):
             findings.run(_INNER_TRIALS // 2, rows, ignored=far, bands=bands)
+
+    def _as_one_face(self, found: Candidate) -> Candidate | None:
+        """Refit it where it is clear. If that is patchy too, only form error would be cut off."""
+        face = refit_where_clear(self.subsample, found, self._findings.floor.under(found))
+        return self._findings.keep(face) if face and not face.is_patchy else None
 
     def _look_inside(self, outer: Candidate) -> Candidate | None:
         """Search its inliers for a sharper shape, and return that if it stands out."""
@@ -93,7 +98,7 @@ class Surroundings:
             bands=bands,
         )
         if inner and inner.stands_out and inner.is_patchy and not inner.is_slice:
-            inner = findings.keep(refit_where_clear(subsample, inner, bands[0])) or inner
+            inner = self._as_one_face(inner) or inner
         return inner if inner and inner.stands_out and inner.count < outer.count else None
 
     def finds_fuller_shape(self) -> bool:
