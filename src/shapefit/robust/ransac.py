@@ -105,6 +105,7 @@ def robust_fit(
     seed = options.seed() if seed is None else seed
     start = None if start is None else fitter.first_guess(start)
     fitter = fitter.for_search(source, start)
+    start = fitter.first_candidate(source) if start is None else start
     if normals is None and has_fast_path(fitter, source, options):
         assert isinstance(source, ArraySource)
         if fit := fit_fast(fitter, source, options, seed, start):

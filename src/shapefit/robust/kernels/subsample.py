@@ -14,6 +14,7 @@ from .state import Search, State
 
 _QUANTILE_OF = 33  # points place the frame well enough
 _FAR = 16.0  # median distances; points beyond are far outliers, however many they are
+_TALLEST = 1e3  # the same, of a peak above its baseline
 _ROUNDOFFS = 8.0  # a distance is the result of several operations
 
 OCTAVES = 10  # below a thousandth of the spread, few points share a voxel
@@ -98,9 +99,12 @@ def _place_frame(search: Search) -> None:
         else:
             frame[d + axis] = power_of_two(2 * _ranked(values, count, count // 2))
     median = _ranked(radii, count, count // 2)
+    spread = smaller(_ranked(radii, count, 3 * count // 4), _FAR * median)
     # Over an exact x, the radii are heights, and most may be a baseline's noise beside one peak.
-    rank = 3 * count // 4 if _share_of(search, 0) > 0 else count - 1
-    spread = smaller(_ranked(radii, count, rank), _FAR * median)
+    share = _share_of(search, d - 1)
+    for i in range(state.count if _share_of(search, 0) == 0 and share > 0 else 0):
+        height = abs(points[i * d + d - 1] - frame[d - 1]) / share
+        spread = larger(spread, smaller(height, _TALLEST * median))
     state.spread = spread if spread > 0 else _ranked(radii, count, count - 1)
     for axis in range(d):
         if _share_of(search, axis) > 0:

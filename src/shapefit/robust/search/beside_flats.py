@@ -15,7 +15,7 @@ from .findings import SLAB, Findings
 from .flats import FlatRival, flat_rival
 from .searches import Searches
 
-_MOST_FLATS = 8  # a room has six
+_MOST_FLATS = 12  # a room has six, and a block with a pocket eleven
 _TRIALS = 30_000  # there is an answer already, and there may be nothing else to find
 _NO_BETTER = 1.25  # times a shape's rms; a line or plane that does so well leaves its size open
 _SCRAPS = 0.03  # of all the points; what the flats leave of their own may pass for a majority
@@ -33,7 +33,7 @@ def beside_flats(searches: Searches, first: Findings) -> Outcome:
     if first.subsample.is_stopped:
         return Outcome(first, searches.source)
     findings, rest, rivals = first, searches.source, list[FlatRival]()
-    while (winner := findings.winner) and len(rivals) < _MOST_FLATS:
+    while (winner := findings.winner) and len(rivals) <= _MOST_FLATS:
         subsample, is_whole = findings.subsample, len(searches.rows[findings]) == rest.count
         rival = flat_rival(winner, subsample, findings.floor.steps, is_whole)
         if rival is None:

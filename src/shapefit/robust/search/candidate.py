@@ -30,7 +30,7 @@ TAILS = 1.5  # bands; of a million points with normal noise, seven lie farther
 
 _SAME_BAND = 0.2  # the share by which two refits of one shape differ
 _FORM_ERROR = 0.02  # of its extent; a shape with a greater rms may be several things in one band
-GROSS_FORM_ERROR = 0.04  # the same, if most points and the cells all along it speak for it
+_GROSS_FORM_ERROR = 0.04  # the same, if most points and the cells all along it speak for it
 _TAIL = 0.006  # of the inliers: twice the normal noise that lies beyond their band
 _BARE = 0.04  # of the inliers; past an arc that has bent to an oval, one more band holds more
 _FULL_FLANKS = 0.15  # of the inliers, in one more band; whole real surfaces have up to 0.08
@@ -129,7 +129,12 @@ class Candidate:
     def is_surface(self) -> bool:
         """Whether it is thin enough for form error to explain its residuals."""
         is_voted = self.votes > 1 and 2 * self.share >= 1
-        return self.rms < (GROSS_FORM_ERROR if is_voted else _FORM_ERROR) * self.extent
+        return self.rms < (_GROSS_FORM_ERROR if is_voted else _FORM_ERROR) * self.extent
+
+    @property
+    def is_thick(self) -> bool:
+        """Whether it is too thick for any form error."""
+        return self.rms >= _GROSS_FORM_ERROR * self.extent
 
     @property
     def is_marginal(self) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from ...data.arrays import Array
 from ..kernels.scoring import surprise
 from ..kernels.significance import BY_CONTRAST, BY_MAJORITY, needed_surprise
-from .candidate import GROSS_FORM_ERROR, MANY, Candidate
+from .candidate import MANY, Candidate
 
 SHARPER = 2.0  # bands that differ by less may be readings of the same noise
 _SURELY_SHARPER = 1.5  # but not if one is white and the other patchy
@@ -35,8 +35,7 @@ _LEAST_RESIDUAL = 0.25  # of a band, or about one deviation; rounding can make a
 
 # What the points of a doubtful shape count for, beside those of a clear one.
 _WORTH_IF_MARGINAL = 0.25  # among branches, chance shapes have up to twice the stem's points
-_WORTH_IN_PATCHES = 0.3  # of a band with no contrast, on top of what its few votes cost it
-_WORTH_OF_A_CUT = 0.1  # a slice through a part has up to five times the points of a true face
+_WORTH_OF_SEVERAL = 0.1  # a slice through a part has up to five times the points of a true face
 
 
 def _has_valley(beyond: Array, band: float) -> bool:
@@ -82,7 +81,7 @@ def _is_one_face_of(inner: Candidate, outer: Candidate) -> bool:
 def _is_piece_of(inner: Candidate, outer: Candidate) -> bool:
     """The middle of a piece of a surface with form error may look white; but the piece runs on."""
     runs_on = inner.has_full_flanks or inner.flanks > outer.flanks + _RUNS_ON
-    return runs_on and outer.rms < GROSS_FORM_ERROR * outer.extent
+    return runs_on and not outer.is_thick
 
 
 def _outvotes(inner: Candidate, outer: Candidate) -> bool:
@@ -90,7 +89,7 @@ def _outvotes(inner: Candidate, outer: Candidate) -> bool:
     if inner.all_votes <= max(outer.all_votes, 1 if outer.is_surface else 0):
         return False
     if inner.count >= _AS_FULL * outer.count:
-        return True
+        return outer.is_thick or outer.is_slice or not inner.is_slice
     if _is_piece_of(inner, outer):
         return False
     if inner.is_white:
@@ -117,12 +116,13 @@ def _worth(candidate: Candidate, has_threshold: bool) -> float:
     """Its points, discounted for each doubt. Among few points no shape has many votes."""
     worth, has_many = float(candidate.count), candidate.count >= MANY
     if candidate.stands_out == BY_MAJORITY and has_many and not candidate.is_surface:
-        worth *= candidate.votes**2 * (_WORTH_IN_PATCHES if candidate.is_patchy else 1)
+        worth *= candidate.votes**2
     elif candidate.votes <= 1 and 2 * candidate.share < 1 and len(candidate.residuals) >= 2 * MANY:
         worth *= _WORTH_IF_MARGINAL
     if has_threshold:  # the band is then the user's choice
         return worth
-    return worth * _WORTH_OF_A_CUT ** (candidate.is_slice + candidate.is_section)
+    is_several = candidate.is_slice or (candidate.is_thick and candidate.is_patchy)
+    return worth * _WORTH_OF_SEVERAL ** (is_several + candidate.is_section)
 
 
 class Choice:

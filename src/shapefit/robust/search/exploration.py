@@ -52,6 +52,8 @@ class Exploration:
 
     def explore(self, start: Any = None) -> None:
         findings = self._findings
+        if start is not None and not findings.threshold:  # a run keeps only its best by contrast
+            findings.run(1, None, start=start, by_contrast=True)
         findings.sample(
             min(FIRST_TRIALS, findings.exhaustive), start=start, by_contrast=not findings.threshold
         )
