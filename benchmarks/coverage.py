@@ -80,6 +80,18 @@ def _faint(rng, size, length, share):
     return rng.normal(size=size) + share * smooth(rng, size, length)
 
 
+def _scanned(rng, lines, length, share):
+    """White noise, and an offset of this share of it for each line."""
+    return rng.normal(size=(lines, length)) + share * rng.normal(size=(lines, 1))
+
+
+def _lidar_rings(rng):
+    """On the ground, in the order of firing: each of 16 beams in turn."""
+    turn, reach = np.meshgrid(np.linspace(-1, 1, 200), np.linspace(10, 30, 16))
+    heights = 0.01 * _scanned(rng, 16, 200, 1)
+    return np.stack([reach * np.cos(turn), reach * np.sin(turn), heights]).T.reshape(-1, 3)
+
+
 def _noisy_ends(rng, count):
     x = np.linspace(-1, 1, count)
     return np.c_[x, 0.003 * (0.2 + x * x) * rng.normal(size=count)]
@@ -121,6 +133,17 @@ NOISES = {  # the shape, a field whose first number is judged, its true value, a
         *_TILT,
         lambda rng: _floor(_faint(rng, (200, 200), 5, 0.3)),
     ),
+    "Of 0.3 times, 55 × 55 pixels, shuffled": (
+        *_TILT,
+        lambda rng: rng.permutation(_floor(_faint(rng, (55, 55), 2, 0.3))),
+    ),
+    "Smoothed over 1 of 15 points": (*_RADIUS, lambda rng: ring(smooth(rng, 15, 1))),
+    "An offset for each of 30 scan lines": (*_TILT, lambda rng: _floor(_scanned(rng, 30, 60, 1))),
+    "Half as large, for 50 lines, shuffled": (
+        *_TILT,
+        lambda rng: rng.permutation(_floor(_scanned(rng, 50, 50, 0.5))),
+    ),
+    "For each of 16 lidar beams": (*_TILT, _lidar_rings),
 }
 
 

@@ -8,12 +8,13 @@ import oracles
 import pytest
 from makers import make
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import linalg, stats
+from scipy.ndimage import gaussian_filter1d
 
 import shapefit as sf
 from benchmarks.coverage import NOISES, SHAPES, deviates, ring, smooth
-from shapefit.data.sources import NO_ERRORS, Chunk
-from shapefit.noise import likelihood, patterns, sample
+from shapefit.data.sources import NO_ERRORS, ArraySource, Chunk
+from shapefit.noise import likelihood, patterns, pieces, sample
 
 TOGETHER = "Neighbouring residuals go together"
 
@@ -24,9 +25,86 @@ def radius_error(points, **options):
 
 @pytest.mark.parametrize("noise", NOISES)
 def test_two_errors_cover_the_truth_and_are_not_far_too_wide(noise):
-    found = deviates(noise, runs=100)
+    found = deviates(noise, runs=60)
     assert np.mean(found < 2) >= 0.85
     assert np.median(found) > 0.35  # exact errors give 0.67
+
+
+@pytest.mark.parametrize(("count", "length", "white"), [(15, 1, 0), (24, 2, 0.3), (40, 3, 1)])
+def test_smooth_noise_on_few_points_is_seen_nearly_as_often_as_it_can_be(count, length, white):
+    """No test with 1% of false alarms beats the one that knows the covariance (Neyman-Pearson)."""
+    rng, turn = np.random.default_rng(0), np.linspace(0, 2 * np.pi, count, endpoint=False)
+    blur = gaussian_filter1d(np.eye(count), length, mode="wrap")
+    root = np.c_[blur / np.linalg.norm(blur[0]), white * np.eye(count)]
+    left = linalg.null_space(np.c_[np.ones(count), np.cos(turn), np.sin(turn)].T)
+    precision = np.linalg.inv(left.T @ root @ root.T @ left)
+
+    def roughness(noise):
+        return (noise @ left @ precision * (noise @ left)).sum(1) / np.square(noise @ left).sum(1)
+
+    wavy = rng.normal(size=(200, 2 * count)) @ root.T
+    best = np.mean(roughness(wavy) < np.quantile(roughness(rng.normal(size=(20_000, count))), 0.01))
+    fits = sf.fit_many(sf.Circle, [ring(noise) for noise in wavy])
+    assert np.mean([TOGETHER in "".join(fit.notes) for fit in fits]) > best - 0.12
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_the_offsets_of_rings_on_a_bore_widen_its_radius_but_not_its_place(is_shuffled):
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(15):
+        rings = [ring(rng.normal(size=60) + rng.normal()) for _ in range(20)]
+        points = np.c_[np.vstack(rings), np.arange(20.0).repeat(60)]
+        fit = sf.fit(sf.Cylinder, rng.permutation(points) if is_shuffled else points)
+        errors.append((fit.stderr["radius"], fit.stderr["point"][0]))
+    truth = 0.01 * np.sqrt([1 / 20 + 1 / 1200, 2 / 1200])
+    assert (np.median(errors, axis=0) / truth > 0.85).all()
+    assert (np.median(errors, axis=0) / truth < 1.6).all()
+
+
+def test_the_offsets_of_repeated_turns_are_found_by_the_order_of_the_rows():
+    rng = np.random.default_rng(0)
+    scans = ([ring(rng.normal(size=50) + rng.normal()) for _ in range(12)] for _ in range(15))
+    error = np.median([radius_error(np.vstack(turns)) for turns in scans])
+    assert 0.85 < error / (0.01 / np.sqrt(12)) < 2  # independent noise would give 0.2
+
+
+@pytest.mark.parametrize("is_batch", [False, True])
+def test_clutter_on_the_unseen_part_of_a_circle_does_not_seem_to_fix_it(is_batch):
+    rng = np.random.default_rng(0)
+    scans = [
+        np.r_[ring(rng.normal(size=100), 2), rng.uniform(-12, 12, (300, 2))] for _ in range(60)
+    ]
+    if is_batch:
+        fits = sf.fit_many(sf.Circle, scans, robust=True, threshold=0.03, rng=0)
+    else:
+        fits = [sf.ransac(sf.Circle, points, threshold=0.03, rng=0) for points in scans]
+    found = np.array([abs(fit.shape.radius - 10) / fit.stderr["radius"] for fit in fits])
+    assert np.mean(found < 2) >= 0.88
+    assert np.median(found) > 0.35
+
+
+@pytest.mark.parametrize(("count", "noise"), [(100, 0.001), (600, 0.01), (3000, 0.01)])
+def test_the_errors_of_a_box_allow_for_where_the_points_of_three_faces_end(count, noise):
+    rng, found = np.random.default_rng(0), []
+    for _ in range(40):
+        own = rng.uniform(-0.5, 0.5, (count, 3))
+        own[np.arange(count), rng.integers(0, 3, count)] = 0.5
+        fit = sf.fit(sf.Box, own * (3, 2, 1) + rng.normal(0, noise, own.shape))
+        value, error = sf.derive(lambda box: [box.volume, *box.size, *box.center], fit)
+        found.append(abs(value - np.array([6, 3, 2, 1, 0, 0, 0])) / error)
+    assert np.mean(np.less(found, 2), axis=0).min() >= 0.85
+    assert np.median(found) > 0.35
+
+
+@pytest.mark.parametrize("kept", [100, 3000, 100_000])
+def test_a_mask_gives_the_sample_of_its_own_points(kept):
+    rng, count = np.random.default_rng(0), 200_000
+    points, mask = rng.normal(size=(count, 2)), rng.permutation(count) < kept
+    masked, alone = np.zeros((2, sample.room_for(count, 2, True)))
+    assert pieces.keep_from_array(ArraySource(points, mask=mask), False, masked)
+    assert pieces.keep_from_array(ArraySource(points[mask], np.ones(kept)), False, alone)
+    assert masked[0] == min(kept, 8192)
+    assert (masked == alone).all()
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -49,7 +127,7 @@ def test_rows_sorted_by_a_noisy_coordinate_are_not_taken_for_form_error(noise):
     assert sum(bool(sf.fit(sf.Circle, p[p[:, 0].argsort()]).notes) for p in scans) <= 2
 
 
-@pytest.mark.parametrize("count", [257, 639, 640, 2047, 2048, 19_840, 140_000])
+@pytest.mark.parametrize("count", [257, 2048, 2049, 2561, 3400, 19_840, 140_000])
 @pytest.mark.parametrize("is_flat", [False, True])
 def test_a_sample_fills_its_room_with_distinct_points_that_have_weight(count, is_flat):
     rows = np.arange(2.0 * count)

@@ -15,8 +15,9 @@ from ..noise.residuals import gather_replicates, is_sorted_by_noise
 from ..noise.sample import Samples, run_in
 from ..noise.sandwich import Inflation, inflation
 from ..noise.screening import examine_samples
-from ..results.sensitivity import factor_covariances, screen_curved_fits, screen_flat_fits
+from ..results.sensitivity import factor_covariances
 from ..results.uncertainty import WEAK, Errors, roll_error, truncation_share, weak_bounds
+from ..results.weakness import screen_curved_fits, screen_flat_fits
 from ..solvers.compiled_model import CompiledModel
 from ..solvers.fields import Kind
 from ..solvers.state import statistic_place

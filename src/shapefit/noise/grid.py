@@ -22,7 +22,7 @@ from .sample import SIZE, run_in
 _LOG_2 = math.log(2)
 _MOST_BITS = 11  # the largest sample then has four points in a cell of a plane
 _SLICES = 64  # the most along one axis
-_FEWEST_SIZES = 6.0  # in a cell, on average; the mean size of fewer is too far from normal
+_FEWEST_SIZES = 4.0  # in a cell, on average; the mean size of fewer is too far from normal
 _LARGEST_SIZE = 3.0  # deviations; so that one stray point is not taken for a noisy region
 _BITS_FOR_SIZES = 7  # a curve fills about a quarter of so many cells, each with eight tested points
 
@@ -71,7 +71,8 @@ def _cells_differ(
     cells: Matrix, total: float, freedom: float, fitted: float, most: float, alarm: float
 ) -> bool:
     """On this grid or a coarser one, with at `most` so many cells filled. Each row of `cells` is a
-    sum and a count, and is overwritten. The `total` sum of squares has this `freedom`."""
+    sum and a count, and is overwritten. The `total` sum of squares has this `freedom`, and
+    small cells lose the degrees of freedom that were `fitted`."""
     size = cells.rows
     while size > 1:
         between, filled = 0.0, 0.0
@@ -132,8 +133,8 @@ def means_differ(residuals: Residuals, component: int, grid: Grid) -> bool:
     slices, differ = scratch_matrix(_SLICES, 2), False
     for axis in range(residuals.dimension if residuals.dimension > residuals.components + 1 else 0):
         _sum_slices(cells, masks[axis], slices)
-        differ |= _cells_differ(slices, total, freedom, fitted, math.inf, FINAL_ALARM)
-    differ |= _cells_differ(runs, total, freedom, fitted, math.inf, alarm)
+        differ |= _cells_differ(slices, total, freedom, 0.0, math.inf, alarm)
+    differ |= _cells_differ(runs, total, freedom, 0.0, math.inf, alarm)
     return differ or _cells_differ(cells, total, freedom, fitted, math.inf, alarm)
 
 

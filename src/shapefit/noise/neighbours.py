@@ -12,12 +12,19 @@ from ..jit.memory import Matrix, as_matrix, row_of, scratch, scratch_matrix
 from ..jit.scalars import smaller
 from ..solvers.linalg import dot, factorize
 from .residuals import BLUR, Residuals, column_of
+from .sample import SIZE
 
-MOST_TESTED = 32  # points; the cost is cubic, and a grid does nearly as well with more
+_MOST = 40  # points; the cost is cubic, and a grid does nearly as well with more
 _WAVE = 3.0  # the model's length, in mean distances to the nearest neighbour
 _SEEN = 50.0  # over the points: the form error, in white noises, that half of the tests would see
-_ALARM = 2.0  # the log-likelihood ratio that chance exceeds in 2% of fits
+_ALARM = 2.6  # the log-likelihood ratio that chance exceeds in 1% of fits
 _DEPENDENT = 1e-12  # a derivative with less of its square left is a sum of the others
+
+
+@inlined
+def count_tested(count: int) -> int:
+    """Among many points, the test need only see what happens in clumps too tight for the grid."""
+    return smaller(count, _MOST if count <= SIZE else _MOST // 2)
 
 
 @inlined

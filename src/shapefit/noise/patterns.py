@@ -8,7 +8,7 @@ from ..jit.compiler import compiled, inlined
 CORRELATED, UNEVEN, ANISOTROPIC = 1, 2, 4  # they are or-ed together
 
 # In normal deviates. A likelihood must confirm an alarm of correlation, and nothing the others.
-ALARM, FINAL_ALARM = 2.7, 3.2  # chances of 0.35% and 0.07%
+ALARM, FINAL_ALARM = 2.8, 3.2  # chances of 0.26% and 0.07%
 
 _ROUNDING = 1e-12  # of a sum of squares
 LEAST_FREEDOM = 1.0  # of a sum of squares that is worth testing

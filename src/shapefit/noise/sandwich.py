@@ -20,6 +20,7 @@ from .waves import Component, absorbed, middles
 
 _SEEN = 1e-5  # of a singular value, which should be near one; the sample misses a direction below
 _NEGLIGIBLE = 1e-12  # of the variance, in a component that is only rounding
+_FEW = 32  # points; so few are neither joined into cells, nor enough to show lines
 _BANDS = 16  # of scan lines; each holds a few whole ones, and their variance is sure to a third
 _LEAST_SPARE = 0.05  # of a point's variance that the fit leaves; a residual tells nothing below it
 
@@ -58,6 +59,8 @@ def _correlated(
     places: Array, deviation: float, count: int, components: list[Component], is_surface: bool
 ) -> list[Array | None]:
     """The middle of the sandwich for each component. None where white noise will do."""
+    if len(places) <= _FEW:
+        return middles(places, np.arange(len(places))[:, None], count, components)
     cells = neighbours(places, deviation)
     found = [find_lines(places, cells, count, one.residuals, is_surface) for one in components]
     in_space: list[Array | None] = [None] * len(components)

@@ -1,7 +1,8 @@
 """Find the lines along which points share an error, as those of a scanner's sweeps do.
 
 They are runs of rows, in the order of scanning. In any order of the rows, they may also be where
-parallel planes cut the shape. Either way one number says across which line a point lies.
+parallel planes cut the shape, or rings about one point on a plane. Either way, one number says on
+which line a point lies.
 """
 
 import functools
@@ -13,19 +14,22 @@ from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from .groups import SIGNIFICANT, Evidence, Groups, dither, evidence, in_turn, joined
+from .residuals import BLUR
 from .sample import DENSE, places_among, run_in
 
 _FLAT = 1e-10  # of the largest variance of the places; an axis with less is across the shape
+_MOST_AXES = 3  # the widest, among which a direction is sought
 _TURNS = 5  # from an axis to a diagonal, in the first search for a direction
 _STRIPS = 16  # in that search. Each later step halves their width, and the turn
-_STEPS = 5
+_STEPS = 4  # they end with as many strips as the sample has runs
 _REACH = 2.0  # the strips cover so many deviations on each side, as even points span 1.7
-_BLUR = 0.01  # deviations; it mixes the points of a line, but hardly those of a hundred
-_PATH = 0.5  # of the places' spread: the longest typical step of a scan
+_LEAST_BLUR = 0.01  # deviations; it mixes the points of a line, but hardly those of a hundred lines
+_PATH = 0.5  # of the places' spread: the longest step along a line
+_SHORT_STEPS = 0.75  # their least share; a ring that is sorted by a coordinate has half
 # The lines' evidence over that of cells of neighbours. Waves alike in all directions give 1 / √k,
 # where k is their number.
 _POSSIBLE, _SURE = 0.7, 1.2
-_SEARCHED = 7.0  # as `SIGNIFICANT`, for the best of many directions
+_SEARCHED = 9.0  # as `SIGNIFICANT`, for the best of many directions
 
 
 class Lines(NamedTuple):
@@ -57,25 +61,35 @@ def _best_direction(directions: Array, places: Array, residuals: Array, strips: 
     return np.asarray(directions[squares.argmax()])
 
 
-def _across(places: Array, cells: Groups, residuals: Array) -> Array:
-    """The coordinate on which the residuals depend most. It is first sought among the `cells`."""
+def _principal(places: Array) -> tuple[Array, Array, Array]:
+    """The places along their widest axes, by rows and over their deviations; the axes; and those."""
     centred = places - np.ones(len(places)) @ places / len(places)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(places))
-    spanned = np.flatnonzero(variances > _FLAT * variances[-1])[-3:]
-    if not len(spanned):
-        return centred[:, 0]
+    spanned = np.flatnonzero(variances > _FLAT * variances[-1])[-_MOST_AXES:]
     axes, deviations = axes[:, spanned], np.sqrt(variances[spanned])
-    whitened = (axes / deviations).T @ centred.T
+    return (axes / deviations).T @ centred.T, axes, deviations
+
+
+def _across(places: Array, cells: Groups, residuals: Array) -> Array:
+    """The coordinate on which the residuals depend most. It is first sought among the `cells`."""
+    whitened, axes, deviations = _principal(places)
+    if not len(deviations):
+        return places[:, 0]
+    if len(deviations) < _MOST_AXES:  # bent to a paraboloid, whose cuts are also rings
+        heights = deviations**2 @ np.square(whitened) / (2 * np.linalg.norm(deviations))
+        whitened, axes, deviations = _principal(np.column_stack([places, heights]))
     centres, sums = whitened.take(cells.T, 1).mean(axis=1), residuals[cells].sum(axis=1)
-    direction = _best_direction(_directions(len(spanned)), centres, sums, _STRIPS)
+    direction = _best_direction(_directions(len(deviations)), centres, sums, _STRIPS)
     tangents = np.linalg.svd(direction[None])[2][1:]
     turns = np.vstack([0 * direction, tangents, -tangents]) / _TURNS
+    direction = _best_direction(direction + turns / 2, centres, sums, _STRIPS)
     for step in range(1, _STEPS + 1):
-        tried = direction + turns / 2**step
+        tried = direction + turns / 2 ** (step + 1)
         if step == _STEPS:  # faint lines show only in narrow strips, and most follow a coordinate
             tried = np.vstack([tried, axes * deviations])
-        direction = _best_direction(tried, whitened, residuals, _STRIPS * 2 ** (step - 1))
-    return np.asarray(direction @ whitened)
+        direction = _best_direction(tried, whitened, residuals, _STRIPS * 2**step)
+    blur = max(_LEAST_BLUR, BLUR * residuals.std() * np.linalg.norm(direction / deviations))
+    return np.asarray(direction @ whitened + blur * dither(whitened.T, blur)[:, 0])
 
 
 def _is_path(places: Array) -> bool:
@@ -83,7 +97,7 @@ def _is_path(places: Array) -> bool:
     stride = run_in(len(places))
     before, after = places[:-1:stride], places[1::stride]
     is_short = np.square(after - before).sum(axis=1) < _PATH**2 * before.var(axis=0).sum()
-    return bool(2 * is_short.sum() > len(is_short))
+    return bool(is_short.mean() > _SHORT_STEPS)
 
 
 def _lines(places: Array, order: NDArray[np.intp], residuals: Array) -> Lines:
@@ -110,7 +124,7 @@ def find_lines(
             found.append(in_order)
     nearby = evidence(cells, residuals).ratio
     if is_surface:
-        across = _across(places, cells, residuals) + _BLUR * dither(places, _BLUR)[:, 0]
+        across = _across(places, cells, residuals)
         cuts = _lines(across, across.argsort(), residuals)
         is_sure = cuts.evidence.ratio > max(_SURE * nearby, _SEARCHED)
         if is_sure and _explain_all(cuts, rivals, residuals):

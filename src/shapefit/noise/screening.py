@@ -19,7 +19,6 @@ from ..jit.memory import (
     scratch_integers,
     scratch_matrix,
 )
-from ..jit.scalars import smaller
 from ..jit.types import ARRAY, FLOAT, INT, INTEGER_ARRAY, TABLE, VOID
 from ..solvers.frames import magnitude
 from ..solvers.linalg import EPSILON
@@ -33,7 +32,7 @@ from ..solvers.state import (
 )
 from .anisotropy import is_anisotropic
 from .grid import lay_grid, means_differ, sizes_differ
-from .neighbours import MOST_TESTED, factor_model, neighbours_agree
+from .neighbours import count_tested, factor_model, neighbours_agree
 from .patterns import ANISOTROPIC, CORRELATED, LEAST_FREEDOM, UNEVEN
 from .residuals import Residuals, column_of
 from .sample import open_sample, run_in
@@ -71,13 +70,15 @@ def _find_patterns(residuals: Residuals, rounding: float) -> int:
     if table.rows - residuals.fitted < 2 * LEAST_FREEDOM or not variance > rounding * rounding:
         return 0
     found = ANISOTROPIC if components > 1 and is_anisotropic(residuals, run) else 0
-    tested = smaller(table.rows, MOST_TESTED)
+    tested = count_tested(table.rows)
     model = scratch_matrix(tested, tested)
     factor_model(residuals, variance, model)
     grid = lay_grid(residuals, scratch_integers(table.rows), scratch_integers(residuals.dimension))
     for k in range(components):
         if variances[k] > rounding * rounding:
-            if neighbours_agree(residuals, k, model) or means_differ(residuals, k, grid):
+            if neighbours_agree(residuals, k, model) or (
+                tested < table.rows and means_differ(residuals, k, grid)
+            ):
                 found |= CORRELATED
             if sizes_differ(residuals, k, grid, math.sqrt(variances[k])):
                 found |= UNEVEN

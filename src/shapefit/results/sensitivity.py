@@ -1,4 +1,10 @@
-"""Standard errors: the inverse of a fit's normal equations, carried over to its public fields."""
+"""Standard errors: the inverse of a fit's normal equations, carried over to its public fields.
+
+A solver moves a shape by steps in its own parameters, of which the free ones are those that keep
+the fixed fields. For noise of deviation σ, the free steps have the covariance σ²·H⁻¹·JᵀJ·H⁻¹, where
+the Hessian H is JᵀJ but for a line or plane. The fields' derivatives S by those steps are taken by
+differences, so no shape has to state them.
+"""
 
 import math
 from typing import Any
@@ -21,7 +27,7 @@ from ..jit.types import ARRAY, FLOAT, INT, TABLE, VOID, array_of
 from ..solvers.fixed_fields import widen
 from ..solvers.frames import DIRECTION, magnitude, placement, to_local
 from ..solvers.linalg import factorize, least_squares
-from ..solvers.scatter import covariance_of, sigma_points, sigma_points_size
+from ..solvers.scatter import sigma_points, sigma_points_size
 from ..solvers.state import (
     FunctionTable,
     Problem,
@@ -36,12 +42,9 @@ from ..solvers.state import (
     open_result,
 )
 
-_DAMPING = 5e-15  # keeps a direction that rounding has lost, so that its error is large, not zero
-_SOUND_PIVOT = 1e3 * _DAMPING  # of its diagonal cell; a smaller one has under three digits left
+DAMPING = 5e-15  # keeps a direction that rounding has lost, so that its error is large, not zero
+SOUND_PIVOT = 1e3 * DAMPING  # of its diagonal cell; a smaller one has under three digits left
 _DIFFERENCE_STEP = 1e-6  # central differences then keep ten digits, and one-sided ones six
-_SECANT_MARGIN = (
-    0.7  # of a bound on an error; within it, secant and tangent differ by under a tenth
-)
 _SMOOTH = 0.1  # a second difference over this share of the first is a jump
 
 
@@ -49,6 +52,7 @@ _SMOOTH = 0.1  # a second difference over this share of the first is a jump
 def _fields_after(
     model: FunctionTable, result: ResultBuffer, basis: Matrix, k: int, step: float, out: Floats
 ) -> None:
+    """Write the canonical local fields after a move of `step` along free parameter k."""
     part, delta, moved = scratch(basis.columns), scratch(basis.columns), scratch(model.size)
     clear(part, basis.columns)
     part[k] = step
@@ -65,7 +69,8 @@ def _change(
 
     A vector jumps as a whole, zeros included, and by far more than any step moves it.
     """
-    first, forth, back, bend = i - model.axes[i] % model.spatial, 0.0, 0.0, 0.0
+    first = i - model.axes[i] % model.spatial  # of its vector; a field of axes holds several
+    forth, back, bend = 0.0, 0.0, 0.0
     for j in range(first, model.size):
         if j > first and model.axes[j] % model.spatial == 0:
             break
@@ -94,10 +99,12 @@ def differentiate_fields(
 
 @inlined
 def _copy_steps(basis: Matrix, jacobian: Matrix) -> None:
-    """A step is added to a formula's parameters, whose sizes no one difference would suit."""
+    """As `differentiate_fields`, for a formula. A step is just added to its parameters, whose sizes
+    no one difference would suit. With nothing fixed, the basis is not written."""
+    is_restricted = basis.rows < basis.columns
     for i in range(jacobian.rows):
         for k in range(basis.rows):
-            jacobian[i, k] = basis[k, i] if basis.rows < basis.columns else 1.0 if i == k else 0.0
+            jacobian[i, k] = basis[k, i] if is_restricted else 1.0 * (i == k)
 
 
 @inlined
@@ -109,7 +116,8 @@ def _normal_equations(
     basis: Matrix,
     out: Matrix,
 ) -> None:
-    """Those of the free steps, whose `basis` is written too. A closed form has left none."""
+    """Write those of the free steps and, if any field is fixed, their `basis`. A closed form has
+    left no equations, so they are summed over its sigma points."""
     d, full, free = model.dimension, model.freedom, basis.rows
     cloud, frame = sigma_points(model, result, scratch(sigma_points_size(d)))
     gram, fixed = result.gram, scratch(model.size)
@@ -152,7 +160,7 @@ def _times_root(x: Floats, lower: Matrix, unit: float, out: Floats) -> None:
 
 
 @inlined
-def _write_unit_steps(lower: Matrix, basis: Matrix, steps: Matrix) -> None:
+def write_unit_steps(lower: Matrix, basis: Matrix, steps: Matrix) -> None:
     """The columns of (√D·Lᵀ)⁻¹, as whole steps: each has the same effect on the cost."""
     x = scratch(basis.rows)
     for k in range(steps.rows):
@@ -175,7 +183,7 @@ def _factor_covariance(
     steps: Matrix,
 ) -> bool:
     """Write F = S·H⁻¹·L·√D times the deviation, for the fields' derivatives S, the Hessian H and
-    the normal equations L·D·Lᵀ. False if these have lost most digits of a pivot."""
+    the normal equations L·D·Lᵀ. False if their last pivot has lost most of its digits."""
     free, given = rows.columns - 1, fixed_values(options)
     basis, jacobian = scratch_matrix(free, model.freedom), scratch_matrix(model.size, free)
     normal, lower = scratch_matrix(free + 1, free + 1), scratch_matrix(free + 1, free + 1)
@@ -186,14 +194,14 @@ def _factor_covariance(
     else:
         differentiate_fields(model, result, basis, jacobian)
     _hessian(model, normal, jacobian, scatter, system)
-    factorize(normal, _DAMPING, lower)
+    factorize(normal, DAMPING, lower)
     for i in range(model.size):
         for a in range(free + 1):
             system[free, a] = jacobian[i, a] if a < free and not is_fixed(given[i]) else 0.0
-        least_squares(system, _DAMPING, x)
+        least_squares(system, DAMPING, x)
         _times_root(x, lower, placement(model, result.frame, i)[1] * deviation, row_of(rows, i))
-    _write_unit_steps(lower, basis, steps)
-    return bool(lower[free - 1, free - 1] > _SOUND_PIVOT * normal[free - 1, free - 1])
+    write_unit_steps(lower, basis, steps)
+    return bool(lower[free - 1, free - 1] > SOUND_PIVOT * normal[free - 1, free - 1])
 
 
 @entry(VOID(INT, INT, ARRAY, TABLE, FLOAT, ARRAY, array_of(float, 3), TABLE, array_of(bool)))
@@ -224,76 +232,3 @@ def factor_covariances(
             data_of(is_sound)[g] = _factor_covariance(
                 model, result, data_of(options), is_refined, scatter, deviation, rows, unit_steps
             )
-
-
-@compiled
-def _is_wider(model: FunctionTable, result: ResultBuffer, least: float) -> bool:
-    """Whether the points surely have over the `least` scatter in each direction along the shape."""
-    stats, d, along = result.stats, model.spatial, model.dimension - model.rows
-    if along == 1:
-        return stats.weight * stats.spread**2 - stats.cost > least
-    covariance, factor, wide = scratch_matrix(d, d), scratch_matrix(d, d), 0
-    covariance_of(result, covariance)
-    for i in range(d):
-        covariance[i, i] -= least / stats.weight + _SOUND_PIVOT * covariance[i, i]
-    factorize(covariance, 0.0, factor)
-    for i in range(d):
-        wide += factor[i, i] > 0  # each positive pivot is such a direction
-    return wide >= along
-
-
-@entry(VOID(INT, TABLE, ARRAY, FLOAT, array_of(bool)))
-def screen_flat_fits(
-    address: int, results: Any, deviations: Any, bound: float, is_suspect: Any
-) -> None:
-    """Mark the lines and planes whose direction may have an error above `bound`.
-
-    That error is σ·√λ / (λ − s), for the least scatter λ along the shape and the scatter s across
-    it, so a λ above both 2·s and (2·σ / bound)² clears a fit. This takes a tenth of the time.
-    """
-    model, memory = function_table_at(address), as_matrix(data_of(results), *results.shape)
-    for g in range(memory.rows):
-        result, deviation = open_result(model, row_of(memory, g)), data_of(deviations)[g]
-        if deviation >= 0:
-            least = larger(2 * result.stats.cost, (2 * deviation / bound) ** 2)
-            data_of(is_suspect)[g] = not _is_wider(model, result, least)
-
-
-@compiled
-def _is_firm(model: FunctionTable, result: ResultBuffer, deviation: float, bounds: Matrix) -> bool:
-    """Whether steps of one standard error, added in squares, keep each number within its bound."""
-    here, moved, there = scratch(model.size), scratch(model.size), scratch(model.size)
-    squares, full = scratch(model.size), model.freedom
-    lower, steps = scratch_matrix(full + 1, full + 1), scratch_matrix(full, full)
-    factorize(result.gram, _DAMPING, lower)
-    _write_unit_steps(lower, scratch_matrix(full, full), steps)  # with nothing fixed, no basis
-    clear(squares, model.size)
-    call_canonicalize(model.canonicalize, result.local, result, here)
-    for k in range(steps.rows):
-        for j in range(steps.columns):
-            steps[k, j] *= deviation
-        call_retract(model.retract, result.local, row_of(steps, k), moved)
-        call_canonicalize(model.canonicalize, moved, result, there)
-        for i in range(model.size):
-            squares[i] += (there[i] - here[i]) * (there[i] - here[i])
-    is_firm = True
-    for i in range(model.size):
-        bound = bounds[0, i] * result.stats.spread + bounds[1, i] * here[i] + bounds[2, i]
-        is_firm &= math.sqrt(squares[i]) < _SECANT_MARGIN * bound
-    return is_firm
-
-
-@entry(VOID(INT, TABLE, ARRAY, TABLE, array_of(bool)))
-def screen_curved_fits(
-    address: int, results: Any, deviations: Any, bounds: Any, is_suspect: Any
-) -> None:
-    """Mark the refined fits, with nothing fixed, that may have an error above the `weak_bounds`.
-
-    It takes one step for each parameter, and so a third of the time of the errors themselves.
-    """
-    model, memory = function_table_at(address), as_matrix(data_of(results), *results.shape)
-    limits = as_matrix(data_of(bounds), *bounds.shape)
-    for g in range(memory.rows):
-        result, deviation = open_result(model, row_of(memory, g)), data_of(deviations)[g]
-        if deviation >= 0:
-            data_of(is_suspect)[g] = not _is_firm(model, result, deviation, limits)
