@@ -137,7 +137,7 @@ NOISES = {  # the shape, a field whose first number is judged, its true value, a
         *_TILT,
         lambda rng: rng.permutation(_floor(_faint(rng, (55, 55), 2, 0.3))),
     ),
-    "Smoothed over 1 of 15 points": (*_RADIUS, lambda rng: ring(smooth(rng, 15, 1))),
+    "Smoothed over 1 of 20 points": (*_RADIUS, lambda rng: ring(smooth(rng, 20, 1))),
     "An offset for each of 30 scan lines": (*_TILT, lambda rng: _floor(_scanned(rng, 30, 60, 1))),
     "Half as large, for 50 lines, shuffled": (
         *_TILT,

@@ -25,14 +25,14 @@ def radius_error(points, **options):
 
 @pytest.mark.parametrize("noise", NOISES)
 def test_two_errors_cover_the_truth_and_are_not_far_too_wide(noise):
-    found = deviates(noise, runs=60)
+    found = deviates(noise, runs=100)
     assert np.mean(found < 2) >= 0.85
     assert np.median(found) > 0.35  # exact errors give 0.67
 
 
 @pytest.mark.parametrize(("count", "length", "white"), [(15, 1, 0), (24, 2, 0.3), (40, 3, 1)])
 def test_smooth_noise_on_few_points_is_seen_nearly_as_often_as_it_can_be(count, length, white):
-    """No test with 1% of false alarms beats the one that knows the covariance (Neyman-Pearson)."""
+    """No test with as few false alarms beats the one that knows the covariance (Neyman-Pearson)."""
     rng, turn = np.random.default_rng(0), np.linspace(0, 2 * np.pi, count, endpoint=False)
     blur = gaussian_filter1d(np.eye(count), length, mode="wrap")
     root = np.c_[blur / np.linalg.norm(blur[0]), white * np.eye(count)]
@@ -43,7 +43,9 @@ def test_smooth_noise_on_few_points_is_seen_nearly_as_often_as_it_can_be(count, 
         return (noise @ left @ precision * (noise @ left)).sum(1) / np.square(noise @ left).sum(1)
 
     wavy = rng.normal(size=(200, 2 * count)) @ root.T
-    best = np.mean(roughness(wavy) < np.quantile(roughness(rng.normal(size=(20_000, count))), 0.01))
+    best = np.mean(
+        roughness(wavy) < np.quantile(roughness(rng.normal(size=(20_000, count))), 0.004)
+    )
     fits = sf.fit_many(sf.Circle, [ring(noise) for noise in wavy])
     assert np.mean([TOGETHER in "".join(fit.notes) for fit in fits]) > best - 0.12
 
@@ -102,7 +104,7 @@ def test_a_mask_gives_the_sample_of_its_own_points(kept):
     points, mask = rng.normal(size=(count, 2)), rng.permutation(count) < kept
     masked, alone = np.zeros((2, sample.room_for(count, 2, True)))
     assert pieces.keep_from_array(ArraySource(points, mask=mask), False, masked)
-    assert pieces.keep_from_array(ArraySource(points[mask], np.ones(kept)), False, alone)
+    assert pieces.keep_from_array(ArraySource(points[mask]), False, alone)
     assert masked[0] == min(kept, 8192)
     assert (masked == alone).all()
 

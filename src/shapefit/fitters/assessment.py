@@ -186,11 +186,12 @@ class Assessment:
         most, routine = self._samples.most_points(model.dimension), self.solver.residual_pass
         room = np.empty((most, model.dimension + model.geometry.rows * (model.freedom + 1)))
         patterns, found = self._examine(_ALL, room, model.routine(routine)), {}
-        for g in (patterns | (self._clutter > 0) if self.is_robust else patterns).nonzero()[0]:
+        suspects = patterns | (self._clutter > 0) if self.is_robust else patterns
+        for g in suspects.nonzero()[0].tolist():
             if len(patterns) > 1:  # the room holds only the last sample's residuals
                 self._examine(slice(g, g + 1), room, model.routine(routine))
             if one := self._inflation(g, room, patterns.item(g)):
-                found[int(g)] = one
+                found[g] = one
         return found
 
     @cached_property

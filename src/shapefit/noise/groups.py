@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
-from ..solvers.sequences import GOLDEN
 from .residuals import BLUR
 from .sample import SIZE, run_in
 from .tree import tree_order
@@ -23,7 +22,6 @@ SIGNIFICANT = 4.0  # the `Evidence` that chance exceeds in under 1% of fits
 _TIGHTER = 2.0  # a lesser gain may come from sorting the points by their own noise
 _FEWEST = 8  # groups, of which a fit would absorb too many
 _ROUNDING = 1e-12  # of a sum of squares
-_SCRAMBLE = 1e3  # multiplies a place, over the least width, so that its fraction is arbitrary
 
 
 def in_turn(order: NDArray[np.intp]) -> Groups:
@@ -37,12 +35,9 @@ def joined(groups: Groups, factor: int) -> Groups:
     return groups[: len(groups) // factor * factor].reshape(-1, factor * groups.shape[1])
 
 
-def dither(places: Array, width: float) -> Array:
-    """For each coordinate a number in [0, 1), as if at random even among places this close. It is
-    the same in any order of the rows."""
-    steps = GOLDEN * np.arange(1, places.shape[1] + 1)
-    shares = (places @ np.sqrt(steps) * (_SCRAMBLE / width))[:, None] * steps
-    return np.asarray(shares - np.floor(shares))
+def blurred(places: Array, width: float) -> Array:
+    """Each is moved at random, but by the same in every run."""
+    return places + width * np.random.default_rng(0).random(places.shape)
 
 
 def centres_and_offsets(places: Array, groups: Groups) -> tuple[Array, Array]:
@@ -57,7 +52,7 @@ def neighbours(places: Array, deviation: float) -> Groups:
     A scan along a curve leaves the runs far apart, and a cut through one would put every later leaf
     astride two.
     """
-    places = places + BLUR * deviation * dither(places, deviation)
+    places = blurred(places, BLUR * deviation)
     runs = in_turn(np.arange(len(places)))
     leaves = in_turn(tree_order(places, runs.shape[1]))
     centres, offsets = centres_and_offsets(places, runs)

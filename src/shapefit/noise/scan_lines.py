@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
-from .groups import SIGNIFICANT, Evidence, Groups, dither, evidence, in_turn, joined
+from .groups import SIGNIFICANT, Evidence, Groups, blurred, evidence, in_turn, joined
 from .residuals import BLUR
 from .sample import DENSE, places_among, run_in
 
@@ -62,7 +62,7 @@ def _best_direction(directions: Array, places: Array, residuals: Array, strips: 
 
 
 def _principal(places: Array) -> tuple[Array, Array, Array]:
-    """The places along their widest axes, by rows and over their deviations; the axes; and those."""
+    """The places along their widest axes, whitened and by rows; the axes; the deviations."""
     centred = places - np.ones(len(places)) @ places / len(places)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(places))
     spanned = np.flatnonzero(variances > _FLAT * variances[-1])[-_MOST_AXES:]
@@ -89,7 +89,7 @@ def _across(places: Array, cells: Groups, residuals: Array) -> Array:
             tried = np.vstack([tried, axes * deviations])
         direction = _best_direction(tried, whitened, residuals, _STRIPS * 2**step)
     blur = max(_LEAST_BLUR, BLUR * residuals.std() * np.linalg.norm(direction / deviations))
-    return np.asarray(direction @ whitened + blur * dither(whitened.T, blur)[:, 0])
+    return blurred(direction @ whitened, blur)
 
 
 def _is_path(places: Array) -> bool:
