@@ -101,6 +101,15 @@ def test_a_room_and_a_corner_without_a_box_are_boxes_themselves():
     check(sf.ransac("box", points), turn, range(3), 0.04)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_block_that_was_probed_clear_of_its_edges(seed):
+    rng = np.random.default_rng(seed)
+    case = make("box", rng, 200, partial=True)
+    clutter = rng.uniform(case.points.min(axis=0), case.points.max(axis=0), (60, 3))
+    fit = sf.ransac("box", np.r_[rng.normal(case.points, 0.01), clutter], threshold=0.035)
+    assert_allclose(fit.shape.size, case.fields["size"], 0, 0.03)
+
+
 def test_a_parallel_face_of_another_thing_does_not_stretch_a_box():
     rng = np.random.default_rng(0)
     panel = rng.uniform((-3, -4, -1), (-3, -2, 1), (500, 3))

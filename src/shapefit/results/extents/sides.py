@@ -25,6 +25,7 @@ _LEAST_SPAN = 0.7  # of a side, along one axis at least, that the other sides mu
 _CLEAR = 3.0  # in bands: the points of a rough side, or of a rounded edge, reach no farther
 _OVERHANG = 0.1  # of a side's points; fewer in line with it may be a flap, or chance
 _PARALLEL = math.cos(math.radians(5))  # a box that leans more has no side on its floor
+_SQUARELY = 0.25  # of the width of the other sides: how far off their middle that of a side may be
 _MARGIN = 8.0  # in spacings beyond the last point of a sample, for the points that are not in it
 
 
@@ -78,11 +79,24 @@ class _Scene:
         """The sides that meet the fullest."""
         return [side for side in self.sides if self._meet(side, self.sides[0])]
 
+    def _faces(self, side: _Side, body: Array) -> bool:
+        """Whether it lies squarely over these points, and no farther off than they are deep, as
+        in a block that was probed clear of its edges."""
+        if not side.is_sharp:
+            return False
+        lows, highs = np.transpose([*map(_span, body.T)])
+        middle = np.median(self.own[side.rows], axis=0)
+        shares = abs(middle - (lows + highs) / 2) / (highs - lows + self.band)
+        gap = shares[side.axis] - 1 / 2
+        return bool(gap < 1 and np.delete(shares, side.axis).max() < _SQUARELY)
+
     def without_strangers(self) -> Array:
-        """The points, less those of sides that are not joined to the fullest."""
+        """The points, less those of sides that are not joined to the fullest, nor face it."""
         is_own, adjoining = np.ones(len(self.own), bool), self.adjoining()
+        body = self.own[np.concatenate([side.rows for side in (self.sides[0], *adjoining)])]
         for side in self.sides[1:] if adjoining else ():
-            is_own[side.rows] = any(side is other or self._meet(side, other) for other in adjoining)
+            is_joined = any(side is other or self._meet(side, other) for other in adjoining)
+            is_own[side.rows] = is_joined or self._faces(side, body)
         return np.asarray(self.own[is_own])
 
     def runs_on(self, side: _Side) -> bool:
