@@ -331,3 +331,10 @@ def test_coverage_limits_half_a_pipe_amid_clutter(least, count):
     pipe = np.c_[0.1 * np.cos(turn), 0.1 * np.sin(turn), rng.uniform(0, 1, 2000)]
     scan = rng.normal(np.r_[pipe, rng.uniform((-1, -1, 0), 1, (2000, 3))], 0.002)
     assert len(sf.detect(sf.Cylinder, scan, limits={"coverage": (least, None)})) == count
+
+
+@pytest.mark.parametrize("seed", [8, 21])
+def test_a_chance_gap_does_not_part_a_thick_outline(seed):
+    rng = np.random.default_rng(seed)
+    points = rng.permutation(plate(rng, 20, 0.1, (480 + 40 * np.pi) / 100_000))
+    assert kinds(sf.detect(CURVES, points)) == {"line": 4, "circle": 4}

@@ -28,6 +28,7 @@ _SHORTEST_CHAIN = 6  # points; fewer cannot pay for a line
 _AIMED = _SHORTEST_CHAIN - 1  # the last steps of a chain, which give its direction
 _FACING = math.cos(math.radians(37))  # between that and the way to the next chain
 WIDEST_GAP = 20  # point spacings, that a curve may go on across without showing where
+_TOUCHING = 16  # neighbours, which reach across the chance gaps of a random sample
 _BLOCK = 2**12  # points whose neighbours are sought at once
 _ROUGHLY = 1.0  # a point up to twice as far as the nearest has much the same neighbours
 _LINK_COSINE = math.cos(math.radians(50))  # between the normals of linked points
@@ -82,12 +83,15 @@ def graph_through(sample: Graph, rows: Rows, points: Array) -> Graph:
     )
 
 
-def touching_groups(first: Rows, second: Rows, count: int) -> Rows:
-    """For each of `count` pieces a number, which it shares with all that these pairs lead to."""
+def touching_groups(points: Array, owners: Rows, count: int) -> Rows:
+    """For each of `count` pieces a number, which it shares with those that it touches."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    pairs = coo_array((np.ones(len(first)), (first, second)), (count, count))
+    near = tree_of(points).query(points, min(_TOUCHING, len(points)))[1]
+    others = owners[near.reshape(len(points), -1)]
+    rows, slots = np.nonzero(others != owners[:, None])
+    pairs = coo_array((np.ones(len(rows)), (owners[rows], others[rows, slots])), (count, count))
     return np.asarray(connected_components(pairs, directed=False)[1], np.int64)
 
 
@@ -176,7 +180,7 @@ def _across_gaps(points: Array, chains: Chains) -> NDArray[np.int32]:
     faces = is_near & (np.vecdot(ways, gaps) > _FACING * sizes * widths)
     own = np.arange(len(ends))
     is_link = faces & faces[others] & (others[others] == own) & (own < others)
-    return np.c_[ends[is_link], ends[others[is_link]]].astype(np.int32)
+    return np.stack([ends[is_link], ends[others[is_link]]], 1).astype(np.int32)
 
 
 def chains_of(graph: Graph, points: Array, normals: Array | None) -> Chains:

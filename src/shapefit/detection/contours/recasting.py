@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.arrays import as_doubles
-from ...data.neighbours import tree_of
 from ...data.sampling import spread_rows
 from ...data.sources import ArraySource
 from ...errors import FitError
@@ -28,7 +27,7 @@ from .search import detect_curves
 Curve = tuple[Fit[Any], Rows]
 
 _ELLIPTICAL = ("conic", "aligned-ellipse")  # one piece can be the whole of these
-_SAMPLE, _TOUCHING = 128, 16  # points of a piece, and their neighbours: enough for chance gaps
+_SAMPLE = 128  # points of a piece, which show what it touches
 _AS_CLOSE = 1.3  # times the rms of the pieces, which have soaked up some of the noise
 
 
@@ -37,8 +36,7 @@ def _strokes(pieces: Sequence[Curve], points: NDArray[Any]) -> list[list[Curve]]
     samples = [rows[spread_rows(len(rows), _SAMPLE)] for _, rows in pieces]
     owners = np.arange(len(pieces)).repeat([*map(len, samples)])
     places = as_doubles(points[np.concatenate(samples)])
-    near = tree_of(places).query(places, min(_TOUCHING, len(places)))[1]
-    groups = touching_groups(owners.repeat(near.shape[1]), owners[near.ravel()], len(pieces))
+    groups = touching_groups(places, owners, len(pieces))
     strokes: list[list[Curve]] = [[] for _ in range(groups.max() + 1)]
     for piece, group in zip(pieces, groups.tolist(), strict=True):
         strokes[group].append(piece)

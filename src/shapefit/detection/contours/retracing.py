@@ -23,6 +23,7 @@ _AS_DENSE = 1.5  # times the radius of a member's neighbourhood: the most for a 
 _BESIDE = 30.0  # deviations: an arc that reaches farther from any piece is found by itself
 _LEFT_OVER = 0.1  # of a lone piece's points: with fewer free ones beside it, it has missed nothing
 _STRETCH = 3.0  # deviations: longer than the step where two pieces meet
+_SKIP = 4  # one point in so many shows which pieces touch, across wider gaps than all would
 _FEWEST_MEANS = 12  # those of two pieces
 _NOISE = ("variance", "charged", "rough", "core", "floor", "weight")  # of a piece
 
@@ -60,13 +61,11 @@ def _thick_outlines(search: Search) -> tuple[Rows, Rows, Rows]:
         is_beside = (reaches[free] < _AS_DENSE * usual[near]) & (gaps < _BESIDE * deviations[near])
         pieces[free[is_beside]] = near[is_beside]
     rows = np.flatnonzero(pieces != NOBODY)
-    own, others = pieces[rows], pieces[search.graph.neighbours[rows, -1]]
-    meets = (others != NOBODY) & (others != own)
-    outlines = touching_groups(own[meets], others[meets], len(columns))[own]
-    is_doubtful = (np.bincount(outlines, meets) > 0) | (
-        _means(outlines, ~is_member[rows]) > _LEFT_OVER
-    )
-    is_taken = (is_doubtful & (_means(outlines, is_thick[own]) > 1 / 2))[outlines]
+    own, some = pieces[rows], rows[::_SKIP]
+    groups = touching_groups(search.points[some], pieces[some], len(columns))
+    outlines, has_joins = groups[own], np.bincount(groups) > 1
+    is_doubtful = has_joins | (_means(outlines, ~is_member[rows], len(has_joins)) > _LEFT_OVER)
+    is_taken = (is_doubtful & (_means(outlines, is_thick[own], len(has_joins)) > 1 / 2))[outlines]
     return rows[is_taken], own[is_taken], outlines[is_taken]
 
 
