@@ -179,8 +179,8 @@ def with_shapefit(scene, **options):
     return [(fit.shape.name, fit.inliers) for fit in detected(scene, **options)]
 
 
-def cgal_job(scene):
-    """CGAL's Efficient RANSAC, tuned to the room's known noise and spacing, with Open3D's normals.
+def cgal_ransac(points, tolerance, gap, min_points, neighbours):
+    """CGAL's Efficient RANSAC, with Open3D's normals from so many `neighbours`.
 
     Returns `run` and `read`. Only `run` should be timed: it leaves out the copying between the
     libraries, which Python makes slow. `read(run())` gives what `recovery` takes.
@@ -190,16 +190,16 @@ def cgal_job(scene):
     from CGAL.CGAL_Point_set_3 import Point_set_3
     from CGAL.CGAL_Shape_detection import efficient_RANSAC
 
-    count, vectors = len(scene.points), open3d.utility.Vector3dVector(scene.points)
+    count, vectors = len(points), open3d.utility.Vector3dVector(points)
 
     def normals():
         cloud = open3d.geometry.PointCloud(vectors)
-        cloud.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(20))
+        cloud.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(neighbours))
         return np.asarray(cloud.normals)
 
     cloud = Point_set_3()
     cloud.add_normal_map()
-    for point, normal in zip(scene.points.tolist(), normals().tolist(), strict=True):
+    for point, normal in zip(points.tolist(), normals().tolist(), strict=True):
         cloud.insert(Point_3(*point), Vector_3(*normal))
     numbers = cloud.add_int_map("shape", -1)
 
@@ -208,9 +208,9 @@ def cgal_job(scene):
         return efficient_RANSAC(
             cloud,
             numbers,
-            min_points=count // 500,
-            epsilon=3 * scene.noise,
-            cluster_epsilon=3 * math.sqrt(90 / count),
+            min_points=min_points,
+            epsilon=tolerance,
+            cluster_epsilon=gap,
             normal_threshold=0.9,
             **dict.fromkeys(("planes", "spheres", "cylinders", "cones", "tori"), True),
         )
@@ -220,6 +220,12 @@ def cgal_job(scene):
         return [(text.split()[1].lower(), labels == i) for i, text in enumerate(shapes)]
 
     return run, read
+
+
+def cgal_job(scene):
+    """That, tuned to the room's known noise and spacing."""
+    count = len(scene.points)
+    return cgal_ransac(scene.points, 3 * scene.noise, 3 * math.sqrt(90 / count), count // 500, 20)
 
 
 def with_cgal(scene):
@@ -239,7 +245,7 @@ VARIATIONS = {
     "density falls with range": (room, {"density": "falling"}),
     "equal points a shape": (room, {"density": "by shape"}),
     "half-size objects": (room, {"size": 0.5}),
-    "objects at 0.3 of their size": (room, {"size": 0.3, "count": 100_000}),
+    "objects at 0.3 of their size": (room, {"size": 0.3}),
     "objects cross": (room, {"gap": None, "size": 1.3}),
     "objects stand on the floor": (room, {"standing": True, "gap": 0.0}),
     "two tori more": (room, {"tori": 2}),

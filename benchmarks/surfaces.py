@@ -63,12 +63,36 @@ def spline(seed, noise=0.01):
     return _scene(rng, [("plane", _sheet(rng, *flank, (0, 0, 10), 80)) for flank in flanks], noise)
 
 
-def hip_roof(seed, pitch=0.5, count=2000, noise=0.03):
+def ledge(seed):
+    """An exact shaft with a shoulder, which is about one and a half points wide."""
+    rng = np.random.default_rng(seed)
+    profiles = [[(20, 0), (20, 8)], [(20, 8), (21.5, 8)], [(21.5, 8), (21.5, 16)]]
+    faces = [_revolved(rng, profile, 1) for profile in profiles]
+    return _scene(rng, list(zip(["cylinder", "plane", "cylinder"], faces, strict=True)), 0)
+
+
+def _roof(seed, heights_at, count, noise):
+    """The lowest of some planes, over twelve metres by eight."""
     rng = np.random.default_rng(seed)
     x, y = rng.uniform((-6, -4), (6, 4), (count, 2)).T
-    heights = pitch * np.array([4 - y, 4 + y, 6 - x, 6 + x])
-    points = np.c_[x, y, heights.min(0)]
-    return _scene(rng, [("plane", points[heights.argmin(0) == k]) for k in range(4)], noise)
+    heights = np.array(heights_at(x, y))
+    points, faces = np.c_[x, y, heights.min(0)], heights.argmin(0)
+    return _scene(rng, [("plane", points[faces == k]) for k in range(len(heights))], noise)
+
+
+def hip_roof(seed, pitch=0.5, count=2000, noise=0.03):
+    return _roof(seed, lambda x, y: pitch * np.array([4 - y, 4 + y, 6 - x, 6 + x]), count, noise)
+
+
+def gambrel_roof(seed, count=400, noise=0.1):
+    """Four faces that are nearly a barrel vault."""
+    return _roof(seed, lambda x, y: [4 - y, 4 + y, 2.5 - y / 4, 2.5 + y / 4], count, noise)
+
+
+def barrel_vault(seed, count=120, noise=0.1):
+    rng = np.random.default_rng(seed)
+    x, y = rng.uniform((-6, -4), (6, 4), (count, 2)).T
+    return _scene(rng, [("cylinder", np.c_[x, y, np.sqrt(36 - y * y)])], noise)
 
 
 def ceiling(seed, form=lambda x, y: 0.0016 * (x * x + y * y), noise=0.003):
@@ -105,6 +129,43 @@ def bark(seed):
     rng, points = np.random.default_rng(seed), stem(seed).points
     waves = np.cos(points @ rng.normal(0, 20, (3, 30)) + rng.uniform(0, TURN, 30)).sum(1)
     return points * (1 + 0.005 * np.outer(waves, (1, 1, 0)))
+
+
+def _directions(rng, count):
+    ways = rng.normal(size=(count, 1, 3))
+    return ways / np.linalg.norm(ways, axis=2, keepdims=True)
+
+
+def _leaves(rng):
+    places, normals = (
+        0.6 * _directions(rng, 500) * rng.random((500, 1, 1)) ** (1 / 3),
+        _directions(rng, 500),
+    )
+    offsets = rng.uniform(-0.03, 0.03, (500, 8, 3))
+    return places + offsets - (offsets * normals).sum(2, keepdims=True) * normals
+
+
+def _blades(rng):
+    roots = rng.uniform((-0.6, -0.6, -0.7), (0.6, 0.6, -0.7), (400, 1, 3))
+    return roots + rng.uniform(0, 0.35, (400, 10, 1)) * rng.normal((0, 0, 1), 0.25, (400, 1, 3))
+
+
+def _branches(rng):
+    along = rng.uniform(0.1, 0.7, (25, 120, 1))
+    return along * _directions(rng, 25) + along**2 * rng.normal(0, 0.15, (25, 1, 3))
+
+
+PLANTS = {"bush": _leaves, "grass": _blades, "bare shrub": _branches}
+
+
+def plant(seed, name):
+    """One of `PLANTS` on flat ground, which is the only shape."""
+    rng = np.random.default_rng(seed)
+    scene = _scene(rng, [("plane", _sheet(rng, (-2, -2, -0.7), (4, 0, 0), (0, 4, 0), 8000))], 0.004)
+    own = rng.normal(PLANTS[name](rng).reshape(-1, 3), scene.noise)
+    return scene._replace(
+        points=np.r_[scene.points, own], labels=np.r_[scene.labels, [-1] * len(own)]
+    )
 
 
 def prism(seed, sides):

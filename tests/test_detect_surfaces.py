@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import shapefit as sf
-from benchmarks import surfaces
+from benchmarks import public, surfaces
 from benchmarks.rooms import SOLIDS, detected, recovery, room, with_shapefit
 
 
@@ -35,6 +35,11 @@ def test_every_face_is_found_in_any_pose(name, seed):
 
 def test_a_chamfer_with_chance_gaps_is_one_cone():
     assert_recovered(reposed(surfaces.flange(13), 13), rng=13)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_ledge_with_chance_gaps_is_one_plane(seed):
+    assert_recovered(surfaces.ledge(seed))
 
 
 def test_an_exact_part_gives_exact_shapes():
@@ -115,8 +120,40 @@ def test_a_thin_pipe_amid_clutter_is_no_bundle_of_planes(seed, options):
     assert_recovered(room(seed, **options))
 
 
-def test_shapes_a_few_noises_wide_are_found():
-    assert_recovered(room(103, noise=0.02))
+@pytest.mark.parametrize("seed", [103, 1000, 1008])
+def test_shapes_a_few_noises_wide_are_found(seed):
+    assert_recovered(room(seed, noise=0.02))
+
+
+@pytest.mark.parametrize("seed", [1002, 1008, 1038])
+def test_shapes_of_a_few_dozen_points_amid_clutter_are_found(seed):
+    assert_recovered(room(seed, size=0.3))
+
+
+def found_kinds(scene):
+    """Of the results that hold most of one face. Noise blurs the creases of a sparse roof."""
+    fits = detected(scene)
+    pure = (np.bincount(scene.labels[fit.inliers]).max() > 0.7 * fit.n_points for fit in fits)
+    return kinds(fit for fit, is_pure in zip(fits, pure, strict=True) if is_pure), len(fits)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_sparse_noisy_roof_is_its_planes_and_a_vault_is_not(seed):
+    assert found_kinds(surfaces.hip_roof(seed, count=160, noise=0.1)) == ({"plane": 4}, 4)
+    assert found_kinds(surfaces.gambrel_roof(seed, noise=0.07)) == ({"plane": 4}, 4)
+    assert_recovered(surfaces.barrel_vault(seed))
+
+
+@pytest.mark.parametrize("name", ["bush", "grass"])
+def test_a_plant_gives_only_its_ground(name):
+    assert_recovered(surfaces.plant(0, name))
+
+
+def test_few_of_a_shrubs_25_twigs_pass_for_a_surface():
+    """Two that stand apart in one plane are also a face that was measured along two lines."""
+    scene = surfaces.plant(0, "bare shrub")
+    is_found, false = recovery(scene, with_shapefit(scene))
+    assert (is_found.all(), false <= 2) == (True, True)
 
 
 def test_tufts_of_foliage_are_no_shapes():
@@ -205,6 +242,14 @@ def test_one_thread_gives_the_same_answer(monkeypatch):
     for fit, other in zip(fits, detected(scene), strict=True):
         assert fit.shape == other.shape
         assert np.array_equal(fit.inliers, other.inliers)
+
+
+def test_the_public_benchmark_scores_a_known_answer():
+    cloud = {"points": np.zeros((8, 3)), "kinds": ["plane", "cone"], "sizes": [4, 4]}
+    cloud["steps"] = np.array([0, 1, 1, 1, 4, 1, 1, 1])
+    results = [("plane", np.arange(8) < 3), ("cone", np.arange(8) == 7)]
+    scores = public.score_faces([cloud], lambda points: results)
+    assert list(scores.values()) == pytest.approx([(6 / 7 + 2 / 5) / 2, 1 / 2, 1 / 2])
 
 
 @pytest.mark.parametrize("number", [1, 2, 4, 9])

@@ -63,39 +63,38 @@ def _is_lump(labelling: Labelling, label: int, rows: Rows) -> bool:
     return is_small and correlation(labelling, label, rows) > _LUMPY
 
 
-def _surroundings(graph: Graph, rows: Rows) -> Rows:
-    """The other points nearby that are about as dense."""
+def _crowd_for(graph: Graph, rows: Rows) -> tuple[Rows, float]:
+    """The other points nearby that are about as dense, and how many of them make a crowd."""
     sample = sampled(rows, _FOR_AROUND)
     reach = np.median(graph.reaches[sample])
     around = np.concatenate(graph.tree.query_ball_point(graph.places[sample], _AROUND * reach))
     around = np.setdiff1d(graph.numbers[around], rows)
-    return np.asarray(around[graph.reaches[around] < SPARSE * reach])
+    share = _CROWDED if graph.is_tufted(rows) else _BURIED
+    return around[graph.reaches[around] < SPARSE * reach], share * len(rows)
 
 
 def tufts(labelling: Labelling) -> set[int]:
-    """The lumps, and the weak regions that are twigs, patchy, or amid unexplained points."""
+    """The regions that are foliage. Weakness or twigs raise a doubt, and a second sign settles it:
+    the other of the two, patchy points, or a crowd of points around that nothing explains."""
     graph, shapes, regions = labelling.graph, labelling.hypotheses, labelling.regions()
     if graph.codimension > 1:
         return set()
-    found = {label for label, rows in regions.items() if _is_lump(labelling, label, rows)}
-    weak = weak_regions(labelling)
-    found |= {
+    weak = set(weak_regions(labelling))
+    twigs = {
         label
-        for label, rows in weak.items()
-        if graph.is_twiggy(rows, _TWIG_WIDTH * shapes[label].misfit)
-        or np.log(graph.reaches[rows]).std() > _PATCHY
+        for label, rows in regions.items()
+        if graph.is_twiggy(sampled(rows), _TWIG_WIDTH * shapes[label].misfit)
     }
-    around = {label: _surroundings(graph, weak[label]) for label in weak.keys() - found}
-    most = {
-        label: len(rows) * (_CROWDED if graph.is_tufted(rows) else _BURIED)
-        for label, rows in weak.items()
-    }
+    found = {label for label, rows in regions.items() if _is_lump(labelling, label, rows)}
+    found |= weak & twigs
+    found |= {label for label in weak if np.log(graph.reaches[regions[label]]).std() > _PATCHY}
+    doubts = {label: _crowd_for(graph, regions[label]) for label in (weak | twigs) - found}
     while True:
         is_unexplained = np.isin(labelling.label, [CLUTTER, *found])
         new = {
-            own for own in around.keys() - found if is_unexplained[around[own]].sum() > most[own]
+            label for label, (around, most) in doubts.items() if is_unexplained[around].sum() > most
         }
-        if not new:
+        if new <= found:
             return found
         found |= new
 

@@ -166,10 +166,14 @@ class Objective:
         return best
 
     def choose_trimmed(
-        self, rows: Rows, hopeless: float = math.inf, stray: float = _STRAY
+        self,
+        rows: Rows,
+        hopeless: float = math.inf,
+        stray: float = _STRAY,
+        families: Sequence[Family] | None = None,
     ) -> Hypothesis | None:
         """The same, without a second sheet, or the points beyond `stray` median distances."""
-        fit = self.choose(rows, hopeless=hopeless)
+        fit = self.choose(rows, (), families, hopeless=hopeless)
         for _ in range(_TRIMS):
             if fit is None or not fit.floor < fit.misfit < hopeless:
                 break
@@ -181,7 +185,7 @@ class Objective:
             if is_near.all():
                 break
             rows = rows[is_near]
-            fit = self.choose(rows)
+            fit = self.choose(rows, (), families)
         return fit
 
     def _may_replace(

@@ -178,6 +178,7 @@ class Search:
                 growth.regrow_strips()
                 if is_first_curved:
                     growth.sweep_borders()
+                    growth.regrow_simpler()
             labelling.tidy(cap)
             rng.shuffle(growth.seeds)
             progress((turn + 1) / (len(caps) + 1))

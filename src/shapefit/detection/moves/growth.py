@@ -16,6 +16,7 @@ from ..points import evenness, sampled
 
 SEED = 28  # points, enough to fix a noisy face
 _NARROW_SEED = 12  # for a face that is only a few points wide
+_SWAYED = 128  # points, whose kind one stray may decide
 _ACROSS = 64  # points in a seed on a border, so that each side has as many as a seed
 _POINTS_A_PARAMETER = 3  # in a seed, at least
 _SEED_SLACK = 1.5  # caps; the noise of so few points is itself uncertain
@@ -114,6 +115,20 @@ class Growth:
             is_curve = start and start.misfit < most and not start.family.is_flat
             if start and is_curve and (graph.costs(start.values, rows) - costs[rows]).sum() < 0:
                 self._grow(start, rows)
+
+    def regrow_simpler(self) -> None:
+        """One stray point among a few dozen decides their kind, since the freest shape bends to it.
+        So try each simpler curved kind, without the points that it cannot hold."""
+        labelling, objective = self._labelling, self._objective
+        for label, rows in labelling.regions().items():
+            own = labelling.hypotheses[label].family
+            if len(rows) > _SWAYED or own.is_flat or not labelling.holds(label, rows):
+                continue
+            for family in objective.families:
+                if not family.is_flat and family.freedom < own.freedom:
+                    start = objective.choose_trimmed(rows, families=[family])
+                    if start and start.misfit < self._most_noise(start.floor):
+                        self._grow(start, rows)
 
     def resume(self, earlier: Hypothesis, rows: Rows) -> None:
         """Grow again what a sparser sample showed at these rows."""

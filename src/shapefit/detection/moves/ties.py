@@ -19,7 +19,7 @@ from .merging import merge_across
 
 _CLOSEST = 4  # the neighbours that make a region's rim
 _NARROW = 0.5  # a narrow region has so many points in its rim, for each of its own
-_GAP, _FOR_GAPS = 3.0, 64  # reaches, that a row of random points may skip; points looked at
+_GAP, _FOR_GAPS = 6.0, 64  # reaches, that a row of random points may skip; points looked at
 _IN_LINE = 0.5  # reaches; the shape of one part of a ring passes at least so near to the next
 _CONVINCING = 4  # points of the rim that a new shape must hold, beyond those that the old one does
 # And for each of the region's points. Within noise some shape holds any rim, so only a region of
