@@ -34,7 +34,11 @@ class Found(Fit[Any]):
 
     def _inlier_rows(self) -> tuple[Rows, int]:
         """With no mask, so that reporting on many shapes takes no pass over the points for each."""
-        return np.sort(self._shared.rows[self._number]), self._shared.count
+        return self._rising_rows, self._shared.count
+
+    @functools.cached_property
+    def _rising_rows(self) -> Rows:
+        return np.sort(self._shared.rows[self._number])
 
 
 class _Membership:

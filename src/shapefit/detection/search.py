@@ -82,7 +82,7 @@ class Search:
             return []
         sample, scale = sampler.clearest(sample, largest)
         draw: _Draw | None = _Draw(sampler, sample, math.inf)
-        found, weak, is_wavy = [], list[Region](), None
+        found, weak, is_wavy = list[Region](), list[Region](), None
         while draw:
             level = self._level(draw, scale, weak)
             found, weak = found + level.regions, level.weak
