@@ -6,7 +6,7 @@ import numpy as np
 
 import shapefit as sf
 
-from .coverage import makers, ring, smooth
+from .coverage import NOISES, makers, ring, smooth
 from .timing import best_times, duration, reading, report
 
 _INDEPENDENT, _PATTERNED = 100e-6, 10e-3  # seconds
@@ -34,6 +34,8 @@ def errors():
             _time_errors("Errors of the circle, form error", size, "circle", flat, _PATTERNED)
             wavy = np.c_[flat, 0.01 * smooth(rng, count, 10)]
             _time_errors("Errors of the circle3d, form error", size, "circle3d", wavy, _PATTERNED)
+    scan = NOISES["An offset for each of 30 scan lines"][-1](rng)
+    _time_errors("Errors of the plane, scan lines", "1,800 points", "plane", scan, _PATTERNED)
     groups = [ring(rng.normal(size=50)) for _ in range(10_000)]
     calls = [
         lambda: sf.fit_many(sf.Circle, groups).to_dict(stderr=True),

@@ -6,7 +6,6 @@ single residual shows stand out in the means, and those are few enough for a lik
 
 import functools
 import math
-from typing import Any
 
 import numpy as np
 
@@ -15,9 +14,9 @@ from .groups import Groups, centres_and_offsets
 
 _LENGTHS_AN_OCTAVE = 2  # whole octaves fit smooth noise too poorly
 _STEPS_AN_OCTAVE = 32  # of distance; the curves are then straight to 1e-4, far below any share
-_MOST_OCTAVES = 20  # the shortest length is a millionth of the longest
+_MOST_OCTAVES = 20  # the shortest length is about a millionth of the longest
 _OCTAVES_BELOW = 4  # the shortest length; no two points count as closer than that
-_CLOSE_PAIRS = 0.1  # of the points have a neighbour within twice the shortest length
+_CLOSE_PAIRS = 0.1  # of the points have a neighbour within about twice the shortest length
 _CELL_LENGTH = 1.4  # of its rms radius: the length of the smooth curve that takes in one cell
 _UNCORRELATED = 50  # an exponent; products of smaller correlations would soon underflow
 _MEASURED = 64  # cells, whose median size is then sure to a few percent
@@ -51,18 +50,23 @@ class Cells:
         self._measure(centres, _radius(offsets))
 
     def _measure(self, centres: Array, radius: float) -> None:
-        squares: Any = sum(np.square(axis[:, None] - axis) for axis in centres.T.copy())
+        squares, room = np.zeros((2, len(centres), len(centres)))
+        for axis in centres.T.copy():
+            squares += np.square(np.subtract(axis[:, None], axis, out=room), out=room)
         widest = max(squares.max(), np.finfo(float).tiny)
-        nearest = np.sort(np.where(squares > 0, squares, widest).min(axis=1))
+        nearest = np.sort(squares.min(axis=1, where=squares > 0, initial=widest))
         close = nearest[int(_CLOSE_PAIRS * len(centres))]
-        octaves = min(math.ceil(math.log2(widest / close) / 2) + 1, _MOST_OCTAVES)
+        octaves = min(max(math.ceil(math.log2(widest / close) / 2), 1) + 1, _MOST_OCTAVES)
         span = octaves + _OCTAVES_BELOW
-        logs = np.log2(squares / widest + 4.0**-span) / 2  # still distances, in more dimensions
-        self.positions: Array = (logs + span) * _STEPS_AN_OCTAVE
+        squares /= widest
+        squares *= 4.0**span
+        squares += 1  # still distances, in more dimensions
+        self.positions: Array = np.log2(squares, out=squares)
+        self.positions *= _STEPS_AN_OCTAVE / 2
         self.steps = np.rint(self.positions).astype(np.intp)
         self.radius = radius / math.sqrt(widest)
         distances = np.exp2(np.arange(span * _STEPS_AN_OCTAVE + 2) / _STEPS_AN_OCTAVE - span)
-        self.lengths = np.exp2(np.arange(-octaves * _LENGTHS_AN_OCTAVE, 1) / _LENGTHS_AN_OCTAVE)
+        self.lengths = np.exp2(-np.arange(octaves * _LENGTHS_AN_OCTAVE)[::-1] / _LENGTHS_AN_OCTAVE)
         ratios = distances[:, None, None] / self.lengths
         # By distance, kind and length. The kinds are rough form error, and smoothed noise.
         self.curves: Array = np.exp(

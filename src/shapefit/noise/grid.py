@@ -21,6 +21,7 @@ from .sample import SIZE, run_in
 
 _LOG_2 = math.log(2)
 _MOST_BITS = 11  # the largest sample then has four points in a cell of a plane
+_FEW = 100  # points
 _SLICES = 64  # the most along one axis
 _FEWEST_SIZES = 4.0  # in a cell, on average; the mean size of fewer is too far from normal
 _LARGEST_SIZE = 3.0  # deviations; so that one stray point is not taken for a noisy region
@@ -129,7 +130,8 @@ def means_differ(residuals: Residuals, component: int, grid: Grid) -> bool:
             cells[cell, 1] += 1
             in_run, total = in_run + value, total + value * value
         runs[run, 0], runs[run, 1] = in_run, stop - start
-    freedom, alarm = count - fitted, ALARM + _margin(residuals)
+    # Among few points, `neighbours` sees nearly all that a lower alarm would add.
+    freedom, alarm = count - fitted, (ALARM if count > _FEW else FINAL_ALARM) + _margin(residuals)
     slices, differ = scratch_matrix(_SLICES, 2), False
     for axis in range(residuals.dimension if residuals.dimension > residuals.components + 1 else 0):
         _sum_slices(cells, masks[axis], slices)

@@ -4,6 +4,7 @@ Groups are a table of the sample's rows, with one group in each of its own. They
 order that each 2, 4, 8, ... of them in turn make a larger group.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -35,9 +36,14 @@ def joined(groups: Groups, factor: int) -> Groups:
     return groups[: len(groups) // factor * factor].reshape(-1, factor * groups.shape[1])
 
 
+@functools.lru_cache(4)  # large samples have one size, and drawing takes as long as a k-d tree
+def _shares(shape: tuple[int, ...]) -> Array:
+    return np.random.default_rng(0).random(shape)
+
+
 def blurred(places: Array, width: float) -> Array:
     """Each is moved at random, but by the same in every run."""
-    return places + width * np.random.default_rng(0).random(places.shape)
+    return places + width * _shares(places.shape)
 
 
 def centres_and_offsets(places: Array, groups: Groups) -> tuple[Array, Array]:

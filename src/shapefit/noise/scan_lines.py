@@ -7,12 +7,16 @@ which line a point lies.
 
 import functools
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
+from ..jit.compiler import entry
+from ..jit.memory import as_matrix, clear, data_of, scratch
+from ..jit.scalars import larger, smaller
+from ..jit.types import ARRAY, INT, TABLE, VOID
 from .groups import SIGNIFICANT, Evidence, Groups, blurred, evidence, in_turn, joined
 from .residuals import BLUR
 from .sample import DENSE, places_among, run_in
@@ -46,28 +50,43 @@ def _directions(dimension: int) -> Array:
     return np.array([p for p in points if max(map(abs, p)) == _TURNS and p > (0,) * dimension])
 
 
+@entry(VOID(TABLE, ARRAY, INT, ARRAY))
+def _compare_strips(heights: Any, residuals: Any, strips: int, mean_squares: Any) -> None:
+    """For each row of whitened heights, write the mean square between strips of like height."""
+    table, values = as_matrix(data_of(heights), *heights.shape), data_of(residuals)
+    sums, counts = scratch(strips), scratch(strips)
+    for row in range(table.rows):
+        clear(sums, strips)
+        clear(counts, strips)
+        for i in range(table.columns):
+            strip = int((table[row, i] + _REACH) * (strips / (2 * _REACH)))
+            strip = smaller(larger(strip, 0), strips - 1)
+            sums[strip] += values[i]
+            counts[strip] += 1
+        between, filled = 0.0, 0
+        for strip in range(strips):
+            between += sums[strip] * sums[strip] / larger(counts[strip], 1.0)
+            filled += counts[strip] > 0
+        data_of(mean_squares)[row] = between / filled
+
+
 def _best_direction(directions: Array, places: Array, residuals: Array, strips: int) -> Array:
     """The one across which the strips' means differ most. `places` has a row for each axis."""
     lengths = np.linalg.norm(directions, axis=1)
     directions = directions[lengths > 0] / lengths[lengths > 0, None]
-    numbers = (directions * (strips / 2 / _REACH) @ places + strips / 2).astype(np.intp)
-    numbers.clip(0, strips - 1, out=numbers)
-    numbers += strips * np.arange(len(directions))[:, None]
-    counts, sums = (
-        np.bincount(numbers.ravel(), weights, len(directions) * strips).reshape(-1, strips)
-        for weights in (None, np.tile(residuals, len(directions)))
-    )
-    squares = (sums * sums / np.maximum(counts, 1)).sum(axis=1) / (counts > 0).sum(axis=1)
-    return np.asarray(directions[squares.argmax()])
+    mean_squares = np.empty(len(directions))
+    _compare_strips.run(directions @ places, np.ascontiguousarray(residuals), strips, mean_squares)
+    return np.asarray(directions[mean_squares.argmax()])
 
 
 def _principal(places: Array) -> tuple[Array, Array, Array]:
     """The places along their widest axes, whitened and by rows; the axes; the deviations."""
-    centred = places - np.ones(len(places)) @ places / len(places)
-    variances, axes = np.linalg.eigh(centred.T @ centred / len(places))
+    centred = places.T.copy()
+    centred -= centred.mean(axis=1, keepdims=True)
+    variances, axes = np.linalg.eigh(centred @ centred.T / len(places))
     spanned = np.flatnonzero(variances > _FLAT * variances[-1])[-_MOST_AXES:]
     axes, deviations = axes[:, spanned], np.sqrt(variances[spanned])
-    return (axes / deviations).T @ centred.T, axes, deviations
+    return (axes / deviations).T @ centred, axes, deviations
 
 
 def _across(places: Array, cells: Groups, residuals: Array) -> Array:

@@ -1,6 +1,6 @@
 """Quick tests of whether a fit's residuals are independent noise of one size.
 
-They are those of `neighbours`, `grid` and `anisotropy`. Together they raise a false alarm on about
+They are those of `neighbours`, `grid` and `anisotropy`. Together they raise a false alarm on 1% to
 3% of fits, and `sandwich` dismisses most of those.
 """
 
