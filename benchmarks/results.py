@@ -13,11 +13,15 @@ from .scenes import clutter, scene, with_noise
 from .timing import best_times, report
 
 
+def _best_of_three(call):
+    return min(timeit.repeat(call, number=1, repeat=3))
+
+
 def _extents_and_export():
     for count in (100_000, 1_000_000):
         points = rooms.room(0, count).points
         fits = sf.detect(rooms.SOLIDS, points)
-        detection = timeit.timeit(lambda p=points: sf.detect(rooms.SOLIDS, p), number=1)
+        detection = _best_of_three(lambda p=points: sf.detect(rooms.SOLIDS, p))
         with tempfile.TemporaryDirectory() as folder:
             for suffix in ("ply", "obj", "dxf"):
 
@@ -27,7 +31,7 @@ def _extents_and_export():
                     return [extent.length or extent.area for extent in extents]
 
                 assert all(size > 0 for size in work())
-                ours = min(timeit.repeat(work, number=1, repeat=2))
+                ours = _best_of_three(work)
                 call, size = f"Extents, and export as {suffix.upper()}", f"a room, {count:,} points"
                 report(call, size, ours, "its `detect`", detection, 2)
 
