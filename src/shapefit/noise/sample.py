@@ -29,8 +29,8 @@ LONGEST_RUN = 32  # rows; they show form error of a tenth of the white noise
 # The points that lengthen the runs by a row, so that the copy costs under a tenth of the fit. A
 # line or plane is fitted in one pass, which is hardly slower than a copy.
 _STEP, _STEP_IF_FLAT = 640, 2560
-DENSE = 6  # a sample with over one in so many points leaves no wide gaps even if
-_ADJOINING = 4  # so many runs adjoin, a power of two, which saves a third of the copy's time
+DENSE = 6  # a sample with over one in so many points leaves no wide gaps
+_ADJOINING = 4  # runs that a dense sample copies at once, which is quicker; a power of two
 HEAD = 2  # the floats before the points
 _PAIRS = SIZE // 2
 _OCTAVES = 12  # of the gaps within pairs: down to two rows among a million
