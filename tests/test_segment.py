@@ -375,3 +375,11 @@ def test_extents_and_exports_of_pieces_make_no_mask_over_all_points(tmp_path, mo
     assert [sf.extent(fit, points).length for fit in pieces] == pytest.approx([99 * 2**0.5] * 4)
     sf.export(tmp_path / "a.obj", pieces, points)
     assert (tmp_path / "a.obj").read_text().count("\no ") == 4
+
+
+def test_no_line_comes_between_arcs_that_bend_opposite_ways(rng):
+    number, turn = np.divmod(np.pi * np.arange(20_000) / 100, np.pi)
+    wave = np.c_[2 * number - np.cos(turn), (-1) ** number * np.sin(turn)]
+    found = kinds(sf.segment(CURVES[:2], rng.normal(wave, 0.003)))
+    assert found["circle"] == 200
+    assert found["line"] <= 1  # noise pays the price of one at about one join in 500

@@ -82,27 +82,37 @@ def _merge_neighbours(rules: Rules, path: Floats, pieces: Matrix, count: int) ->
 
 
 @inlined
-def _is_blurred_corner(rules: Rules, path: Floats, pieces: Matrix, a: int, b: int) -> bool:
-    """Whether piece b only traces the blur, or the noise, between piece a and the one after b."""
-    scrap, farthest = piece_at(pieces, b), 0.0
-    if scrap.count > smaller(
-        larger(_BLUR_LENGTH * rules.blur, _SCRAP), piece_at(pieces, b + 1).count
-    ):
+def _is_scrap(rules: Rules, path: Floats, pieces: Matrix, a: int, b: int) -> bool:
+    """Whether piece a and the one after b would do without it.
+
+    So they would if it saves less than its price, as where a block straddled their tangent point,
+    or if it only traces the blur or the noise of their corner.
+    """
+    scrap, early, late = piece_at(pieces, b), piece_at(pieces, a), piece_at(pieces, b + 1)
+    if scrap.count > late.count:
         return False
-    for i in range(scrap.first, scrap.stop):
-        early = squared_distance(curve_at(pieces, a), point_at(path, i))
-        late = squared_distance(curve_at(pieces, b + 1), point_at(path, i))
-        farthest = larger(farthest, smaller(early, late))
     depth = rules.step * smaller(_BLUR_DEPTH * rules.blur, _DEEPEST_BLUR)
-    return farthest < larger(depth * depth, _OUTSIDE * squared_band(rules, piece_at(pieces, a)))
+    blurred = larger(depth * depth, _OUTSIDE * squared_band(rules, early))
+    is_blur = scrap.count <= larger(_BLUR_LENGTH * rules.blur, _SCRAP)
+    saving, unit = 0.0, rules.weight / (2 * smaller(early.variance, late.variance))
+    for i in range(scrap.first, scrap.stop):
+        point = point_at(path, i)
+        square = smaller(
+            squared_distance(curve_at(pieces, a), point),
+            squared_distance(curve_at(pieces, b + 1), point),
+        )
+        saving += unit * (square - squared_distance(curve_at(pieces, b), point))
+        is_blur = is_blur and square < blurred
+        if not is_blur and saving > scrap.price:
+            return False
+    return is_blur or scrap.price != rules.fillet_price  # a fillet has shown that it pays
 
 
 @inlined
 def _drop_scraps(rules: Rules, path: Floats, pieces: Matrix, count: int) -> int:
     kept = 0
     for k in range(count):
-        is_scrap = 0 < k < count - 1 and (_is_blurred_corner(rules, path, pieces, kept - 1, k))
-        if not is_scrap:
+        if not (0 < k < count - 1 and _is_scrap(rules, path, pieces, kept - 1, k)):
             copy(row_of(pieces, k), row_of(pieces, kept), PIECE_SIZE)
             kept += 1
     return kept
