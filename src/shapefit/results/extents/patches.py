@@ -6,6 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...data.arrays import Array
+from ...jit.compiler import entry
+from ...jit.memory import data_of
+from ...jit.types import TABLE, VOID
+from ...jit.vectors import join, load, store
 from ...shapes.plane import Plane
 from ..vectors import cross, frame_about
 from .base import Extent
@@ -16,14 +20,24 @@ from .region import region_of
 _SAMPLE = 512  # points that tell which way a patch is longest
 
 
-def axes_along(offsets: Array, normal: Array) -> Array:
+def axes_along(points: Array, normal: Array) -> Array:
     """Two rows across the normal, the first along the points, so that a strip fills its box."""
     across = frame_about(normal)[:2]
-    sample = offsets[:: 1 + len(offsets) // _SAMPLE] @ across.T @ [1, 1j]
+    sample = (points[:: 1 + len(points) // _SAMPLE] - points[0]) @ across.T @ [1, 1j]
     sample -= sample.mean()
     turn = np.angle(np.sum((sample / (abs(sample).max() or 1)) ** 2)) / 2
     axes: Array = [[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]] @ across
     return axes
+
+
+@entry(VOID(TABLE, TABLE, TABLE))
+def _flatten(points: Any, frame: Any, out: Any) -> None:
+    """The `frame` has an origin and two axes. NumPy is slow along such short rows."""
+    rows = data_of(frame)
+    origin, first, second = load(rows, 0, 3), load(rows, 3, 3), load(rows, 6, 3)
+    for i in range(points.shape[0]):
+        offset = load(data_of(points), 3 * i, 3) - origin
+        store(data_of(out), 2 * i, join(offset @ first, offset @ second))
 
 
 class Patch(Extent):
@@ -41,9 +55,10 @@ class Patch(Extent):
     @cached_property
     def _flat(self) -> tuple[Mesh, Array]:
         """The mesh in the plane's own axes, and those."""
-        offsets = self._points - self._origin
-        axes, reach = self._face or (axes_along(offsets, self.shape.normal), np.inf)
-        own = without_strays(offsets @ axes.T, self._spill.clutter)
+        points, own = np.ascontiguousarray(self._points), np.empty((len(self._points), 2))
+        axes, reach = self._face or (axes_along(points, self.shape.normal), np.inf)
+        _flatten.run(points, np.vstack([self._origin, axes]), own)
+        own = without_strays(own, self._spill.clutter)
         return region_of(own, self._spill, bounds=(-reach, reach)), axes
 
     @property
