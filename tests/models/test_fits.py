@@ -329,6 +329,38 @@ def test_the_search_knows_the_parameters_of_a_function_that_cannot_be_traced(cas
     assert abs(shape.at(x)[:, 1] - y).max() < 3 * error
 
 
+def star(x, y, *, a=1.0, u=0.0, v=0.0, s=1.0, c=0.0):
+    return peak(x, height=a, middle=u, width=s) * peak(y, middle=v, width=s) + c
+
+
+def fringes(x, y, *, a=1.0, k=1.0, m=1.0, p=0.0):
+    return a * np.sin(k * x + m * y + p)
+
+
+def quadratures(t, *, a=1.0, w=1.0, p=0.0):
+    return a * np.cos(w * t + p), a * np.sin(w * t + p)
+
+
+@pytest.mark.parametrize(
+    ("function", "true", "inputs"),
+    [
+        (star, (50, 131.4, 63.7, 1.5, 20), np.mgrid[:200, :200].reshape(2, -1)),
+        (fringes, (50, 2.1, 0.4, 1), np.mgrid[:32, :32].reshape(2, -1)),
+        (quadratures, (50, 470, 1), [np.linspace(0, 1, 400)]),
+    ],
+)
+def test_graphs_of_more_columns_need_no_start(function, true, inputs):
+    outputs = np.atleast_2d(
+        function(*inputs, **dict(zip(function.__kwdefaults__, true, strict=True)))
+    )
+    sigma = (0,) * len(inputs) + (1,) * len(outputs)
+    for seed in range(3):
+        fit = sf.fit(
+            sf.Model.explicit(function), noisy([*inputs, *outputs], sigma, seed), sigma=sigma
+        )
+        assert_allclose(numbers(fit)[0], true, 0.05)
+
+
 def test_a_wave_has_the_signs_and_the_turn_of_its_defaults():
     model, x = sf.Model.explicit(wave), np.linspace(0, 10, 200)
     for w, phase in np.random.default_rng(0).uniform((0.5, -3), (50, 3), (20, 2)):

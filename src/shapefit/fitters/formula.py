@@ -12,8 +12,10 @@ from ..data.sampling import sample_of, spread_rows
 from ..data.sources import CHUNK, NO_WEIGHTS, ArraySource, Source
 from ..errors import FitError
 from ..models import diagnosis
-from ..models.starts.guide import NO_GUIDE, Scout
+from ..models.loci import Explicit
+from ..models.starts.guide import NO_GUIDE
 from ..models.starts.roles import has_features
+from ..models.starts.scout import Scout
 from ..models.starts.taming import fit_tamed
 from ..models.user_model import FormulaShape, FormulaSpec
 from ..models.variants import constant_variant, variant_for
@@ -152,7 +154,8 @@ class FormulaFitter(CompiledFitter):
     def _solve(self, solver: BoundSolver, source: Source) -> Array:
         """While the solver is in doubt of a graph, show it what the points still hold."""
         result, locus = super()._solve(solver, source), self._locus
-        if not (locus.is_plane_graph and result[STATUS] in (status.DOUBTFUL, status.NOT_CONVERGED)):
+        is_open = result[STATUS] in (status.DOUBTFUL, status.NOT_CONVERGED)
+        if not (is_open and isinstance(locus, Explicit)):
             return result
         assert isinstance(solver, FormulaSolver)
         some, model = sample_of(source, CHUNK)[0], self.spec.compiled_model

@@ -1,8 +1,8 @@
 """The geometric fit of a model: approach on a sample, descend on all points, and judge the end.
 
 A formula's default start may be far off. So a fit that fails, or that leaves the points far from
-the model, is tried again from starts that the points themselves suggest. For a graph in the
-plane that takes a second call: the first returns its doubt, and Python then makes a `Guide`.
+the model, is tried again from starts that the points themselves suggest. For a graph that
+takes a second call: the first returns its doubt, and Python then makes a `Guide`.
 """
 
 import math
@@ -33,7 +33,7 @@ from .starts.doubts import may_be_alias, weakest_gain
 from .starts.guide import Guide, guide_at
 from .starts.noise_floor import highest_noise_cost
 from .starts.restarts import Search, measure_spreads, run_search
-from .starts.roles import is_plane_graph, is_wave, may_hide_features
+from .starts.roles import is_graph, is_wave, may_hide_features
 from .twins import choose_signs, sort_terms
 from .verdicts import is_better, is_loose, judge, runaway
 
@@ -109,7 +109,7 @@ def _is_graph_in_doubt(fit: _Fit, is_fit_loose: bool) -> bool:
     noise. But the noise floor of a sample shows no fast wave, and no faint or narrow peak."""
     problem, model = fit.exact.problem, fit.exact.problem.model
     gain, cost = weakest_gain(problem, fit.best, fit.sums), cost_of(model, fit.sums)
-    if may_be_alias(problem, fit.best, fit.sums, fit.spreads[0]):
+    if may_be_alias(problem, fit.best, fit.sums, fit.spreads):
         return True
     if gain >= cost and not is_fit_loose:
         return False
@@ -119,7 +119,7 @@ def _is_graph_in_doubt(fit: _Fit, is_fit_loose: bool) -> bool:
         is_faint = gain < _FAINT * cost and problem.cloud.length > SAMPLE
         if is_faint or is_loose(fit.exact, fit.sums, fit.spreads, _IDLE):
             return True
-    return not _leaves_only_noise(fit)
+    return not (model.dimension == 2 and _leaves_only_noise(fit))
 
 
 @compiled
@@ -127,7 +127,7 @@ def _is_settled(fit: _Fit, outcome: int, approached: Floats) -> bool:
     if outcome != status.OK:
         return outcome == status.TOO_FEW
     is_in_doubt = is_loose(fit.exact, fit.sums, fit.spreads, _LOOSE)
-    if is_plane_graph(fit.exact.problem.model):
+    if is_graph(fit.exact.problem.model):
         is_in_doubt = _is_graph_in_doubt(fit, is_in_doubt)
     return not (is_in_doubt or _fills_space(fit, fit.best, fit.sums, approached))
 
@@ -154,7 +154,7 @@ def _find_optimum(fit: _Fit, allowed: int, is_chosen: bool) -> int:
     is_quick, is_sampled = allowed < _FULL_ITERATIONS, exact.problem.cloud.length > SAMPLE
     is_rougher = rough.routine != exact.routine
     is_guided = fit.guide.suggestions.rows > 0
-    wants_guide = is_plane_graph(model) and not (is_quick or is_guided)
+    wants_guide = is_graph(model) and not (is_quick or is_guided)
     patience = allowed if is_quick else _ITERATIONS_ON_SAMPLE
     on_all = _ITERATIONS_UNGUIDED if wants_guide else _ITERATIONS_ON_ALL
     iterations = smaller(patience, on_all) if is_sampled else patience

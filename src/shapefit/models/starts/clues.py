@@ -31,10 +31,8 @@ class Clue(NamedTuple):
     """A bump or a tone."""
 
     strength: float  # the χ² that it explains, less the 2·ln(m) of the best of m chances
-    rows: range  # of the series, that show it
-    place: float = math.nan
-    half_width: float = math.nan
-    frequency: float = math.nan  # in radians a unit of x
+    middle: slice  # the rows of a bump, without its flanks
+    frequency: float = math.nan  # of a tone, in radians a unit of x
 
 
 def _peaks(x: Array, values: Array, highest: float) -> tuple[Array, Array]:
@@ -61,6 +59,8 @@ def highest_frequency(x: Array, count: int) -> float:
     """
     gaps, span = np.diff(x), x[-1] - x[0]
     gaps = gaps[gaps > 0]
+    if len(gaps) == 0:
+        return math.nan
     close = np.partition(gaps, k := int(_CLOSE_GAPS * len(gaps)))[k] * len(x) / count
     periods = min(span / (2 * close), _MOST_PERIODS_A_POINT * count, _MOST_PERIODS)
     highest = float(2 * np.pi * periods / span)
@@ -86,7 +86,7 @@ def _windows(count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
 
 
 class Series:
-    """Values with weights at sorted x. Their straight trend is left out."""
+    """Values with weights, in which neighbours follow each other. Their trend in x is left out."""
 
     def __init__(self, x: Array, values: Array, weights: Array) -> None:
         rest = without_trend(x, values, weights)
@@ -95,7 +95,7 @@ class Series:
 
     def bumps(self) -> list[Clue]:
         """The mean of 2, 4, 8, … neighbouring points against that of as many on each side."""
-        x, count = self._x, len(self._x)
+        count = len(self._x)
         first, size = _windows(count)
         edges = np.clip(first + size * np.arange(-1, 3)[:, None], 0, count)
         sums, weights = (np.diff(np.r_[0, v.cumsum()][edges], axis=0) for v in self._terms)
@@ -106,19 +106,14 @@ class Series:
         bumps: list[Clue] = []
         while len(bumps) < _KEPT and strengths.max(initial=-np.inf) > -np.inf:
             best = strengths.argmax()
-            before, low, high, after = edges[:, best]
-            half_width = float(x[min(high, count - 1)] - x[low]) / 2
-            place = (x[low] + x[high - 1]) / 2
-            bumps.append(Clue(strengths[best], range(before, after), float(place), half_width))
+            low, high = edges[1:3, best]
+            bumps.append(Clue(strengths[best], slice(low, high)))
             strengths[(edges[0] < high) & (edges[3] > low)] = -np.inf  # these see it too
         return bumps
 
     def tones(self, highest: float) -> list[Clue]:
-        """The highest peaks of the periodogram."""
+        """The highest peaks of the periodogram. The x must be sorted."""
         weighted, weights = self._terms
         frequencies, heights = _peaks(self._x, weighted, highest)
         strengths = 2 * heights**2 / weights.sum() - 2 * math.log(len(heights) or 1)
-        return [
-            Clue(strengths[i], range(len(weights)), frequency=frequencies[i])
-            for i in np.argsort(-heights)[:_KEPT]
-        ]
+        return [Clue(strengths[i], slice(0), frequencies[i]) for i in np.argsort(-heights)[:_KEPT]]

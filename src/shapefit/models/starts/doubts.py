@@ -4,7 +4,7 @@ import math
 
 from ...jit.compiler import compiled, inlined
 from ...jit.memory import Floats, clear, scratch, scratch_matrix
-from ...jit.scalars import smaller
+from ...jit.scalars import larger, smaller
 from ...solvers.linalg import least_squares
 from ...solvers.state import Problem, is_fixed
 from ..descent import Objective, cost_of, gram_of, totals_of
@@ -60,10 +60,13 @@ def is_clear(objective: Objective, x: Floats, sums: Floats) -> bool:
 
 
 @inlined
-def may_be_alias(problem: Problem, x: Floats, sums: Floats, spread: float) -> bool:
+def may_be_alias(problem: Problem, x: Floats, sums: Floats, spreads: Floats) -> bool:
     """Whether a wave is so fast that a slower one might pass through the same points."""
     model, roles, is_fast = problem.model, roles_in(problem.model), False
-    limit = _NEAR_NYQUIST * math.pi * totals_of(model, sums).count
+    inputs, spread = model.dimension - model.rows, 0.0
+    for axis in range(inputs):
+        spread = larger(spread, spreads[axis])
+    limit = _NEAR_NYQUIST * math.pi * totals_of(model, sums).count ** (1 / inputs)
     for i in range(model.size):
         if roles[i, FREQUENCY_POWER] != 0 and not is_fixed(problem.fixed[i]):
             rate = abs(x[i]) if roles[i, FREQUENCY_POWER] > 0 else 1 / abs(x[i])

@@ -6,10 +6,12 @@ a function such as exp has none. The three make one term of the formula, and a s
 parameters of a term together.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...data.arrays import Array
 from ...jit.compiler import inlined
@@ -73,24 +75,21 @@ def _powers(locus: Locus, axes: list[Any]) -> Array:
     return np.asarray(powers.round(_DIGITS), np.float64)
 
 
-def frequencies_of(locus: Locus, values: Array) -> tuple[Array, Array]:
-    """How each parameter p sets the angular frequency, factor·p^power, of its slowest wave along
-    the first axis. The power is 1 or -1; or 0 where it sets none."""
-    x, factors, powers = (
-        inputs("argument", locus.graph.arity),
-        np.full(len(values), np.nan),
-        0 * values,
-    )
-    rates = derivatives(locus.phases, x[0])
-    for i, parameter in enumerate(locus.parameters if rates else []):
-        for power in (1, -1):
-            known = dict.fromkeys(x, 0.0) | dict(zip(locus.parameters, values, strict=True))
-            known[parameter] = np.array([_DOMINANT, 2 * _DOMINANT]) ** power
-            for rate in interpret(rates, known):
+def frequencies_of(locus: Locus, values: Array) -> tuple[Array, Array, NDArray[np.intp]]:
+    """How each parameter p sets the angular frequency, factor·p^power, of its slowest wave; and
+    along which axis. The power is 1 or -1; or 0 where it sets none."""
+    coordinates, size = inputs("argument", locus.graph.arity), len(values)
+    factors, powers, axes = np.full(size, np.nan), np.zeros(size), np.zeros(size, np.intp)
+    given = dict.fromkeys(coordinates, 0.0) | dict(zip(locus.parameters, values, strict=True))
+    for axis, coordinate in enumerate(coordinates if locus.is_wave else []):
+        rates = derivatives(locus.phases, coordinate)
+        for (i, parameter), power in itertools.product(enumerate(locus.parameters), (1, -1)):
+            doubling = {parameter: np.array([_DOMINANT, 2 * _DOMINANT]) ** power}
+            for rate in interpret(rates, given | doubling):
                 low, high = abs(np.broadcast_to(rate, 2)) / _DOMINANT
-                if low > 0 and np.isclose(high, 2 * low, atol=0):
-                    factors[i], powers[i] = np.fmin(factors[i], low), power
-    return factors, powers
+                if low > 0 and np.isclose(high, 2 * low, atol=0) and not low > factors[i]:
+                    factors[i], powers[i], axes[i] = low, power, axis
+    return factors, powers, axes
 
 
 def _mark_terms(table: Array, reads: Sequence[frozenset[int]], waves: Sequence[Any]) -> None:
@@ -116,7 +115,7 @@ def _traced_roles(locus: Locus, table: Array) -> None:
         frozenset(s.arguments) for s in ordered(axes + graph.outputs) if s.operation == "subtract"
     }
     table[:, POWERS:] = _powers(locus, axes)
-    table[:, FREQUENCY_FACTOR], table[:, FREQUENCY_POWER] = frequencies_of(
+    table[:, FREQUENCY_FACTOR], table[:, FREQUENCY_POWER], _ = frequencies_of(
         locus, np.ones(len(table))
     )
     reads, waves = [], []
@@ -157,12 +156,12 @@ def has_features(locus: Locus, roles: Array) -> bool:
 
 def forms_of(locus: Locus, constraint: Array, roles: Array) -> Array:
     """What a formula's function table holds as its `forms`."""
-    flags = np.array([locus.is_plane_graph, locus.is_wave, has_features(locus, roles)])
+    flags = np.array([isinstance(locus, Explicit), locus.is_wave, has_features(locus, roles)])
     return np.concatenate([constraint, flags, roles], axis=None)
 
 
 @inlined
-def is_plane_graph(model: FunctionTable) -> bool:
+def is_graph(model: FunctionTable) -> bool:
     return model.forms[model.size * model.size] != 0
 
 
