@@ -345,7 +345,7 @@ def quadratures(t, *, a=1.0, w=1.0, p=0.0):
     ("function", "true", "inputs"),
     [
         (star, (50, 131.4, 63.7, 1.5, 20), np.mgrid[:200, :200].reshape(2, -1)),
-        (fringes, (50, 2.1, 0.4, 1), np.mgrid[:32, :32].reshape(2, -1)),
+        (fringes, (50, 2.1, 2.4, 1), np.mgrid[:32, :32].reshape(2, -1)),
         (quadratures, (50, 470, 1), [np.linspace(0, 1, 400)]),
     ],
 )

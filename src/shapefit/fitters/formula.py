@@ -15,21 +15,18 @@ from ..models import diagnosis
 from ..models.loci import Explicit
 from ..models.starts.guide import NO_GUIDE
 from ..models.starts.roles import has_features
-from ..models.starts.scout import Scout
+from ..models.starts.scout import Attempt, Scout
 from ..models.starts.taming import fit_tamed
 from ..models.user_model import FormulaShape, FormulaSpec
 from ..models.variants import constant_variant, variant_for
-from ..models.verdicts import SIGNIFICANT
 from ..solvers import state, status
 from ..solvers.evaluate import run_pass
-from ..solvers.starts.sample import SAMPLE
 from .base import Shortcut
 from .bound_solver import COUNT, STATUS, BoundSolver
 from .compiled import CompiledFitter
 
 _LOST_PIVOT = 1e-10  # of an equation's scatter; it leaves the rms six digits, and harms no more
 _ERROR_SAMPLE = 64  # points, to tell the usual errors within a power of two
-_MOST_LOOKS = 8  # each finds one more peak or tone at least; one or two are usual
 _CANDIDATE_SAMPLE, _FEWEST_FOR_CANDIDATE = 2**14, 30  # points; of fewer, samples miss nothing
 _EQUATIONS = "formula_equations"
 
@@ -70,9 +67,10 @@ class FormulaSolver(BoundSolver):
         options = np.concatenate([self.options[: -len(NO_GUIDE)], guide])
         return FormulaSolver(self.spec, self.function_table, self.routines, True, options)
 
-    def cost(self, result: Array) -> float:
-        """In units of the errors."""
-        return float(result[self.size - 1])
+    def attempt(self, result: Array) -> Attempt:
+        layout = self.spec.compiled_model.layout
+        cost = float(result[layout["gram"]][-1])
+        return Attempt(result[layout["local"]], cost, result[STATUS] == status.OK, result)
 
     def explain(self, result: Array) -> FitError:
         outcome, free = int(result[STATUS]), np.flatnonzero(~self.is_fixed).tolist()
@@ -158,25 +156,15 @@ class FormulaFitter(CompiledFitter):
         if not (is_open and isinstance(locus, Explicit)):
             return result
         assert isinstance(solver, FormulaSolver)
-        some, model = sample_of(source, CHUNK)[0], self.spec.compiled_model
+        result[STATUS] = status.OK if result[STATUS] == status.DOUBTFUL else result[STATUS]
+        some, solve = sample_of(source, CHUNK)[0], super()._solve
         count = max(len(some.points), int(result[COUNT]))
-        scout, end = Scout(locus, model.roles, solver.start, some, count), model.layout["local"]
-        is_sound = result[STATUS] == status.DOUBTFUL
-        result[STATUS] = status.OK if is_sound else result[STATUS]
-        margin = SIGNIFICANT / max(count - self.freedom, 1)  # of a cost
-        for look in range(_MOST_LOOKS):
-            # Few points cannot show that they are only noise, so they get one search in any case.
-            guide = scout.guide(result[end], is_sound and (look > 0 or count > SAMPLE))
-            if guide is None:
-                break
-            last, result = result, super()._solve(solver.guided(guide), source)
-            if is_sound and scout.is_too_fast(last[end]).any():
-                if scout.cost(last[end]) * (1 + margin) < scout.cost(result[end]):
-                    return last
-            elif (is_sound or look > 0) and solver.cost(result) * (1 + margin) >= solver.cost(last):
-                break
-            is_sound = result[STATUS] == status.OK
-        return result
+        scout = Scout(locus, self.spec.compiled_model.roles, solver.start, some, count)
+
+        def attempt(guide: Array) -> Attempt:
+            return solver.attempt(solve(solver.guided(guide), source))
+
+        return scout.improve(solver.attempt(result), attempt, self.freedom).result
 
     def first_guess(self, start: Any) -> Any:
         spec, model = self.spec, self.spec.model

@@ -18,10 +18,9 @@ from ..jit.memory import (
 )
 from ..jit.records import RecordType, viewer_of
 from ..solvers.levenberg_marquardt import Linearization, levenberg_marquardt
-from ..solvers.linalg import EPSILON
 from ..solvers.state import FunctionTable, Problem, is_fixed, sum_over
+from .loci import ROUNDING
 
-_ROUNDING = 4 * EPSILON  # a formula is a few operations on each parameter
 _GENTLENESS = 1e-6  # the least damping is then about the weakest pivot that a fit may have
 
 
@@ -119,7 +118,7 @@ def _linearize(context: _Context, x: Floats, system: Matrix) -> Linearization:
     select(gram_of(model, context.tried), context.free, system)
     rounding = totals.rounding
     for a in range(problem.freedom):
-        rounding += system[a, a] * (_ROUNDING * x[context.free[a]]) ** 2
+        rounding += system[a, a] * (ROUNDING * x[context.free[a]]) ** 2
     return Linearization(rounding, totals.count * model.rows)
 
 

@@ -24,7 +24,7 @@ from ..solvers.traced.passes import symbols
 from .feet import foot_on_level_set, foot_on_patch, nearest_cell, tangents_of
 from .formula import Graph
 
-_ROUNDING = 4 * EPSILON  # a formula is a few operations on numbers of its result's size
+ROUNDING = 4 * EPSILON  # a formula is a few operations on numbers of its result's size
 _EXACT = 1e-5  # an exact coordinate's share of the others' error; the cost errs by its square
 _NUDGE = 1e-3  # of a point's size: the first step from where an implicit model has no gradient
 
@@ -157,7 +157,7 @@ class _Patch(Locus):
         derived = _zero_if_nan(tangents_of(general, own)), tangents_of(general, self.parameters)
         residuals, tangents, slopes = _at([general, *derived], own, found)
         across, cost = self._across(tangents), residuals @ residuals
-        distance, rounding = np.sqrt(cost), _ROUNDING * (abs(across) @ sizes)
+        distance, rounding = np.sqrt(cost), ROUNDING * (abs(across) @ sizes)
         if self.codimension == 1:
             distance = np.copysign(distance, -(across[0] @ residuals))
             parts = vector([distance])
@@ -210,7 +210,7 @@ class Explicit(_Patch):
             return vector([*u, *forward_substitute(outputs, self.graph.at(moved[:k]) - moved[k:])])
 
         sizes = vector([*[0.0] * k, *forward_substitute(outputs, abs(point[k:]))])
-        u = foot_on_patch(residuals_at, [0.0] * k, _ROUNDING**2 * (sizes @ sizes))
+        u = foot_on_patch(residuals_at, [0.0] * k, ROUNDING**2 * (sizes @ sizes))
         contact, x = self._contact(residuals_at, u, sizes), point[:k] + factor[:k, :k] @ u
         if errors is not None:
             contact = contact._replace(plain_square=self._plain_square(point, x))
@@ -222,7 +222,7 @@ class Explicit(_Patch):
         outputs = (np.eye(self.dimension) if errors is None else errors)[k:, k:]
         residuals = forward_substitute(outputs, point[k:] - self.values_at(point))
         rows = _with_residuals(tangents_of(residuals, self.parameters), residuals)
-        rounding = forward_substitute(outputs * (1 / _ROUNDING), point[k:])
+        rounding = forward_substitute(outputs * (1 / ROUNDING), point[k:])
         distance = residuals[0] if len(residuals) == 1 else np.linalg.norm(residuals)
         plain_square, foot = self._plain_square(point, point[:k]), self.points_at(point[:k])
         return Contact(rows, plain_square, rounding @ rounding, distance, foot)
@@ -278,7 +278,7 @@ class Parametric(_Patch):
 
         sizes = abs(forward_substitute(factor, abs(point)))
         start = nearest_cell(residuals_at, self.ranges, self.cells)
-        found = foot_on_patch(residuals_at, start, _ROUNDING**2 * (sizes @ sizes))
+        found = foot_on_patch(residuals_at, start, ROUNDING**2 * (sizes @ sizes))
         contact = self._contact(residuals_at, found, sizes)
         if errors is not None:
             contact = contact._replace(plain_square=self._plain_square(point, found))
@@ -304,7 +304,7 @@ class Implicit(Locus):
         size = abs(point).sum() * (1 / abs(factor).sum())
         nudge = _NUDGE * where(size > 0, size, 1.0) * np.sqrt(np.arange(1.0, self.dimension + 1))
         u = foot_on_level_set(
-            lambda u: self.graph.at(point + factor @ u)[0], nudge, (_ROUNDING * size) ** 2
+            lambda u: self.graph.at(point + factor @ u)[0], nudge, (ROUNDING * size) ** 2
         )
         foot = point + factor @ u
         (value,), normal, slopes = self._linearized(foot)
@@ -312,7 +312,7 @@ class Implicit(Locus):
         inverse = 1 / np.sqrt(whitened @ whitened)
         distance = np.copysign(np.linalg.norm(u), height)
         plain_square = distance**2 if errors is None else height**2 / (normal @ normal)
-        rounding = (_ROUNDING * inverse * (abs(normal) @ abs(point))) ** 2
+        rounding = (ROUNDING * inverse * (abs(normal) @ abs(point))) ** 2
         rows = _with_residuals(slopes[:, None] * inverse, [distance])
         return Contact(rows, plain_square, rounding, distance, foot)
 
@@ -321,7 +321,7 @@ class Implicit(Locus):
         (value,), normal, _ = self._linearized(point)
         distance = value * (1 / np.sqrt(where(normal @ normal > 0, normal @ normal, 1.0)))
         rows = _with_residuals(tangents_of([distance], self.parameters), [distance])
-        return Contact(rows, distance**2, _ROUNDING**2 * (point @ point))
+        return Contact(rows, distance**2, ROUNDING**2 * (point @ point))
 
 
 class Equation(Implicit):

@@ -24,6 +24,7 @@ _MOST_PERIODS_A_POINT = 200  # as of a star's pulse, seen a few times a night fo
 _CELLS_A_PERIOD = 4  # at the highest frequency, which loses a tenth of its height to them
 _IN_STEP = 0.97  # of the points' number; waves that differ by such a frequency look alike on them
 _FEWEST_BURSTS = 8  # any two are at even steps, and a wave may be meant to show within them
+_MOST_CELLS, _FINE_PADDING = 2**22, 4  # of a transform over several inputs, with no interpolation
 _PADDING = 2  # a peak then has points enough to be interpolated
 
 
@@ -67,6 +68,17 @@ def highest_frequency(x: Array, count: int) -> float:
     frequencies, heights = _peaks(x, np.ones(len(x)), highest)
     is_rate = (heights > _IN_STEP * len(x)) & (frequencies * span > _FEWEST_BURSTS * 2 * np.pi)
     return float(frequencies[is_rate][0] / 2) if is_rate.any() else highest
+
+
+def strongest_wave(inputs: Array, values: Array, highest: Array) -> Array:
+    """The frequency along each of several inputs, without its sign, to an eighth of a turn."""
+    spans, most = np.ptp(inputs, axis=1), _MOST_CELLS ** (1 / len(inputs)) / _FINE_PADDING
+    cells = np.clip(np.rint(np.nan_to_num(highest) * spans / np.pi) + 1, 1, most).astype(int)
+    grid = np.histogramdd(inputs.T, cells, weights=values - values.mean())[0]
+    lengths = _FINE_PADDING * cells
+    heights = abs(np.fft.rfftn(grid, lengths, range(len(inputs))))
+    turns = np.array(np.unravel_index(heights.argmax(), heights.shape)) / lengths
+    return np.asarray(2 * np.pi * np.minimum(turns, 1 - turns) * (cells - 1) / spans)
 
 
 def without_trend(x: Array, values: Array, weights: Array) -> Array:

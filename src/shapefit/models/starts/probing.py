@@ -15,7 +15,7 @@ from ...jit.tracing.interpreter import interpret
 from ...jit.tracing.symbols import inputs
 from ..loci import Locus
 
-_X = np.linspace(0.21, 3.9, 40)  # around parameters of 1 to 2, where most formulas are defined
+_RANGE, _POINTS = (0.2, 3.9), 40  # around parameters of 1 to 2, where most formulas are defined
 _STEP = 0.3  # of a parameter; large, so that any bend shows
 _ROUNDING = 1e-9  # of the values; a second difference below it is none
 _HOLDS = 1e-5  # an equation's miss, as a share of its sides; differences leave less
@@ -25,8 +25,8 @@ class Probed(NamedTuple):
     """Each has a row for each parameter."""
 
     reads: list[frozenset[int]]  # the parameters on which its slope depends
-    is_place: Array
-    powers: Array  # of the units of x and y
+    is_place: Array  # on each input
+    powers: Array  # of each column's unit; the inputs share theirs evenly
 
 
 def _following(slopes: Array, change: Array) -> Array:
@@ -38,13 +38,14 @@ def _following(slopes: Array, change: Array) -> Array:
 
 
 def probe(locus: Locus) -> Probed | None:
-    """Of a graph in the plane; None if its function fails at the probes."""
-    symbols, (height,) = [*inputs("argument", 1), *locus.parameters], locus.graph.outputs
-    size = locus.graph.size
+    """Of a graph's first output; None if its function fails at the probes."""
+    k, size, height = locus.graph.arity, locus.graph.size, locus.graph.outputs[0]
+    symbols = [*inputs("argument", k), *locus.parameters]
+    x = np.random.default_rng(0).uniform(*_RANGE, (k, _POINTS))
     values, steps = 1 + GOLDEN * np.arange(1, size + 1) % 1, _STEP * np.eye(size)
 
     def table(outputs: list[Array], values: Array) -> Array:
-        known = dict(zip(symbols, [_X, *values], strict=True))
+        known = dict(zip(symbols, [*x, *values], strict=True))
         return np.array(interpret(outputs, known))
 
     try:
@@ -56,12 +57,14 @@ def probe(locus: Locus) -> Probed | None:
     is_defined = np.isfinite([*first, *once, *np.concatenate(twice)]).all(axis=0)
     if is_defined.sum() <= size:
         return None
-    (y, along), slopes = first[:2, is_defined], first[2:, is_defined].T
+    (y,), along, slopes = np.split(first[:, is_defined], [1, 1 + k])
     bends = (np.array(twice) - np.array(once) - np.array(once)[:, None])[..., is_defined] + y
     reads = abs(bends).max(axis=2) > _ROUNDING * abs(y).max()
-    powers = [_following(slopes * values, change) for change in (-_X[is_defined] * along, y)]
+    powers, by_share = np.zeros((size, locus.dimension)), slopes.T * values
+    powers[:, :k] = _following(by_share, -(x[:, is_defined] * along).sum(axis=0))[:, None] / k
+    powers[:, k] = _following(by_share, y)
     return Probed(
         [frozenset(np.flatnonzero(row).tolist()) for row in reads],
-        _following(slopes, -along) == 1,
-        np.transpose(powers),
+        np.transpose([_following(slopes.T, -slope) == 1 for slope in along]),
+        powers,
     )

@@ -140,9 +140,10 @@ def roles_of(locus: Locus) -> Array:
     table[:, PLACE_AXIS], table[:, TERM] = NO_AXIS, range(len(table))
     if not locus.is_opaque:
         _traced_roles(locus, table)
-    elif locus.is_plane_graph and (probed := probe(locus)):
+    elif isinstance(locus, Explicit) and (probed := probe(locus)):
         _mark_terms(table, probed.reads, [None] * len(table))
-        table[probed.is_place & (table[:, IS_LINEAR] == 0), PLACE_AXIS] = 0
+        rows, axes = np.nonzero(probed.is_place & (table[:, [IS_LINEAR]] == 0))
+        table[rows, PLACE_AXIS] = axes
         table[:, POWERS:] = probed.powers
     return table
 

@@ -1,6 +1,8 @@
 """Look at a graph's points for what a fit has missed, and put that in terms of its parameters."""
 
 import itertools
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +16,23 @@ from ...shapes._directions import TINY
 from ...solvers.starts.sample import SAMPLE
 from ...solvers.traced.passes import symbols
 from ..loci import Locus
-from .clues import CLEAR_OF_NOISE, Clue, Series, highest_frequency
+from ..verdicts import SIGNIFICANT
+from .clues import CLEAR_OF_NOISE, Clue, Series, highest_frequency, strongest_wave
 from .guide import packed
 from .roles import IS_LINEAR, NO_AXIS, PLACE_AXIS, POWERS, frequencies_of
 
+_MOST_LOOKS = 8  # each finds one more peak or tone at least; one or two are usual
 _AMPLE = 150.0  # the strength that a clue should have in the sample, well above what chance gives
 _FEWEST_ON_CLUE, _MOST_ON_CLUE = 32, 128  # points: to show a peak's shape, and keep a search quick
+
+
+class Attempt(NamedTuple):
+    """How one call of the solver ended."""
+
+    end: Array  # the parameters
+    cost: float  # in units of the errors
+    is_sound: bool
+    result: Array
 
 
 def _visiting_order(inputs: Array) -> NDArray[np.intp]:
@@ -40,7 +53,7 @@ class Scout:
 
     def __init__(self, locus: Locus, roles: Array, start: Array, some: Chunk, count: int) -> None:
         self._locus, self._roles, self._start, self._some = locus, roles, start, some
-        k = locus.graph.arity
+        self._count, k = count, locus.graph.arity
         self._order = order = _visiting_order(some.points[:, :k])
         self._inputs, self._outputs = np.split(some.points[order].T.copy(), [k])
         self._weights = np.ones_like(self._outputs) * (
@@ -59,26 +72,42 @@ class Scout:
         self._misses_waves = may_wave and k > 1
         self._factors, self._powers, self._axes = frequencies_of(locus, start)
 
-    def is_too_fast(self, values: Array) -> Array:
+    def improve(self, first: Attempt, attempt: Callable[[Array], Attempt], freedom: int) -> Attempt:
+        """Make attempts, each with a guide, for as long as they gain and leave more than noise."""
+        best, margin = first, 1 + SIGNIFICANT / max(self._count - freedom, 1)
+        for look in range(_MOST_LOOKS):
+            # Few points cannot show that they are only noise, so they get one search in any case.
+            guide = self._guide(best.end, best.is_sound and (look > 0 or self._count > SAMPLE))
+            if guide is None:
+                break
+            last, best = best, attempt(guide)
+            if last.is_sound and self._is_too_fast(last.end).any():  # then it was not resumed
+                if margin * self._cost(last.end) < self._cost(best.end):
+                    return last
+            elif (last.is_sound or look > 0) and margin * best.cost >= last.cost:
+                break
+        return best
+
+    def _is_too_fast(self, values: Array) -> Array:
         """For each parameter, whether it sets a frequency that the points cannot resolve."""
         with np.errstate(all="ignore"):
             return np.asarray(
                 self._factors * abs(values) ** self._powers > self._highest[self._axes]
             )
 
-    def cost(self, values: Array) -> float:
+    def _cost(self, values: Array) -> float:
         """Along y, where a steep wave gains nothing by passing near every point."""
         with np.errstate(all="ignore"):
             return float(np.sum(self._weights * self._residuals(values) ** 2))
 
-    def guide(self, end: Array, is_enough: bool) -> Array | None:
+    def _guide(self, end: Array, is_enough: bool) -> Array | None:
         """For an attempt that follows one with this end; None if that left only noise, and that
         `is_enough`."""
         with np.errstate(all="ignore"):  # a false end may give any values
             left, left_tones = self._clues(self._residuals(end))
             lead, is_fast = (
                 max(left + left_tones, key=_strength, default=None),
-                self.is_too_fast(end),
+                self._is_too_fast(end),
             )
             is_quiet = (lead is None or lead.strength < CLEAR_OF_NOISE) and not self._misses_waves
             if is_enough and is_quiet and not is_fast.any():
@@ -86,6 +115,9 @@ class Scout:
             own, own_tones = self._clues(self._outputs)
             bumps, tones = _in_turn(left, own), _in_turn(left_tones, own_tones)
             suggestions, highest = self._suggestions(bumps, tones), self._highest[self._axes]
+            if self._powers.any() and len(self._inputs) > 1:
+                waves = map(self._plane_waves, (self._outputs, self._residuals(end)))
+                suggestions = np.vstack([*waves, suggestions])
             fastest, middling = self._at_frequency(highest), self._at_frequency(highest / 2)
             rows = self._order[self._rows(bumps + tones, lead)]
         sample = [part[rows] for part in self._some[:3] if len(part)]
@@ -135,6 +167,13 @@ class Scout:
             periods = np.array([[1], [2 * np.pi]]) / max(tones, key=_strength).frequency
             table = np.r_[np.where(is_width, periods ** units[:, 0], np.nan), table]
         return table
+
+    def _plane_waves(self, columns: Array) -> Array:
+        """Suggestions for a wave over several inputs. It may run either way along the last."""
+        values = np.nan_to_num(columns[0] * self._weights[0], posinf=0, neginf=0)
+        along = self._at_frequency(strongest_wave(self._inputs, values, self._highest)[self._axes])
+        along[self._powers == 0] = np.nan
+        return np.array([along, np.where(self._axes == self._axes.max(), -along, along)])
 
     def _around(self, clue: Clue) -> NDArray[np.intp]:
         """The rows that show it: all for a tone, and for a bump its own and its flanks'."""
