@@ -285,3 +285,25 @@ def test_ransac_finds_a_peak_in_any_units(unit, x_error):
     points = spoilt(x, np.exp(-(((x - 0.5) / 0.07) ** 2)), 0.1) * [unit, 1]
     shape = sf.ransac(peak, points, sigma=(x_error * unit, 0.01)).shape
     assert_allclose([shape.a, shape.m / unit, abs(shape.w) / unit], [1, 0.5, 0.07], 0.02)
+
+
+@pytest.mark.parametrize("options", [{"sigma": (0, 0.01)}, {"threshold": 0.03}])
+def test_ransac_finds_a_peak_that_holds_few_of_the_points(options):
+    peak = sf.Model.explicit(
+        lambda x, *, a=1.0, m=0.0, w=1.0, c=0.0: a * np.exp(-(((x - m) / w) ** 2)) + c
+    )
+    x = np.linspace(640, 680, 1000)
+    y = np.exp(-(((x - 656.3) / 0.5) ** 2)) + 0.1
+    groups = [spoilt(x, y, 0.3 * (seed > 0), seed) for seed in range(8)]
+    for fit in (
+        *sf.fit_many(peak, groups, robust=True, **options),
+        sf.ransac(peak, groups[0], **options),
+    ):
+        assert_allclose([fit.shape.a, fit.shape.m, fit.shape.w], [1, 656.3, 0.5], 0, 0.03)
+
+
+def test_ransac_finds_a_wave_of_many_periods():
+    wave = sf.Model.explicit(lambda x, *, a=1.0, w=1.0, p=0.0, c=0.0: a * np.sin(w * x + p) + c)
+    x = np.linspace(0, 1, 600)
+    fit = sf.ransac(wave, spoilt(x, 0.6 + 0.5 * np.sin(1000 * x), 0.3), sigma=(0, 0.01))
+    assert abs(fit.shape.w) == pytest.approx(1000, 1e-4)
