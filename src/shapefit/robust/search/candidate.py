@@ -18,7 +18,7 @@ import numpy as np
 
 from ...data.arrays import Array
 from ..kernels.estimator import Traits
-from ..kernels.significance import BY_MAJORITY
+from ..kernels.significance import BY_MAJORITY, EVEN
 from ..workspace import Mask, Rows
 
 MANY = 64  # inliers; the looks of fewer are mostly chance
@@ -40,7 +40,10 @@ _PATCHY = 2.2  # over √n; independent neighbours correlate better once in a th
 _LEAST_PATCHY = 0.15  # a weaker correlation leaves most of the residuals to noise
 _STRAYS = 2  # so few points in the flanks show nothing that crosses or adjoins
 CLUMPED = 0.45  # of the evenness of a filled shape
-_CLUMPED_AS_A_WHOLE = 0.22  # the same, where none are left out; a skewed scatter plot has 0.4
+_CLUMPED_IF_FULL, _FULL = (
+    0.25,
+    0.8,
+)  # the same, with this share of the points: a skewed scatter plot
 _MOST_IN_A_SECTION = 0.1  # of the points; one row of an image or of a lidar has fewer
 
 
@@ -219,10 +222,16 @@ class Candidate:
         points, own = self.subsample.local_points, np.flatnonzero(self.inliers)[:FEW_FOR_CLUMPS]
         return bool(self.inliers[_neighbours(points, own)].mean() < 0.5)
 
+    @property
+    def is_uneven(self) -> bool:
+        """Whether it leaves out many points, and its own may lie in clumps that happen to touch."""
+        is_unproven = self.stands_out == BY_MAJORITY and self.count >= MANY
+        return is_unproven and self.share < _FULL and self.evenness < EVEN
+
     def is_chain_of_clumps(self, has_threshold: bool) -> bool:
         """Whether it only joins some of the clumps that there are, as any shape can."""
         if self.stands_out != BY_MAJORITY or self.count < FEW_FOR_CLUMPS:
             return False
         is_probed = self.share >= NEARLY_ALL and (self.is_surface or has_threshold)
-        least = _CLUMPED_AS_A_WHOLE if self.share >= NEARLY_ALL else CLUMPED
+        least = _CLUMPED_IF_FULL if self.share >= _FULL else CLUMPED
         return self.evenness < least and not is_probed

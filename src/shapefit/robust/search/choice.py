@@ -80,8 +80,8 @@ def _is_one_face_of(inner: Candidate, outer: Candidate) -> bool:
 
 def _is_piece_of(inner: Candidate, outer: Candidate) -> bool:
     """The middle of a piece of a surface with form error may look white; but the piece runs on."""
-    runs_on = inner.has_full_flanks or inner.flanks > outer.flanks + _RUNS_ON
-    return runs_on and not outer.is_thick
+    runs_on = inner.flanks > outer.flanks + _RUNS_ON and not outer.is_white
+    return (runs_on or inner.has_full_flanks) and not outer.is_thick
 
 
 def _outvotes(inner: Candidate, outer: Candidate) -> bool:
@@ -92,7 +92,7 @@ def _outvotes(inner: Candidate, outer: Candidate) -> bool:
         return outer.is_thick or outer.is_slice or not inner.is_slice
     if _is_piece_of(inner, outer):
         return False
-    if inner.is_white:
+    if inner.is_white or outer.is_white:  # either way, form error is not the cause
         return True
     if outer.is_surface:
         return False

@@ -30,6 +30,7 @@ _SURFACE_SHARE = 0.15  # of the points: as many as the rarest solid that is prom
 _RAREST = 0.01  # of the points, for which a local run looks
 _SHARP = 0.07  # of the spread; in a wider band, a rare shape drowns
 _TRIALS_FOR_A_POLE = 80  # about one fit in twenty finds a rough pole
+_POLE_SHARPER = 3.0  # the core of its noise is so much thinner than a slab that holds it
 _FITTED_FROM_EFFORT = 8  # by then, samples with normals have had a fair chance
 _LEAST_NEIGHBOURHOOD = 4  # samples; a smaller one has few to draw
 _LEFT_OUT = 0.4  # of the points; with fewer left out, no shape is much fuller
@@ -61,9 +62,7 @@ class Exploration:
         if not findings.winner and not findings.threshold and self.subsample.count < SPARSE:
             findings.keep(findings.fit_all_points())
             self._surroundings.examine()
-        if trials := self._trials_without_normals():
-            self._sample_by_fitting(trials)
-            self._surroundings.examine()
+        self._doubt_the_normals()
         effort = 1
         while findings.trials_left > 0 and not self._is_done(effort):
             before = self.subsample.trials
@@ -75,16 +74,18 @@ class Exploration:
         while not findings.threshold and self._surroundings.finds_fuller_shape():
             self._surroundings.examine()
 
-    def _trials_without_normals(self) -> int:
-        """Sparse points, rings far apart and a rough pole show the normals of another surface."""
-        winner, subsample = self._findings.winner, self.subsample
+    def _doubt_the_normals(self) -> None:
+        """A rough pole, sparse points and rings far apart show the normals of another surface."""
+        findings, subsample, winner = self._findings, self.subsample, self._findings.winner
         if not (winner and subsample.traits.needs_normals) or self._has_own_normals:
-            return 0
-        if not winner.is_thin and winner.flat_pairs >= SLAB and not self._findings.threshold:
-            return _TRIALS_FOR_A_POLE
-        is_partial = winner.count < (1 - _LEFT_OUT) * subsample.count
-        is_suspect = subsample.count < SPARSE or winner.flat_pairs >= FLAT_PAIRS
-        return 2 * _FITTED_TRIALS * (is_partial and is_suspect)
+            return
+        is_partial = winner.share < 1 - _LEFT_OUT
+        if is_partial and (subsample.count < SPARSE or winner.flat_pairs >= FLAT_PAIRS):
+            self._sample_by_fitting(2 * _FITTED_TRIALS)
+        if winner.flat_pairs >= SLAB and not (winner.is_thin or findings.threshold):
+            bands = findings.floor.everywhere, winner.band / _POLE_SHARPER
+            self._sample_by_fitting(_TRIALS_FOR_A_POLE, bands=bands)
+        self._surroundings.examine()
 
     def _is_done(self, effort: int) -> bool:
         findings = self._findings
@@ -156,11 +157,11 @@ class Exploration:
             new = findings.run(_GUIDED_TRIALS, rows, bands=self._sharp_bands())
             guide = new if new and new.score > guide.score else None
 
-    def _sample_by_fitting(self, trials: int) -> None:
+    def _sample_by_fitting(self, trials: int, **options: Any) -> None:
         subsample, before = self.subsample, self.subsample.trials
         subsample.sample_by_fitting(True)
         trials = min(trials, MOST_FITTED_TRIALS - self._fitted_trials)
-        self._findings.sample(trials, by_contrast=not self._findings.threshold)
+        self._findings.sample(trials, by_contrast=not self._findings.threshold, **options)
         self._fitted_trials += subsample.trials - before
         subsample.sample_by_fitting(False)
 

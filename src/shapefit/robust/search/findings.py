@@ -104,7 +104,8 @@ class Findings:
         """Whether it may be several things in one band, and too few cells speak for it."""
         if self.threshold or winner.is_surface or winner.votes > 1:
             return False
-        return (winner.flat_pairs >= SLAB and winner.count >= SPARSE) or winner.is_patchy
+        is_slab = winner.flat_pairs >= SLAB and winner.count >= SPARSE
+        return is_slab or winner.is_uneven or winner.is_patchy
 
     def confidence_in(self, candidate: Candidate) -> float:
         """The chance that a sample of its inliers alone was drawn, if not on its own advice.
