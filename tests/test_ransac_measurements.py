@@ -37,6 +37,13 @@ def test_a_thick_slice_leaves_out_what_lies_against_its_face():
     assert fit.shape.radius == pytest.approx(1, abs=0.002)
 
 
+def test_a_wall_that_faces_a_depth_camera_is_not_one_of_its_steps():
+    v, u = np.mgrid[-120:120:4, -160:160:4].reshape(2, -1) / 262.5
+    disparities = np.random.default_rng(0).normal(238 * (1 - 0.004 * u), 0.4).round()
+    z = (350 / disparities).round(3)
+    assert sf.ransac(sf.Plane, np.c_[u * z, v * z, z]).inliers.mean() > 0.98
+
+
 def test_a_rough_pole_is_not_set_aside_as_a_plane():
     rng = np.random.default_rng(0)
     turn = rng.uniform(0, 2 * np.pi, 1500)

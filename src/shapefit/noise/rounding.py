@@ -35,6 +35,7 @@ _ON_LEVEL = 3  # equal values that make a level; symmetry alone makes pairs
 LEVELLED = 0.75  # the share of values on levels; the rest may be outliers from elsewhere
 _COARSE = 0.03  # of the points' spread; depth cameras, the coarsest instruments, stay below it
 COARSE_PAIR = 1e-3  # the same for only two levels, which are more often two faces
+_FLAT = 0.05  # of the longest axis; a wall within a degree or two of facing is no deeper
 _MOST_SHELVES = 12  # nobody builds, or probes, more levels than these so far apart
 _ALIKE = 4.0  # the steps of one grid, as of voxels, differ by less than this factor
 _STACKED = 0.8  # shelves each keep this share of the sideways variance, and terraces less
@@ -57,16 +58,19 @@ def axis_steps(points: NDArray[Any], tolerance: float = 0.0) -> Array:
         return np.zeros(points.shape[1])
     columns = np.sort(points.T)
     gaps = np.sort(columns[:, 1:] - columns[:, :-1])
-    sizes = abs(columns[:, [len(points) // 8, -1 - len(points) // 8]]).max(1)  # outliers aside
-    tolerances = (tolerance + 2 * _ROUNDOFF * sizes).tolist()
+    bulk = columns[:, [len(points) // 8, -1 - len(points) // 8]]  # its ends, outliers aside
+    tolerances = (tolerance + 2 * _ROUNDOFF * abs(bulk).max(1)).tolist()
     even = [*map(_even_step, columns, gaps, tolerances)]
     uneven = [*map(_level_spacing, columns, gaps, tolerances)]
     decimal = _decimal_steps(points[:_DECIMAL_ROWS]) * (gaps[:, -1] > 0)
     if not (any(even) or any(uneven)):
         return _without_design(points, decimal, decimal, tolerances)
     grid = np.where(np.maximum(even, uneven) > 0, even, decimal)  # one level may be a round number
-    # Levels on every axis that form no grid come of sampling a shape at regular angles.
-    steps = grid if all(uneven) else np.maximum(grid, uneven)
+    # Levels on every axis that form no grid come of sampling a shape at regular angles; but
+    # across something flat they are steps, as of a depth camera that faces a wall.
+    spans = np.ptp(bulk, axis=1)
+    are_steps = (not all(uneven)) | (spans < _FLAT * spans.max())
+    steps = np.maximum(grid, are_steps * np.array(uneven))
     return _without_design(points, steps, grid, tolerances)
 
 

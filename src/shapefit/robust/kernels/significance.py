@@ -28,7 +28,7 @@ NOT_AT_ALL, BY_MAJORITY, BY_CONTRAST = range(3)  # how a shape stands out
 
 FALSE_ALARMS = 0.01  # a call
 _SLENDER = 0.14  # of the extent, as an rms; the best torus through a filled ball has 0.15
-EVEN = 0.65  # chains of clumps with enough cells have less evenness, and real shapes over 0.7
+_EVEN = 0.65  # chains of clumps with enough cells have less evenness, and real shapes over 0.7
 _FEWEST_CELLS = 10  # for each of the shape's own dimensions; a few clumps side by side fill fewer
 # An even segment fills 5.8 cells for each that its extent spans, and a disc 7.9 times the square.
 _EVEN_CELLS, _PER_DIMENSION = 4.2, 1.37
@@ -149,7 +149,7 @@ def _vote(search: Search, shape: Floats, band: float, window: float, most: int) 
     best.votes = by_cells / needed
     spanned = _PER_DIMENSION * best.extent / side
     best.evenness = filled / (_EVEN_CELLS * spanned * (spanned if own > 1 else 1.0))
-    is_even = best.evenness > EVEN and filled > _FEWEST_CELLS * own
+    is_even = best.evenness > _EVEN and filled > _FEWEST_CELLS * own
     if by_cells > needed or not (is_even and best.rms < _SLENDER * best.extent):
         return by_cells > needed
     return _surprise_of_votes(counts, cells, _FULLEST * usual, free, chance) > needed

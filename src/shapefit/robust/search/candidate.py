@@ -18,7 +18,7 @@ import numpy as np
 
 from ...data.arrays import Array
 from ..kernels.estimator import Traits
-from ..kernels.significance import BY_MAJORITY, EVEN
+from ..kernels.significance import BY_MAJORITY
 from ..workspace import Mask, Rows
 
 MANY = 64  # inliers; the looks of fewer are mostly chance
@@ -182,11 +182,13 @@ class Candidate:
     @cached_property
     def clear_part(self) -> Feet:
         """The half of its points that lie farthest, along the shape, from any in its flanks.
-        Whatever crosses or adjoins the shape has points in the band too, but not there."""
+        Whatever crosses or adjoins the shape has points in the band too, but not there.
+        With no contrast it must answer for all its points, unless it may be a thick slice."""
         feet = self._full_vote[1]
         is_own = abs(feet.heights) <= TAILS
         own = np.flatnonzero(is_own)
-        if len(is_own) - len(own) > _STRAYS and len(own):
+        has_one = self.stands_out != BY_MAJORITY or self.subsample.traits.codimension > 1
+        if has_one and len(is_own) - len(own) > _STRAYS and len(own):
             room = _squared_gaps(feet.places[own], feet.places[~is_own]).min(1)
             half = np.count_nonzero(abs(feet.heights) <= 1) // 2
             kept = min(half, max(np.count_nonzero(room > TAILS**2), FEW_FOR_CLUMPS))
@@ -221,12 +223,6 @@ class Candidate:
             return False
         points, own = self.subsample.local_points, np.flatnonzero(self.inliers)[:FEW_FOR_CLUMPS]
         return bool(self.inliers[_neighbours(points, own)].mean() < 0.5)
-
-    @property
-    def is_uneven(self) -> bool:
-        """Whether it leaves out many points, and its own may lie in clumps that happen to touch."""
-        is_unproven = self.stands_out == BY_MAJORITY and self.count >= MANY
-        return is_unproven and self.share < _FULL and self.evenness < EVEN
 
     def is_chain_of_clumps(self, has_threshold: bool) -> bool:
         """Whether it only joins some of the clumps that there are, as any shape can."""

@@ -60,8 +60,8 @@ def _ends_at_valley(inner: Candidate, outer: Candidate) -> bool:
     are_strays = len(beyond) < _FEW_BEYOND * inner.count and beside <= _STRAYS
     if not (are_strays or _has_valley(beyond, inner.band)):
         return False
-    # Smooth form error has valleys of its own, between its crests; but it runs on past the band.
-    if beside > _RUNS_ON and outer.is_surface and inner.is_patchy:
+    # Form error and rounding have valleys of their own; but they run on past the band.
+    if beside > _RUNS_ON and outer.is_surface and (inner.has_full_flanks or inner.is_patchy):
         return False
     # By order statistics: of the residuals below a farther one, would so many be this small?
     largest = max(residuals[count - 1], _LEAST_RESIDUAL * inner.band)

@@ -105,7 +105,7 @@ class Findings:
         if self.threshold or winner.is_surface or winner.votes > 1:
             return False
         is_slab = winner.flat_pairs >= SLAB and winner.count >= SPARSE
-        return is_slab or winner.is_uneven or winner.is_patchy
+        return is_slab or winner.is_patchy
 
     def confidence_in(self, candidate: Candidate) -> float:
         """The chance that a sample of its inliers alone was drawn, if not on its own advice.
