@@ -103,7 +103,8 @@ class FormulaFitter(CompiledFitter):
         super().__init__(spec, method, fixed)
         self.name, self._seed = spec.model.name, spec.defaults
         self._locus = spec.compiled_model.locus
-        self._has_features = has_features(self._locus, spec.compiled_model.roles)
+        roles = spec.compiled_model.roles
+        self._has_features = self._locus.is_plane_graph and has_features(self._locus, roles)
         self.has_solver = not self._has_features  # a robust fit then needs its `first_candidate`
 
     def __reduce__(self) -> tuple[Any, ...]:

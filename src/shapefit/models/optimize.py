@@ -160,7 +160,10 @@ def _find_optimum(fit: _Fit, allowed: int, is_chosen: bool) -> int:
     iterations = smaller(patience, on_all) if is_sampled else patience
     copy(fit.guide.resumed if is_guided else fit.start, x, model.size)
     if is_sampled or is_rougher:
-        _approach(rough, x, iterations if is_guided else patience, is_sampled)
+        # On a sample that misses a peak, a patient descent would only wander.
+        may_wander = is_guided or may_hide_features(model)
+        most = _ITERATIONS_ON_ALL if is_sampled and may_wander else _ITERATIONS_ON_SAMPLE
+        _approach(rough, x, smaller(patience, most), is_sampled)
     copy(x, approached, model.size)
     gram_of(model, fit.sums)[model.size, model.size] = math.inf
     outcome = _try_from(fit, x, iterations, status.NOT_FINITE)

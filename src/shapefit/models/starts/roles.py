@@ -149,10 +149,9 @@ def roles_of(locus: Locus) -> Array:
 
 
 def has_features(locus: Locus, roles: Array) -> bool:
-    """Whether a graph in the plane may have a feature that a few of its points do not show: a peak,
-    a step or a wave."""
-    has_place = bool((roles[:, PLACE_AXIS] == 0).any())
-    return locus.is_plane_graph and (has_place or locus.is_wave or locus.is_opaque)
+    """Whether it is a graph that may have what a few points do not show: a peak, step or wave."""
+    has_place = bool(np.isin(roles[:, PLACE_AXIS], range(locus.graph.arity)).any())
+    return isinstance(locus, Explicit) and (has_place or locus.is_wave or locus.is_opaque)
 
 
 def forms_of(locus: Locus, constraint: Array, roles: Array) -> Array:
