@@ -53,6 +53,7 @@ def test_start_up_imports_only_what_it_needs(table, ring):
         ("fit circle points.csv --limit radius=6:4", 2, "low end"),
         ("fit plane points.csv --limit normal=0,0,1:10", 2, "10deg"),
         ("fit plane points.csv --limit normal=0,0,1:1", 2, "1deg or 1rad"),
+        ("fit plane points.csv --limit normal=0,0,1:1", 2, "needs its unit"),
         ("fit plane points.csv --tolerance normal=0,0,1:0.5", 2, "needs its unit"),
         ("fit circle points.csv --tolerance center=5,5:0,9", 2, "low end"),
         ("fit circle points.csv --tolerance diameter=7,05:7,15", 2, "decimals with a point"),

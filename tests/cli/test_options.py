@@ -148,6 +148,12 @@ def test_an_axis_is_judged_across_the_jump_of_its_angle(shapefit, table, limits)
         assert shapefit(f"fit ellipse points.csv --tolerance angle={limits}").status == status
 
 
+@pytest.mark.parametrize(("angle", "status"), [("0.35", 0), ("0.25", 1), ("20deg", 0)])
+def test_a_limit_takes_a_bare_fraction_for_radians(shapefit, table, angle, status):
+    table(np.outer(np.arange(30), (np.cos(0.3), np.sin(0.3))))
+    assert shapefit(f"fit line points.csv --limit direction=1,0:{angle}").status == status
+
+
 @pytest.mark.parametrize("sign", ["±", "+-", "+/-"])
 def test_a_range_may_be_a_value_and_its_margin(shapefit, table, ring, sign):
     table(ring)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -56,7 +57,8 @@ def fixed_fields(model: Any, settings: Sequence[str]) -> dict[str, Any]:
 
 def ranges(flag: str, settings: Sequence[str], slots: Mapping[str, Slot]) -> dict[str, Range]:
     """The ends of each `NAME=LOW:HIGH`, by field, or None for an end that is left empty."""
-    return _parsed(flag, settings, slots, _range, _RANGE_FORMS)
+    parse = partial(_range, is_strict=flag == "--tolerance")
+    return _parsed(flag, settings, slots, parse, _RANGE_FORMS)
 
 
 def field_named(flag: str, name: str, slots: Mapping[str, Slot]) -> tuple[str, float]:
@@ -91,15 +93,16 @@ def _parsed(
     return found
 
 
-def _range(text: str, slot: Slot, factor: float) -> Range:
+def _range(text: str, slot: Slot, factor: float, *, is_strict: bool) -> Range:
     has_margin = not slot.has_zone and _PLUS_OR_MINUS.search(text)
     first, second = map(str.strip, _PLUS_OR_MINUS.split(text) if has_margin else text.split(":"))
     if slot.kind == Kind.DIRECTION:
-        return _value(first, slot), _value(_with_unit(second, second), _ANGLE)
+        return _value(first, slot), _value(_with_unit(second, second, is_strict), _ANGLE)
     if slot.has_zone:
         return _value(first, slot), _value(second, NUMBER)
     if slot.kind == Kind.ANGLE:
-        first, second = (end and _with_unit(end, second or first) for end in (first, second))
+        last = second or first
+        first, second = (end and _with_unit(end, last, is_strict) for end in (first, second))
     low, high = (_end(end, slot, factor) for end in (first, second))
     if has_margin and low is not None and high is not None:
         low, high = _without_residue(np.subtract(low, high)), _without_residue(np.add(low, high))
@@ -115,12 +118,16 @@ def _end(text: str, slot: Slot, factor: float) -> Value | None:
     return _value(text, slot if "," in text else slot._replace(size=1), factor) if text else None
 
 
-def _with_unit(angle: str, last: str) -> str:
-    """A limit that was meant in degrees and taken in radians would let anything pass."""
-    unit = _ANGLE_UNIT.search(angle) or _ANGLE_UNIT.search(last)
-    if unit is None:
-        raise UsageError(f"an angle needs its unit; write {float(angle):g}deg or {angle}rad")
-    return angle.removesuffix(unit[0]) + unit[0]
+def _with_unit(angle: str, last: str, is_strict: bool) -> str:
+    """An end that was meant in degrees and taken in radians would let anything pass.
+
+    A search's limit is some whole degrees, but a drawing's tolerance may be any fraction of one.
+    """
+    if unit := _ANGLE_UNIT.search(angle) or _ANGLE_UNIT.search(last):
+        return angle.removesuffix(unit[0]) + unit[0]
+    if float(angle) != 0 and (is_strict or float(angle).is_integer()):
+        raise UsageError(f"an angle needs its unit; write {angle}deg or {angle}rad")
+    return angle
 
 
 def _without_residue(numbers: Any) -> Value:
