@@ -9,11 +9,13 @@ from .labelling import Labelling
 from .objective import USUAL_FORM, Form
 from .points import sampled
 
-_WHITE, _WAVY = 0.03, 0.2  # correlations of neighbours' residuals that count as none, and as all
+# Correlations of neighbours' residuals that count as none, and as all. Little shows even in a wavy
+# scene, since a region ends where its form error reaches the noise.
+_WHITE, _WAVY = 0.03, 0.15
 _NEIGHBOURS, _SAMPLE = 4, 1024  # the adjacent points; enough to tell a correlation of 0.03
-_SIZEABLE, _ENOUGH = 50, 10  # under ten regions of fifty points prove little
-# A region ends where its form error reaches the noise, so the noise over its radius is the slope
-# of that error. This many times as much is forgiven.
+_SIZEABLE, _ENOUGH = 50, 7  # under seven regions of fifty points prove little
+# For the same reason, a region's noise over its radius is the slope of the form error. This many
+# times as much is forgiven.
 _FORGIVEN = 3.0
 _SURELY_WAVY = 0.25  # the waviness from which all of that is forgiven
 
