@@ -12,7 +12,6 @@ Array = NDArray[np.float64]
 
 # Computed float64 points carry several roundings; narrower ones are rounded once, when stored.
 DOUBLE_PRECISION = 8 * 2.0**-52
-GOLDEN = (5**0.5 - 1) / 2  # its multiples, less their whole parts, spread most evenly
 _SHORT_TABLE = 256  # rows; below this, a call for each column costs more than it saves
 
 

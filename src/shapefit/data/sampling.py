@@ -6,7 +6,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import GOLDEN, Array
+from ..golden import GOLDEN
+from .arrays import Array
 from .sources import CHUNK, NO_ERRORS, NO_WEIGHTS, ArraySource, Chunk, Source
 
 Sample = tuple[Chunk, NDArray[np.intp]]  # points, and their rows

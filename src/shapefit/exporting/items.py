@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.arrays import GOLDEN, Array
+from ..data.arrays import Array
 from ..errors import FitError
+from ..golden import GOLDEN
 from ..results.extents import Extent, columns_of
 from ..results.extents.meshes import Mesh, joined
 

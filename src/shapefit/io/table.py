@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import GOLDEN, Array
+from ..data.arrays import Array
 from ..errors import FitError
+from ..golden import GOLDEN
 
 Item = TypeVar("Item")
 Columns: TypeAlias = Mapping[int, NDArray[Any]]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.arrays import Array
+from ..golden import GOLDEN
 from ..jit.compiler import inlined
 from ..jit.memory import Matrix
-from ..solvers.sequences import GOLDEN
 from .sample import run_in
 
 # Places count as this many deviations of the noise wide. At a finer scale the noise itself decides

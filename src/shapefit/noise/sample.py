@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..data.sources import Chunk
+from ..golden import GOLDEN
 from ..jit.compiler import compiled, entry, inlined
 from ..jit.memory import Floats, after, copy, data_of, no_floats
 from ..jit.scalars import smaller
 from ..jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE, VOID
 from ..solvers import status
-from ..solvers.sequences import GOLDEN
 from ..solvers.state import Cloud, call_solve, function_table_at, has_weights, statistics_of
 
 SIZE = 256  # runs

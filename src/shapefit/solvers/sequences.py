@@ -1,14 +1,8 @@
-"""Numbers that look random or spread evenly, and are the same in every run."""
-
-import math
+"""Numbers that look random, and are the same in every run."""
 
 import numpy as np
 
 from ..jit.compiler import inlined
-
-# Its multiples, less their whole parts, spread more evenly than any other number's, and are in step
-# with no period of the data.
-GOLDEN = (math.sqrt(5) - 1) / 2
 
 # Two linear congruential generators: Numerical Recipes' of 32 bits, and Knuth's MMIX of 64.
 MULTIPLIER, _INCREMENT, MODULUS = 1664525, 1013904223, 2**32

@@ -2,11 +2,11 @@
 
 import math
 
+from ..golden import GOLDEN
 from ..jit.compiler import compiled, inlined
 from ..jit.memory import Floats, after, no_floats, scratch
 from ..jit.scalars import larger, smaller
 from ..solvers.scatter import set_identity
-from ..solvers.sequences import GOLDEN
 from ..solvers.state import Cloud, call_pass, function_table_at
 from .workspace import CAPACITY, Workspace, excess, is_inscribed
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.arrays import GOLDEN, Array, slices
+from ...data.arrays import Array, slices
 from ...data.duplicates import distinct
 from ...errors import FitError
+from ...golden import GOLDEN
 from ..table import BATCH_ROWS, Columns, Request, Table, array_table, quoted
 from ..text.numerals import is_number
 from .polygons import Polygons, triangulated

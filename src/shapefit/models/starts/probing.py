@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data.arrays import GOLDEN, Array
+from ...data.arrays import Array
+from ...golden import GOLDEN
 from ...jit.tracing.derivatives import gradient
 from ...jit.tracing.interpreter import interpret
 from ...jit.tracing.symbols import inputs

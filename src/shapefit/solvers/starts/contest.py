@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from ...golden import GOLDEN
 from ...jit.compiler import compiled, inlined
 from ...jit.memory import (
     Floats,
@@ -17,7 +18,6 @@ from ...jit.scalars import larger, smaller
 from .. import status
 from ..fixed_fields import apply_fixed
 from ..frames import magnitude
-from ..sequences import GOLDEN
 from ..state import (
     Cloud,
     Problem,

@@ -2,6 +2,7 @@
 
 import math
 
+from ...golden import GOLDEN
 from ...jit.compiler import compiled, inlined
 from ...jit.memory import (
     Floats,
@@ -15,7 +16,6 @@ from ...jit.memory import (
 )
 from ...jit.scalars import larger, smaller
 from ..frames import ANGLE, AXES, DIRECTION, LENGTH, POSITION, magnitude
-from ..sequences import GOLDEN
 from ..state import (
     Cloud,
     FunctionTable,

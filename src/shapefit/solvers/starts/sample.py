@@ -1,10 +1,10 @@
 """The few points on which starts are tried."""
 
+from ...golden import GOLDEN
 from ...jit.compiler import compiled, inlined
 from ...jit.memory import (
     Floats,
 )
-from ..sequences import GOLDEN
 from ..state import (
     Cloud,
     FunctionTable,

@@ -6,11 +6,11 @@ Tangency settles both, since it leaves only the radius to be found.
 
 import math
 
+from ....golden import GOLDEN
 from ....jit.compiler import compiled, inlined
 from ....jit.memory import Floats, Matrix, after, copy, row_of
 from ....jit.scalars import larger, smaller
 from ....jit.vectors import Vec, join, norm, store, unit
-from ....solvers.sequences import GOLDEN
 from ..moments import (
     CIRCLE,
     LINE,
