@@ -203,6 +203,13 @@ def test_a_depth_frame_gives_its_faces_and_none_of_its_steps(pose, width):
     assert_recovered(scene)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_small_patch_of_a_depth_frame_is_one_plane(seed):
+    frame = surfaces.depth_frame(seed).points.reshape(480, 640, 3)
+    patch = frame[380:436, 292:348].reshape(-1, 3)
+    assert sf.detect(sf.Plane, patch, rng=seed)[0].n_points > 0.9 * len(patch)
+
+
 def test_a_threshold_holds_a_wavy_face_together():
     scene = surfaces.ceiling(0, lambda x, y: 0.06 * np.sin(3 * x) * np.cos(2 * y))
     (fit,) = detected(scene, threshold=0.1)

@@ -97,6 +97,11 @@ class Space:
         points = view(places, count * len(self.origin)).reshape(count, -1) * self.scales
         view(out, count)[:] = fitter.distance(shape, points + self.origin) / self.unit
 
+    @property
+    def is_terraced(self) -> bool:
+        """Whether it is rounded as by a depth camera, and not to an even grid."""
+        return any(steps.are_growing for steps in self._steps)
+
     def rounding(self, places: Array, normals: Array) -> Array:
         """The noise that rounding adds at each place, along its normal."""
         variances = (steps.variances(places, normals) for steps in self._steps)

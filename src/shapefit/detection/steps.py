@@ -16,6 +16,7 @@ _LEVELLED = 0.75  # the least share of points on levels; exact faces alone do no
 _WINDOW = 7  # neighbouring levels, whose median gap is the step there
 _SKIPPED = 10  # steps; levels that are further apart are there by design,
 _FULLEST = 0.1  # unless none of them holds this share of the points
+_GROWING = 0.03  # the share by which steps differ between the near levels and the far
 _MANY = 100  # levels; nobody designs so many
 _SAMPLE = 2**14  # rows, so that each of a thousand levels holds several
 _PATCH = 1024  # points, which span few enough levels for each to repeat
@@ -30,6 +31,11 @@ class Steps(NamedTuple):
     direction: Array
     levels: Array
     sizes: Array  # at those levels
+
+    @property
+    def are_growing(self) -> bool:
+        first, last = (np.median(half) for half in np.array_split(self.sizes.repeat(2), 2))
+        return bool(abs(last - first) > _GROWING * min(first, last))
 
     def variances(self, places: Array, normals: Array) -> Array:
         sizes = np.interp(places @ self.direction, self.levels, self.sizes)

@@ -66,6 +66,15 @@ def doubt_exactness(labelling: Labelling) -> None:
         labelling.tidy(math.inf)
 
 
+def _share_of_terraces(labelling: Labelling) -> float:
+    """Of the noise's variance. Steps of depth beat with the rows of pixels, and each tooth of that
+    saw is a plane whose own residuals look white."""
+    objective, graph = labelling.objective, labelling.graph
+    if objective.is_exact or not graph.space.is_terraced:
+        return 0.0
+    return min(float(np.median(graph.rounding)) / objective.noise, 1) ** 2
+
+
 def measure_form(labelling: Labelling) -> Form:
     """As in the region of the median point."""
     regions = labelling.regions()
@@ -76,5 +85,6 @@ def measure_form(labelling: Labelling) -> Form:
     waviness = min(max((_median(correlations, sizes) - _WHITE) / (_WAVY - _WHITE), 0), 1)
     sizeable = sum(size > _SIZEABLE for size in sizes)
     waviness *= sizeable**2 / (sizeable**2 + _ENOUGH**2)
+    waviness = max(waviness, _share_of_terraces(labelling))
     measured = _FORGIVEN * waviness * _slope(labelling, regions) if waviness else 0.0
     return Form(waviness, measured, USUAL_FORM * min(waviness / _SURELY_WAVY, 1))
