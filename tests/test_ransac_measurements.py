@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import shapefit as sf
+from benchmarks.reliability import is_recovered
 from benchmarks.robust_families import FAMILIES, verdict
 from shapefit.data.sources import ArraySource
 from shapefit.robust.normals import estimate_by_group, estimate_normals
@@ -150,3 +151,11 @@ def test_an_algebraic_fit_of_many_points_settles_near_the_truth():
     points = np.r_[rng.normal(exact, 0.01), rng.uniform(-2, 2, (30_000, 2))]
     fit = sf.ransac(sf.Conic, points, threshold=0.03)
     assert np.sqrt(np.mean(fit.shape.distance(exact) ** 2)) < 0.003
+
+
+@pytest.mark.parametrize(
+    ("name", "seed", "form"),
+    [("cylinder", seed, {"arc": np.pi}) for seed in (18, 35, 94)] + [("box", 13, {})],
+)
+def test_dense_clutter_does_not_make_a_sharp_shape_a_piece_of_a_sloppy_one(name, seed, form):
+    assert is_recovered(name, seed, 0.15, threshold=False, **form)

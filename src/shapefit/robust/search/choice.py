@@ -79,9 +79,13 @@ def _is_one_face_of(inner: Candidate, outer: Candidate) -> bool:
 
 
 def _is_piece_of(inner: Candidate, outer: Candidate) -> bool:
-    """The middle of a piece of a surface with form error may look white; but the piece runs on."""
+    """The middle of a piece of a surface with form error may look white; but the piece runs on.
+
+    Clutter fills flanks too, but those of the wider band more.
+    """
     runs_on = inner.flanks > outer.flanks + _RUNS_ON and not outer.is_white
-    return (runs_on or inner.has_full_flanks) and not outer.is_thick
+    is_cut_off = inner.has_full_flanks and inner.flanks > outer.flanks
+    return (runs_on or is_cut_off) and not outer.is_thick
 
 
 def _outvotes(inner: Candidate, outer: Candidate) -> bool:
@@ -121,7 +125,8 @@ def _worth(candidate: Candidate, has_threshold: bool) -> float:
         worth *= _WORTH_IF_MARGINAL
     if has_threshold:  # the band is then the user's choice
         return worth
-    is_several = candidate.is_slice or (candidate.is_thick and candidate.is_patchy)
+    doubts = candidate.is_thick, candidate.is_patchy, candidate.has_full_flanks
+    is_several = sum(doubts) > 1  # any one alone is usual: rough noise, form error, or clutter
     return worth * _WORTH_OF_SEVERAL ** (is_several + candidate.is_section)
 
 
