@@ -7,7 +7,7 @@ on the number of threads.
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -160,8 +160,13 @@ class ArraySource(Source):
         return selection, mask
 
 
+def is_local(source: Source) -> TypeGuard[ArraySource]:
+    """Whether one call of a kernel takes all its points."""
+    return isinstance(source, ArraySource) and source.count <= CHUNK
+
+
 def compacted(source: Source) -> Source:
     """The selected points alone, where they fill one chunk at most: a fit then reads fewer."""
-    if isinstance(source, ArraySource) and source.mask is not None and source.count <= CHUNK:
+    if is_local(source) and source.mask is not None:
         return source.rows(np.flatnonzero(source.mask))
     return source

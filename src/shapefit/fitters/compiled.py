@@ -8,7 +8,7 @@ import numpy as np
 from ..data.arrays import Array
 from ..data.checks import check_values
 from ..data.sampling import ends_of
-from ..data.sources import NO_ERRORS, NO_WEIGHTS, ArraySource, Source
+from ..data.sources import NO_ERRORS, NO_WEIGHTS, ArraySource, Source, is_local
 from ..errors import FitError
 from ..noise.pieces import Piece, join_pieces, keep_from_array
 from ..noise.sample import HEAD, SIZE, room_for, solve_and_sample
@@ -22,7 +22,7 @@ from .base import Fitter, Shortcut, choose_method, refuse_axis_errors, refuse_ot
 from .bound_solver import COUNT, STATUS, BoundSolver
 from .lazy_fit import LazyFit
 from .outlines import fit_outline, is_closed_outline
-from .remote import is_local, present
+from .remote import present
 from .scatter import Scatter
 
 _METHODS = {"direct": state.DIRECT, "taubin": state.TAUBIN, "hyper": state.HYPER}

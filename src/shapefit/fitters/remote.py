@@ -3,13 +3,13 @@
 import contextlib
 import functools
 from collections.abc import Iterator
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
 from ..data.arrays import Array
 from ..data.sampling import sample_of
-from ..data.sources import CHUNK, ArraySource, Chunk, Source
+from ..data.sources import CHUNK, Chunk, Source, is_local
 from ..jit.callback import Callback, view
 from ..noise.pieces import Piece, piece_of
 from ..shapes._shape import ShapeSpec
@@ -56,11 +56,6 @@ def _serve_passes(
             np.sum([sums for sums, _ in parts], axis=0, out=view(message[3], out_size))
 
     return Callback(handle)
-
-
-def is_local(source: Source) -> TypeGuard[ArraySource]:
-    """Whether one call of a kernel takes all its points."""
-    return isinstance(source, ArraySource) and source.count <= CHUNK
 
 
 @contextlib.contextmanager

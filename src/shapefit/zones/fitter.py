@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..data.checks import check_values
-from ..data.sources import CHUNK, ArraySource, Chunk, Source
+from ..data.sources import CHUNK, ArraySource, Chunk, Source, is_local
 from ..errors import FitError
 from ..fitters.base import Fitter, Shortcut, refuse_other_shapes
 from ..fitters.compiled import CompiledFitter
@@ -98,7 +98,7 @@ class ZoneFitter(Fitter):
             raise self.weights_error()
         memory = self._take_memory()
         solve = functools.partial(self._solve, memory, self._begin(source, start, memory))
-        if isinstance(source, ArraySource) and source.count <= CHUNK:
+        if is_local(source):
             outcome, answer = solve(source.chunk(0, CHUNK).points)
         else:
             outcome, answer = solve_in_passes(self._gauge, source, memory, solve)
