@@ -14,7 +14,7 @@ from ..jit import second_core
 from .arguments import OutOfTolerance, UsageError, parse
 from .terminal import tell
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # about as many as loading Numba makes
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # more than loading Numba and compiling a fit make
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -13,9 +13,11 @@ import shapefit as sf
 
 from ..data.whole_file import whole_file
 from ..errors import FitError
+from ..fitters.assessment import COMPILE_ERRORS
 from ..fitting.methods import fitter_with
 from ..io.loading import Loaded
 from ..io.table import counted
+from ..jit import second_core
 from .arguments import UsageError
 from .inputs import model_named, read, sigma_of
 from .inspection import Inspection
@@ -35,6 +37,11 @@ from .writing import inert, write_csv
 
 
 def run(args: Namespace) -> None:
+    with second_core.sharing(COMPILE_ERRORS):
+        _fit_and_report(args)
+
+
+def _fit_and_report(args: Namespace) -> None:
     model = model_named(args.shape)
     _check_method(model, args.method)
     options = _search_options(args, model)

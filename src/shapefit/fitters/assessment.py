@@ -28,6 +28,7 @@ RARE = 3.7  # normal deviates of χ²: a chance of 1e-4 on each side
 _RIVAL_COST, _HIDDEN_SIDES = statistic_place("rival_cost"), statistic_place("hidden_sides")
 _NO_STEPS = np.empty((0, 0))
 _ALL = slice(None)
+COMPILE_ERRORS = factor_covariances.load, examine_samples.load  # tasks, the same for any shape
 
 
 def count_dof(solver: BoundSolver, points: Any) -> Any:
@@ -268,10 +269,7 @@ def sigma_excludes_rival(solver: BoundSolver, result: Array, unit_error: float |
 @lru_cache(64)
 def _compile_together(model: CompiledModel) -> None:
     """On two cores, where that is allowed."""
-    tasks = factor_covariances.load, partial(model.routine, "residuals"), examine_samples.load
-    with second_core.sharing(tasks):
-        for task in tasks:
-            task()
+    second_core.run_all([partial(model.routine, "residuals"), *COMPILE_ERRORS])
 
 
 def _link(solver: BoundSolver) -> int:

@@ -53,7 +53,9 @@ def _announce_once() -> None:
 def _compile(function: Callable[..., Any], name: str, signature: Any, **options: bool) -> Any:
     _announce_once()
     if cache.can_save():
-        second_core.enlist()
+        second_core.claim(name)
+        if meanwhile := cache.load(name):
+            return meanwhile
     named = types.FunctionType(
         function.__code__, function.__globals__, closure=function.__closure__
     )
