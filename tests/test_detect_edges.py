@@ -324,6 +324,18 @@ def test_a_thick_plate_has_four_sides_and_four_fillets(rng, radius, noise, step)
         assert radii == pytest.approx([radius] * 4, rel=0.2)
 
 
+@pytest.mark.parametrize(("count", "noise"), [(3000, 0.25), (80_000, 0.25)])
+def test_a_thick_oval_of_four_arcs_is_no_ellipse(rng, count, noise):
+    """The ellipse misses them by 0.22, which is less than the noise."""
+    end, side = arc(20, -55, 55, count * 11 // 71), arc(70, 55, 125, count * 49 // 142)
+    shifts = np.diag(arc(50, 55, 56, 1)[0])  # which make the arcs touch
+    half = np.r_[end + shifts[0], side - shifts[1]]
+    for _ in range(3):
+        fits = sf.detect(CURVES, rng.permutation(rng.normal(np.r_[half, -half], noise)))
+        assert kinds(fits) == {"circle": 4}
+        assert [fit.shape.radius for fit in fits] == pytest.approx([70, 70, 20, 20], rel=0.03)
+
+
 @pytest.mark.parametrize(("least", "count"), [(0.4, 1), (0.75, 0)])
 def test_coverage_limits_half_a_pipe_amid_clutter(least, count):
     rng = np.random.default_rng(0)

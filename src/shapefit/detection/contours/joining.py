@@ -123,6 +123,7 @@ def _take_partner(rules: Rules, pieces: Matrix, layout: _Layout, rank: int) -> b
         if (
             b != a
             and 0 < piece_at(pieces, b).count <= piece_at(pieces, a).count
+            and not (piece_at(pieces, a).is_traced and piece_at(pieces, b).is_traced)
             and _may_join(pieces, a, b, reach)
         ):
             kind, gain, charged = merge_gain(rules, pieces, a, b)

@@ -25,6 +25,7 @@ from .pieces import (
     rules_at,
     set_fit,
     squared_band,
+    variance_of,
 )
 
 _NO_NORMALS, _NO_REACHES = np.empty((0, 2)), np.empty(0)
@@ -217,7 +218,8 @@ def _refit(options: Any, table: Any, points: Any, limits: Any) -> None:
             piece.weight = smaller(piece.weight, _MOST_INDEPENDENT / moments[0])
             plainest = cheapest(rules, moments, piece.floor, piece.weight)[0]
             has_straightened = plainest == LINE and moments[0] > _MOST_INDEPENDENT
-            if piece.price != rules.fillet_price or has_straightened:
+            is_open = piece.price != rules.fillet_price or has_straightened
+            if (is_open and not piece.is_traced) or variance_of(moments, kind)[1] == math.inf:
                 kind, piece.price = plainest, price_of(rules, plainest)
             set_fit(pieces, index, moments, kind)
             piece.charged *= piece.variance / before

@@ -99,6 +99,7 @@ class Piece:
     core: float  # the share of the variance that is not due to clutter in its band
     floor: float
     weight: float
+    is_traced: int  # from local means, which tell its kind and its breaks better than points do
     outermost: float  # the largest squared distance of an inlier, as a share of the band's
     band: float  # the largest distance of an inlier
 
@@ -238,7 +239,7 @@ def start_piece(rules: Rules, pieces: Matrix, index: int, moments: Vec, kind: in
     piece = piece_at(pieces, index)
     piece.floor, piece.weight, piece.price = rules.floor, rules.weight, price_of(rules, kind)
     set_fit(pieces, index, moments, kind)
-    piece.charged, piece.parent, piece.core = piece.variance, index, 1.0
+    piece.charged, piece.parent, piece.core, piece.is_traced = piece.variance, index, 1.0, 0
     waves = piece.variance - _SURELY_ROUGH * rules.white if rules.white > rules.rounding else 0.0
     piece.rough = larger(waves, rules.rounding)
 

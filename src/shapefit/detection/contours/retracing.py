@@ -15,14 +15,17 @@ from ...data.arrays import Array
 from ...data.neighbours import tree_of
 from .chains import chains_of, nearest_graph, touching_groups
 from .growth import Search
+from .joining import join_pieces
+from .moments import LINE
 from .ordered.splitting import EITHER, split_chains
-from .pieces import NOBODY, OFF_BAND, Rows, deviations_of, named_columns
+from .pieces import NOBODY, OFF_BAND, PRICES, Rows, deviations_of, named_columns, spreads_of
 
 _THICK = 8.0  # deviations: the radius of a neighbourhood, if points lie two deviations apart
 _AS_DENSE = 1.5  # times the radius of a member's neighbourhood: the most for a free point
 _BESIDE = 30.0  # deviations: an arc that reaches farther from any piece is found by itself
 _LEFT_OVER = 0.1  # of a lone piece's points: with fewer free ones beside it, it has missed nothing
 _STRETCH = 3.0  # deviations: longer than the step where two pieces meet
+_CELLS, _WIDTH = 10, 3.5  # across a piece, and its width at most, in its rms size
 _SKIP = 4  # one point in so many shows which pieces touch, across wider gaps than all would
 _FEWEST_MEANS = 12  # those of two pieces
 _NOISE = ("variance", "charged", "rough", "core", "floor", "weight")  # of a piece
@@ -41,6 +44,25 @@ def _means(groups: Rows, values: NDArray[Any], count: int = 0) -> Array:
     """Of the values in each group; zero if it has none."""
     sizes = np.bincount(groups, minlength=count)
     return np.asarray(np.bincount(groups, values, count) / sizes.clip(1))
+
+
+def _squared_means(groups: Rows, misses: NDArray[np.complex128], count: int = 0) -> Array:
+    return _means(groups, misses.real, count) ** 2 + _means(groups, misses.imag, count) ** 2
+
+
+def _wavy(search: Search, rows: Rows, owners: Rows) -> NDArray[np.bool_]:
+    """For each piece, whether these of its points miss it by enough to pay for another piece. The
+    mean misses in a coarse grid over it give χ²."""
+    columns, pieces = named_columns(search.table), owners[rows]
+    misses = _misses(search.table, pieces, points := search.points[rows])
+    offsets = (points - columns["moments"][pieces, 1:3]).view(complex)[:, 0] - misses
+    offsets *= _CELLS / (_WIDTH * np.sqrt(spreads_of(search.table)[pieces]))
+    x, y = (offsets.view(float).reshape(-1, 2).T + _CELLS / 2).astype(int).clip(0, _CELLS - 1)
+    cells, count = (pieces * _CELLS + x) * _CELLS + y, len(columns) * _CELLS**2
+    squares = _squared_means(cells, misses, count) / columns["variance"].repeat(_CELLS**2)
+    sizes = np.bincount(cells, minlength=count)
+    excess = (sizes * squares - (sizes > 0)).reshape(len(columns), -1).sum(1)
+    return np.asarray(excess / 2 > PRICES[LINE])
 
 
 def _thick_outlines(search: Search) -> tuple[Rows, Rows, Rows]:
@@ -65,6 +87,7 @@ def _thick_outlines(search: Search) -> tuple[Rows, Rows, Rows]:
     groups = touching_groups(search.points[some], pieces[some], len(columns))
     outlines, has_joins = groups[own], np.bincount(groups) > 1
     is_doubtful = has_joins | (_means(outlines, ~is_member[rows], len(has_joins)) > _LEFT_OVER)
+    is_doubtful[groups[_wavy(search, rows[(is_thick & ~is_doubtful[groups])[own]], pieces)]] = True
     is_taken = (is_doubtful & (_means(outlines, is_thick[own], len(has_joins)) > 1 / 2))[outlines]
     return rows[is_taken], own[is_taken], outlines[is_taken]
 
@@ -84,12 +107,16 @@ def _stretches(search: Search, rows: Rows, pieces: Rows, outlines: Rows) -> Rows
     return np.unique(tree_of(middles).query(feet)[1], return_inverse=True)[1]
 
 
-def _costs(search: Search, rows: Rows, outlines: Rows, variances: Array, weights: Array) -> Array:
-    """Of each outline: its pieces' prices, and the misfit of its points."""
+def _costs(
+    search: Search, rows: Rows, outlines: Rows, stretches: Rows, variances: Array, weights: Array
+) -> Array:
+    """Of each outline: its pieces' prices, and the misfit of its stretches. Their means count,
+    and not their points, of which pieces that share a stretch each take those that suit them."""
     owners, columns = search.owners[rows], named_columns(search.table)
     is_member = np.append(columns["count"], 0)[owners] > 0
     owners, misfits = owners[is_member], np.full(len(rows), OFF_BAND)
-    squares = abs(_misses(search.table, owners, search.points[rows[is_member]])) ** 2
+    misses = _misses(search.table, owners, search.points[rows[is_member]])
+    squares = _squared_means(stretches[is_member], misses)[stretches[is_member]]
     misfits[is_member] = np.fmin(squares / (2 * variances[is_member]), OFF_BAND)
     misfits *= weights
     misfits[is_member] += columns["price"][owners] / np.bincount(owners)[owners]
@@ -108,7 +135,14 @@ def retrace(search: Search) -> None:
     )
     if not len(table):
         return
+    join_pieces(search.rules, table, means, labels)
     old, new, labels = named_columns(search.table), named_columns(table), labels[stretches]
+    is_held = labels != NOBODY  # an outline with no such stretch keeps its pieces
+    variances, weights = (
+        _means(outlines[is_held], new[name][labels[is_held]], len(old))[outlines]
+        for name in ("variance", "weight")
+    )
+    new["is_traced"] = True
     for name in _NOISE:  # that of the points, and not of their means
         new[name] = _means(labels + 1, old[name][pieces], len(new) + 1)[1:]
     again = dataclasses.replace(search, table=table, owners=np.full_like(search.owners, NOBODY))
@@ -116,9 +150,9 @@ def retrace(search: Search) -> None:
     again.advance()
     again.advance()  # the pieces that the first round joined take the points between them
 
-    # A stretch counts as one point, since pieces that share it each take the points that suit them.
-    terms = rows, outlines, old["variance"][pieces], 1 / np.bincount(stretches)[stretches]
-    is_better = (_costs(again, *terms) < _costs(search, *terms))[outlines]
+    terms = rows, outlines, stretches, variances, weights / np.bincount(stretches)[stretches]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        is_better = (_costs(again, *terms) < _costs(search, *terms))[outlines] & (weights > 0)
     if is_better.any():
         old["count"][pieces[is_better]] = 0
         search.add(table, rows[is_better], again.owners[rows[is_better]])
