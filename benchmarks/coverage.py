@@ -144,6 +144,14 @@ NOISES = {  # the shape, a field whose first number is judged, its true value, a
         lambda rng: rng.permutation(_floor(_scanned(rng, 50, 50, 0.5))),
     ),
     "For each of 16 lidar beams": (*_TILT, _lidar_rings),
+    "Waves of 0.05 times the white noise, 400 × 400 pixels": (
+        *_TILT,
+        lambda rng: _floor(_faint(rng, (400, 400), 12, 0.05)),
+    ),
+    "Of 0.2 times, 20,000 points, sorted by x": (
+        *_RADIUS,
+        lambda rng: np.unique(ring(3 * _faint(rng, 20_000, 200, 0.2)), axis=0),
+    ),
 }
 
 

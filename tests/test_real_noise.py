@@ -1,5 +1,6 @@
 """Standard errors and notes where the noise is correlated or uneven, against simulated truth."""
 
+import functools
 import pickle
 
 import dask.array as da
@@ -127,6 +128,74 @@ def test_rows_sorted_by_a_noisy_coordinate_are_not_taken_for_form_error(noise):
     rng, exact = np.random.default_rng(0), ring(np.zeros(50_000), np.pi)
     scans = (exact + rng.normal(0, noise, exact.shape) for _ in range(50))
     assert sum(bool(sf.fit(sf.Circle, p[p[:, 0].argsort()]).notes) for p in scans) <= 2
+
+
+@pytest.mark.parametrize("slope", [0.003, 0.1, 1])
+@pytest.mark.parametrize("form", ["plain", "weighted", "float32", "ransac"])
+def test_a_sorted_plane_is_not_sampled_in_slices(slope, form):
+    rng, notes = np.random.default_rng(0), 0
+    count = 140_000 if form in ("float32", "ransac") else 40_000
+    for _ in range(8):
+        x, y = rng.uniform(-10, 10, (2, count))
+        points = np.c_[x, y, slope * x + rng.normal(0, 0.002, count)]
+        points = points[points[:, 2].argsort()].astype("f4" if form == "float32" else "f8")
+        weights = rng.integers(0, 2, count) if form == "weighted" else None
+        verb = functools.partial(sf.ransac, threshold=0.01) if form == "ransac" else sf.fit
+        notes += bool(verb(sf.Plane, points, weights=weights).notes)
+    assert notes <= 1
+
+
+def faint_scan(name, rng, share):
+    """400 lines of 400 points, with waves that no sample shows; and the true error of the mean."""
+    noise = 0.01 * (rng.normal(size=(400, 400)) + share * smooth(rng, (400, 400), 12)).ravel()
+    line, along = np.indices((400, 400)).reshape(2, -1) / 400
+    truth = 0.01 * np.sqrt(1 + share**2 * 4 * np.pi * 12**2) / 400
+    if name == "plane":
+        return np.c_[line, along, noise], truth
+    turn = 2 * np.pi * along
+    return np.c_[(10 + noise) * np.cos(turn), (10 + noise) * np.sin(turn), 20 * line], truth
+
+
+@pytest.mark.parametrize("name", ["plane", "cylinder"])
+@pytest.mark.parametrize("source", ["chunks", "at hand", "dask", "batch", "ransac", "model"])
+def test_all_the_points_of_a_large_scan_count_toward_its_errors(name, source):
+    rng, ratios = np.random.default_rng(0), []
+    model = {
+        "plane": sf.Model.explicit(lambda x, y, *, radius=0.0: radius + 0 * x * y),
+        "cylinder": sf.Model.implicit(lambda x, y, z, *, radius=9.0: np.hypot(x, y) - radius),
+    }[name]
+    for _ in range(7):
+        points, truth = faint_scan(name, rng, 0.07)
+        if source in ("at hand", "batch"):
+            points, truth = points[:128_000], truth / np.sqrt(0.8)
+        fit = {
+            "dask": lambda p: sf.fit(name, da.from_array(p, (50_000, 3))),
+            "batch": lambda p: sf.fit_many(name, [p[::100], p])[1],
+            "ransac": lambda p: sf.ransac(name, p, threshold=0.05),
+            "model": lambda p: sf.fit(model, p),
+        }.get(source, functools.partial(sf.fit, name))(points)
+        error = fit.stderr["radius"] if "radius" in fit.stderr else fit.stderr["point"][2]
+        ratios.append(error / truth)
+    assert 0.7 < np.median(ratios) < 1.8  # independent noise gives 0.32
+
+
+@pytest.mark.parametrize("noise", [0, 1e-13, 1e-9, 1e-5])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_the_rounding_of_a_large_scan_is_no_form_error(noise, dtype):
+    rng, (x, y) = np.random.default_rng(0), np.indices((250, 250)).reshape(2, -1) / 250
+    x, heights = x + y / 50, rng.normal(0, noise, x.shape)
+    surfaces = {"plane": 0.3 * x + 0.7 * y, "sphere": np.sqrt(100 - x * x - y * y)}
+    for name, z in surfaces.items():
+        assert sf.fit(name, np.c_[x, y, z + heights].astype(dtype)).notes == ()
+
+
+def test_a_model_on_dask_keeps_a_sample_too():
+    rng, x = np.random.default_rng(0), np.linspace(0, 10, 9000)
+    model = sf.Model.explicit(lambda x, *, a=0.0, b=0.0: a + b * x)
+    points = np.c_[x, 0.01 * smooth(rng, 9000, 50)]
+    fit = sf.fit(model, da.from_array(points, (2000, 2)))
+    assert fit.notes[0].startswith(TOGETHER)
+    assert fit.stderr["a"] == pytest.approx(sf.fit(model, points).stderr["a"], rel=1e-5)
 
 
 @pytest.mark.parametrize("count", [257, 2048, 2049, 2561, 3400, 19_840, 140_000])

@@ -1,5 +1,6 @@
 """How well points fix their fits: χ² and standard errors, for one result or a table of them."""
 
+import math
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -8,13 +9,15 @@ from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..jit import second_core
+from ..noise.bands.pulls import grams_of, noise_moves_borders, widened
+from ..noise.bands.sums import Bands
 from ..noise.clutter import clutter_widening
 from ..noise.hidden_sides import hidden_side_errors
 from ..noise.patterns import CORRELATED, chi2_deviate
 from ..noise.residuals import gather_replicates, is_sorted_by_noise
 from ..noise.sample import Samples, run_in
 from ..noise.sandwich import Inflation, inflation
-from ..noise.screening import examine_samples
+from ..noise.screening import ROUNDING_MARGIN, examine_samples
 from ..results.sensitivity import factor_covariances
 from ..results.uncertainty import WEAK, Errors, roll_error, truncation_share, weak_bounds
 from ..results.weakness import screen_curved_fits, screen_flat_fits
@@ -26,6 +29,7 @@ from .bound_solver import COST, COUNT, RMS, SPREAD, STATUS, BoundSolver
 RARE = 3.7  # normal deviates of χ²: a chance of 1e-4 on each side
 
 _RIVAL_COST, _HIDDEN_SIDES = statistic_place("rival_cost"), statistic_place("hidden_sides")
+_ROUNDING = statistic_place("rounding")
 _NO_STEPS = np.empty((0, 0))
 _ALL = slice(None)
 COMPILE_ERRORS = factor_covariances.load, examine_samples.load  # tasks, the same for any shape
@@ -47,11 +51,12 @@ class Assessment:
         unit_error: float | None,
         thresholds: Any = None,
         offered: Any = 0,
+        bands: Bands | None = None,
     ) -> None:
-        """`thresholds` chose the points as inliers, among so many `offered`. Only geometric fits
-        have errors."""
+        """`thresholds` chose the points as inliers, among so many `offered`. `bands` are those of a
+        single result. Only geometric fits have errors."""
         self.solver, self.results, self.unit_error = solver, results, unit_error
-        self._samples, self._model = samples, solver.spec.compiled_model
+        self._samples, self._bands, self._model = samples, bands, solver.spec.compiled_model
         self._frames, rows = results[:, solver.frame], self._model.geometry.rows
         self.scales = self._frames[:, solver.spec.columns]
         self.dof = count_dof(solver, results[:, COUNT])
@@ -193,7 +198,33 @@ class Assessment:
                 self._examine(slice(g, g + 1), room, model.routine(routine))
             if one := self._inflation(g, room, patterns.item(g)):
                 found[g] = one
+        if self._bands and (one := self._with_bands(self._bands, found.get(0), room)):
+            found[0] = one
         return found
+
+    def _with_bands(self, bands: Bands, found: Inflation | None, room: Array) -> Inflation | None:
+        """If they show more than the sample did."""
+        model, result = self._model, self.results[0]
+        grams = grams_of(bands, model, result[model.layout["local"]])
+        is_rounding = result[RMS] <= ROUNDING_MARGIN * result[_ROUNDING] * self.scales[0]
+        if not grams or not self._samples or is_rounding:
+            return None
+        steps = self._unit_steps(0)
+        patterns, matrix = found or (0, np.eye(len(steps)))
+        wide = widened(matrix, grams, steps, math.sqrt(result[COST] / self.dof[0]))
+        if wide is None:
+            return None
+        d, frame = model.dimension, self._frames[0]
+        points = (self._samples.points(0, d) - frame[:d]) / frame[d : 2 * d]
+        if noise_moves_borders(points, room[: len(points), :d], result.item(COUNT)):
+            return None
+        return Inflation(patterns | CORRELATED, wide)
+
+    def _unit_steps(self, g: int) -> Array:
+        """The steps of the solver in which independent noise gives the identity as covariance."""
+        steps = np.empty((self.solver.freedom, self._model.freedom))
+        self._factors(slice(g, g + 1), steps)
+        return steps
 
     @cached_property
     def _clutter(self) -> Array:
@@ -209,8 +240,7 @@ class Assessment:
         points = self._samples.points(g, d)
         places, rows = room[: len(points), :d], room[: len(points), d:]
         rows = rows.reshape(len(points), model.geometry.rows, -1)
-        steps = np.empty((self.solver.freedom, model.freedom))
-        self._factors(own, steps)
+        steps = self._unit_steps(g)
         jacobian = rows[..., :-1].reshape(-1, model.freedom) @ steps.T
         jacobian, residuals = jacobian.reshape(*rows.shape[:2], -1), rows[..., -1]
         widening = None

@@ -1,10 +1,13 @@
 """A function table with its options, ready to run."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..errors import FitError
+from ..noise.bands.sums import FEWEST_POINTS, Bands
 from ..shapes._shape import ShapeSpec
 from ..solvers import state
 from .diagnosis import failure
@@ -13,6 +16,7 @@ STATUS, RMS, COUNT, COST, SPREAD = map(
     state.statistic_place, ("status", "rms", "count", "cost", "spread")
 )
 _BY_AXIS = ("weighted_equations", "shared_equations")
+_EQUATIONS = ("normal_equations", "formula_equations")
 _FREEDOM = list(state.Settings.__annotations__).index("freedom")
 
 
@@ -42,6 +46,18 @@ class BoundSolver:
     def keeps_sample(self) -> bool:
         """To test the residuals with. Errors by point and axis say all about the noise."""
         return self.is_geometric and "weighted_equations" not in self.routines
+
+    def bands_for(self, count: int) -> Bands | None:
+        """To keep the last pass over so many points in, if it tells more than their sample."""
+        return Bands(self._banded_pass) if count > FEWEST_POINTS and self._banded_pass else None
+
+    @cached_property
+    def _banded_pass(self) -> str | None:
+        if not self.keeps_sample or self.by_axis:
+            return None
+        if self.spec.compiled_model.geometry.linear:
+            return "scatter"
+        return next(name for name in _EQUATIONS if name in self.routines)
 
     @property
     def residual_pass(self) -> str:

@@ -10,6 +10,7 @@ from ..data.checks import check_values
 from ..data.sampling import ends_of
 from ..data.sources import NO_ERRORS, NO_WEIGHTS, ArraySource, Source, is_local
 from ..errors import FitError
+from ..noise.bands.sums import Bands
 from ..noise.pieces import Piece, join_pieces, keep_from_array
 from ..noise.sample import HEAD, SIZE, room_for, solve_and_sample
 from ..results.fit import Fit
@@ -120,18 +121,19 @@ class CompiledFitter(Fitter):
 
     def fit(self, source: Source, start: Any = None, rough: bool = False) -> Fit[Any]:
         solver = self.solver_for(source, start)
-        result = self._solve(solver, source)
+        bands = solver.bands_for(source.count)
+        result = self._solve(solver, source, bands)
         if result[STATUS] and start is not None and self._drops_bad_start:
             return self.fit(source, None, rough)
         if result[STATUS] == status.DOUBTFUL and not rough:
             solver = self.solver_for(source, thorough=True)
-            result = self._solve(solver, source)
+            result = self._solve(solver, source, bands)
         if result[STATUS] in (status.DOUBTFUL, status.AMBIGUOUS) and (
             rough or sigma_excludes_rival(solver, result, source.unit_error)
         ):
             result[STATUS] = status.OK
         if result[STATUS] == status.OK:
-            return LazyFit(solver, result, source.unit_error)
+            return LazyFit(solver, result, source.unit_error)._with(bands)
         method = (
             None if rough or self.fixed or self._named_method else self.spec.kind._outline_method
         )
@@ -144,30 +146,39 @@ class CompiledFitter(Fitter):
 
     def _shortcut(self, solver: BoundSolver, weighted: bool) -> Shortcut:
         table, size, columns, empty = solver.function_table, solver.size, self.columns, np.empty
-        solve, sample_at, head, width = solve_one, 0, size, 0
-        is_flat = self.compiled_model.geometry.linear
-        if solver.keeps_sample:
-            solve, sample_at = solve_and_sample, size
-            head, width = size + HEAD, columns + weighted
+        model, head, width = self.compiled_model, size + HEAD, columns + weighted
 
-        def fit(
+        def fit_plainly(
             points: Array, weights: Array, unit_error: float | None, options: Array = solver.options
         ) -> LazyFit | None:
-            count = len(points)
-            if count <= SIZE or not width:  # a call would cost 2% of a small fit
-                result = empty(head + width * count)
-            else:
-                result = empty(size + room_for(count, columns, weighted, is_flat))
-            if solve.run(table, points, weights, NO_ERRORS, sample_at, options, result):
+            result = empty(size)
+            if solve_one.run(table, points, weights, NO_ERRORS, 0, options, result):
                 return None
             return LazyFit(solver, result, unit_error)
 
-        return fit
+        def fit_and_sample(
+            points: Array, weights: Array, unit_error: float | None, options: Array = solver.options
+        ) -> LazyFit | None:
+            count, bands, remote = len(points), None, 0
+            if count <= SIZE:  # a call would cost 2% of a small fit
+                result = empty(head + width * count)
+            else:
+                result = empty(size + room_for(count, columns, weighted, model.geometry.linear))
+                if bands := solver.bands_for(count):
+                    remote = bands.make_room(model, weighted)
+            if solve_and_sample.run(
+                table, points, weights, NO_ERRORS, remote, options, result, size
+            ):
+                return None
+            fit = LazyFit(solver, result, unit_error)
+            return fit._with(bands) if bands else fit
+
+        return fit_and_sample if solver.keeps_sample else fit_plainly
 
     def fit_sample(self, points: Array, start: Any = None) -> Any:
         return self.fit(ArraySource(points), start if self.takes_start else None, True).shape
 
-    def _solve(self, solver: BoundSolver, source: Source) -> Array:
+    def _solve(self, solver: BoundSolver, source: Source, bands: Bands | None = None) -> Array:
         """The result, followed by a sample of the points if the solver keeps one."""
         table, size, options = solver.function_table, solver.size, solver.options
         is_flat = self.compiled_model.geometry.linear
@@ -176,9 +187,9 @@ class CompiledFitter(Fitter):
         pieces: list[Piece] | None = None
         if solver.keeps_sample and not is_local(source):
             pieces = None if keep_from_array(source, is_flat, result[size:]) else []
-        with present(self.spec, solver.routines, source, pieces) as (*cloud, remote):
-            if solver.keeps_sample and not remote:
-                solve_and_sample.run(table, *cloud, size, options, result)
+        with present(self.spec, solver.routines, source, pieces, bands) as (*cloud, remote):
+            if solver.keeps_sample and remote <= 0:
+                solve_and_sample.run(table, *cloud, remote, options, result, size)
             else:
                 solve_one.run(table, *cloud, remote, options, result)
         if pieces:

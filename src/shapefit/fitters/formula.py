@@ -19,6 +19,7 @@ from ..models.starts.scout import Attempt, Scout
 from ..models.starts.taming import fit_tamed
 from ..models.user_model import FormulaShape, FormulaSpec
 from ..models.variants import constant_variant, variant_for
+from ..noise.bands.sums import Bands
 from ..solvers import state, status
 from ..solvers.evaluate import run_pass
 from .base import Shortcut
@@ -150,9 +151,9 @@ class FormulaFitter(CompiledFitter):
         options = self.options(source.precision, start, errors=errors)
         return self.solver(options, source.weighted, equations)
 
-    def _solve(self, solver: BoundSolver, source: Source) -> Array:
+    def _solve(self, solver: BoundSolver, source: Source, bands: Bands | None = None) -> Array:
         """While the solver is in doubt of a graph, show it what the points still hold."""
-        result, locus = super()._solve(solver, source), self._locus
+        result, locus = super()._solve(solver, source, bands), self._locus
         is_open = result[STATUS] in (status.DOUBTFUL, status.NOT_CONVERGED)
         if not (is_open and isinstance(locus, Explicit)):
             return result
@@ -163,7 +164,7 @@ class FormulaFitter(CompiledFitter):
         scout = Scout(locus, self.spec.compiled_model.roles, solver.start, some, count)
 
         def attempt(guide: Array) -> Attempt:
-            return solver.attempt(solve(solver.guided(guide), source))
+            return solver.attempt(solve(solver.guided(guide), source, bands))
 
         return scout.improve(solver.attempt(result), attempt, self.freedom).result
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.arrays import Array
+from ..noise.bands.sums import Bands
 from ..noise.sample import Samples
 from ..results.fit import Fit
 from ..results.uncertainty import Errors
@@ -23,12 +24,17 @@ class LazyFit(Fit[Any]):
 
     __slots__ = ("_result", "_solver", "_unit_error", "shape")
     _remarks: tuple[str, ...] = ()
+    _bands: Bands | None = None
 
     def __init__(self, solver: BoundSolver, result: Array, unit_error: float | None) -> None:
         self._solver = solver
         self._result = result
         self._unit_error = unit_error
         self.shape = solver.spec.build(result[solver.fields])
+
+    def _with(self, bands: Bands | None) -> "LazyFit":
+        self._bands = bands
+        return self
 
     @property
     def rms(self) -> float:  # type: ignore[override]
@@ -44,7 +50,13 @@ class LazyFit(Fit[Any]):
         samples = Samples(block, np.array([0, len(block)])) if len(block) else None
         offered = 0 if self.inliers is None else self.inliers.size
         return Assessment(
-            solver, self._result[None], samples, self._unit_error, self.threshold, offered
+            solver,
+            self._result[None],
+            samples,
+            self._unit_error,
+            self.threshold,
+            offered,
+            self._bands,
         )
 
     @property

@@ -12,6 +12,7 @@ from ..data.threads import run_tasks
 from ..errors import FitError
 from ..fitters.base import Fitter
 from ..fitters.bound_solver import COUNT, STATUS
+from ..noise.bands.sums import FEWEST_POINTS
 from ..noise.sample import Samples, room_for_groups, sample_groups
 from ..results.fit import Fit
 from ..solvers import status
@@ -22,7 +23,7 @@ from .groups import Groups
 Outcome = Fit[Any] | FitError
 Batch = tuple[list[Run], dict[int, Outcome]]  # runs, and the groups' outcomes that overrule them
 
-_POINTS = 2**15  # a run stays in the cache
+_POINTS = FEWEST_POINTS  # a run stays in the cache, and a group that needs bands stands alone
 
 
 def cut_runs(groups: Groups, fitter: Fitter) -> list[int]:
@@ -61,7 +62,7 @@ def fit_run(
         solver = None if source is None else fitter.solver_for(source, start)
     except (TypeError, ValueError):
         solver = None
-    if source is None or solver is None:
+    if source is None or solver is None or solver.bands_for(source.count):  # a run keeps none
         return None, range(first, stop)
     points, weights, errors, _ = chunk = source.chunk(0, CHUNK)
     results = np.zeros((stop - first, solver.size))  # a failed fit leaves part of its row as it is

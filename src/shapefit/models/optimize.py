@@ -177,7 +177,7 @@ def _find_optimum(fit: _Fit, allowed: int, is_chosen: bool) -> int:
         return outcome
     if outcome == status.NOT_FINITE:  # it is an error, unless only a foot is missing
         everywhere = Objective(exact.problem, rough.routine, rough.errors)
-        if exact.problem.cloud.remote != 0 or cost_at(everywhere, fit.start, sums) == math.inf:
+        if exact.problem.cloud.remote > 0 or cost_at(everywhere, fit.start, sums) == math.inf:
             return outcome
     if wants_guide:
         return status.DOUBTFUL if outcome == status.OK else status.NOT_CONVERGED

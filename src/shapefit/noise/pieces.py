@@ -13,15 +13,17 @@ from ..data.arrays import Array
 from ..data.sources import NO_ERRORS, NO_WEIGHTS, ArraySource, Chunk, Source
 from ..jit.compiler import entry
 from ..jit.memory import data_of
-from ..jit.types import INT, INTEGER_ARRAY, VOID, array_of
+from ..jit.types import INT, INTEGER_ARRAY, TABLE, VOID, array_of
 from .sample import (
     HEAD,
     LONGEST_RUN,
     SIZE,
     Samples,
+    are_slices,
     places_among,
     run_length,
     sample_groups,
+    single_row,
     skip_present,
 )
 
@@ -61,15 +63,18 @@ def _find_rows(mask: Any, places: Any, run: int, rows: Any) -> None:
             out[kept], row, kept = row, row + 1, kept + marks[row]
 
 
-def _rows_of(source: ArraySource, is_flat: bool) -> NDArray[np.intp]:
-    if source.mask is None:
-        return places_among(source.count, run_length(source.count, is_flat))
-    present = int(np.count_nonzero(source.mask))
-    run = run_length(present, is_flat)
-    places = places_among(present, run)
-    rows = np.empty_like(places)
-    _find_rows.run(np.ascontiguousarray(source.mask), places, run, rows)
-    return rows
+@entry(INT(TABLE))
+def _are_slices(points: Any) -> int:
+    return int(are_slices(data_of(points), points.shape[0], points.shape[1]))
+
+
+def _points_at(source: ArraySource, places: NDArray[np.intp], run: int) -> Chunk:
+    """At these places among the points of its mask, in runs of this length."""
+    rows = places
+    if source.mask is not None:
+        rows = np.empty_like(places)
+        _find_rows.run(np.ascontiguousarray(source.mask), places, run, rows)
+    return source.rows(rows).chunk(0, len(rows))
 
 
 def keep_from_array(source: Source, is_flat: bool, block: Array) -> bool:
@@ -81,15 +86,22 @@ def keep_from_array(source: Source, is_flat: bool, block: Array) -> bool:
         room = Samples(block, np.array([0, len(block)]))  # as below, but copied once
         _sample_chunk(Chunk(points, NO_WEIGHTS, NO_ERRORS, 0), len(points), room, is_flat)
         return True
-    rows = _rows_of(source, is_flat)
-    points, weights, _, _ = source.rows(rows).chunk(0, len(rows))
+    present = source.count if source.mask is None else int(np.count_nonzero(source.mask))
+    run = run_length(present, is_flat)
+    points, weights, _, _ = _points_at(source, places_among(present, run), run)
+    if len(points) < present and _are_slices.run(points):
+        places = single_row(np.arange(len(points)), present, len(points))
+        points, weights, _, _ = _points_at(source, places, 1)
     _write(points, weights, block)
     return bool((weights > 0).all())
 
 
-def piece_of(chunk: Chunk, present: int, total: int, is_flat: bool) -> Piece:
+def piece_of(chunk: Chunk, total: int, is_flat: bool) -> Piece | None:
     """If all have weight, these are the rows that a sample of all `total` points at once takes."""
     (count, columns), weights = chunk.points.shape, chunk.weights
+    present = int(np.count_nonzero(weights > 0)) if len(weights) else count
+    if not present:
+        return None
     if present == count:
         rows = places_among(total, run_length(total, is_flat)) - chunk.start
         rows = rows[(rows >= 0) & (rows < count)]

@@ -14,6 +14,7 @@ from .sample import run_in
 # which points are neighbours, as on a grid or among repeated readings.
 BLUR = 7.0
 _STRETCHED = 10  # rms distances; noise alone spreads a run over about five
+_GAPLESS = 0.9  # of a sorted coordinate's range; the runs of single rows span all but a step each
 _COMPACT = 0.05  # of the places' variance; the two sides of a ring share an x, but have far more
 
 
@@ -53,6 +54,11 @@ def gather_replicates(points: Array, places: Array) -> bool:
     return True
 
 
+def sorted_axes(points: Array) -> list[bool]:
+    """For each coordinate, whether the rows are sorted by it."""
+    return [bool((axis >= 0).all() or (axis <= 0).all()) for axis in np.diff(points, axis=0).T]
+
+
 def is_sorted_by_noise(points: Array, residuals: Array, rms: float) -> bool:
     """Whether the runs were picked by their residuals, and so tell nothing of form error.
 
@@ -64,12 +70,13 @@ def is_sorted_by_noise(points: Array, residuals: Array, rms: float) -> bool:
         return False
     whole = len(points) // run * run
     points, residuals = points[:whole], residuals[:whole]
-    steps = np.diff(points, axis=0)
-    is_sorted = [bool((axis >= 0).all() or (axis <= 0).all()) for axis in steps.T]
+    is_sorted = sorted_axes(points)
     if not any(is_sorted):
         return False
     extents = np.ptp(points.reshape(-1, run, points.shape[1]), axis=1)
     advances = extents[:, is_sorted].min(axis=1)
+    if advances.sum() > _GAPLESS * np.ptp(points, axis=0)[is_sorted].min():
+        return False  # the sides even out
     is_slice = (advances > 0) & (advances < rms) & (extents.max(axis=1) > _STRETCHED * rms)
     means = residuals.reshape(len(extents), run, -1).mean(axis=1)
     return bool((abs(means[is_slice]) > residuals.std()).any())

@@ -5,6 +5,8 @@ rows, and then their weights. A few thousand points are kept whole. Of more, it 
 adjacent rows, which are quick to copy, and longer the more points there are. The runs come in
 pairs, which are spread over all the rows, to show form error. The two runs of a pair are often
 close, to show noise that goes together over so short a way that a scattered sample would miss it.
+
+Where runs would be slices through a sorted cloud, the sample is of single rows, evenly spaced.
 """
 
 import functools
@@ -18,7 +20,7 @@ from ..data.sources import Chunk
 from ..golden import GOLDEN
 from ..jit.compiler import compiled, entry, inlined
 from ..jit.memory import Floats, after, copy, data_of, no_floats
-from ..jit.scalars import smaller
+from ..jit.scalars import larger, smaller
 from ..jit.types import ARRAY, INT, INTEGER_ARRAY, TABLE, VOID
 from ..solvers import status
 from ..solvers.state import Cloud, call_solve, function_table_at, has_weights, statistics_of
@@ -34,6 +36,7 @@ _ADJOINING = 4  # runs that a dense sample copies at once, which is quicker; a p
 HEAD = 2  # the floats before the points
 _PAIRS = SIZE // 2
 _OCTAVES = 12  # of the gaps within pairs: down to two rows among a million
+_PROBES = 32  # runs that tell slices; as many random ones are never sorted by chance
 _SHARE_BITS = 30  # a share times a count of rows must fit in 63 bits
 
 
@@ -109,6 +112,33 @@ def open_sample(block: Floats, columns: int) -> Cloud:
 
 
 @inlined
+def are_slices(points: Floats, count: int, d: int) -> bool:
+    """Whether these runs are from rows that are sorted by a coordinate, and far apart across it.
+
+    Noise then decides which points share a run, so their residuals go together by construction.
+    """
+    gap, is_sorted = count // _PROBES * d, False
+    for axis in range(d):
+        rises, falls = False, False
+        for i in range(axis, (_PROBES - 1) * gap, gap):
+            rises, falls = (
+                rises or points[i + gap] > points[i],
+                falls or points[i + gap] < points[i],
+            )
+        is_sorted |= rises != falls
+    widest, jumps = 0.0, 0
+    for i in range(0, _PROBES * gap * is_sorted, gap):
+        for axis in range(d):
+            widest = larger(widest, abs(points[i + axis] - points[axis]))
+    for i in range(0, _PROBES * gap * is_sorted, gap):
+        step = 0.0
+        for axis in range(i, i + d):
+            step = larger(step, abs(points[axis + d] - points[axis]))
+        jumps += step * _PROBES > widest
+    return 4 * jumps > _PROBES  # a ring jumps at every second row, and a scan only between lines
+
+
+@inlined
 def _gather(table: Floats, columns: int, length: int, run: int, out: Floats) -> None:
     if length <= SIZE * run:
         copy(table, out, length * columns)
@@ -117,6 +147,12 @@ def _gather(table: Floats, columns: int, length: int, run: int, out: Floats) -> 
     for j in range(0, SIZE, step):
         row = _first_row(j, data_of(_SHARES), length, run)
         copy(after(table, row * columns), after(out, j * run * columns), step * run * columns)
+
+
+@inlined
+def single_row(j: Any, count: int, kept: int) -> Any:
+    """Of the point j of so many that are `kept`, evenly spaced among `count`."""
+    return (2 * j + 1) * count // (2 * kept)
 
 
 @inlined
@@ -131,19 +167,25 @@ def skip_present(weights: Any, row: int, count: int) -> int:
     return row
 
 
-@inlined
-def _gather_present(cloud: Cloud, d: int, present: int, run: int, sample: Cloud) -> None:
+@compiled
+def _gather_rows(cloud: Cloud, d: int, present: int, run: int, sample: Cloud) -> None:
     """The runs lie among the points with weight as they would if there were no others."""
-    row, passed, kept = 0, 0, 0
-    for j in range(SIZE):
+    row, passed, kept, is_weighted = 0, 0, 0, has_weights(cloud)
+    for j in range(sample.length if run == 1 else SIZE):
         if sample.length < present:
-            first = _first_row(j, data_of(_SHARES), present, run)
-            row, passed = skip_present(cloud.weights, row, first - passed), first + run
+            first = (
+                single_row(j, present, sample.length)
+                if run == 1
+                else _first_row(j, data_of(_SHARES), present, run)
+            )
+            row = skip_present(cloud.weights, row, first - passed) if is_weighted else first
+            passed = first + run
         while kept < smaller((j + 1) * run, sample.length):  # the next overwrites an absent point
             for axis in range(d):
                 sample.points[kept * d + axis] = cloud.points[row * d + axis]
-            sample.weights[kept] = cloud.weights[row]
-            row, kept = row + 1, kept + (cloud.weights[row] > 0)
+            if is_weighted:
+                sample.weights[kept] = cloud.weights[row]
+            row, kept = row + 1, kept + (not is_weighted or cloud.weights[row] > 0)
 
 
 @compiled
@@ -153,11 +195,13 @@ def _keep(cloud: Cloud, d: int, present: int, is_flat: bool, block: Floats) -> N
     block[0], block[1] = count, has_weights(cloud)
     sample = open_sample(block, d)
     if present < cloud.length:
-        _gather_present(cloud, d, present, run, sample)
-        return
-    _gather(cloud.points, d, present, run, sample.points)
-    if has_weights(cloud):
-        _gather(cloud.weights, 1, present, run, sample.weights)
+        _gather_rows(cloud, d, present, run, sample)
+    else:
+        _gather(cloud.points, d, present, run, sample.points)
+        if has_weights(cloud):
+            _gather(cloud.weights, 1, present, run, sample.weights)
+    if count < present and are_slices(sample.points, count, d):
+        _gather_rows(cloud, d, present, 1, sample)
 
 
 @inlined
@@ -166,13 +210,20 @@ def keep_sample(cloud: Cloud, d: int, present: int, block: Floats) -> None:
     _keep(cloud, d, present, False, block)
 
 
-@entry(INT(INT, TABLE, ARRAY, TABLE, INT, ARRAY, ARRAY))
+@entry(INT(INT, TABLE, ARRAY, TABLE, INT, ARRAY, ARRAY, INT))
 def solve_and_sample(
-    address: int, points: Any, weights: Any, errors: Any, size: int, options: Any, memory: Any
+    address: int,
+    points: Any,
+    weights: Any,
+    errors: Any,
+    remote: int,
+    options: Any,
+    memory: Any,
+    size: int,
 ) -> Any:
     """As `solve_one`, for points at hand. Their sample follows the `size` floats of the result."""
     model, result = function_table_at(address), data_of(memory)
-    cloud = Cloud(data_of(points), data_of(weights), data_of(errors), points.shape[0], 0)
+    cloud = Cloud(data_of(points), data_of(weights), data_of(errors), points.shape[0], remote)
     outcome = call_solve(model.solve, model, cloud, data_of(options), result)
     if outcome != status.NOT_FINITE:  # a doubt may yet be settled
         present = int(statistics_of(result).count)

@@ -38,7 +38,7 @@ def _orthonormal(jacobian: Array) -> Array:
     return nearest
 
 
-def _wider(first: Array, second: Array) -> Array:
+def wider(first: Array, second: Array) -> Array:
     """A covariance that is in no direction less than either."""
     excesses, axes = np.linalg.eigh(second - first)
     return np.asarray(first + axes * np.maximum(excesses, 0) @ axes.T)
@@ -52,7 +52,7 @@ def _with_lines(middle: Array | None, lines: Lines, count: int, one: Component) 
     # Each line may have its own tilt too, which only its pull on the fit shows (batch means).
     bands = joined(lines.groups, max(len(lines.groups) // _BANDS, 1))
     pulls = (one.residuals[bands][:, None] @ one.jacobian[bands])[:, 0]
-    return _wider(_wider(middle, across), pulls.T @ pulls)
+    return wider(wider(middle, across), pulls.T @ pulls)
 
 
 def _correlated(

@@ -37,7 +37,7 @@ from .patterns import ANISOTROPIC, CORRELATED, LEAST_FREEDOM, UNEVEN
 from .residuals import Residuals, column_of
 from .sample import open_sample, run_in
 
-_ROUNDING_MARGIN = 4  # a residual is a few operations on rounded numbers
+ROUNDING_MARGIN = 4  # a residual is a few operations on rounded numbers
 
 
 @inlined
@@ -110,4 +110,4 @@ def examine_samples(
             residuals = Residuals(
                 table, model.dimension, model.rows, model.freedom + 1, freedom / model.rows
             )
-            data_of(patterns)[g] = _find_patterns(residuals, _ROUNDING_MARGIN * rounding)
+            data_of(patterns)[g] = _find_patterns(residuals, ROUNDING_MARGIN * rounding)

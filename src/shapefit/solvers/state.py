@@ -19,6 +19,7 @@ from ..jit.memory import (
     is_null,
     location_of,
     part_of,
+    reader_of,
     scratch_integers,
 )
 from ..jit.records import RecordType, viewer_of
@@ -100,7 +101,11 @@ class Statistics:
 
 
 class Cloud(NamedTuple):
-    """Points by rows. With a `remote`, they are only a sample, and Python sums over all."""
+    """Points by rows. `remote` says how `sum_over` makes a pass: at once if it is zero.
+
+    If positive it is a callback: the points are only a sample, and Python sums over all. If
+    negative it is minus the address of memory, in which `noise.bands` keeps the pass.
+    """
 
     points: Floats
     weights: Floats  # null if there are none
@@ -146,6 +151,7 @@ function_table_at, settings_of, statistics_of = (
 SETTINGS_SIZE, STATISTICS_SIZE = len(Settings.__annotations__), len(Statistics.__annotations__)
 
 PASS = VOID(CLOUD, FLOATS, FLOATS, FLOATS)  # cloud, frame, state, out
+SUM_IN_BANDS = VOID(INT, CLOUD, FLOATS, FLOATS, FLOATS)  # a pass, and its arguments
 ESTIMATE = INT(FUNCTION_TABLE, RESULT, INT)  # model, result, method
 CONVERT = INT(FLOATS, FLOATS)  # coefficients, out
 GUESS = VOID(CLOUD, FLOATS, INT, FLOATS)  # local sample, direction, variant, out
@@ -161,6 +167,7 @@ SEARCH = INT(PROBLEM, RESULT, FLOATS, FLOAT)  # problem, result, out, rounding
 
 call_pass, call_guess, call_retract = caller(PASS), caller(GUESS), caller(RETRACT)
 call_restrict, call_solve_minimal = caller(RESTRICT), caller(SOLVE_MINIMAL)
+call_sum_in_bands, floats_at = caller(SUM_IN_BANDS), reader_of(float)
 call_estimate: Callable[..., int] = caller(ESTIMATE)
 call_convert: Callable[..., int] = caller(CONVERT)
 call_canonicalize: Callable[..., int] = caller(CANONICALIZE)
@@ -255,6 +262,8 @@ def sum_over(cloud: Cloud, routine: int, frame: Floats, state: Floats, out: Floa
     message = scratch_integers(4)
     if cloud.remote == 0:
         call_pass(routine, cloud, frame, state, out)
+    elif cloud.remote < 0:
+        call_sum_in_bands(int(floats_at(-cloud.remote, 1)[0]), routine, cloud, frame, state, out)
     else:
         message[0], message[1] = routine, location_of(frame)
         message[2], message[3] = location_of(state), location_of(out)
