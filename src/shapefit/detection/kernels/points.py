@@ -49,6 +49,7 @@ _STEEPEST = math.cos(math.radians(35))  # the most by which a given normal may d
 _TOLERANCE = 1e-3  # of the cost, which is a quarter of a nat in a whole sample
 _TRIAL_STEPS, _MOST_STEPS = 5, 30  # a good start is near its optimum after the first number
 _LENGTHWISE = 6  # one start in so many takes the points for a pipe along their longest axis
+_FARTHEST = 1e9  # spreads; a shape further out loses its distances to rounding, and seems to fit
 _NEAREST = 8  # the neighbours through which the sharpest flat is sought
 
 
@@ -197,7 +198,7 @@ def _best_minimal(
                 _turn_across(after(normals, k * d), length, d)
         if call_solve_minimal(model.solve_minimal, places, normals, trial):
             squares = _squares(problem, trial, room)
-            if squares < lowest:
+            if squares < lowest and dot(trial, trial, model.size) < _FARTHEST * _FARTHEST:
                 lowest = squares
                 copy(trial, out, model.size)
     return lowest < math.inf
