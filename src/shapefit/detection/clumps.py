@@ -37,7 +37,8 @@ def _is_weak(labelling: Labelling, label: int, rows: Rows) -> bool:
     objective, own, sample = labelling.objective, labelling.hypotheses[label], sampled(rows)
     savings = objective.clutter_costs[sample] - labelling.graph.costs(own.values, sample)
     saved, price = np.maximum(savings, 0).mean(), objective.price(own.family, own.noise, len(rows))
-    return bool(saved < min(_PRECISE, _CONVINCING * price / len(rows)))
+    is_slight = saved < min(_PRECISE, _CONVINCING * price / len(rows))
+    return bool(is_slight) and not own.is_anchored
 
 
 def weak_regions(labelling: Labelling) -> dict[int, Rows]:

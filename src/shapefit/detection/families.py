@@ -35,7 +35,16 @@ _MOST_BEND = 0.7  # curvature times three noises
 class Hypothesis:
     """A shape, and the noise of the points that it claims."""
 
-    __slots__ = ("chosen_at", "family", "floor", "lineage", "misfit", "noise", "values")
+    __slots__ = (
+        "chosen_at",
+        "family",
+        "floor",
+        "is_anchored",
+        "lineage",
+        "misfit",
+        "noise",
+        "values",
+    )
 
     def __init__(self, family: "Family", values: Array, misfit: float, floor: float) -> None:
         self.family, self.values, self.floor = family, values, floor
@@ -43,6 +52,8 @@ class Hypothesis:
         """The deviation that the fit left in each direction, or that rounding makes."""
         self.chosen_at = 0
         """How many points it had when all the families last competed for them."""
+        self.is_anchored = False
+        """Whether it follows from its neighbours, and so is no chance find."""
         self.lineage = object()
         """Shared with its refits, while its region stays about the same."""
         self.set_noise(self.misfit)
@@ -84,6 +95,10 @@ class Family:
 
     def fit_sharpest(self, graph: Graph, row: int) -> tuple[Array, float]:
         """If it `is_flat`: the shape through a point that half of its neighbours hug best."""
+        raise NotImplementedError
+
+    def values_of(self, *fields: Array | float) -> Array:
+        """If it is compiled: a start with these fields, in the space's unit."""
         raise NotImplementedError
 
     def shape(self, values: Array) -> Any:
@@ -135,6 +150,9 @@ class CompiledFamily(Family):
         values, nearest = self._blank.copy(), graph.nearest[row]
         median = point_kernels.fit_sharpest.run(graph.address, self._table, nearest, values)
         return values, 2 * median  # above the usual 1.48, since it was picked for being least
+
+    def values_of(self, *fields: Array | float) -> Array:
+        return np.hstack((self._blank[:FIELDS], *fields))
 
     def shape(self, values: Array) -> Any:
         fields = np.empty(self._spec.size)

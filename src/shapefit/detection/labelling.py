@@ -1,5 +1,6 @@
 """Which region each point of a graph belongs to, and the moves that tidy the regions."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -53,9 +54,9 @@ class Labelling:
         groups = enumerate(grouped(self.label, len(self.hypotheses)))
         return {label: rows for label, rows in groups if len(rows)}
 
-    def sizes(self) -> Rows:
-        """Of each label's region."""
-        return np.bincount(self.label + 1, minlength=len(self.hypotheses) + 1)[1:]
+    def sizes(self, rows: Rows | slice = slice(None)) -> Rows:
+        """Of each label's region, among these rows."""
+        return np.bincount(self.label[rows] + 1, minlength=len(self.hypotheses) + 1)[1:]
 
     def holds(self, label: int, rows: Rows) -> bool:
         """Whether most of the rows have this label."""
@@ -91,12 +92,20 @@ class Labelling:
         found = zip(pairs.tolist(), rows[is_between][first].tolist(), strict=True)
         return {divmod(pair, count): row for pair, row in found}
 
+    def neighbours(self) -> defaultdict[int, set[int]]:
+        """The labels that each label touches."""
+        beside = defaultdict(set)
+        for first, second in self.borders():
+            beside[first].add(second)
+            beside[second].add(first)
+        return beside
+
     def tidy(self, cap: float) -> None:
         """Move the borders, refit each connected piece, and drop those that do not pay.
 
         No region keeps more than `cap` times the cloud's noise.
         """
-        self._relabel(self._table(), np.arange(len(self.graph)))
+        self.settle(np.arange(len(self.graph)))
         pieces = [piece for piece in self._pieces() if not self._has_wrong_dimension(piece[1])]
         pieces.sort(key=lambda piece: len(piece[1]))
         self.label[:], self.cost[:], self.hypotheses, self.entered = CLUTTER, self.clutter, [], []
@@ -108,7 +117,11 @@ class Labelling:
                 new.limit_noise(cap * max(self.objective.noise, new.floor))
                 self.assign(new, rows)
         self._drop_losers()
-        self._relabel(self._table(), np.flatnonzero(self.label == CLUTTER))
+        self.settle(np.flatnonzero(self.label == CLUTTER))
+
+    def settle(self, rows: Rows) -> None:
+        """Give each of these rows the label that suits it best."""
+        self._relabel(self._table(), rows)
 
     def fill_bands(self, noise: float) -> None:
         """Give every region this noise, and the clutter that touches it within its band."""
@@ -116,7 +129,7 @@ class Labelling:
             hypothesis.set_noise(noise)
         free = np.flatnonzero(self.label == CLUTTER)
         self.clutter[:] = self.cost[free] = OUT_OF_BAND / 2
-        self._relabel(self._table(), free)
+        self.settle(free)
 
     def _table(self) -> Array:
         width = max((len(hypothesis.values) for hypothesis in self.hypotheses), default=0)

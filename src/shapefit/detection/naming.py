@@ -112,7 +112,8 @@ def _tiled_surfaces(labelling: Labelling) -> Iterator[list[Part]]:
     from scipy.cluster.hierarchy import DisjointSet
 
     shapes, regions = labelling.hypotheses, labelling.regions()
-    sets = DisjointSet(label for label in regions if not shapes[label].family.is_flat)
+    free = (label for label in regions if not shapes[label].is_anchored)
+    sets = DisjointSet(label for label in free if not shapes[label].family.is_flat)
     for pair in labelling.borders():
         small, large = sorted((regions[label] for label in pair), key=len)
         are_peers = pair[0] in sets and pair[1] in sets and len(small) > _PEER * len(large)
@@ -139,12 +140,16 @@ def _lengths_for(objective: Objective, tiles: list[Part]) -> list[Part]:
     return parts if is_better else []
 
 
+def simplify_regions(labelling: Labelling) -> None:
+    for label, rows in labelling.regions().items():
+        own = labelling.hypotheses[label]
+        labelling.hypotheses[label] = _simplest(labelling.objective, own, rows)
+
+
 def name_regions(labelling: Labelling) -> set[int]:
     """Give the regions their final shapes. Returns the labels of those that are results."""
     objective = labelling.objective
     results: set[int] = set()
-    for label, rows in labelling.regions().items():
-        labelling.hypotheses[label] = _simplest(objective, labelling.hypotheses[label], rows)
     merge_kin(labelling)
     if _can_follow(objective) and not objective.is_exact:
         for tiles in list(_tiled_surfaces(labelling)):

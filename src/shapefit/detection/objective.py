@@ -32,7 +32,7 @@ USUAL_FORM = 0.02  # of the half width: a wall or a stem is no straighter
 _ENTRY = 20.0  # nats a region, for having been picked from so many tries
 _WIDEST = 1.5  # reaches; were sparse clutter any dearer, a sheet through stray points would pay
 _ACROSS_BALL = 1.5  # reaches, not two: points that fill a ball crowd about any sheet through it
-_MOST_WHITE = 2 * SAMPLE  # points that a region is worth at most, since only a sample is fitted
+MOST_WHITE = 2 * SAMPLE  # points that a region is worth at most, since only a sample is fitted
 _MOST_WAVY = 45  # the same, where its residuals are all form error
 _SHARPEST = 0.5  # of the cloud's noise: what is sharper still, as one scan line is, gains no more
 _SLIGHT = 0.005  # of a region's half width,
@@ -84,6 +84,9 @@ class Objective:
         self._floors = np.maximum(self.graph.rounding, self.floor)
         self._is_rounded = bool(self._floors.max() > self.floor)
 
+    def family(self, name: str) -> Family:
+        return next(family for family in self.families if family.fitter.name == name)
+
     def floor_of(self, rows: Rows) -> float:
         """The least noise that these rows can have, rounded as they are."""
         if not self._is_rounded:
@@ -101,7 +104,7 @@ class Objective:
 
     def worth(self, count: int) -> float:
         """How many independent points so many are worth."""
-        return count / (1 + count * (1 / _MOST_WHITE + self.form.waviness / _MOST_WAVY))
+        return count / (1 + count * (1 / MOST_WHITE + self.form.waviness / _MOST_WAVY))
 
     def price(self, family: Family, noise: float, count: int) -> float:
         """Of a region: each parameter is stated to the precision that its points give it."""

@@ -14,11 +14,13 @@ from .found import Mask, Rows
 from .graph import Graph
 from .kernels.labels import CLUTTER
 from .labelling import Labelling
+from .moves.bends import insert_bends
 from .moves.creases import split_creased
 from .moves.growth import Growth
 from .moves.merging import merge
+from .moves.rings import split_rings
 from .moves.ties import share_edges
-from .naming import name_regions
+from .naming import name_regions, simplify_regions
 from .objective import Objective
 from .points import Space, grouped
 from .sampling import THICK, THICKEST, USUAL_SIZE, Sampler, Scale
@@ -146,10 +148,15 @@ class Search:
             self._find_sharp_regions(labelling, hints, rng, lambda done: None)
         objective = labelling.objective
         objective.form = measure_form(labelling)
-        split_creased(labelling, rng)
         self._allow_for_form(labelling)
         if objective.is_exact or (graph.codimension == 1 and not objective.form.is_wavy):
             share_edges(labelling)
+        simplify_regions(labelling)
+        has_usual_surfaces = (graph.dimension, graph.columns) == (2, 3) and self.families[0].is_flat
+        if has_usual_surfaces and not (objective.is_exact or objective.form.is_wavy):
+            insert_bends(labelling)
+            split_rings(labelling)
+            split_creased(labelling, rng)
         return labelling
 
     def _caps(self, objective: Objective) -> list[float]:

@@ -6,15 +6,16 @@ are found by fitting and assigning in turn (Magnani and Boyd, 2009).
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from ...data.arrays import Array
-from ..families import Hypothesis
 from ..found import Rows
+from ..kernels.labels import CLUTTER
 from ..labelling import Labelling
-from ..objective import CREASE, Objective
 from ..waviness import correlation
+from .recutting import COMMONER, FEWEST, PLACING, Face, recut, saving
 
 _LARGEST = 512  # points; in a larger region the seeds find each face
 _SIGNIFICANT = 1.5  # a correlation times √points; white residuals give 0 ± 0.5
@@ -50,44 +51,53 @@ def _convex_partitions(places: Array, rng: np.random.Generator) -> Rows:
     return np.asarray(faces[np.arange(len(squares)) * _STARTS + squares.argmin(1)])
 
 
-def _length(objective: Objective, own: Hypothesis | None, rows: Rows) -> float:
-    if own is None:
-        return math.inf
-    price = objective.price(own.family, own.misfit, len(rows))
-    return len(rows) * math.log(own.misfit) + price - CREASE
-
-
-def _split(labelling: Labelling, own: Hypothesis, rows: Rows, rng: np.random.Generator) -> None:
+def _offers(labelling: Labelling, rows: Rows, rng: np.random.Generator) -> Iterator[list[Face]]:
+    """Sets of planes that hold the rows."""
     objective = labelling.objective
-    best, least = [], _length(objective, own, rows)
     for partition in _convex_partitions(labelling.graph.places[rows], rng):
         parts = [rows[partition == face] for face in np.unique(partition)]
-        faces = [(objective.choose(part, (), objective.families[:1]), part) for part in parts]
-        if (length := sum(_length(objective, *face) for face in faces)) < least:
-            best, least = faces, length
-    for plane, part in best:
-        assert plane
-        labelling.assign(plane, part)
+        planes = [objective.choose(part, (), objective.families[:1]) for part in parts]
+        faces = [
+            Face(plane, part, plane.family.freedom)
+            for plane, part in zip(planes, parts, strict=True)
+            if plane and objective.is_sharp(plane)
+        ]
+        if len(faces) == len(parts) <= len(rows) / FEWEST:
+            yield faces
 
 
 def _may_hide_creases(labelling: Labelling, label: int, rows: Rows) -> bool:
     """A shallow curved shape may, and so may a plane whose residuals agree."""
     own = labelling.hypotheses[label]
-    if len(rows) > _LARGEST or labelling.graph.is_tufted(rows):
+    if own.is_anchored or len(rows) > _LARGEST or labelling.graph.is_tufted(rows):
         return False
     if own.family.is_flat:
         return correlation(labelling, label, rows) * math.sqrt(len(rows)) > _SIGNIFICANT
     return labelling.graph.half_sides(rows)[2] < _SHALLOW * own.misfit
 
 
+def _pools(labelling: Labelling, rows: Rows) -> Iterator[tuple[Rows, int]]:
+    """A region with the clutter at its edge, then with its neighbours; and the count of regions."""
+    graph, label = labelling.graph, labelling.label
+    beside = np.unique(graph.nearest[rows])
+    is_free = label[beside] == CLUTTER
+    yield (alone := np.union1d(rows, beside[is_free & ~graph.is_rough[beside]])), 1
+    labels = np.unique(label[beside[~is_free]])
+    if len(labels) > 1 and labelling.sizes()[labels].sum() <= _LARGEST:
+        yield np.union1d(alone, np.flatnonzero(np.isin(label, labels))), len(labels)
+
+
 def split_creased(labelling: Labelling, rng: np.random.Generator) -> None:
-    """In a scene with white noise, put planes in place of the regions that they describe better."""
-    objective, graph, count = labelling.objective, labelling.graph, len(labelling.hypotheses)
-    has_planes = (graph.dimension, graph.columns) == (2, 3) and objective.families[0].is_flat
-    if objective.is_exact or objective.form.is_wavy or not has_planes:
-        return
+    """Put planes in place of the regions that they describe better."""
     for label, rows in labelling.regions().items():
-        if _may_hide_creases(labelling, label, rows):
-            _split(labelling, labelling.hypotheses[label], rows, rng)
-    if len(labelling.hypotheses) > count:
-        labelling.tidy(math.inf)
+        if not (labelling.holds(label, rows) and _may_hide_creases(labelling, label, rows)):
+            continue
+        offers = [
+            (saving(labelling, faces), PLACING * (len(faces) - count), faces)
+            for pool, count in _pools(labelling, rows)
+            for faces in _offers(labelling, pool, rng)
+        ]
+        saved, placing, faces = max(offers, key=lambda o: o[0] - o[1], default=(0, 0, []))
+        head_start = 0 if labelling.hypotheses[label].family.is_flat else COMMONER
+        if saved > max(placing - head_start, PLACING):
+            recut(labelling, faces)

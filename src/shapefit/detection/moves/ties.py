@@ -4,7 +4,6 @@ The description length cannot tell whose they are. A narrow face needs them most
 edges it may be one row of points, which a plane describes.
 """
 
-import collections
 import math
 from collections.abc import Iterator
 
@@ -88,7 +87,7 @@ def _broken_rings(labelling: Labelling) -> Iterator[tuple[int, int]]:
 
     Flat faces often share a plane by design, so those must also lie between the same two faces.
     """
-    graph, shapes, sides = labelling.graph, labelling.hypotheses, collections.defaultdict(set)
+    graph, shapes = labelling.graph, labelling.hypotheses
     narrow = {
         label: rows
         for label, rows in labelling.regions().items()
@@ -96,9 +95,7 @@ def _broken_rings(labelling: Labelling) -> Iterator[tuple[int, int]]:
     }
     if len(narrow) < 2:
         return
-    for first, second in labelling.borders():
-        sides[first].add(second)
-        sides[second].add(first)
+    sides = labelling.neighbours()
     for pair in _near_pairs(labelling, narrow):
         small, large = sorted(pair, key=lambda label: len(narrow[label]))
         if not shapes[large].family.is_flat or len(sides[small] & sides[large]) >= 2:
