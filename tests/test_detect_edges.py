@@ -214,7 +214,7 @@ def test_shapes_with_sides_are_refused(rng, name, columns):
 
 def test_thick_curves_among_as_much_clutter():
     scenes = [drawing(seed, noise=0.04, clutter=0.5) for seed in range(4)]
-    assert sum(recovery(made, with_shapefit(made))[0].sum() for made in scenes) >= 26
+    assert sum(recovery(made, with_shapefit(made))[0].sum() for made in scenes) >= 32
 
 
 def test_a_line_stops_at_its_ends_among_clutter(rng):
@@ -283,6 +283,43 @@ def test_clumps_make_a_curve_only_if_many_lie_on_it(rng, clumps, noise):
         assert sf.detect(CURVES, points) == []
     (fit,) = sf.detect(CURVES, rng.normal(arc(1, 0, 360, 12).repeat(80, 0), noise))
     assert fit.shape.radius == pytest.approx(1, abs=noise)
+
+
+def test_of_many_clumps_those_that_touch_make_no_curve(rng):
+    for _ in range(40):
+        assert sf.detect(CURVES, rng.normal(rng.random((30, 2)).repeat(20, 0), 0.02)) == []
+
+
+@pytest.mark.parametrize(("radius", "count", "clutter"), [(5, 200, 0), (5, 5000, 0), (7, 500, 150)])
+def test_a_stout_ring_is_found_and_a_filled_disc_is_none(rng, radius, count, clutter):
+    for _ in range(5):
+        rim = rng.permutation(arc(radius, 0, 360, 10_000))[:count]
+        around = rng.uniform(-2 * radius, 2 * radius, (clutter, 2))
+        (fit,) = sf.detect(CURVES, np.r_[rng.normal(rim), around])
+        assert fit.shape.radius == pytest.approx(radius, rel=0.06)
+        assert sf.detect(CURVES, np.r_[rim * np.sqrt(rng.random((count, 1))), around]) == []
+
+
+@pytest.mark.parametrize("count", [100, 5000])
+def test_a_stout_line_is_found_and_an_oblong_clump_is_none(rng, count):
+    for _ in range(5):
+        points = np.c_[rng.uniform(0, 18, count), rng.normal(size=count)]
+        (fit,) = sf.detect(CURVES, points)
+        assert abs(fit.shape.direction[1]) < 0.06
+        assert sf.detect(CURVES, rng.normal(0, (2.5, 1), (count, 2))) == []
+
+
+@pytest.mark.parametrize("side", [12, 18])
+def test_a_stout_square_is_no_ring(rng, side):
+    for _ in range(5):
+        z = side * (rng.random(3000) - 0.5 - 0.5j) * 1j ** rng.integers(4, size=3000)
+        assert sf.detect([sf.Circle, sf.Ellipse], rng.normal(np.c_[z.real, z.imag])) == []
+
+
+def test_rows_of_stout_rings_are_no_lines(rng):
+    centers = 30.0 * np.argwhere(np.ones((7, 7))).repeat(400, 0)
+    points = rng.normal(centers + rng.permutation(arc(6, 0, 360, len(centers))))
+    assert kinds(sf.detect(CURVES, points)) == {"circle": 49}
 
 
 def test_a_plate_with_noise_of_half_a_step_keeps_its_short_sides(rng):

@@ -17,8 +17,8 @@ from ...data.threads import run_tasks
 from ...jit.compiler import entry, inlined
 from ...jit.memory import Integers, after, data_of
 from ...jit.scalars import larger, smaller
-from ...jit.types import INT, INTEGER_ARRAY, array_of
-from .pieces import Chains, Rows
+from ...jit.types import INT, INTEGER_ARRAY, VOID, array_of
+from .pieces import NOBODY, Chains, Rows
 
 NEIGHBOURS = 8  # of each point: those of a pixel, and enough to bridge the gaps of a random sample
 NONE = -1  # in place of a neighbour
@@ -83,24 +83,38 @@ def graph_through(sample: Graph, rows: Rows, points: Array) -> Graph:
     )
 
 
-def touching_groups(points: Array, owners: Rows, count: int) -> Rows:
-    """For each of `count` pieces a number, which it shares with those that it touches."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    near = tree_of(points).query(points, min(_TOUCHING, len(points)))[1]
-    others = owners[near.reshape(len(points), -1)]
-    rows, slots = np.nonzero(others != owners[:, None])
-    pairs = coo_array((np.ones(len(rows)), (owners[rows], others[rows, slots])), (count, count))
-    return np.asarray(connected_components(pairs, directed=False)[1], np.int64)
-
-
 @inlined
 def _root(parents: Integers, row: int) -> int:
     while parents[row] != row:
         parents[row] = parents[parents[row]]
         row = int(parents[row])
     return row
+
+
+@entry(VOID(NEIGHBOUR_TABLE, INTEGER_ARRAY, INTEGER_ARRAY))
+def _unite(near: Any, labels: Any, groups: Any) -> None:
+    neighbours, owners, parents = data_of(near), data_of(labels), data_of(groups)
+    for row in range(labels.size):
+        for slot in range(row * near.shape[1], (row + 1) * near.shape[1] * (owners[row] != NOBODY)):
+            if neighbours[slot] != NONE and owners[neighbours[slot]] != NOBODY:
+                a, b = _root(parents, owners[row]), _root(parents, owners[neighbours[slot]])
+                parents[larger(a, b)] = smaller(a, b)
+    found = 0
+    for k in range(groups.size):  # a parent comes before its child, and already has its number
+        is_root = parents[k] == k
+        parents[k], found = found if is_root else parents[parents[k]], found + is_root
+
+
+def linked_groups(neighbours: NDArray[np.int32], owners: Rows, count: int) -> Rows:
+    """For each of `count` owners a number, which it shares with those of its points' neighbours."""
+    _unite.run(neighbours, owners, groups := np.arange(count))
+    return groups
+
+
+def touching_groups(points: Array, owners: Rows, count: int) -> Rows:
+    """For each of `count` pieces a number, which it shares with those that it touches."""
+    near = tree_of(points).query(points, min(_TOUCHING, len(points)))[1]
+    return linked_groups(near.reshape(len(points), -1).astype(np.int32), owners, count)
 
 
 @inlined

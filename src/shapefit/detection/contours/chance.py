@@ -22,7 +22,6 @@ from .pieces import (
     PRICES,
     Rows,
     curve_at,
-    deviations_of,
     form_allowance,
     moments_at,
     named_columns,
@@ -31,15 +30,11 @@ from .pieces import (
     pixel_of,
     rules_at,
     set_fit,
-    spreads_of,
     squared_band,
 )
 
 _FLANKS_FROM = 1 / 3  # of a neighbourhood's radius, if the band is wider than that
 _DOUBLED = 1.15  # pixels: an edge between two rows may be marked in both, and neither is clutter
-# Spread over variance: a line 27 deviations long, or a ring of radius 8. Stouter ones form in
-# clumps and in dense clutter.
-_THINNEST = 60.0
 _SOME = 0.25  # of its price: the evidence with which a piece may still join others
 _SWEEPS = 2  # of averaging, which span some twenty neighbours
 _CROWDED = 0.25  # of the neighbours: a difference that chance seldom makes in such an average
@@ -147,11 +142,10 @@ def drop_clutter(rules: Array, table: Array, points: Array, owners: Rows, graph:
 
 def drop_patches(rules: Array, table: Array, points: Array, owners: Rows, graph: Graph) -> None:
     """Judge grown pieces on all the points. A chance piece of a sparse sample is then no denser
-    than its flanks, or has grown too stout for a curve."""
+    than its flanks."""
     columns = named_columns(table)
     evidence = _evidence(rules, table, points, owners, graph, True)
     columns["count"] *= evidence > math.log(len(points)) + columns["price"]
-    columns["count"] *= spreads_of(table) > _THINNEST * deviations_of(table) ** 2
 
 
 @inlined

@@ -6,12 +6,14 @@ import numpy as np
 
 from ...data.arrays import Array
 from ...data.neighbours import tree_of
-from .chains import Graph, chains_of
+from .chains import NEIGHBOURS, Graph, chains_of
 from .chance import drop_clutter, drop_overruns
 from .joining import join_pieces
 from .members import claim, refit
+from .moments import LOST_SHARE
+from .ordered.chain_noise import FLOOR
 from .ordered.splitting import EITHER, split_chains
-from .pieces import NOBODY, Rows, named_columns
+from .pieces import NOBODY, PIECE_SIZE, THINNEST, Rows, named_columns, spreads_of
 
 _MOST_ROUNDS = 12  # of claiming points and joining pieces; most scenes take four
 _SETTLED = 0.002  # the share of points that may still change their piece in the last round
@@ -29,6 +31,20 @@ def pieces_along(
     table, owners = split_chains(rules, points, chains, EITHER, graph.is_of_pixels)
     drop_clutter(rules, table, points, owners, graph)
     return table, owners
+
+
+def pieces_of_groups(rules: Array, points: Array, groups: Rows) -> Array:
+    """One for each group, unless that is a blob. Its own misfit is taken for its noise."""
+    counts = np.bincount(groups)
+    table = np.zeros((len(counts), PIECE_SIZE))
+    columns = named_columns(table)
+    columns["count"], columns["parent"] = counts * (counts > NEIGHBOURS), np.arange(len(counts))
+    columns[["weight", "core", "variance", "charged"]] = 1
+    columns["floor"] = LOST_SHARE
+    refit(rules, table, points, groups)
+    columns["floor"] = FLOOR * columns["variance"]
+    columns["count"] *= spreads_of(table) > THINNEST * columns["variance"]
+    return table
 
 
 @dataclasses.dataclass

@@ -30,7 +30,7 @@ from .pieces import (
 NAMES = ("line", "circle", "ellipse")
 
 _UNASKED = -1  # the kind of a piece that is not returned
-_PASSES_FOR = 0.065**2  # of the spread: the most misfit with which a piece is of a simpler kind
+PASSES_FOR = 0.065**2  # of the spread: the most misfit with which a piece is of a simpler kind
 _OBLONG = 0.75**2  # a squared aspect at which a whole ellipse is well past that misfit
 # Form error falls with its frequency. So a wavy ring of pixels is oval too, by up to this many
 # times the variance of its finer waves.
@@ -76,7 +76,7 @@ def _allowance(rules: Rules, pieces: Matrix, index: int, is_asked: bool) -> floa
         return 0.0
     is_pixel_ring = is_ring and piece.floor < 2 * rules.rounding
     ovality = _OVALITY * (variance - rules.rounding) if is_pixel_ring else 0.0
-    excused = smaller(ovality if is_asked else math.inf, _PASSES_FOR * spread_of(moments))
+    excused = smaller(ovality if is_asked else math.inf, PASSES_FOR * spread_of(moments))
     rough = piece.variance if rules.seeks_objects else piece.rough
     return larger(excused, form_allowance(rough, moments, curve, piece.kind))
 

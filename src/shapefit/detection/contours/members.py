@@ -52,12 +52,15 @@ class _Cloud(NamedTuple):
 @inlined
 def _depth(pieces: Matrix, index: int, cloud: _Cloud, row: int) -> float:
     """A point's squared distance as a share of the band's; over one if it cannot belong."""
-    value, gradient = level_at(curve_at(pieces, index), point_at(cloud.points, row))
+    curve = curve_at(pieces, index)
+    value, gradient = level_at(curve, point_at(cloud.points, row))
     slope, band = gradient @ gradient, piece_at(pieces, index).band
     if not is_null(cloud.normals):
         along = gradient @ point_at(cloud.normals, row)
         if along * along < _NORMAL_COSINE**2 * slope:  # never so for NaN, which means unknown
             return math.inf
+    # The squared slope half way to the curve. That at the point puts a stout ring's inside too far.
+    slope = larger(slope - (curve[2] + curve[4]) * value, slope / 2)
     return value * value / (slope * band * band)
 
 
@@ -197,13 +200,14 @@ def rows_by_piece(owners: Rows, chosen: Rows, count: int) -> tuple[Rows, Rows]:
 @inlined
 def _core_of(pieces: Matrix, index: int, points: Floats, first: int, stop: int) -> float:
     """Clutter in a band widens it, which lets in more. Weights of the noise's own bell halve a
-    normal variance, and leave far less of a sharp peak on an even ground."""
+    normal variance, and leave far less of a sharp peak on an even ground. The bell is that of the
+    last round's core, so the rounds close in on the peak."""
     piece, curve, weights, squares = piece_at(pieces, index), curve_at(pieces, index), 0.0, 0.0
     for i in range(first, stop, (stop - first) // _CORE_SAMPLE + 1):
-        square = squared_distance(curve, point_at(points, i)) / piece.variance
+        square = squared_distance(curve, point_at(points, i)) / (piece.core * piece.variance)
         weight = math.exp(-square / 2)
         weights, squares = weights + weight, squares + weight * square
-    core = 2 * squares / weights * (_TAILS + _DOUBT / math.sqrt(weights))
+    core = piece.core * 2 * squares / weights * (_TAILS + _DOUBT / math.sqrt(weights))
     return smaller(core, 1.0)
 
 

@@ -49,7 +49,7 @@ NOBODY = -1  # the owner of a point that is in no piece
 _SURELY_ROUGH = 1.5  # times the white variance, which is only an estimate
 _BLOB = 16.0  # times the floor: the spread of a run about ten deviations long
 _BLOB_VARIANCE = 2.0  # times the floor: the least that one is charged, a little more than the noise
-_THINNEST = 16.0  # a curve's spread over its variance; with less it is a blob
+THINNEST = 16.0  # a curve's spread over its variance; with less it is a blob
 _SCRAP = 8  # a piece this many times smaller is no reason to make the other's kind simpler
 _LUCK = 1.5  # a piece that chose its own points may understate their variance by this factor
 _HALF_PIXEL, _LONG_EDGE = 3.4, 290.0  # in variances of rounding; the second is of 17 pixels
@@ -185,7 +185,7 @@ def squared_band(rules: Rules, piece: Piece) -> float:
 
 @inlined
 def is_blob(pieces: Matrix, index: int) -> bool:
-    return spread_of(moments_at(pieces, index)) < _THINNEST * piece_at(pieces, index).variance
+    return spread_of(moments_at(pieces, index)) < THINNEST * piece_at(pieces, index).variance
 
 
 @compiled

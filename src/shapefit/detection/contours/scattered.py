@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from ...data.arrays import Array
 from ...data.neighbours import tree_of
 from ...data.sampling import spread_rows
-from .chains import NEIGHBOURS, graph_through, nearest_graph
+from .chains import NEIGHBOURS, graph_through, linked_groups, nearest_graph
 from .chance import drop_patches
-from .growth import Search, pieces_along
+from .clumps import drop_clumps
+from .growth import Search, pieces_along, pieces_of_groups
+from .misses import drop_misfits, waves_of
 from .pieces import NOBODY, Rows, named_columns
 from .retracing import retrace
 
@@ -40,6 +42,8 @@ def _free_after_growth(search: Search) -> NDArray[np.bool_]:
         return np.ones(len(search.points), np.bool_)
     search.grow()
     drop_patches(search.rules, search.table, search.points, search.owners, search.graph)
+    drop_clumps(search)
+    drop_misfits(search.table, search.points, search.owners)
     search.claim(search.owners)
     is_free = np.asarray(search.claim(search.owners.copy(), _FRINGE) == NOBODY)
     # What corners leave over lies among members, and would line up with the other corners.
@@ -49,14 +53,40 @@ def _free_after_growth(search: Search) -> NDArray[np.bool_]:
     return is_free
 
 
+def _spacings(sparseness: Array, rows: Rows) -> Array:
+    """Around these points, as multiples of that in the densest share of them."""
+    own, rank = sparseness[rows], int(_DENSE * len(rows))
+    return np.asarray(own / np.partition(own, rank)[rank])
+
+
 def _thinned(rows: Rows, lots: Lots, sparseness: Array, share: float) -> Rows:
     """This share of the rows. Those in dense places are favoured, so clutter thins out first."""
     count = int(share * len(rows))
     if not 0 < count < len(rows):
         return rows[:count]
-    own, rank = sparseness[rows], int(_DENSE * len(rows))
-    keys = lots[rows] * (own / np.partition(own, rank)[rank]).clip(1, _MOST_FAVOUR) ** 2
+    keys = lots[rows] * _spacings(sparseness, rows).clip(1, _MOST_FAVOUR) ** 2
     return rows.compress(keys < np.partition(keys, count)[count])
+
+
+def _free_after_groups(
+    search: Search, is_free: NDArray[np.bool_], sparseness: Array
+) -> NDArray[np.bool_]:
+    """Try each group of these free points as one piece. No sample of a stout curve may be both
+    sparse enough to be chained and large enough to stand out."""
+    if len(rows := is_free.nonzero()[0]) < _SPARSEST:
+        return is_free
+    rows = rows[_spacings(sparseness, rows) < _MOST_FAVOUR]
+    places = np.full(len(search.points), NOBODY)
+    places[rows] = np.arange(len(rows))
+    groups = linked_groups(search.graph.neighbours, places, len(rows))
+    table = pieces_of_groups(search.rules, search.points[rows], groups)
+    counts = named_columns(table)["count"]
+    if (is_kept := counts[groups] > 0).any():
+        counts *= waves_of(table, groups[is_kept], search.points[rows[is_kept]]) == 0
+    if not counts.any():
+        return is_free
+    search.add(table, rows, groups)
+    return _free_after_growth(search)
 
 
 def _search_samples(
@@ -70,12 +100,14 @@ def _search_samples(
     search = Search(rules, points, normals, graph, table, owners)
     is_free, rows, share, passes = _free_after_growth(search), np.arange(len(points)), 1.0, 1
     sparseness = graph.reaches + sum(graph.reaches[column] for column in graph.neighbours.T)
+    is_free = _free_after_groups(search, is_free, sparseness)
     while True:
         if passes == _MOST_PASSES or is_free[rows].mean() > _WORTH_REPEATING:
             share, passes = share / _THINNING, 0
         progress(1 - share)
         rows, passes = _thinned(np.flatnonzero(is_free), lots, sparseness, share), passes + 1
         if len(rows) < (FEWEST if share == 1 else _SPARSEST):
+            _free_after_groups(search, is_free, sparseness)
             retrace(search)
             return search
         sample, its_normals = points[rows], None if normals is None else normals[rows]

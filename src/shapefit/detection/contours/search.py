@@ -74,9 +74,8 @@ def detect_curves(
             search = _follow_edges(rules, doubles, normals, graph, step)
         else:
             search = follow_scattered(rules, doubles, normals, seed, progress)
+            drop_clumps(search)
         kinds.settle(rules, search.table)
-        if not search.graph.is_of_pixels:
-            drop_clumps(search.table, doubles, search.owners)
         owners = search.claim(search.owners)[places]
     found = fit_pieces(kinds, search.table, points, owners, unit, threshold)
     return found if usable is None else [(fit, usable[own]) for fit, own in found]

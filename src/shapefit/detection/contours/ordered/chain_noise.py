@@ -56,7 +56,7 @@ _LINKED = 1.7  # times the noise: the waves that this makes
 _UNSEEN = 1.2  # times that level, for the waves beyond it
 _HIDDEN, _HIDDEN_LENGTH = 1.9, 7.0  # times the noise, and points: waves that corners hid
 
-_FLOOR = 0.6  # of the variance found, which may be a fifth too high or vary along the chain
+FLOOR = 0.6  # of the variance found, which may be a fifth too high or vary along the chain
 _ROUNDED_FLOOR = 1.3  # times the rounding, since an edge detector errs a little before it rounds
 _SMOOTHED = 2.0  # times the white deviation: such noise has been through a filter
 _FINEST = 1e-9  # of a chain's length: about what a fit from moments resolves
@@ -279,7 +279,7 @@ def set_noise(rules: Rules, found: Vec, count: int, is_wavy: bool) -> None:
     finest = larger(_FINEST * step * count, rules.threshold / 3)
     rules.white, rules.noise, rules.weight = white * white, deviation * deviation, 1 / sharing
     rules.floor = larger(
-        larger(_FLOOR * rules.noise, _ROUNDED_FLOOR * rules.rounding), finest * finest
+        larger(FLOOR * rules.noise, _ROUNDED_FLOOR * rules.rounding), finest * finest
     )
     anywhere = larger(_STRAY_STEPS * step, rules.threshold)
     rules.stray_cost = math.log(anywhere * anywhere / rules.floor) / 2
