@@ -421,3 +421,41 @@ def test_a_loose_fit_is_searched_only_if_it_leaves_more_than_noise():
     assert len(calls) < 150  # a search takes many hundreds
     two = noisy([x, peak(x) + 1.3 * peak(x, middle=8)], (0, 0.1))
     assert sf.fit(model, two, sigma=(0, 1)).shape.middle == pytest.approx(8, abs=0.1)
+
+
+BRANCHING = {
+    "peak": lambda x, *, a=2.0: a * np.exp(-x * x / 0.02),
+    "cubic": lambda x, *, a=1.0: a * x**3 - 2 * x,
+    "step": lambda x, *, a=1.0: a * np.tanh(20 * x),
+}
+
+
+@pytest.mark.parametrize("name", BRANCHING)
+def test_from_afar_the_nearest_branch_of_a_graph_is_found(name):
+    formula, points = BRANCHING[name], np.random.default_rng(0).uniform(-3, 3, (300, 2))
+    x = np.linspace(-5, 5, 100_001)
+    nearest = np.array([np.hypot(x - u, y - v).min() for y in [formula(x)] for u, v in points])
+    shape = sf.Model.explicit(formula).shape_from({})
+    assert_allclose(
+        shape.distance(points), nearest * np.sign(points[:, 1] - formula(points[:, 0])), atol=1e-3
+    )
+    assert_allclose(np.linalg.norm(shape.project(points) - points, axis=1), nearest, atol=1e-3)
+    assert_allclose(shape.at(shape.coordinate(points)), shape.project(points), atol=1e-12)
+
+
+def test_from_afar_the_nearest_branch_of_an_implicit_model_is_found():
+    points = np.random.default_rng(0).uniform(-3, 3, (300, 2))
+    rings = sf.Model.implicit(
+        lambda x, y, *, r=0.5: (np.hypot(x, y) - r) * (np.hypot(x - 2, y) - 1)
+    )
+    each = abs(np.c_[np.hypot(*points.T) - 0.5, np.hypot(*(points - (2, 0)).T) - 1])
+    assert_allclose(abs(rings.shape_from({}).distance(points)), each.min(axis=1), atol=0.02)
+
+
+def test_the_foot_on_an_implicit_wave_does_not_wander_off():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 3000)
+    points = np.c_[x, np.sin(30 * x)] + rng.normal(0, 0.01, (3000, 2)) * (1, 5)
+    fit = sf.fit(sf.Model.implicit(lambda x, y, *, a=1.0: y - a * np.sin(30 * x)), points)
+    assert abs(fit.shape.a - 1) < 0.1
+    assert fit.rms < 0.1

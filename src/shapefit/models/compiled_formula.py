@@ -31,9 +31,12 @@ _WEAK_PIVOT = 1e-6  # two such still leave the coefficients nine digits
 
 _OF_CONTACT: dict[str, Callable[[Contact, bool], list[Value]]] = {
     "formula_equations": passes.formula_equations,
-    "nearest": lambda contact, _: list(contact.foot),
-    "coordinates": lambda contact, _: list(contact.coordinates),
     "residuals": lambda contact, _: [*contact.foot, *contact.rows.flat],
+}
+_OF_NEAREST_CONTACT: dict[str, Callable[[Contact], list[Value]]] = {
+    "least_distances": lambda contact: [contact.distance],
+    "nearest": lambda contact: list(contact.foot),
+    "coordinates": lambda contact: list(contact.coordinates),
 }
 
 
@@ -115,6 +118,8 @@ class CompiledFormula(CompiledModel):
         if routine == "start_equations":
             rough = locus.rough_contact(point, Variant("shared").factor(locus))
             return rough and passes.formula_equations(rough, weighted)
+        if routine in _OF_NEAREST_CONTACT:
+            return _OF_NEAREST_CONTACT[routine](locus.nearest_contact(point))
         if routine not in _OF_CONTACT:
             return None  # its work is part of another routine
         return _OF_CONTACT[routine](locus.contact(point, errors), weighted)

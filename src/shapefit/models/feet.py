@@ -2,6 +2,7 @@
 
 Coordinates are whitened, so that the point's errors are round and of size one. Both searches are
 Newton's method with steps cut back until they help, and so find the foot that a descent meets.
+A look at each cell of a grid gives them a start near the nearest of all.
 """
 
 import math
@@ -85,27 +86,60 @@ def foot_on_patch(residuals_at: Residuals, start: Sequence[Value], rounding: Val
     return np.where(is_settled(cost, decrease), vector(places[k:]), vector(places[:k]))
 
 
-def nearest_cell(
-    residuals_at: Residuals, ranges: Sequence[tuple[float, float]], counts: Sequence[int]
+def _best_cell(
+    look: Callable[[Any, Any], tuple[Any, Value]], low: Any, high: Any, counts: Sequence[int]
 ) -> list[Value]:
-    """A start for `foot_on_patch`: the nearest point of the tangent planes over a grid of cells."""
-    low, high = np.transpose(ranges)
-    widths, strides, k = (high - low) / counts, np.cumprod([1, *counts]), len(counts)
+    """The best place in a grid. From a cell's middle and its widths, `look` gives a place and its
+    cost."""
+    widths, strides, k = (
+        (high - low) * (1 / np.array(counts)),
+        np.cumprod([1, *counts]),
+        len(counts),
+    )
 
     def advance(index: Value, cost: Value, *places: Value) -> tuple[list[Value], Value]:
-        best, middle = vector(places[:k]), vector(places[k:])
-        residuals = residuals_at(middle)
-        tangents = tangents_of(residuals, middle)
-        metric = factorize(tangents @ tangents.T + TINY * np.eye(k))
-        step = np.clip(-metric.solve(tangents @ residuals), -widths / 2, widths / 2)
-        miss = residuals + step @ tangents
-        is_better, passed = miss @ miss < cost, np.floor((index + 1.5) * (1 / strides))
+        place, own = look(vector(places[k:]), widths)
+        is_better, passed = own < cost, np.floor((index + 1.5) * (1 / strides))
         following = low + widths * (passed[:-1] - passed[1:] * counts + 0.5)
-        best = np.where(is_better, middle + step, best)
-        return [index + 1, where(is_better, miss @ miss, cost), *best, *following], 0.0
+        best = np.where(is_better, place, vector(places[:k]))
+        return [index + 1, where(is_better, own, cost), *best, *following], 0.0
 
     first = (low + widths / 2).tolist()
     return iterate(advance, [0.0, math.inf, *first, *first], int(strides[-1]))[2 : 2 + k]
+
+
+def nearest_cell(
+    residuals_at: Residuals, low: Any, high: Any, counts: Sequence[int]
+) -> list[Value]:
+    """A start for `foot_on_patch`: the nearest point of the tangent planes over a grid of cells."""
+
+    def look(middle: Any, widths: Any) -> tuple[Any, Value]:
+        residuals = residuals_at(middle)
+        tangents = tangents_of(residuals, middle)
+        metric = factorize(tangents @ tangents.T + TINY * np.eye(len(counts)))
+        step = np.minimum(np.maximum(-metric.solve(tangents @ residuals), -widths / 2), widths / 2)
+        miss = residuals + step @ tangents
+        return middle + step, miss @ miss
+
+    return _best_cell(look, low, high, counts)
+
+
+def nearest_crossing(
+    value_at: Callable[[Any], Value], reach: Any, counts: Sequence[int]
+) -> list[Value]:
+    """A start for `foot_on_level_set`: of a grid within this reach along each axis, the nearest
+    place that lies beyond the set, or within a cell of it."""
+    side = value_at(np.zeros(len(counts)))
+
+    def look(middle: Any, widths: Any) -> tuple[Any, Value]:
+        value = value_at(middle)
+        slope = np.linalg.norm(vector(gradient(value, middle)))
+        gap = value * np.copysign(1.0, side) / slope
+        return middle, where(
+            gap < widths[0], np.linalg.norm(middle) + np.maximum(gap, 0.0), math.inf
+        )
+
+    return _best_cell(look, -reach, reach, counts)
 
 
 def _quadratic_step(value: Value, u: Any) -> tuple[Any, Any, Value]:
@@ -116,10 +150,18 @@ def _quadratic_step(value: Value, u: Any) -> tuple[Any, Any, Value]:
     hessian = identity - u @ normal * inverse * (across @ tangents_of(normal, u) @ across)
     kick = _KICK * abs(u).sum() * identity.diagonal()
     slide, _ = _newton_step(hessian, across @ u, identity.diagonal(), kick)
-    return across @ slide, normal, inverse
+    slide = across @ slide
+    # A foot is no farther than u, and longer slides can wander off along the folds of a wave.
+    return (
+        slide * where(slide @ slide > u @ u, np.sqrt(u @ u / (slide @ slide)), 1.0),
+        normal,
+        inverse,
+    )
 
 
-def foot_on_level_set(value_at: Callable[[Any], Value], nudge: Any, rounding: Value) -> Any:
+def foot_on_level_set(
+    value_at: Callable[[Any], Value], start: Sequence[Value], nudge: Any, rounding: Value
+) -> Any:
     """The shortest u with `value_at(u)` = 0; NaN if none is found. Where the gradient is zero, as
     at a circle's centre, the search begins with the step `nudge`.
 
@@ -151,7 +193,7 @@ def foot_on_level_set(value_at: Callable[[Any], Value], nudge: Any, rounding: Va
         following = np.where(is_short & ~is_better, best, best + step)
         return [*kept, *best, *following], is_short | (is_first & ~np.isfinite(value))
 
-    state = iterate(advance, [math.inf, 0.0, 0.0, *[0.0] * (2 * d)], _MOST_STEPS)
+    state = iterate(advance, [math.inf, 0.0, 0.0, *start, *start], _MOST_STEPS)
     return _landed(value_at, state[3 + d :], rounding)
 
 

@@ -21,7 +21,7 @@ from ..jit.tracing.symbols import Value, inputs, vector, where
 from ..shapes._directions import TINY
 from ..solvers.linalg import EPSILON
 from ..solvers.traced.passes import symbols
-from .feet import foot_on_level_set, foot_on_patch, nearest_cell, tangents_of
+from .feet import foot_on_level_set, foot_on_patch, nearest_cell, nearest_crossing, tangents_of
 from .formula import Graph
 
 ROUNDING = 4 * EPSILON  # a formula is a few operations on numbers of its result's size
@@ -40,6 +40,8 @@ _PHASES: dict[str, Callable[..., Value]] = {
 # on each coordinate. A curve can afford a margin for fits that wind it tighter than its start.
 _CELLS = {1: (0.2, 32, 2048), 2: (0.5, 8, 64), 3: (0.8, 4, 16)}
 MOST_COORDINATES = max(_CELLS)
+# By their number, the cells on each coordinate in which to look for a nearer foot than the first.
+_CELLS_NEARBY = {1: 64, 2: 16, 3: 6}
 
 
 class Contact(NamedTuple):
@@ -92,6 +94,24 @@ class Locus:
 
     def distance(self, point: Any, errors: Any = None) -> Value:
         return self.contact(point, errors).distance
+
+    def nearest_contact(self, point: Any) -> Contact:
+        """With no rows. A fit's points lie near the model, where a descent meets the nearest foot.
+        From afar another branch may be nearer, and it must lie within the first one's distance."""
+        first = self.contact(point)
+        if not (other := self._contact_within(point, abs(first.distance))):
+            return first
+        is_nearer = abs(other.distance) < abs(first.distance)
+        chosen = {
+            name: np.where(is_nearer, getattr(other, name), own)
+            for name in ("foot", "coordinates")
+            if (own := getattr(first, name)) is not None
+        }
+        return Contact(None, 0.0, 0.0, where(is_nearer, other.distance, first.distance), **chosen)
+
+    def _contact_within(self, point: Any, reach: Value) -> Contact | None:
+        """From the best of the starts within this reach of the point, if they are worth a look."""
+        return None
 
     def rough_contact(self, point: Any, errors: Any = None) -> Contact | None:
         """With no search for the foot: a cheap and smooth way toward the fit, if there is one."""
@@ -199,7 +219,14 @@ class Explicit(_Patch):
         height = Graph([last - self.graph.at(first)[0]], self.dimension, self.graph.size)
         return Implicit(height, self.dimension)
 
-    def contact(self, point: Any, errors: Any = None) -> Contact:
+    def _contact_within(self, point: Any, reach: Value) -> Contact | None:
+        if (k := self.graph.arity) not in _CELLS_NEARBY:
+            return None
+        ends, counts = vector([reach] * k), [_CELLS_NEARBY[k]] * k
+        start = nearest_cell(lambda u: self.points_at(point[:k] + u) - point, -ends, ends, counts)
+        return self.contact(point, None, start)
+
+    def contact(self, point: Any, errors: Any = None, start: Any = None) -> Contact:
         k, factor = self.graph.arity, np.eye(self.dimension) if errors is None else errors
         outputs = factor[k:, k:]
         if errors is not None and self.codimension > 1:  # one alone is exact only `as_implicit`
@@ -210,7 +237,7 @@ class Explicit(_Patch):
             return vector([*u, *forward_substitute(outputs, self.graph.at(moved[:k]) - moved[k:])])
 
         sizes = vector([*[0.0] * k, *forward_substitute(outputs, abs(point[k:]))])
-        u = foot_on_patch(residuals_at, [0.0] * k, ROUNDING**2 * (sizes @ sizes))
+        u = foot_on_patch(residuals_at, start or [0.0] * k, ROUNDING**2 * (sizes @ sizes))
         contact, x = self._contact(residuals_at, u, sizes), point[:k] + factor[:k, :k] @ u
         if errors is not None:
             contact = contact._replace(plain_square=self._plain_square(point, x))
@@ -231,7 +258,7 @@ class Explicit(_Patch):
 class Regression(Explicit):
     """An explicit model whose first columns are exact."""
 
-    def contact(self, point: Any, errors: Any = None) -> Contact:
+    def contact(self, point: Any, errors: Any = None, start: Any = None) -> Contact:
         return self.rough_contact(point, errors)
 
 
@@ -277,7 +304,8 @@ class Parametric(_Patch):
             return forward_substitute(factor, self.points_at(coordinates) - point)
 
         sizes = abs(forward_substitute(factor, abs(point)))
-        start = nearest_cell(residuals_at, self.ranges, self.cells)
+        low, high = np.transpose(self.ranges)
+        start = nearest_cell(residuals_at, low, high, self.cells)
         found = foot_on_patch(residuals_at, start, ROUNDING**2 * (sizes @ sizes))
         contact = self._contact(residuals_at, found, sizes)
         if errors is not None:
@@ -299,12 +327,22 @@ class Implicit(Locus):
         slopes = gradient(value[0], own), gradient(value[0], self.parameters)
         return _at([value, *slopes], own, place)
 
-    def contact(self, point: Any, errors: Any = None) -> Contact:
+    def _contact_within(self, point: Any, reach: Value) -> Contact | None:
+        if (d := self.dimension) not in _CELLS_NEARBY:
+            return None
+        ends, counts = vector([reach] * d), [_CELLS_NEARBY[d]] * d
+        start = nearest_crossing(lambda u: self.graph.at(point + u)[0], ends, counts)
+        return self.contact(point, None, start)
+
+    def contact(self, point: Any, errors: Any = None, start: Any = None) -> Contact:
         factor = np.eye(self.dimension) if errors is None else errors
         size = abs(point).sum() * (1 / abs(factor).sum())
         nudge = _NUDGE * where(size > 0, size, 1.0) * np.sqrt(np.arange(1.0, self.dimension + 1))
         u = foot_on_level_set(
-            lambda u: self.graph.at(point + factor @ u)[0], nudge, (ROUNDING * size) ** 2
+            lambda u: self.graph.at(point + factor @ u)[0],
+            start or [0.0] * self.dimension,
+            nudge,
+            (ROUNDING * size) ** 2,
         )
         foot = point + factor @ u
         (value,), normal, slopes = self._linearized(foot)

@@ -31,6 +31,10 @@ class ModelShape(FormulaShape):
 
     name, dimension = "model", None
 
+    def distance(self, points: ArrayLike) -> Array:
+        """The orthogonal distance of each point, signed if the model has two sides."""
+        return self._by_chunks(points, "least_distances")
+
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...

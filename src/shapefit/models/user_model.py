@@ -49,7 +49,7 @@ class FormulaShape(Shape):
         return self._spec.compiled_model.geometry.rows == 1
 
     def project(self, points: ArrayLike) -> Array:
-        """The nearest point to each point; from afar, on the branch that a descent meets."""
+        """The nearest point to each point."""
         feet = super().project(points)
         if np.isnan(feet).any():
             is_lost = np.isnan(feet).any(axis=-1) & np.isfinite(self._rows(points)[0]).all(axis=-1)
