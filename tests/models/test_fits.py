@@ -444,12 +444,11 @@ def test_from_afar_the_nearest_branch_of_a_graph_is_found(name):
 
 
 def test_from_afar_the_nearest_branch_of_an_implicit_model_is_found():
-    points = np.random.default_rng(0).uniform(-3, 3, (300, 2))
-    rings = sf.Model.implicit(
-        lambda x, y, *, r=0.5: (np.hypot(x, y) - r) * (np.hypot(x - 2, y) - 1)
-    )
-    each = abs(np.c_[np.hypot(*points.T) - 0.5, np.hypot(*(points - (2, 0)).T) - 1])
-    assert_allclose(abs(rings.shape_from({}).distance(points)), each.min(axis=1), atol=0.02)
+    points, x = np.random.default_rng(0).uniform(-3, 3, (300, 2)), np.linspace(-5, 5, 20_001)
+    y = x**3 - 2 * x
+    shape = sf.Model.implicit(lambda x, y, *, a=2.0: y - x**3 + a * x).shape_from({})
+    nearest = [np.hypot(x - u, y - v).min() for u, v in points]
+    assert_allclose(abs(shape.distance(points)), nearest, atol=0.01)
 
 
 def test_the_foot_on_an_implicit_wave_does_not_wander_off():
