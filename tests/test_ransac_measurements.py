@@ -123,9 +123,21 @@ def test_a_rough_face_gets_the_threshold_of_its_own_noise(shared_data, name, lea
         assert not any("threshold" in note for note in fit.notes)
 
 
-def test_a_plane_through_a_few_rows_of_a_depth_image_is_no_face(shared_data):
-    for seed in range(3):
-        assert sf.ransac(sf.Plane, cloud(shared_data, "depth/caixa4"), rng=seed).n_points > 2000
+def test_a_lumpy_box_gives_its_large_face(shared_data):
+    for seed in (0, 1, 6, 22):
+        fit = sf.ransac(sf.Plane, cloud(shared_data, "depth/caixa4"), rng=seed)
+        assert 9500 < fit.n_points < 10_500
+        assert not any("threshold" in note for note in fit.notes)
+
+
+def test_a_clump_beside_an_arc_does_not_drag_it():
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        turn = rng.uniform(0, 4.5, 120)
+        exact = 0.45 * np.c_[np.cos(turn), np.sin(turn)]
+        clump = rng.normal((0.53, -0.08), 0.07, (400, 2))
+        fit = sf.ransac(sf.Circle, np.r_[rng.normal(exact, 0.012), clump])
+        assert np.sqrt(np.mean(fit.shape.distance(exact) ** 2)) < 0.012
 
 
 @pytest.mark.parametrize("sizes", [(3, 50, 9), (256, 257, 40)])

@@ -30,7 +30,7 @@ def checked_up_to(fitter: Fitter, traits: Traits, options: Options) -> int:
     return 2**31 if traits.is_quadric else _FEW_INLIERS
 
 
-def _within(
+def is_inlier(
     fitter: Fitter,
     shape: Any,
     threshold: float,
@@ -60,7 +60,7 @@ def refit_inliers(
     `mask` is the shape's inliers, if known.
     """
     if mask is None:
-        gate = functools.partial(_within, fitter, shape, threshold, scaled)
+        gate = functools.partial(is_inlier, fitter, shape, threshold, scaled)
         selected, mask = source.select(gate)
     else:
         selected = ArraySource(**vars(source) | {"mask": mask})
@@ -70,7 +70,7 @@ def refit_inliers(
         inliers = selected if is_masked else compacted(selected)
         fit = fitter.fit(inliers, shape if fitter.takes_start else None)
         shape = fit.shape
-        gate = functools.partial(_within, fitter, shape, threshold, scaled)
+        gate = functools.partial(is_inlier, fitter, shape, threshold, scaled)
         selected, following = source.select(gate)
         changes = int(np.count_nonzero(following != mask))
         if changes == 0 or left == 0:

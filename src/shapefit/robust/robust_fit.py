@@ -1,5 +1,6 @@
 """The steps of a robust fit: search a subsample, set flat things aside, finish on all points."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from ..errors import FitError
 from ..results.extents.sides import resting_on, with_settled_sides
 from ..results.fit import Fit
 from .borderline import approach
-from .final_fit import checked_up_to, refit_inliers
+from .final_fit import checked_up_to, is_inlier, refit_inliers
 from .limits import is_within
 from .messages import LEAST_SPARE, doubts, refusal
 from .search.beside_flats import beside_flats
 from .search.candidate import Candidate
+from .search.clearing import is_dragged
 from .search.findings import Findings
 from .search.searches import OVERSTATED, Searches
 from .search.subsample import Subsample
@@ -31,6 +33,10 @@ def search_and_fit(searches: Searches, start: Any) -> Fit[Any]:
     fitter, options = findings.subsample.fitter, findings.subsample.options
     best = findings.winner or _without_winner(searches, findings)
     fit = _finish(searches, findings, best, source)
+    is_free = not (findings.threshold or searches.usual_sigma)
+    if is_free and is_dragged(findings.subsample, best, fit.shape):  # so no point may join
+        held = source.select(functools.partial(is_inlier, fitter, best.shape, best.band, None))[0]
+        fit = refit_inliers(fitter, held, best.shape, best.band)
     if findings.subsample.traits.has_sides and not getattr(fitter, "fixed", None):
         for flat in set_aside:  # which took the lowest points of a box that stands on it
             fit.shape = resting_on(fit.shape, flat.found.shape, flat.reach, fit.n_points)

@@ -16,6 +16,7 @@ _BAND_ROUNDS = 30  # a piece of a shape grows over the rest by a tenth or so a r
 _PROGRESS = 0.015  # less change than this share ends the rounds
 _DROWNED = 0.6  # a band with a greater share of clutter would grow for ever
 _LOPSIDED = 3.0**2  # flanks that differ by three deviations of a count hold more than clutter
+_BEND = 2.5  # a ring's outer flank is the larger: they lie 1.5 bands off a radius of 0.6 spreads
 _PATIENCE = 3  # rounds for which a drowned band may go without gaining points
 OUTGROWN = 2.5  # times the widest band that is scored, which holds only the core of the noise
 _NORMAL_QUANTILE = 2.78  # with 0.27% on one side
@@ -79,7 +80,9 @@ def _noise_band(search: Search, band: float) -> tuple[float, float, bool]:
     inside, squares, above, below = tally(search, band)
     clutter = (above + below) * chance / (1 - chance)
     search.state.is_signed |= below > 0
-    if search.state.is_signed and (above - below) ** 2 > _LOPSIDED * (above + below):
+    own = search.estimator.is_curved * (search.estimator.dimension - rows)
+    uneven = abs(above - below) - _BEND * own * band / search.state.spread * (above + below)
+    if search.state.is_signed and uneven * abs(uneven) > _LOPSIDED * (above + below):
         clutter = 2 * smaller(above, below)
     if clutter > _DROWNED * inside:
         return band, inside - clutter, True

@@ -28,8 +28,11 @@ NOT_AT_ALL, BY_MAJORITY, BY_CONTRAST = range(3)  # how a shape stands out
 
 FALSE_ALARMS = 0.01  # a call
 _SLENDER = 0.14  # of the extent, as an rms; the best torus through a filled ball has 0.15
+_SLENDER_RING = 0.17  # the same, of a curved line; rings of clumps have more
 _EVEN = 0.65  # chains of clumps with enough cells have less evenness, and real shapes over 0.7
-_FEWEST_CELLS = 10  # for each of the shape's own dimensions; a few clumps side by side fill fewer
+_FINE = 0.16  # the same; a clump across a shape spans several such cells, and so is no gap
+_EVEN_IF_THICK = 0.8  # a thick band joins clumps more easily; a thick ring has about one
+_COARSEST = 0.25  # of the extent; larger cells hide the gaps between clumps
 # An even segment fills 5.8 cells for each that its extent spans, and a disc 7.9 times the square.
 _EVEN_CELLS, _PER_DIMENSION = 4.2, 1.37
 _CORE = 0.7  # of the band: two deviations, with 95% of the points and less clutter
@@ -40,6 +43,7 @@ _DEVIATIONS = 3.0  # in the band of a threshold that suits the noise
 _GENEROUS = 4.0  # a threshold is taken to be at most so much too wide; exact points have no noise
 _PAIRS_BY_CHANCE = 8.0  # so few pairs that share a cell, each counted twice, show no clumps
 _FULLEST = 1.5  # times the points of a usual cell; a clump across the shape has no more votes
+_BURIED = 3.0  # the same; a cell with more shows nothing of the shape
 _MOST_AXES = 16  # in more, points are not projected: one costs a pass, and noise is thin on each
 _PROBE = 1 / 64  # of the band: the step of a difference
 
@@ -89,7 +93,7 @@ def _project_gathered(search: Search, shape: Floats, count: int, band: float) ->
             points[i * d + axis] -= here[i] * slopes[axis * count + i] / square * scale
 
 
-@inlined
+@compiled
 def _count_by_cell(search: Search, count: int, band: float, side: float) -> int:
     """For each cell write its gathered points in the band, then all; return how many cells."""
     work, d = search.work, search.estimator.dimension
@@ -110,25 +114,34 @@ def _count_by_cell(search: Search, count: int, band: float, side: float) -> int:
 
 @inlined
 def _surprise_of_votes(
-    counts: Floats, cells: int, most: float, free: float, chance: float
+    counts: Floats, cells: int, most: float, buried: float, free: float, chance: float
 ) -> float:
-    """Each point has a vote, but a cell shares at most so many among its points."""
+    """Each point has a vote, but a cell shares at most so many among its points. One with more
+    than `buried` lies in a clump, whose even split would only water down the others."""
     ayes, total = 0.0, 0.0
     for k in range(cells):
-        votes = smaller(counts[2 * k + 1], most)
+        votes = smaller(counts[2 * k + 1], most) * (counts[2 * k + 1] <= buried)
         ayes, total = ayes + votes * counts[2 * k] / counts[2 * k + 1], total + votes
     return surprise(ayes - free * most, total - free * most, chance)
 
 
-@inlined
-def _filled_cells(counts: Floats, cells: int) -> tuple[float, float]:
+@compiled
+def _filled_cells(counts: Floats, cells: int, most: float) -> tuple[float, float]:
     """How many cells, if evenly filled, would put as many pairs of inliers in one cell (the inverse
-    of Simpson's index); and the geometric mean of the points in a cell."""
+    of Simpson's index); and the geometric mean of the points in a cell.
+    No cell counts for more than `most` inliers."""
     inside, pairs, logs = 0.0, -_PAIRS_BY_CHANCE, 0.0
     for k in range(cells):
-        inside, pairs = inside + counts[2 * k], pairs + counts[2 * k] * (counts[2 * k] - 1)
+        own = smaller(counts[2 * k], most)
+        inside, pairs = inside + own, pairs + own * (own - 1)
         logs += math.log(counts[2 * k + 1])
     return inside * inside / larger(pairs, 1e-9), math.exp(logs / cells)
+
+
+@inlined
+def _even_cells(spanned: float, own: int) -> float:
+    """How many cells an even shape of this dimension fills, if its extent spans so many."""
+    return _EVEN_CELLS * _PER_DIMENSION * spanned * (_PER_DIMENSION * spanned if own > 1 else 1.0)
 
 
 @compiled
@@ -141,18 +154,24 @@ def _vote(search: Search, shape: Floats, band: float, window: float, most: int) 
     side = 2 * _CORE * band * window / FLANKS
     cells = _count_by_cell(search, count, _CORE * band, side)
     needed = needed_surprise(float(search.state.count), free)
-    by_cells = _surprise_of_votes(counts, cells, 1.0, free, chance)
+    by_cells = _surprise_of_votes(counts, cells, 1.0, math.inf, free, chance)
     if window > FLANKS:
         return by_cells > needed
-    filled, usual = _filled_cells(counts, cells)
     own = estimator.dimension - estimator.codimension
-    best.votes = by_cells / needed
-    spanned = _PER_DIMENSION * best.extent / side
-    best.evenness = filled / (_EVEN_CELLS * spanned * (spanned if own > 1 else 1.0))
-    is_even = best.evenness > _EVEN and filled > _FEWEST_CELLS * own
-    if by_cells > needed or not (is_even and best.rms < _SLENDER * best.extent):
+    filled, usual = _filled_cells(counts, cells, math.inf)
+    best.votes, best.evenness = by_cells / needed, filled / _even_cells(best.extent / side, own)
+    slender = _SLENDER_RING if own == 1 and estimator.is_curved else _SLENDER
+    if by_cells > needed or best.rms >= slender * best.extent:
         return by_cells > needed
-    return _surprise_of_votes(counts, cells, _FULLEST * usual, free, chance) > needed
+    least = _EVEN
+    if side > _COARSEST * best.extent:
+        side, least = _COARSEST * best.extent, _EVEN_IF_THICK
+        cells = _count_by_cell(search, count, _CORE * band, side)
+        filled, usual = _filled_cells(counts, cells, math.inf)
+    elif side < _FINE * best.extent:
+        filled = _filled_cells(counts, cells, _FULLEST * usual)[0]
+    by_points = _surprise_of_votes(counts, cells, _FULLEST * usual, _BURIED * usual, free, chance)
+    return filled > least * _even_cells(best.extent / side, own) and by_points > needed
 
 
 @inlined

@@ -14,14 +14,12 @@ import numpy as np
 from ...data.arrays import Array
 from ..kernels.scoring import surprise
 from ..kernels.significance import BY_CONTRAST, BY_MAJORITY, needed_surprise
-from .candidate import MANY, Candidate
+from .candidate import AS_FULL, LEAST_SHARE, MANY, Candidate
 
 SHARPER = 2.0  # bands that differ by less may be readings of the same noise
 _SURELY_SHARPER = 1.5  # but not if one is white and the other patchy
-LEAST_SHARE = 0.2  # of a band's points; a sharp patch with fewer is a detail of the surface
 _LEAST_FACE = 0.1  # the same, for a patch that shows itself to be a face, as of a roof of eight
 _LEAST_OF_CLUTTER = 0.03  # and in a thick band with no contrast; a scan line has less
-_AS_FULL = 0.8  # of a shape's points; the crests of a wavy surface have fewer
 _OUTVOTED = 2.0  # a slice of a slice needs so many times its votes, since it has more cells
 _SAME_POINTS = 0.02  # the share by which two refits of one shape differ
 
@@ -35,6 +33,7 @@ _LEAST_RESIDUAL = 0.25  # of a band, or about one deviation; rounding can make a
 
 # What the points of a doubtful shape count for, beside those of a clear one.
 _WORTH_IF_MARGINAL = 0.25  # among branches, chance shapes have up to twice the stem's points
+_WORTH_OF_A_SHEET = 0.6  # an eyelid and most of a pupil's rim make one, with a third more points
 _WORTH_OF_SEVERAL = 0.1  # a slice through a part has up to five times the points of a true face
 
 
@@ -85,15 +84,18 @@ def _is_piece_of(inner: Candidate, outer: Candidate) -> bool:
     """
     runs_on = inner.flanks > outer.flanks + _RUNS_ON and not outer.is_white
     is_cut_off = inner.has_full_flanks and inner.flanks > outer.flanks
-    return (runs_on or is_cut_off) and not outer.is_thick
+    if outer.is_thick or not (runs_on or is_cut_off):
+        return False
+    return not outer.is_sheet or inner.bends_with(outer)
 
 
 def _outvotes(inner: Candidate, outer: Candidate) -> bool:
     """A narrower band has more cells, so more votes alone do not make it the better shape."""
     if inner.all_votes <= max(outer.all_votes, 1 if outer.is_surface else 0):
         return False
-    if inner.count >= _AS_FULL * outer.count:
-        return outer.is_thick or outer.is_slice or not inner.is_slice
+    if inner.count >= AS_FULL * outer.count:
+        is_cut_off = inner.is_slice or (inner.is_patchy and _is_piece_of(inner, outer))
+        return outer.is_thick or outer.is_slice or not is_cut_off
     if _is_piece_of(inner, outer):
         return False
     if inner.is_white or outer.is_white:  # either way, form error is not the cause
@@ -108,12 +110,13 @@ def _rules_out(inner: Candidate, outer: Candidate) -> bool:
     if not inner.lies_within(outer) or (inner.is_section and not outer.is_section):
         return False
     if SHARPER * inner.band <= outer.band and _ends_at_valley(inner, outer):
-        return True
+        return not inner.bends_with(outer)
     is_clutter = outer.stands_out != BY_CONTRAST and not outer.is_surface
     least = outer.count * (_LEAST_OF_CLUTTER if is_clutter else _LEAST_FACE)
     if inner.stands_out != BY_CONTRAST or inner.count < least:
         return False
-    return _is_one_face_of(inner, outer) or _outvotes(inner, outer)
+    is_better = _is_one_face_of(inner, outer) or _outvotes(inner, outer)
+    return is_better and not inner.bends_with(outer)
 
 
 def _worth(candidate: Candidate, has_threshold: bool) -> float:
@@ -127,7 +130,11 @@ def _worth(candidate: Candidate, has_threshold: bool) -> float:
         return worth
     doubts = candidate.is_thick, candidate.is_patchy, candidate.has_full_flanks
     is_several = sum(doubts) > 1  # any one alone is usual: rough noise, form error, or clutter
-    return worth * _WORTH_OF_SEVERAL ** (is_several + candidate.is_section)
+    worth *= _WORTH_OF_SEVERAL**is_several
+    is_bent = not candidate.is_thin and candidate.is_patchy
+    if (is_bent or worth < candidate.count) and candidate.is_sheet:  # which answers those doubts
+        worth = _WORTH_OF_A_SHEET * candidate.count
+    return worth * _WORTH_OF_SEVERAL**candidate.is_section
 
 
 class Choice:
@@ -135,6 +142,7 @@ class Choice:
 
     def __init__(self, has_threshold: bool) -> None:
         self._worth = functools.partial(_worth, has_threshold=has_threshold)
+        self._has_threshold = has_threshold
         self.candidates: list[Candidate] = []
         self.winner: Candidate | None = None
         self.too_wide = math.inf  # the narrowest band that a sharper one has ruled out
@@ -151,4 +159,9 @@ class Choice:
                     self.too_wide = min(self.too_wide, outer.band)
         self.candidates.append(new)
         left = [candidate for candidate in self.candidates if candidate not in self._ruled_out]
-        self.winner = max(left, key=self._worth) if left[1:] else left[0]
+        self.winner, *others = sorted(left, key=lambda candidate: -candidate.count)
+        for other in others:  # none is worth more than its points, so most need no closer look
+            lead = self._worth(self.winner)
+            if other.count > lead and self._worth(other) > lead:
+                is_piece = not self._has_threshold and other.bends_with(self.winner)
+                self.winner = self.winner if is_piece else other

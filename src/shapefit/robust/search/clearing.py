@@ -5,18 +5,21 @@ the fit and widen the band, which then takes in more of them.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ...data.arrays import Array
 from ...errors import FitError
-from ..kernels.refitting import OUTGROWN, three_sigma
+from ..kernels.refitting import three_sigma
 from .candidate import Candidate
 from .subsample import Subsample
 
-_ROUNDS = 5  # a band that held only the core of the noise has grown to it after three
+_ROUNDS = 6  # a band that held only the core of the noise has grown to it after four
+_RUNAWAY = 3.5  # times the first band, which may hold only the points within one deviation
 _STEADY = 0.1  # of the band; half of a few hundred points tell it no better
 _FEWEST = 24  # clear points; fewer tell neither the shape nor its noise
+_DRAGGED = 1.15  # times the rms of the clear part, which a shift of half a deviation gives
 _MOST_ROUNDS = 200  # only a bound: a few are usual
 
 
@@ -30,6 +33,18 @@ def band_of(deviations: Array, codimension: int, freedom: int) -> float:
         if band == before:
             break
     return band
+
+
+def is_dragged(subsample: Subsample, found: Candidate, refitted: Any) -> bool:
+    """Whether refits have drawn it away from its clear part. A clump across the band brings in
+    more points with each step toward it."""
+    traits = subsample.traits
+    if traits.codimension > 1 or traits.has_sides or not found.has_full_flanks:
+        return False
+    rows = found.clear_part.rows
+    after = subsample.fitter.distance(refitted, subsample.points[rows])
+    before = np.linalg.norm(found.residuals[rows])
+    return len(rows) >= _FEWEST and bool(np.linalg.norm(after) > _DRAGGED * before)
 
 
 def refit_where_clear(subsample: Subsample, first: Candidate, narrowest: float) -> Candidate | None:
@@ -49,7 +64,7 @@ def refit_where_clear(subsample: Subsample, first: Candidate, narrowest: float) 
             residuals *= subsample.array("scales")[rows]
         band = band_of(residuals, traits.codimension, traits.freedom)
         band = max(band, narrowest, subsample.state["roundoff"])
-        new = subsample.assess(shape, band) if band < OUTGROWN * first.band else None
+        new = subsample.assess(shape, band) if band < _RUNAWAY * first.band else None
         if new is None:
             return None
         if math.isclose(band, found.band, rel_tol=_STEADY):

@@ -67,10 +67,13 @@ class Exploration:
         while findings.trials_left > 0 and not self._is_done(effort):
             before = self.subsample.trials
             self._round(effort)
+            if not findings.winner:
+                self._surroundings.join_pieces()
             self._surroundings.examine()
             effort = min(2 * effort, _MOST_EFFORT)
             if self.subsample.trials == before:  # there are too few points for a sample
                 break
+        self._surroundings.join_pieces()
         while not findings.threshold and self._surroundings.finds_fuller_shape():
             self._surroundings.examine()
 

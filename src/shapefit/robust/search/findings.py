@@ -31,6 +31,7 @@ _FEWEST_TRIALS = 64  # a run; fewer cost more in Python than in the kernels
 LEAST_SCORE = 12.0  # clutter gives a local run about this much
 SPARSE = 300  # fewer points tell little of their normals, and are cheap to fit
 _EFFORT_IF_ODD, _EFFORT_IF_MARGINAL, _EFFORT_IN_DOUBT = 2, 4, 16  # see `effort_for`
+_SLOPPY = 1 / 3  # of its inliers; a thick band with so many in its flanks is largely clutter
 SLAB = 0.55  # of its pairs are flat; a ring that is merely thick has fewer
 _GUIDES = 30  # a shape is followed if it is among so many best; fewer are all alike
 _REMEMBERED_RUNS = 1024  # bounds the memory; forgetting a run only understates the confidence
@@ -105,7 +106,7 @@ class Findings:
         if self.threshold or winner.is_surface or winner.votes > 1:
             return False
         is_slab = winner.flat_pairs >= SLAB and winner.count >= SPARSE
-        return is_slab or winner.is_patchy
+        return is_slab or (winner.is_patchy and not winner.is_sheet)
 
     def confidence_in(self, candidate: Candidate) -> float:
         """The chance that a sample of its inliers alone was drawn, if not on its own advice.
@@ -126,11 +127,11 @@ class Findings:
         """How hard to go on looking. A thick band may hide the real shape, unless it is white."""
         if self.threshold:
             return _EFFORT_IF_MARGINAL * winner.is_marginal
-        if self.is_doubtful(winner):
+        if self.is_doubtful(winner) or (winner.is_thick and winner.flanks > _SLOPPY):
             return _EFFORT_IN_DOUBT
         if winner.is_marginal or winner.is_slice or winner.is_section:
             return _EFFORT_IF_MARGINAL
-        if winner.is_thin:
+        if winner.is_thin or winner.is_plain:
             return 0
         is_unproven = winner.stands_out == BY_MAJORITY and winner.count >= SPARSE
         is_odd = is_unproven or winner.is_patchy or not (winner.is_surface or winner.looks_normal)
@@ -235,6 +236,10 @@ class Findings:
             return None
         tried.append(found)
         face = refit_where_clear(self.subsample, found, self.floor.under(found))
+        if face and face.stands_out and face.votes <= 1:  # a rough face has more cells at its core
+            core = self.subsample.assess(face.shape, face.band / SHARPER)
+            if core and core.votes > 1:
+                face.votes, face.stands_out = core.votes, BY_CONTRAST
         return face if face and face.stands_out == BY_CONTRAST else None
 
     def _promise(self, candidate: Candidate) -> float:

@@ -114,9 +114,12 @@ class Subsample(Workspace):
         rows, d = self.integers("rows", self.state["voters"]), self.fitter.columns
         near = np.flatnonzero(candidate.residuals[rows] <= FLANKS * candidate.band)[:_MOST_FEET]
         places, scale = self.array("gathered").reshape(-1, d)[near], self.array("frame")[d:-1]
-        places = (places - places[:1]) * (scale[0] / scale / candidate.band)
+        scale = scale[0] / scale / candidate.band
         heights = self.array("distances")[rows[near]] / candidate.band
-        return float(self._records["best"]["votes"]), Feet(rows[near], places, heights)
+        is_signed = self.state["is_signed"]
+        offsets = heights[:, None] if is_signed else (self.points[rows[near]] - places) * scale
+        feet = Feet(rows[near], (places - places[:1]) * scale, heights, offsets)
+        return float(self._records["best"]["votes"]), feet
 
     def _perform(
         self, task: int, shape: Any, by_contrast: bool, bands: tuple[float, float]

@@ -5,16 +5,21 @@ import math
 
 import numpy as np
 
+from ...errors import FitError
 from ..kernels.refitting import OUTGROWN
-from .candidate import CONTAINED, PLENTY, Candidate
-from .choice import LEAST_SHARE, SHARPER
+from .candidate import AS_FULL, CONTAINED, LEAST_SHARE, MANY, PLENTY, Candidate
+from .choice import SHARPER
 from .clearing import refit_where_clear
 from .findings import FIRST_TRIALS, LEAST_SCORE, SPARSE, WIDER, Findings
 
-_FAR_WIDER = 32.0  # bands, from which a tiny piece of a surface grows over the rest
+_FAR_WIDER = np.array(
+    [11.0, 32.0]
+)  # bands, from which a tiny piece of a surface grows over the rest
+_MAY_RUN_ON = 0.05  # of its inliers; so many in its flanks may be its own, though like clutter
 _BEYOND = 1.5  # times the nearest outlier's residual, so that the refit does not lose it at once
 _LUCKY = 3.0  # a lucky choice among few points can be so much sharper than they all are
-_SUPPLE = 5  # parameters; with fewer, a thin shape has one minimum
+_TRIMS, _TRIMMED = 2, 3.0  # refits, each without the points beyond so many median residuals
+_JOINED_BANDS = 1.3, 3.0, 7.0  # the same; the first that does not drown is the least cluttered
 _CROWDED = 0.02  # of its inliers; so many points in its flanks may have bent a shape
 _MINIMA = 6  # runs; each finds the best of a stem's minima about half the time
 _FEW_INLIERS = 50  # with fewer, chance leaves gaps in their residuals
@@ -38,32 +43,62 @@ class Surroundings:
             if best is None or best in self._examined or not best.is_settled:
                 return
             self._examined.add(best)
-            if not (best.looks_normal and best.ends_at_its_band):
-                self._look_around(best)
+            is_plain = best.is_plain and (best.is_stiff or best.flanks <= _CROWDED or best.is_white)
+            if not is_plain or best.flanks > _MAY_RUN_ON:
+                self._look_around(best, is_plain)
             if best.stands_out:
                 self._look_beside(best)
             outer: Candidate | None = best
             while outer and findings.best is best:
                 outer = self._look_inside(outer)
 
-    def _look_around(self, piece: Candidate) -> None:
+    def _look_around(self, piece: Candidate, is_plain: bool) -> None:
         """Refit from wider bands, which grow over the whole if this is only a piece."""
         findings = self._findings
         if piece.count == self.subsample.count:
             return
         nearest, is_few = piece.residuals[~piece.inliers].min(), piece.count < _FEW_INLIERS
         near = max(WIDER * piece.band, _BEYOND * nearest * is_few)
-        for band in (near, _FAR_WIDER * piece.band)[: 1 if is_few else 2]:
+        for band in (near, *([] if is_few or is_plain else piece.band * _FAR_WIDER)):
             if nearest <= band < math.inf and findings.best is piece:
                 wider = self.subsample.refit(piece.shape, band, findings.floor.everywhere)
                 if wider and is_few and wider.band < _LUCKY * piece.band:
                     wider.stands_out = wider.stands_out or piece.stands_out
                 findings.keep(wider)
 
+    def join_pieces(self) -> None:
+        """Among clutter, no piece of a surface with form error may grow over the rest. But the
+        search has found pieces all over it, and together they place it."""
+        findings, fitter, winner = self._findings, self.subsample.fitter, self._findings.winner
+        if findings.threshold or self.subsample.traits.has_sides:  # whose fit needs a start
+            return
+        if winner and (winner.is_fat or winner.flanks < _CROWDED):
+            return
+        found = *findings.candidates, *findings.others
+        pieces = [piece.inliers for piece in found if not (piece.is_settled and piece.is_fat)]
+        points = self.subsample.points[np.any(pieces, axis=0) if pieces else slice(0)]
+        if AS_FULL * len(points) < (winner.count if winner else MANY):
+            return
+        kept, shape = points, None
+        for _ in range(1 + _TRIMS):
+            try:
+                shape = fitter.fit_sample(kept, shape)
+            except FitError:
+                return
+            residuals = abs(fitter.distance(shape, points))
+            median = float(np.median(residuals))
+            kept = points[residuals <= _TRIMMED * median]
+        for medians in _JOINED_BANDS:
+            if findings.keep(
+                self.subsample.refit(shape, medians * median, findings.floor.everywhere)
+            ):
+                break
+        self.examine()
+
     def _look_beside(self, best: Candidate) -> None:
         """Among clutter, a fit has several minima close together."""
         findings, subsample = self._findings, self.subsample
-        is_stiff = best.looks_normal and best.is_thin and subsample.traits.freedom < _SUPPLE
+        is_stiff = best.is_stiff and (best.is_plain or (best.looks_normal and best.is_thin))
         if best.flanks > _CROWDED and not is_stiff:
             self._as_one_face(best)
         if (2 * best.share >= 1 or is_stiff) and not findings.effort_for(best):
@@ -88,7 +123,7 @@ class Surroundings:
         if outer.count < _FEW_INLIERS:  # whose normals are poor, but whose worst stand out
             findings.keep(subsample.refit(outer.shape, outer.rms, bands[0]))
         is_noise = outer.looks_normal and not outer.is_slice
-        is_sure = is_noise and outer.is_thin and outer.count >= PLENTY
+        is_sure = is_noise and (outer.is_thin or outer.is_plain) and outer.count >= PLENTY
         inner = findings.run(
             _INNER_TRIALS if is_noise else _THOROUGH_INNER_TRIALS,
             np.flatnonzero(outer.inliers),
@@ -108,7 +143,7 @@ class Surroundings:
         if winner is None:
             return False
         # One that looks odd may be made of parts of others, and so share points with them.
-        is_odd = not winner.looks_normal
+        is_odd = not winner.looks_normal or (not winner.is_plain and winner.is_patchy)
         others, least = count - winner.count, winner.count * (1 - CONTAINED * is_odd)
         if others <= least:
             return False
