@@ -51,8 +51,10 @@ def _balls(corners):
 
 
 def largest_held(simplices):
-    """The radius of the largest ball whose simplex holds its centre."""
-    _, radii, is_held = _balls(simplices)
+    """The radius of the largest ball whose simplex holds its centre. Qhull makes flat ones
+    of repeated points, and those have no ball."""
+    volumes = abs(np.linalg.det(simplices[:, 1:] - simplices[:, :1]))
+    _, radii, is_held = _balls(simplices[volumes > 1e-9])
     return radii[is_held].max(initial=0)
 
 
