@@ -9,6 +9,8 @@ from benchmarks.robust_families import FAMILIES, verdict
 from shapefit.data.sources import ArraySource
 from shapefit.robust.normals import estimate_by_group, estimate_normals
 
+from .makers import make
+
 SLOW = ("only_clumps", "rare_ellipsoid", "rare_torus", "stem_among_branches", "pipe_in_a_corner")
 
 
@@ -71,6 +73,8 @@ def test_the_pine(shared_data):
     points = sf.read_points(shared_data / "scans" / "pine.laz")
     trunk = points[(points[:, 2] > 1.15) & (points[:, 2] < 1.45), :2]
     assert sf.ransac(sf.Circle, trunk).shape.radius == pytest.approx(0.127, abs=0.002)
+    for seed in range(3):  # the stem tapers, and a plane along it holds as many points
+        assert 0.1 < sf.ransac(sf.Cylinder, points, rng=seed).shape.radius < 0.13
 
 
 @pytest.mark.filterwarnings("ignore:Left out")
@@ -171,3 +175,24 @@ def test_an_algebraic_fit_of_many_points_settles_near_the_truth():
 )
 def test_dense_clutter_does_not_make_a_sharp_shape_a_piece_of_a_sloppy_one(name, seed, form):
     assert is_recovered(name, seed, 0.15, threshold=False, **form)
+
+
+@pytest.mark.parametrize("name", ["line", "plane", "circle", "sphere", "cylinder", "torus"])
+@pytest.mark.parametrize(("count", "share"), [(100, 0.4), (1000, 0.6)])
+def test_a_sharp_shape_wins_over_the_thin_layer_of_clutter_around_it(name, count, share):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        exact = make(name, seed, count).points
+        is_stray, size = rng.random(count) < share, exact.std()
+        strays = rng.uniform(-1e-3, 2e-3, exact.shape) * is_stray[:, None]
+        fit = sf.ransac(name, exact + size * (strays + rng.normal(0, 1e-5, exact.shape)))
+        assert fit.threshold < 6e-5 * size
+        assert fit.inliers[~is_stray].mean() > 0.9
+
+
+@pytest.mark.parametrize("name", ["line", "circle", "plane"])
+def test_the_quiet_half_of_a_shape_is_no_core_of_the_rest(name):
+    for seed in range(5):
+        rng, exact = np.random.default_rng(seed), make(name, seed, 600).points
+        noise = np.where(exact[:, :1] < np.median(exact[:, 0]), 1e-3, 4e-3) * exact.std()
+        assert sf.ransac(name, rng.normal(exact, noise)).n_points > 500

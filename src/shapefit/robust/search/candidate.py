@@ -46,16 +46,17 @@ _FULL_FLANKS = 0.15  # of the inliers, in one more band; whole real surfaces hav
 _MOST_ACROSS = 2  # the codimension of a wire; in more, a sheet is not sought
 _DROWNED = 0.5  # the same; a band with fuller flanks is one layer of something thicker
 _MOMENT_SLACK = 0.02, 0.12  # what a little clutter and the cut at three deviations change
+_BINS = 4  # of a histogram, in a deviation
+_NORMAL = np.diff([math.erf(edge / _BINS / math.sqrt(2)) for edge in range(2 * _BINS + 1)])
+_TALLER, _RARE = 1.15, 3.0  # times a bin's due, and deviations of its count beyond that
 _MOST_COMPARED = 256  # inliers, each with its neighbours
 _PATCHY = 2.2  # over √n; independent neighbours correlate better once in a thousand times
 _LEAST_PATCHY = 0.15  # a weaker correlation leaves most of the residuals to noise
+_MIXED = 0.9  # of chance; the noisy part of a surface has up to 0.8, and form error far less
 _SUPPLE = 5  # parameters, as an ellipse or a cylinder has
 _STRAYS = 2  # so few points in the flanks show nothing that crosses or adjoins
 CLUMPED = 0.45  # of the evenness of a filled shape
-_CLUMPED_IF_FULL, _FULL = (
-    0.25,
-    0.8,
-)  # the same, with this share of the points: a skewed scatter plot
+_CLUMPED_IF_FULL, _FULL = 0.25, 0.8  # the same, with this share of the points: a skewed scatter
 _MOST_IN_A_SECTION = 0.1  # of the points; one row of an image or of a lidar has fewer
 
 
@@ -167,6 +168,17 @@ class Candidate:
             and abs(fourth / len(sizes) - 1) < _MOMENT_SLACK[1] + 2 * slack
         )
 
+    @property
+    def has_spike(self) -> bool:
+        """Whether some size is far commoner than in normal noise. A sharp surface among even
+        clutter may have its moments, but not its histogram."""
+        if self.subsample.traits.codimension > 1:
+            return False
+        bins = self.residuals.compress(self.inliers) * (_BINS / (self.rms + 1e-300))
+        counts = np.bincount(bins.astype(np.intp), minlength=len(_NORMAL))[: len(_NORMAL)]
+        expected = _NORMAL * self.count
+        return bool((counts > _TALLER * expected + _RARE * np.sqrt(expected)).any())
+
     def count_within(self, bands: float) -> int:
         return int(np.count_nonzero(self.residuals <= bands * self.band))
 
@@ -270,6 +282,18 @@ class Candidate:
         leeway = np.interp(part * self.is_stiff, (0, 1), _LEEWAY) if part < AS_FULL else _SMOOTH
         is_detail = part < LEAST_SHARE and (self.flanks > _BARE or not is_large)
         return bool(is_detail or own > leeway * np.linalg.norm(sheet.misses[shared]))
+
+    def runs_through(self, outer: "Candidate") -> bool:
+        """Whether the outer shape's other points have its own as neighbours about as often as by
+        chance. They are then clutter. Form error and uneven noise would put them elsewhere."""
+        feet = outer._full_vote[1]
+        is_own = self.inliers[feet.rows]
+        others = np.flatnonzero(~is_own)[:_MOST_COMPARED]
+        if not len(others):
+            return False
+        share, beside = is_own.mean(), is_own[neighbours(feet.places, others)]
+        doubt = _RARE * math.sqrt(share * (1 - share) / beside.size)
+        return bool(beside.mean() >= _MIXED * share - doubt)
 
     @cached_property
     def is_section(self) -> bool:

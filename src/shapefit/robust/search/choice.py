@@ -28,6 +28,7 @@ _DEEP = 0.25  # of the residuals in a range lie in its nearer half; with no vall
 _VALLEY_ODDS = 10  # against chance, for each residual; six in the farther half then show a valley
 _FEW_BEYOND = 1 / 3  # of the inliers; so few are outliers, and not the rest of a surface
 _STRAYS = 0.08  # of the inliers, within one more band: under half of what form error leaves there
+_GROUND = 1 / 3  # the same, of even clutter; beside the core of normal noise there is twice that
 _RUNS_ON = 0.04  # the same, past a crest of form error; the face of a kerb has fewer
 _LEAST_RESIDUAL = 0.25  # of a band, or about one deviation; rounding can make all seem smaller
 
@@ -57,10 +58,11 @@ def _ends_at_valley(inner: Candidate, outer: Candidate) -> bool:
     beyond = residuals[count:]
     beside = beyond.searchsorted(2 * inner.band) / inner.count
     are_strays = len(beyond) < _FEW_BEYOND * inner.count and beside <= _STRAYS
-    if not (are_strays or _has_valley(beyond, inner.band)):
-        return False
+    is_parted = are_strays or _has_valley(beyond, inner.band)
     # Form error and rounding have valleys of their own; but they run on past the band.
-    if beside > _RUNS_ON and outer.is_surface and (inner.has_full_flanks or inner.is_patchy):
+    if is_parted and beside > _RUNS_ON and outer.is_surface:
+        is_parted = not (inner.has_full_flanks or inner.is_patchy)
+    if not (is_parted or (beside <= _GROUND and inner.runs_through(outer))):
         return False
     # By order statistics: of the residuals below a farther one, would so many be this small?
     largest = max(residuals[count - 1], _LEAST_RESIDUAL * inner.band)
@@ -86,7 +88,12 @@ def _is_piece_of(inner: Candidate, outer: Candidate) -> bool:
     is_cut_off = inner.has_full_flanks and inner.flanks > outer.flanks
     if outer.is_thick or not (runs_on or is_cut_off):
         return False
-    return not outer.is_sheet or inner.bends_with(outer)
+    return not outer.is_sheet or inner.is_patchy or inner.bends_with(outer)
+
+
+def _is_part_of_sheet(inner: Candidate, outer: Candidate) -> bool:
+    is_on_sheet = inner.lies_within(outer) and outer.is_sheet
+    return is_on_sheet and (inner.bends_with(outer) or _is_piece_of(inner, outer))
 
 
 def _outvotes(inner: Candidate, outer: Candidate) -> bool:
@@ -163,5 +170,5 @@ class Choice:
         for other in others:  # none is worth more than its points, so most need no closer look
             lead = self._worth(self.winner)
             if other.count > lead and self._worth(other) > lead:
-                is_piece = not self._has_threshold and other.bends_with(self.winner)
+                is_piece = not self._has_threshold and _is_part_of_sheet(other, self.winner)
                 self.winner = self.winner if is_piece else other

@@ -4,6 +4,7 @@ The next face of a roof, or a clump that lies across an edge, has points in the 
 the fit and widen the band, which then takes in more of them.
 """
 
+import contextlib
 import math
 from typing import Any
 
@@ -20,6 +21,8 @@ _RUNAWAY = 3.5  # times the first band, which may hold only the points within on
 _STEADY = 0.1  # of the band; half of a few hundred points tell it no better
 _FEWEST = 24  # clear points; fewer tell neither the shape nor its noise
 _DRAGGED = 1.15  # times the rms of the clear part, which a shift of half a deviation gives
+_SHARES = np.geomspace(0.8, 0.25, 10)  # of the inliers; faster steps leave the core behind
+_MOST_CONCENTRATED = 384  # inliers; a quarter of them still place any shape
 _MOST_ROUNDS = 200  # only a bound: a few are usual
 
 
@@ -33,6 +36,19 @@ def band_of(deviations: Array, codimension: int, freedom: int) -> float:
         if band == before:
             break
     return band
+
+
+def concentrated(subsample: Subsample, found: Candidate) -> Any:
+    """The shape after refits to ever fewer of its nearest inliers, which lead to any sharp core
+    (the concentration steps of Rousseeuw and Van Driessen, 2006)."""
+    fitter, shape = subsample.fitter, found.shape
+    points = subsample.points[np.flatnonzero(found.inliers)[:_MOST_CONCENTRATED]]
+    with contextlib.suppress(FitError):
+        for share in _SHARES:
+            kept = max(int(share * len(points)), 2 * fitter.min_points)
+            nearest = abs(fitter.distance(shape, points)).argsort()[:kept]
+            shape = fitter.fit_sample(points[nearest], shape)
+    return shape
 
 
 def is_dragged(subsample: Subsample, found: Candidate, refitted: Any) -> bool:

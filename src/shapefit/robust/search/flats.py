@@ -20,6 +20,7 @@ _FLAT_SHARE = 0.4  # of a shape's points; under a half, for that ellipse's sake
 _NEARLY_ALL = 0.85  # as many as it has, in its own band; a line holds most of any shallow arc
 LEAST_LEFT = 8  # points beyond a sample; with fewer, no other shape could stand out
 _NEARLY_AS_GOOD = 2.0  # times the shape's rms; a real table or edge is a little warped
+_NARROWEST = 2.0  # bands, as an rms breadth; a slab through a tapering stem has about one
 _TRIALS = 24  # among points that are largely its own
 
 
@@ -103,7 +104,8 @@ def _rival(
     is_lesser = threshold and found.count < _NEARLY_ALL * winner.count
     if is_lesser or len(shared) < _FLAT_SHARE * winner.count:
         return None
-    breadths = np.linalg.svd((shared - shared.mean(0)) / winner.band, compute_uv=False)
+    narrowest = _NARROWEST * max(winner.band, found.band)
+    breadths = np.linalg.svd((shared - shared.mean(0)) / narrowest, compute_uv=False)
     if breadths[-1 - fitter.codimension] ** 2 < len(shared):  # a rough pole lies in any plane
         return None
     flat, curved = (

@@ -9,12 +9,10 @@ from ...errors import FitError
 from ..kernels.refitting import OUTGROWN
 from .candidate import AS_FULL, CONTAINED, LEAST_SHARE, MANY, PLENTY, Candidate
 from .choice import SHARPER
-from .clearing import refit_where_clear
+from .clearing import concentrated, refit_where_clear
 from .findings import FIRST_TRIALS, LEAST_SCORE, SPARSE, WIDER, Findings
 
-_FAR_WIDER = np.array(
-    [11.0, 32.0]
-)  # bands, from which a tiny piece of a surface grows over the rest
+_FAR_WIDER = np.array([11.0, 32.0])  # bands, from which a tiny piece grows over the rest
 _MAY_RUN_ON = 0.05  # of its inliers; so many in its flanks may be its own, though like clutter
 _BEYOND = 1.5  # times the nearest outlier's residual, so that the refit does not lose it at once
 _LUCKY = 3.0  # a lucky choice among few points can be so much sharper than they all are
@@ -122,11 +120,15 @@ class Surroundings:
             return None
         if outer.count < _FEW_INLIERS:  # whose normals are poor, but whose worst stand out
             findings.keep(subsample.refit(outer.shape, outer.rms, bands[0]))
-        is_noise = outer.looks_normal and not outer.is_slice
+        is_noise = outer.looks_normal and not (outer.is_slice or outer.has_spike)
         is_sure = is_noise and (outer.is_thin or outer.is_plain) and outer.count >= PLENTY
+        # Samples with normals are too rough for a thin core, and large ones are seldom clean.
+        is_hard = subsample.traits.needs_normals or not (is_sure or outer.is_stiff)
+        is_hard = is_hard and (outer.is_thin or not outer.is_patchy)
         inner = findings.run(
             _INNER_TRIALS if is_noise else _THOROUGH_INNER_TRIALS,
             np.flatnonzero(outer.inliers),
+            start=concentrated(subsample, outer) if is_hard else None,
             ignored=~outer.inliers,
             least_share=max(findings.least_share, LEAST_SHARE * outer.count / subsample.count),
             least_score=_CORE_SCORE * outer.count * is_sure,
