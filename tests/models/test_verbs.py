@@ -302,6 +302,47 @@ def test_ransac_finds_a_peak_that_holds_few_of_the_points(options):
         assert_allclose([fit.shape.a, fit.shape.m, fit.shape.w], [1, 656.3, 0.5], 0, 0.03)
 
 
+def peak(x, *, a=1.0, m=0.0, w=1.0, c=0.0):
+    return a * np.exp(-(((x - m) / w) ** 2)) + c
+
+
+def star(x, y, *, a=1.0, m=0.0, k=0.0, w=1.0, c=0.0):
+    return peak(np.hypot(x - m, y - k), a=a, w=w, c=c)
+
+
+FEATURES = {
+    "peak": (peak, [np.arange(200.0)], {"m": 80.3, "w": 4, "c": 0.1}),
+    "decay": (decay, [np.arange(2000.0)], {"a": 1, "b": 0.08, "c": 0.1}),
+    "star": (star, np.indices((36, 36)).reshape(2, -1) * 1.0, {"m": 9.3, "k": 20, "w": 2.5}),
+}
+
+
+@pytest.mark.parametrize("given", ["nothing", "threshold", "sigma", "sigma by point"])
+@pytest.mark.parametrize("name", FEATURES)
+def test_ransac_finds_a_feature_of_a_few_dozen_points(name, given):
+    function, places, truth = FEATURES[name]
+    heights, sigma = function(*places, **truth), np.r_[[0] * len(places), 0.01]
+    options = {
+        "threshold": {"threshold": 0.03},
+        "sigma": {"sigma": sigma},
+        "sigma by point": {"sigma": np.tile(sigma, (len(heights), 1))},
+    }.get(given, {})
+    model, errors = sf.Model.explicit(function), []
+    for seed in range(12):
+        points = np.c_[*places, spoilt(heights, heights, 0.3, seed)[:, 1]]
+        errors.append(abs(sf.ransac(model, points, **options).shape.at(*places)[:, -1] - heights))
+    assert np.max(errors) < 0.08
+
+
+def test_limits_choose_the_lesser_of_two_peaks():
+    x = np.arange(400.0)
+    points = spoilt(x, peak(x, m=100, w=12) + peak(x, m=300, w=5), 0.1)
+    model = sf.Model.explicit(peak)
+    assert sf.ransac(model, points, threshold=0.03).shape.m == pytest.approx(100, abs=0.1)
+    lesser = sf.ransac(model, points, threshold=0.03, start={"m": 298}, limits={"m": (250, 350)})
+    assert lesser.shape.m == pytest.approx(300, abs=0.1)
+
+
 def test_ransac_finds_a_wave_of_many_periods():
     wave = sf.Model.explicit(lambda x, *, a=1.0, w=1.0, p=0.0, c=0.0: a * np.sin(w * x + p) + c)
     x = np.linspace(0, 1, 600)

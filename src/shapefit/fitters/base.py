@@ -29,6 +29,7 @@ class Fitter:
     min_points: int
     spec: ShapeSpec | None = None  # if its shapes have fields and compiled formulas
     codimension: int = 1
+    is_graph: bool = False  # its shapes give the last column as a formula of the others
     has_solver: bool = False  # so that `solver_for` gives one
     takes_start: bool = False
     reads_once: bool = False  # and so quickly that copying the points would cost more
@@ -60,6 +61,13 @@ class Fitter:
     def first_candidate(self, source: Source) -> Any:
         """A shape for a robust fit to try first, where random samples might miss it; or None."""
         return None
+
+    def mended(
+        self, shape: Any, start: Any, points: Array, bands: Array, allows: Callable[[Any], bool]
+    ) -> Any:
+        """If it `is_graph`: the shape that a search from this start found, or an allowed one that
+        also fits a feature of few points. `bands` has each point's threshold."""
+        raise NotImplementedError
 
     def public_fields(self) -> dict[str, tuple[Kind, int]]:
         """The kind and size of each field of the shapes that it gives."""

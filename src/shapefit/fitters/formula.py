@@ -1,7 +1,7 @@
 """Fit a user's `Model`, as a built-in shape is fitted."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,17 @@ import numpy as np
 from ..data.arrays import Array, as_doubles
 from ..data.checks import check_values
 from ..data.sampling import sample_of, spread_rows
-from ..data.sources import CHUNK, NO_WEIGHTS, ArraySource, Source
+from ..data.sources import CHUNK, NO_ERRORS, NO_WEIGHTS, ArraySource, Source
 from ..errors import FitError
 from ..models import diagnosis
 from ..models.loci import Explicit
 from ..models.starts.guide import NO_GUIDE
+from ..models.starts.mending import Series
 from ..models.starts.roles import has_features
 from ..models.starts.scout import Attempt, Scout
 from ..models.starts.taming import fit_tamed
 from ..models.user_model import FormulaShape, FormulaSpec
-from ..models.variants import constant_variant, variant_for
+from ..models.variants import Variant, constant_variant, variant_for
 from ..noise.bands.sums import Bands
 from ..solvers import state, status
 from ..solvers.evaluate import run_pass
@@ -28,7 +29,8 @@ from .compiled import CompiledFitter
 
 _LOST_PIVOT = 1e-10  # of an equation's scatter; it leaves the rms six digits, and harms no more
 _ERROR_SAMPLE = 64  # points, to tell the usual errors within a power of two
-_CANDIDATE_SAMPLE, _FEWEST_FOR_CANDIDATE = 2**14, 30  # points; of fewer, samples miss nothing
+_CANDIDATE_SAMPLE = 2**14  # points
+_QUICK_ITERATIONS = 20  # from a shape nearby, five are usual
 _EQUATIONS = "formula_equations"
 
 
@@ -97,7 +99,7 @@ class FormulaFitter(CompiledFitter):
     _solver_class: type[BoundSolver] = FormulaSolver
     _drops_bad_start = False
     _stretch: Array | None = None  # the errors by axis that a search assumes
-    _distances = "distances"  # the name of the pass that measures in them
+    _variant = Variant()  # of the passes that measure in them
     _fits_stretched = False  # whether a fit of points without errors assumes them too
 
     def __init__(self, spec: FormulaSpec, method: str | None, fixed: Mapping[str, Any]) -> None:
@@ -105,11 +107,12 @@ class FormulaFitter(CompiledFitter):
         self.name, self._seed = spec.model.name, spec.defaults
         self._locus = spec.compiled_model.locus
         roles = spec.compiled_model.roles
+        self.is_graph = isinstance(self._locus, Explicit) and self.codimension == 1
         self._has_features = self._locus.is_plane_graph and has_features(self._locus, roles)
-        self.has_solver = not self._has_features  # a robust fit then needs its `first_candidate`
+        self.has_solver = not self.is_graph  # a robust fit of one must be `mended`
 
     def __reduce__(self) -> tuple[Any, ...]:
-        own = "_seed", "_stretch", "_distances", "_fits_stretched"
+        own = "_seed", "_stretch", "_variant", "_fits_stretched"
         return *super().__reduce__(), {name: getattr(self, name) for name in own}
 
     def routines(
@@ -199,7 +202,7 @@ class FormulaFitter(CompiledFitter):
             errors = errors * (np.arange(self.columns) >= locus.graph.arity * is_wave)
             is_known = source.shared_errors is not None
             fitter._stretch = errors / errors.max() if is_known else _coarse_shares(errors)
-            fitter._distances = constant_variant(locus, fitter._stretch).name("distances")
+            fitter._variant = constant_variant(locus, fitter._stretch)
             fitter._fits_stretched = source.by_axis
         return fitter
 
@@ -208,21 +211,45 @@ class FormulaFitter(CompiledFitter):
         few points do not tell a wave's frequency. So all are fitted, once outliers are tamed."""
         if not self._has_features:
             return None
-        points = sample_of(source, _CANDIDATE_SAMPLE)[0].points
-        if len(points) < _FEWEST_FOR_CANDIDATE or not np.isfinite(points).all():
-            return None
-        return fit_tamed(self._regress, points, self._locus.is_wave)
+        return self.tamed(sample_of(source, _CANDIDATE_SAMPLE)[0].points)
+
+    def tamed(self, points: Array) -> Any:
+        return fit_tamed(self._regress, points, self._locus.is_wave and self.columns == 2)
 
     def _regress(self, points: Array, start: Any) -> Any:
-        return self.fit(ArraySource(points, shared_errors=np.array([0.0, 1.0])), start).shape
+        return self.fit(ArraySource(points, shared_errors=np.eye(self.columns)[-1]), start).shape
+
+    def mended(
+        self, shape: Any, start: Any, points: Array, bands: Array, allows: Callable[[Any], bool]
+    ) -> Any:
+        return Series(self, points, bands).mended(shape, start, allows)
+
+    def descend(self, points: Array, start: Any) -> Any:
+        """Where a few steps lead, with no search; or the start, if they fail."""
+        source = ArraySource(points)
+        solver = self.solver_for(source, start)
+        solver.options[state.setting_place("iterations")] = _QUICK_ITERATIONS
+        result = super()._solve(solver, source)
+        is_sound = result[STATUS] in (status.OK, status.NOT_CONVERGED)
+        return self.spec.build(result[self.compiled_model.layout["local"]]) if is_sound else start
+
+    def jacobian(self, shape: Any, points: Array) -> Array:
+        """Of the points' distances from a graph, by the parameters that are free."""
+        routine = self.compiled_model.routine(self._variant.name("residuals"))
+        table = np.empty((len(points), self.columns + self.spec.size + 1))
+        run_pass.run(
+            routine, points, NO_WEIGHTS, NO_ERRORS, NO_WEIGHTS, shape._values, table.ravel()
+        )
+        return table[:, self.columns : -1].compress(np.isnan(self.fixed_values), 1)
 
     def link(self, routines: tuple[str, ...], weighted: bool) -> int:
-        routines = tuple(self._distances if name == "distances" else name for name in routines)
+        own = self._variant.name("distances")
+        routines = tuple(own if name == "distances" else name for name in routines)
         return self.compiled_model.link(routines, weighted, 0, _LOST_PIVOT)
 
     def distance(self, shape: Any, points: Array) -> Array:
         out = np.empty(len(points))
-        shape._measure(points, out, self._distances)
+        shape._measure(points, out, self._variant.name("distances"))
         return out
 
     def deviations(self, shape: Any, points: Array, errors: Array) -> Array:

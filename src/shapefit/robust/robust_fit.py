@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.sampling import sample_of
-from ..data.sources import ArraySource, Source
+from ..data.sources import CHUNK, ArraySource, Source
 from ..errors import FitError
 from ..results.extents.sides import resting_on, with_settled_sides
 from ..results.fit import Fit
@@ -32,6 +32,8 @@ def search_and_fit(searches: Searches, start: Any) -> Fit[Any]:
     findings, source, set_aside, as_good = beside_flats(searches, searches.of_all_points(start))
     fitter, options = findings.subsample.fitter, findings.subsample.options
     best = findings.winner or _without_winner(searches, findings)
+    if fitter.is_graph:
+        best = _mended(searches, findings, best, source, start)
     fit = _finish(searches, findings, best, source)
     is_free = not (findings.threshold or searches.usual_sigma)
     if is_free and is_dragged(findings.subsample, best, fit.shape):  # so no point may join
@@ -67,6 +69,20 @@ def _without_winner(searches: Searches, findings: Findings) -> Candidate:
     if findings.best is None and not options.limits:
         subsample.fitter.fit(searches.source)  # no sample gave a shape, and this may tell why
     raise FitError(refusal(findings, options, searches.trials))
+
+
+def _mended(
+    searches: Searches, findings: Findings, best: Candidate, source: Source, start: Any
+) -> Candidate:
+    """A graph's feature may have too few points for the search, or even for its subsample."""
+    subsample, (sample, rows) = findings.subsample, sample_of(source, CHUNK)
+    scales = None if findings.threshold else searches.scales_of(rows)
+    bands = np.full(len(rows), best.band) if scales is None else best.band / scales
+    limits = subsample.options.limits or {}
+    shape = subsample.fitter.mended(
+        best.shape, start, sample.points, bands, lambda rival: is_within(rival, limits)
+    )
+    return best if shape is best.shape else subsample.assess(shape, best.band) or best
 
 
 def _finish(searches: Searches, findings: Findings, best: Candidate, source: Source) -> Fit[Any]:

@@ -178,6 +178,11 @@ call_refine: Callable[..., int] = caller(REFINE)
 call_search: Callable[..., int] = caller(SEARCH)
 
 
+def setting_place(name: str) -> int:
+    """Where Python finds this member of `Settings` in a fit's options."""
+    return list(Settings.__annotations__).index(name)
+
+
 def statistic_place(name: str) -> int:
     """Where Python finds this member of `Statistics` in a result."""
     return list(Statistics.__annotations__).index(name)

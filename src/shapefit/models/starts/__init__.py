@@ -9,4 +9,5 @@
 | `guide.py` | Their way from Python to the search |
 | `restarts.py` | The search |
 | `taming.py` | A first candidate among outliers |
+| `mending.py` | A second look at the few points of a feature, after a robust search |
 """

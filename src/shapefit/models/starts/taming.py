@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...data.arrays import Array
+from ...data.neighbours import spatial_order
 from ...errors import FitError
 from .clues import without_trend
 
@@ -16,6 +17,7 @@ Regress = Callable[[Array, Any], Any]  # from points and a start, the shape that
 # Points on each side in a running median. The first keeps a peak of four points; but among many
 # points some runs of outliers are as long, and would outweigh a faint feature.
 _REACHES, _POINTS_A_REACH = (3, 12), 10  # a series has at least so many times a reach
+FEWEST = 30  # points; of fewer, random samples miss nothing
 _CLIPPED = 10  # percent, at each end; a wave spends long near its crests, and so loses little
 _BAND = 3.0  # times the median miss: two deviations of the inliers, or a little more
 _SLACKS = (3, 2, 1, 1, 0, 0)  # by how many points a flank may still be out of place, in each round
@@ -27,8 +29,13 @@ def _windows(values: Array, reach: int) -> Array:
     return np.sort(windows).T
 
 
-def _tamed(x: Array, y: Array, is_wave: bool) -> list[Array]:
+def _heights(shape: Any, points: Array) -> Array:
+    return np.asarray(shape.at(*points.T[:-1])[:, -1])
+
+
+def _tamed(points: Array, is_wave: bool) -> list[Array]:
     """A running median would wipe out a fast wave, whose values are clipped instead."""
+    x, y = points[:, 0], points[:, -1]
     if not is_wave:
         return [
             _windows(y, reach)[reach] for reach in _REACHES if len(y) >= _POINTS_A_REACH * reach
@@ -39,9 +46,9 @@ def _tamed(x: Array, y: Array, is_wave: bool) -> list[Array]:
 
 def _refined(regress: Regress, points: Array, shape: Any) -> Any:
     """The fit of the points in a narrowing band around this shape."""
-    x, y = points.T
+    y = points[:, -1]
     for slack in _SLACKS:
-        heights = shape.at(x)[:, 1]
+        heights = _heights(shape, points)
         near, band = _windows(heights, slack), _BAND * np.median(abs(y - heights))
         shape = regress(points[(near[0] - band <= y) & (y <= near[-1] + band)], shape)
     return shape
@@ -49,13 +56,14 @@ def _refined(regress: Regress, points: Array, shape: Any) -> Any:
 
 def fit_tamed(regress: Regress, points: Array, is_wave: bool) -> Any:
     """Of the shapes that tamed values lead to, the one with most points near it; or None."""
-    points = points[points[:, 0].argsort(kind="stable")]
-    (x, y), shapes = points.T, []
-    for values in _tamed(x, y, is_wave):
+    if len(points) < FEWEST or not np.isfinite(points).all():
+        return None
+    points, shapes = points[spatial_order(points[:, :-1])], []
+    for values in _tamed(points, is_wave):
         with contextlib.suppress(FitError):
-            shapes.append(_refined(regress, points, regress(np.c_[x, values], None)))
+            shapes.append(_refined(regress, points, regress(np.c_[points[:, :-1], values], None)))
     if not shapes:
         return None
-    misses = np.array([abs(y - shape.at(x)[:, 1]) for shape in shapes])
+    misses = np.array([abs(points[:, -1] - _heights(shape, points)) for shape in shapes])
     band = _BAND * np.median(misses, axis=1).min()
     return shapes[int((misses <= band).sum(axis=1).argmax())]

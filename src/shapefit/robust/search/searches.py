@@ -64,7 +64,7 @@ class Searches:
         sample, rows = sample_of(source, min(max(SUBSAMPLE, wanted), _LARGEST_SUBSAMPLE))
         if len(rows) < fitter.min_points:
             raise failure(status.TOO_FEW, fitter.name, len(rows), fitter.min_points)
-        scales = None if options.threshold else self._scales(rows)
+        scales = None if options.threshold else self.scales_of(rows)
         if threshold:
             options = dataclasses.replace(options, threshold=threshold)
         subsample = Subsample(fitter, options, sample.points, source.precision, self._seed, scales)
@@ -86,7 +86,7 @@ class Searches:
         errors = self.source.errors
         return None if errors is None else np.asarray(errors[rows], np.float64)
 
-    def _scales(self, rows: Rows) -> Array | None:
+    def scales_of(self, rows: Rows) -> Array | None:
         """The usual sigma over each point's own, with its axes averaged; None if all are one."""
         sigma, source = self.sigma_of(rows), self.source
         if sigma is None:
