@@ -71,6 +71,17 @@ def ledge(seed):
     return _scene(rng, list(zip(["cylinder", "plane", "cylinder"], faces, strict=True)), 0)
 
 
+def elbow(seed, angle=0.6, spine=1.5, noise=0.02):
+    """Two lengths of pipe of radius one, and the short bend between them."""
+    rng = np.random.default_rng(seed)
+    along, around = rng.uniform((-5, 0), (5 + spine * angle, TURN), (6000, 2)).T
+    turn = np.clip(along / spine, 0, angle)
+    places = np.exp(1j * turn) * (spine + np.cos(around) + 1j * (along - spine * turn))
+    points = np.c_[places.real, places.imag, np.sin(around)]
+    parts = [("cylinder", turn == 0), ("torus", turn % angle > 0), ("cylinder", turn == angle)]
+    return _scene(rng, [(kind, points[is_own]) for kind, is_own in parts], noise)
+
+
 def _roof(seed, heights_at, count, noise):
     """The lowest of some planes, over twelve metres by eight."""
     rng = np.random.default_rng(seed)

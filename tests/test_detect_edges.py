@@ -387,3 +387,40 @@ def test_a_chance_gap_does_not_part_a_thick_outline(seed):
     rng = np.random.default_rng(seed)
     points = rng.permutation(plate(rng, 20, 0.1, (480 + 40 * np.pi) / 100_000))
     assert kinds(sf.detect(CURVES, points)) == {"line": 4, "circle": 4}
+
+
+def ring_and_line(rng, count):
+    """Exact points, and the normal at each."""
+    along = rng.random(count)
+    ring = np.c_[np.cos(2 * np.pi * along), np.sin(2 * np.pi * along)]
+    line, across = np.c_[6 + 0.8 * along, 1.6 * along], np.tile([2, -1] / np.sqrt(5), (count, 1))
+    return np.r_[ring, line], np.r_[ring, across]
+
+
+@pytest.mark.parametrize("layer", ["both sides", "one side"])
+@pytest.mark.parametrize("depth", [30, 300])
+def test_strays_along_a_curve_are_neither_part_of_it_nor_a_second_one(rng, layer, depth):
+    for _ in range(5):
+        exact, normals = ring_and_line(rng, 1500)
+        strays = rng.uniform(-1, 1, 3000) if layer == "both sides" else rng.exponential(1, 3000)
+        offsets = 1e-4 * (rng.normal(size=3000) + depth * strays * (rng.random(3000) < 0.2))
+        fits = sf.detect(CURVES, exact + offsets[:, None] * normals)
+        assert kinds(fits) == {"circle": 1, "line": 1}
+        assert max(fit.rms for fit in fits) < 1.5e-4
+
+
+def test_a_row_of_clutter_does_not_swallow_the_curves_in_it(rng):
+    for _ in range(10):
+        curves = [rng.normal(ring_and_line(rng, 1500)[0] + (x, 0), 0.001) for x in (0, 12, 24)]
+        clutter = rng.uniform((-2, -1.5), (33, 2), (2500, 2))
+        fits = sf.detect(CURVES, np.concatenate([*curves, clutter]))
+        assert kinds(fit for fit in fits if fit.rms < 0.0015) == {"circle": 3, "line": 3}
+
+
+def test_the_counts_of_rounded_points_show_a_line_among_strays(rng):
+    x = rng.uniform(0, 60, 8000)
+    y = 0.3 * x + np.where(
+        rng.random(8000) < 0.2, rng.uniform(-15, 15, 8000), rng.normal(0, 0.5, 8000)
+    )
+    (fit,) = sf.detect(CURVES, np.c_[x, y].round())
+    assert fit.shape.slope == pytest.approx(0.3, abs=0.003)

@@ -144,6 +144,41 @@ def test_a_sparse_noisy_roof_is_its_planes_and_a_vault_is_not(seed):
     assert_recovered(surfaces.barrel_vault(seed))
 
 
+@pytest.mark.parametrize(("count", "noise"), [(200, 0.1), (500, 0.15), (2000, 0.15)])
+def test_a_gambrel_roof_close_to_its_vault_is_mostly_four_planes(count, noise):
+    found = [found_kinds(surfaces.gambrel_roof(seed, count, noise)) for seed in range(10)]
+    assert found.count(({"plane": 4}, 4)) >= 8
+
+
+@pytest.mark.parametrize(("angle", "spine", "noise"), [(0.3, 1.5, 0.01), (0.6, 3, 0.04)])
+def test_a_short_bend_parts_two_lengths_of_pipe(angle, spine, noise):
+    for seed in range(3):
+        scene = reposed(surfaces.elbow(seed, angle, spine, noise), seed)
+        assert found_kinds(scene) == ({"cylinder": 2, "torus": 1}, 3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sparse_turned_part_keeps_its_chamfer_and_fillet(seed):
+    scene = reposed(surfaces.flange(seed, density=0.25), seed)
+    assert found_kinds(scene) == (Counter(scene.kinds), len(scene.kinds))
+
+
+@pytest.mark.parametrize("height", [0.002, 0.01, 0.05])
+def test_low_grass_neither_lifts_the_ground_nor_is_a_second_one(height):
+    rng = np.random.default_rng(0)
+    grass = rng.exponential(height, 20_000) * (rng.random(20_000) < 0.15)
+    points = np.c_[rng.uniform(0, 10, (20_000, 2)), rng.normal(grass, 1e-4)]
+    (ground,) = sf.detect(SOLIDS, points)
+    assert abs(ground.shape.distance((5, 5, 0))) < 1e-5
+
+
+def test_a_rough_patch_within_a_smooth_floor_is_no_halo_of_it():
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(-5, 5, (2, 20_000))
+    points = np.c_[x, y, rng.normal(0, np.where(np.hypot(x, y) < 2, 0.01, 0.001))]
+    assert sum(fit.n_points for fit in sf.detect(sf.Plane, points)) > 19_500
+
+
 @pytest.mark.parametrize("name", ["bush", "grass"])
 def test_a_plant_gives_only_its_ground(name):
     assert_recovered(surfaces.plant(0, name))

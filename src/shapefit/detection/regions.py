@@ -14,6 +14,7 @@ from ..results.fit import Fit
 from ..robust.final_fit import refit_inliers
 from .families import Family, Hypothesis, families_of
 from .found import Rows
+from .halos import sharpened, without_halos
 from .models import Limits, competitions
 from .points import Space, sampled
 from .search import Progress, Search
@@ -23,8 +24,8 @@ _MOST = 2 / 3  # of a region's points, which its final fit must keep
 
 def _final_fit(
     hypothesis: Hypothesis, families: list[Family], source: ArraySource, threshold: float
-) -> Fit[Any] | None:
-    """The least-squares fit of those points that lie within the threshold of it.
+) -> tuple[Fitter, Fit[Any]] | None:
+    """The least-squares fit of those points that lie within the threshold of it, and its fitter.
 
     A fitter refuses points that a simpler shape explains, so then the simpler ones are tried.
     """
@@ -37,7 +38,7 @@ def _final_fit(
                 start = family.fitter.fit_sample(source.points[sampled(np.arange(source.count))])
             fit = refit_inliers(family.fitter, source, start, threshold)
             if fit.n_points >= max(family.fewest, _MOST * source.count):
-                return fit if family.limits else None
+                return (family.fitter, fit) if family.limits else None
             if family is own:
                 break
     return None
@@ -71,6 +72,8 @@ def detect_regions(
             for hypothesis, band, rows in search.run(np.flatnonzero(is_free)):
                 is_free[rows] = False
                 source = ArraySource(take_rows(points, rows))
-                if fit := _final_fit(hypothesis, families, source, threshold or band * space.unit):
-                    fits.append((fit, rows[fit.inliers]))
-    return fits
+                if end := _final_fit(hypothesis, families, source, threshold or band * space.unit):
+                    fitter, fit = end
+                    found = fit, rows[fit.inliers]
+                    fits.append(found if threshold else sharpened(fitter, found, points))
+    return fits if is_timed else without_halos(fits, points)

@@ -227,6 +227,7 @@ def _refit(options: Any, table: Any, points: Any, limits: Any) -> None:
                 kind, piece.price = plainest, price_of(rules, plainest)
             set_fit(pieces, index, moments, kind)
             piece.charged *= piece.variance / before
+            piece.core = smaller(piece.core * larger(before / piece.variance, 1.0), 1.0)
             core = _core_of(pieces, index, data_of(points), bounds[index], bounds[index + 1])
             least = smaller(larger(_LEAST_CORE * piece.floor, 2 * rules.rounding), piece.floor)
             piece.core = larger(core, least / piece.variance)

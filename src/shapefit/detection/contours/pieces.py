@@ -51,6 +51,7 @@ _BLOB = 16.0  # times the floor: the spread of a run about ten deviations long
 _BLOB_VARIANCE = 2.0  # times the floor: the least that one is charged, a little more than the noise
 THINNEST = 16.0  # a curve's spread over its variance; with less it is a blob
 _SCRAP = 8  # a piece this many times smaller is no reason to make the other's kind simpler
+_SWAMPED = 16.0  # times its variance; a partner that brings more noise or waves is clutter
 _LUCK = 1.5  # a piece that chose its own points may understate their variance by this factor
 _HALF_PIXEL, _LONG_EDGE = 3.4, 290.0  # in variances of rounding; the second is of 17 pixels
 # The squares that blurred corners add to a side along an axis: two pixels at each end, two rows
@@ -297,7 +298,8 @@ def merge_gain(rules: Rules, pieces: Matrix, a: int, b: int) -> tuple[int, float
     first, second = piece_at(pieces, a), piece_at(pieces, b)
     moments = combined(moments_at(pieces, a), moments_at(pieces, b))
     lost = LOST_SHARE * spread_of(moments)
-    rough = _pooled(first, second, first.rough, second.rough)
+    roughest = _SWAMPED * smaller(first.variance, second.variance)
+    rough = smaller(_pooled(first, second, first.rough, second.rough), roughest)
     large, small = (first, second) if first.count > second.count else (second, first)
     shift = centroid_of(moments_at(pieces, a)) - centroid_of(moments_at(pieces, b))
     if shift @ shift < spread_of(moments) and lies_between_rows(rules, moments):  # side by side
@@ -307,8 +309,8 @@ def merge_gain(rules: Rules, pieces: Matrix, a: int, b: int) -> tuple[int, float
         gain = first.price + second.price - price_of(rules, kind)
         if gain > most and gain > 0:
             curve, variance = variance_of(moments, kind)
-            if variance < math.inf:
-                allowance = form_allowance(rough, moments, curve, kind) + lost
+            allowance = form_allowance(rough, moments, curve, kind) + lost
+            if variance < _SWAMPED * (large.variance + allowance):
                 of_first, first_rise = _recharged(pieces, a, second, curve, allowance)
                 of_second, second_rise = _recharged(pieces, b, first, curve, allowance)
                 gain -= first_rise + second_rise

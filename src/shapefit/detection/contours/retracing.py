@@ -23,6 +23,7 @@ _AS_DENSE = 1.5  # times the radius of a member's neighbourhood: the most for a 
 _BESIDE = 30.0  # deviations: an arc that reaches farther from any piece is found by itself
 _LEFT_OVER = 0.1  # of a lone piece's points: with fewer free ones beside it, it has missed nothing
 _STRETCH = 3.0  # deviations: longer than the step where two pieces meet
+_UNLIKE = 8.0  # times an outline's usual deviation; such a piece is clutter around the others
 _SKIP = 4  # one point in so many shows which pieces touch, across wider gaps than all would
 _FEWEST_MEANS = 12  # those of two pieces
 _NOISE = ("variance", "charged", "rough", "core", "floor", "weight")  # of a piece
@@ -52,6 +53,10 @@ def _thick_outlines(search: Search) -> tuple[Rows, Rows, Rows]:
     is_doubtful = has_joins | (means_of(outlines, ~is_member[rows], len(has_joins)) > _LEFT_OVER)
     lone = rows[(is_thick & ~is_doubtful[groups])[own]]
     is_doubtful[groups[waves_of(search.table, pieces[lone], search.points[lone]) > 0]] = True
+    is_clutter = (
+        deviations[own] > _UNLIKE * np.exp(means_of(outlines, np.log(deviations[own])))[outlines]
+    )
+    is_doubtful[outlines[is_clutter]] = False
     is_taken = (is_doubtful & (means_of(outlines, is_thick[own], len(has_joins)) > 1 / 2))[outlines]
     return rows[is_taken], own[is_taken], outlines[is_taken]
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...data.arrays import Array
 from ...fitters.base import Fitter
 from ...results.fit import Fit
+from ..halos import sharpened, without_halos
 from .chains import Graph
 from .chance import drop_scribbles
 from .clumps import drop_clumps
@@ -19,6 +20,8 @@ from .kinds import Kinds
 from .pieces import Rows
 from .pixels import edge_graph, pixels_of
 from .scattered import FEWEST, Progress, follow_scattered
+
+_UNEVEN = 4  # times the points of a sparse cell; scans of one outline that overlap give less
 
 
 def _follow_edges(
@@ -46,6 +49,15 @@ def _distinct(keys: NDArray[Any]) -> tuple[Rows | slice, Rows | slice]:
     return order, places
 
 
+def _is_histogram(places: Rows | slice) -> bool:
+    """Whether rounded points crowd their cells so unevenly that the counts show the curves. They
+    are then spread over their cells, since one point a cell would fill a curve's surroundings."""
+    if isinstance(places, slice):
+        return False
+    usual, full = np.quantile(np.bincount(places), (0.25, 0.9))
+    return bool(full >= _UNEVEN * usual)
+
+
 def detect_curves(
     fitters: Sequence[Fitter],
     points: NDArray[Any],
@@ -66,11 +78,15 @@ def detect_curves(
 
     pixels = pixels_of(doubles, step, are_whole=points.dtype.kind in "iu" and points.itemsize <= 4)
     rows, places = _distinct(pixels.keys if pixels else doubles.view(complex)[:, 0])
+    graph = pixels and edge_graph(pixels._replace(keys=pixels.keys[rows]))
+    if pixels and not graph and _is_histogram(places):
+        doubles = doubles + np.random.default_rng(seed).uniform(-step, step, doubles.shape) / 2
+        rows = places = slice(None)
     doubles, normals = doubles[rows], None if normals is None else normals[rows]
     if len(doubles) < FEWEST:
         return []
     with compiling_ahead(kinds):
-        if pixels and (graph := edge_graph(pixels._replace(keys=pixels.keys[rows]))):
+        if graph:
             search = _follow_edges(rules, doubles, normals, graph, step)
         else:
             search = follow_scattered(rules, doubles, normals, seed, progress)
@@ -78,4 +94,8 @@ def detect_curves(
         kinds.settle(rules, search.table)
         owners = search.claim(search.owners)[places]
     found = fit_pieces(kinds, search.table, points, owners, unit, threshold)
+    if not (threshold or search.graph.is_of_pixels):  # thin edges have no strays
+        named = {fitter.name: fitter for fitter in fitters}
+        found = [sharpened(named[one[0].shape.name], one, points) for one in found]
+        found = without_halos(found, points)
     return found if usable is None else [(fit, usable[own]) for fit, own in found]

@@ -14,13 +14,15 @@ from ...data.arrays import Array
 from ..found import Rows
 from ..kernels.labels import CLUTTER
 from ..labelling import Labelling
+from ..points import sampled
 from ..waviness import correlation
 from .recutting import COMMONER, FEWEST, PLACING, Face, recut, saving
 
-_LARGEST = 512  # points; in a larger region the seeds find each face
+_SAMPLE = 512  # points that place the creases; more would also show them in their residuals
 _SIGNIFICANT = 1.5  # a correlation times √points; white residuals give 0 ± 0.5
 _SHALLOW = 30  # misfits: the most that a few planes stand out from one, and still pass for a curve
 _MOST_FACES, _STARTS, _ROUNDS = 6, 8, 8  # the starts are for each count of faces
+_POOLED = 4  # times its points, which a region may have together with the other faces of its roof
 _RIDGE = 1e-9  # so that a face with no points has a solution
 
 
@@ -34,7 +36,9 @@ def _bowl(places: Array) -> tuple[Array, Array]:
 
 def _convex_partitions(places: Array, rng: np.random.Generator) -> Rows:
     """For each count of faces from two, a row that gives each place its face."""
-    terms, heights = _bowl(places)
+    all_terms, heights = _bowl(places)
+    rows = sampled(np.arange(len(places)), _SAMPLE)
+    terms, heights = all_terms[rows], heights[rows]
     counts = np.repeat(np.arange(2, _MOST_FACES + 1), _STARTS)
     products = (terms[:, :, None] * np.c_[terms, heights][:, None]).reshape(len(terms), -1)
     # The tangent planes of a paraboloid part the places by their nearest centre.
@@ -48,7 +52,9 @@ def _convex_partitions(places: Array, rng: np.random.Generator) -> Rows:
         planes = np.linalg.solve(sums[..., :3] + _RIDGE * np.eye(3), sums[..., 3:])[..., 0]
         is_used = is_member.sum(2) > 3
     squares = ((planes @ terms.T - heights) ** 2 * is_member).sum((1, 2)).reshape(-1, _STARTS)
-    return np.asarray(faces[np.arange(len(squares)) * _STARTS + squares.argmin(1)])
+    best = np.arange(len(squares)) * _STARTS + squares.argmin(1)
+    levels = np.where(is_used[best, :, None], planes[best] @ all_terms.T, -np.inf)
+    return np.asarray(levels.argmax(1))
 
 
 def _offers(labelling: Labelling, rows: Rows, rng: np.random.Generator) -> Iterator[list[Face]]:
@@ -67,13 +73,15 @@ def _offers(labelling: Labelling, rows: Rows, rng: np.random.Generator) -> Itera
 
 
 def _may_hide_creases(labelling: Labelling, label: int, rows: Rows) -> bool:
-    """A shallow curved shape may, and so may a plane whose residuals agree."""
+    """A shallow shape may, if its residuals agree, or if it is curved and too small to tell."""
     own = labelling.hypotheses[label]
-    if own.is_anchored or len(rows) > _LARGEST or labelling.graph.is_tufted(rows):
+    if own.is_anchored:
         return False
-    if own.family.is_flat:
-        return correlation(labelling, label, rows) * math.sqrt(len(rows)) > _SIGNIFICANT
-    return labelling.graph.half_sides(rows)[2] < _SHALLOW * own.misfit
+    if not (own.family.is_flat or labelling.graph.half_sides(rows)[2] < _SHALLOW * own.misfit):
+        return False
+    is_small = len(rows) <= _SAMPLE and not own.family.is_flat
+    least = _SIGNIFICANT / math.sqrt(min(len(rows), 2 * _SAMPLE))
+    return is_small or correlation(labelling, label, rows) > least
 
 
 def _pools(labelling: Labelling, rows: Rows) -> Iterator[tuple[Rows, int]]:
@@ -83,7 +91,7 @@ def _pools(labelling: Labelling, rows: Rows) -> Iterator[tuple[Rows, int]]:
     is_free = label[beside] == CLUTTER
     yield (alone := np.union1d(rows, beside[is_free & ~graph.is_rough[beside]])), 1
     labels = np.unique(label[beside[~is_free]])
-    if len(labels) > 1 and labelling.sizes()[labels].sum() <= _LARGEST:
+    if len(labels) > 1 and labelling.sizes()[labels].sum() <= max(_SAMPLE, _POOLED * len(rows)):
         yield np.union1d(alone, np.flatnonzero(np.isin(label, labels))), len(labels)
 
 

@@ -22,7 +22,7 @@ from ...data.arrays import Array
 from ..kernels.estimator import Traits
 from ..kernels.significance import BY_MAJORITY
 from ..workspace import Mask, Rows
-from .neighbours import NEIGHBOURS, neighbours, squared_gaps
+from .neighbours import NEIGHBOURS, lie_mixed, neighbours, squared_gaps
 from .sheet import Sheet, sheet_through
 
 MANY = 64  # inliers; the looks of fewer are mostly chance
@@ -52,7 +52,6 @@ _TALLER, _RARE = 1.15, 3.0  # times a bin's due, and deviations of its count bey
 _MOST_COMPARED = 256  # inliers, each with its neighbours
 _PATCHY = 2.2  # over √n; independent neighbours correlate better once in a thousand times
 _LEAST_PATCHY = 0.15  # a weaker correlation leaves most of the residuals to noise
-_MIXED = 0.9  # of chance; the noisy part of a surface has up to 0.8, and form error far less
 _SUPPLE = 5  # parameters, as an ellipse or a cylinder has
 _STRAYS = 2  # so few points in the flanks show nothing that crosses or adjoins
 CLUMPED = 0.45  # of the evenness of a filled shape
@@ -284,16 +283,9 @@ class Candidate:
         return bool(is_detail or own > leeway * np.linalg.norm(sheet.misses[shared]))
 
     def runs_through(self, outer: "Candidate") -> bool:
-        """Whether the outer shape's other points have its own as neighbours about as often as by
-        chance. They are then clutter. Form error and uneven noise would put them elsewhere."""
+        """Whether the outer shape's other points are clutter all along it."""
         feet = outer._full_vote[1]
-        is_own = self.inliers[feet.rows]
-        others = np.flatnonzero(~is_own)[:_MOST_COMPARED]
-        if not len(others):
-            return False
-        share, beside = is_own.mean(), is_own[neighbours(feet.places, others)]
-        doubt = _RARE * math.sqrt(share * (1 - share) / beside.size)
-        return bool(beside.mean() >= _MIXED * share - doubt)
+        return lie_mixed(feet.places, self.inliers[feet.rows])
 
     @cached_property
     def is_section(self) -> bool:
