@@ -172,11 +172,39 @@ def test_low_grass_neither_lifts_the_ground_nor_is_a_second_one(height):
     assert abs(ground.shape.distance((5, 5, 0))) < 1e-5
 
 
+@pytest.mark.parametrize("name", ["plane", "sphere", "cylinder"])
+@pytest.mark.parametrize(("count", "noise"), [(1000, 0.012), (5000, 0.006), (20_000, 0.025)])
+def test_a_rough_shape_is_found_beside_a_smooth_floor(name, count, noise):
+    rng = np.random.default_rng(0)
+    floor = np.c_[rng.uniform(-2, 2, (4 * count, 2)), rng.normal(-3, 5e-4, 4 * count)]
+    u, v = rng.uniform(-1, 1, (2, count))
+    ring = np.c_[np.cos(np.pi * u), np.sin(np.pi * u)]
+    own = {
+        "plane": np.c_[u, v, 0 * u],
+        "sphere": np.c_[ring * np.sqrt(1 - v * v)[:, None], v],
+        "cylinder": np.c_[ring, 1.5 * v],
+    }[name]
+    fits = sf.detect(SOLIDS, np.r_[floor, rng.normal(own, noise)])
+    assert [fit.shape.name for fit in fits] == ["plane", name]
+    assert fits[1].inliers[-count:].mean() > 0.95
+
+
 def test_a_rough_patch_within_a_smooth_floor_is_no_halo_of_it():
     rng = np.random.default_rng(0)
     x, y = rng.uniform(-5, 5, (2, 20_000))
-    points = np.c_[x, y, rng.normal(0, np.where(np.hypot(x, y) < 2, 0.01, 0.001))]
-    assert sum(fit.n_points for fit in sf.detect(sf.Plane, points)) > 19_500
+    is_rough = np.hypot(x, y) < 2
+    _, patch = sf.detect(sf.Plane, np.c_[x, y, rng.normal(0, np.where(is_rough, 0.03, 0.001))])
+    assert patch.inliers[is_rough].mean() > 0.85
+
+
+@pytest.mark.parametrize(("count", "noise"), [(1000, 0.05), (50_000, 0.025), (50_000, 0.05)])
+def test_a_thick_dense_plane_is_found(count, noise):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        (fit,) = sf.detect(
+            SOLIDS, np.c_[rng.uniform(-1, 1, (count, 2)), rng.normal(0, noise, count)]
+        )
+        assert (fit.shape.name, fit.n_points > 0.98 * count) == ("plane", True)
 
 
 @pytest.mark.parametrize("name", ["bush", "grass"])

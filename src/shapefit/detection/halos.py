@@ -75,7 +75,7 @@ def _surrounds(probes: Array, reach: float, sharp: Result, points: NDArray[Any])
 
 
 def without_halos(found: list[Result], points: NDArray[Any]) -> list[Result]:
-    """The results that are no thick copy of another."""
+    """The results that are no thick copy of another, which has more points."""
     bands = np.array([fit.threshold for fit, _ in found])
     if not found or bands.max() < _THICKER * bands.min():
         return found
@@ -83,10 +83,12 @@ def without_halos(found: list[Result], points: NDArray[Any]) -> list[Result]:
     probes = points[np.array([rows[steps * len(rows) // _PROBES] for _, rows in found])] * 1.0
     middles, sizes = probes.mean(1), np.ptp(probes, axis=1).max(1)
     sharp = np.flatnonzero(_THICKER * bands <= bands.max())
+    counts = np.array([len(rows) for _, rows in found])
     is_kept = np.ones(len(found), np.bool_)
     nearby = tree_of(middles).query_ball_point(middles[sharp], sizes[sharp], np.inf)
     for j, others in zip(sharp.tolist(), nearby, strict=True):
-        for k in itertools.compress(others, bands[others] >= _THICKER * bands[j]):
+        may_be = (bands[others] >= _THICKER * bands[j]) & (counts[others] < counts[j])
+        for k in itertools.compress(others, may_be):
             is_kept[k] = is_kept[k] and not _surrounds(
                 probes[k], _REACH * bands[k], found[j], points
             )

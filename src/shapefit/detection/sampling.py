@@ -24,8 +24,12 @@ from .points import Space, sampled
 USUAL_SIZE = 32_000  # points; more add time, and on most scenes nothing else
 THICKEST = 0.18  # noise over reach; beyond it a surface looks like clutter
 
+_UNSATURATED = 0.16  # the same; a filled volume reads 0.2, and by chance down to this
+_STEADY = 1.15  # times the noise of twice the points; that of a filled volume grows with the reach
 THICK, _THINNER = 0.12, 0.85  # beyond the first, halve the points if that gives the second
-_FEWEST, _PLENTY = 200, 1500  # points to which a cloud may be thinned: if it must, and if it helps
+_SPARSEST, _PLENTY = 80, 1500  # points to which a cloud is thinned: if it must, and if it helps
+_FEWEST = 200  # points; no scan lines show among fewer
+_SMOOTH, _SMOOTH_SHARE = 0.1, 0.2  # a roughness that clutter has in under 1% of places; a share
 _RESOLVED = 0.04  # noise over reach; below it, no detail finer than the sample hides in the noise
 _DENSER, _SHARPER = 4, 0.4  # a sample this much denser is used if the noise falls to this share
 # Noise over reach, beyond which the noise hides what a share of the sample would miss; that share.
@@ -84,13 +88,27 @@ class Sampler:
             cell *= max(_LEAST_WIDENING, (len(kept) / size) ** (_OVERSHOOT / self.dimension))
         return kept
 
-    def scale_of(self, rows: Rows) -> Scale:
+    def _probed(self, rows: Rows) -> tuple[Graph, Rows]:
+        """Some neighbourhoods among these rows, each a row of the graph's points."""
         places, size = self._space.places.take(rows, 0), min(seed_size(self._families), len(rows))
         tree = tree_of(places, len(rows) // _PROBES + 1)  # so few queries need no deep one
         nearest = tree.query(places[sampled(np.arange(len(rows)), _PROBES)], size)[1]
         members, probes = np.unique(nearest, return_inverse=True)
         graph = Graph(self._space, self._codimension, rows[members])
-        return _scale_at(graph, graph.numbers[probes.reshape(nearest.shape)], self._families)
+        return graph, graph.numbers[probes.reshape(nearest.shape)]
+
+    def scale_of(self, rows: Rows) -> Scale:
+        return _scale_at(*self._probed(rows), self._families)
+
+    def shows_shapes(self) -> bool:
+        """Whether many neighbourhoods are smooth at some density; far quicker than a scale."""
+        size = _SPARSEST
+        while size <= min(len(self.rows), USUAL_SIZE):
+            graph, probes = self._probed(self.random(size))
+            if np.mean(graph.roughness[probes[:, 0]] < _SMOOTH) > _SMOOTH_SHARE:
+                return True
+            size *= _DENSER
+        return False
 
     def clearest(self, rows: Rows, largest: int) -> tuple[Rows, Scale]:
         """The usual sample, or another of at most `largest` rows if the shapes stand out better."""
@@ -116,18 +134,20 @@ class Sampler:
 
     def _thinned(self, rows: Rows, scale: Scale) -> tuple[Rows, Scale]:
         """Halve a thick sample until it is thin; at random, since cells favour foliage."""
-        size = len(rows)
+        size, last, is_known = len(rows), scale, scale.thickness <= THICKEST
         thick = THICK / 2 if self.dimension == 1 else THICK  # one weak spot breaks a curve
-        while scale.thickness > thick and (size := size // 2) >= _FEWEST:
+        while scale.thickness > thick and (size := size // 2) >= _SPARSEST:
             sparser = self.random(size)
-            if len(sparser) < (_FEWEST / 2 if scale.thickness > THICKEST else _PLENTY):
+            if len(sparser) < (_PLENTY if is_known else _SPARSEST / 2):
                 break
             coarser = self.scale_of(sparser)
             # If it hardly helps, then the thickness is that of small features, and not noise.
             if coarser.thickness < min(_THINNER * scale.thickness, THICKEST):
                 rows, scale = sparser, coarser
-            elif scale.thickness <= THICKEST:
+                is_known = scale.thickness < _UNSATURATED or scale.noise < _STEADY * last.noise
+            elif is_known:
                 break
+            last = coarser
         return rows, scale
 
     def graph_of(self, rows: Rows) -> Graph:

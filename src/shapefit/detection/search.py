@@ -38,6 +38,8 @@ _STAY = 2.0  # nats: a wavy surface may get this much thicker by merging, and no
 _THRESHOLD_NOISES, _THRESHOLD_FORMS = 2, 3  # how many of each a given threshold holds at least
 _DENSER = 4  # each sample than the last
 _MOST_SEARCHED = 4  # one in so many points of a large cloud, which bounds the memory
+_ROUGHER = 1.5  # times the last noise, for another search; the caps held all that is less rough
+_FEWEST_IF_ROUGH = 80  # points; smaller results among the leftovers are scraps of other shapes
 _UNSEEN = 1.5  # the leftovers are searched again if they are so many times those that were seen
 
 
@@ -61,6 +63,21 @@ class _Level(NamedTuple):
     is_wavy: bool
 
 
+class _Outcome(NamedTuple):
+    sure: list[Region]
+    doubtful: list[Region]  # weak, or far rougher than the cloud: perhaps slices of a rough shape
+    left: Rows  # those that no region explains well
+    noise: float
+
+
+def _without(regions: list[Region], rivals: list[Region]) -> list[Region]:
+    """What the rivals leave of the regions, where that is most of one."""
+    taken = np.concatenate([rival.rows for rival in rivals])
+    rests = (region.rows[~np.isin(region.rows, taken)] for region in regions)
+    pairs = zip(regions, rests, strict=True)
+    return [one._replace(rows=rest) for one, rest in pairs if 2 * len(rest) > len(one.rows)]
+
+
 @dataclasses.dataclass(slots=True)
 class Search:
     """For shapes of one codimension. `families` run from the cheapest to the dearest."""
@@ -75,14 +92,31 @@ class Search:
         """The wanted shapes among these rising rows.
 
         A sample is searched first. Shapes too small for it are then sought on denser samples of
-        the points that are left, until those would be too thick.
+        the points that are left, until those would be too thick. What is left then may be a cloud
+        of its own, with far more noise.
         """
-        largest = max(_DENSER * USUAL_SIZE, len(rows) // _MOST_SEARCHED)
         sampler = Sampler(self.space, self.families, rows, self.seed)
-        sample = sampler.even(USUAL_SIZE)
+        sure, doubtful, left, noise = self._search(sampler, 0.0)
+        while sure and not self.threshold:
+            rows = np.unique(np.concatenate([left, *(region.rows for region in doubtful)]))
+            sampler = Sampler(self.space, self.families, rows, self.seed)
+            if not sampler.shows_shapes():
+                break
+            rough, others, left, noise = self._search(sampler, _ROUGHER * noise)
+            if not (rough or others):
+                break
+            sure, doubtful = sure + rough, _without(doubtful, rough + others) + others
+        return sure + doubtful
+
+    def _search(self, sampler: Sampler, least_noise: float) -> _Outcome:
+        """At one level of noise. With a `least_noise`, only if the probes show more than that."""
+        largest = max(_DENSER * USUAL_SIZE, len(sampler.rows) // _MOST_SEARCHED)
+        sample, nothing = sampler.even(USUAL_SIZE), _Outcome([], [], sampler.rows, 0.0)
         if len(sample) <= self.families[0].fewest:
-            return []
+            return nothing
         sample, scale = sampler.clearest(sample, largest)
+        if least_noise and not least_noise < scale.noise <= THICKEST * scale.reach:
+            return nothing
         draw: _Draw | None = _Draw(sampler, sample, math.inf)
         found, weak, is_wavy = list[Region](), list[Region](), None
         while draw:
@@ -92,8 +126,13 @@ class Search:
             self.progress = lambda done: None
             # What a wavy scene leaves over is mostly the crests of its waves.
             thinness = (THICK if is_wavy else THICKEST) * level.reach / scale.noise
+            left = draw.sampler.rows[level.is_left]
             draw = self._denser(draw, level, largest, thinness)
-        return found + weak
+        most, fewest = _CAPS[-1] * scale.noise, _FEWEST_IF_ROUGH * bool(least_noise)
+        found, weak = ([one for one in some if len(one.rows) >= fewest] for some in (found, weak))
+        sure = [region for region in found if region.hypothesis.misfit <= most]
+        doubtful = weak + [region for region in found if region.hypothesis.misfit > most]
+        return _Outcome(sure, doubtful, left, scale.noise)
 
     def _denser(self, last: _Draw, level: _Level, largest: int, thinness: float) -> _Draw | None:
         """A sample of the rows that are left, if one would show enough that the last did not.

@@ -21,6 +21,7 @@ from .recutting import COMMONER, FEWEST, PLACING, Face, recut, saving
 _SAMPLE = 512  # points that place the creases; more would also show them in their residuals
 _SIGNIFICANT = 1.5  # a correlation times √points; white residuals give 0 ± 0.5
 _SHALLOW = 30  # misfits: the most that a few planes stand out from one, and still pass for a curve
+_WIDE = 15  # misfits: the half width of a rough roof; a few planes fit any smaller thing
 _MOST_FACES, _STARTS, _ROUNDS = 6, 8, 8  # the starts are for each count of faces
 _POOLED = 4  # times its points, which a region may have together with the other faces of its roof
 _RIDGE = 1e-9  # so that a face with no points has a solution
@@ -74,10 +75,10 @@ def _offers(labelling: Labelling, rows: Rows, rng: np.random.Generator) -> Itera
 
 def _may_hide_creases(labelling: Labelling, label: int, rows: Rows) -> bool:
     """A shallow shape may, if its residuals agree, or if it is curved and too small to tell."""
-    own = labelling.hypotheses[label]
-    if own.is_anchored:
+    own, (_, width, depth) = labelling.hypotheses[label], labelling.graph.half_sides(rows)
+    if own.is_anchored or (width < _WIDE * own.misfit and labelling.graph.is_tufted(rows)):
         return False
-    if not (own.family.is_flat or labelling.graph.half_sides(rows)[2] < _SHALLOW * own.misfit):
+    if depth >= _SHALLOW * own.misfit and not own.family.is_flat:
         return False
     is_small = len(rows) <= _SAMPLE and not own.family.is_flat
     least = _SIGNIFICANT / math.sqrt(min(len(rows), 2 * _SAMPLE))
