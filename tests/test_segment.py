@@ -383,3 +383,11 @@ def test_no_line_comes_between_arcs_that_bend_opposite_ways(rng):
     found = kinds(sf.segment(CURVES[:2], rng.normal(wave, 0.003)))
     assert found["circle"] == 200
     assert found["line"] <= 1  # noise pays the price of one at about one join in 500
+
+
+def test_a_dense_contour_with_many_strays_keeps_its_pieces(rng):
+    x = np.linspace(-1.5, 1.5, 5000)
+    for _ in range(5):
+        strays = rng.exponential(0.06, len(x)) * (rng.random(len(x)) < 0.2)
+        fits = sf.segment([sf.Line, sf.Circle], np.c_[x, rng.normal(abs(x) / 2 + strays, 0.001)])
+        assert [fit.shape.slope for fit in fits] == pytest.approx([-0.5, 0.5], abs=0.001)

@@ -21,6 +21,7 @@ from .fits import compiling_ahead, fit_pieces
 from .frame import grid_step, scaled
 from .kinds import NAMES, Kinds
 from .members import claim
+from .moments import LINE
 from .ordered.averaging import split_contours
 from .ordered.splitting import CLOSED, EITHER, OPEN
 from .pieces import Chains, Rows
@@ -28,6 +29,7 @@ from .pieces import Chains, Rows
 _FEWEST = 3  # points of a contour; two are always a line
 _ENOUGH_FOR_ORDER, _JUMBLED = 64, 0.5  # points; a typical step, over the distance of any two
 _IN_ROWS, _FAR_BACK = 0.6, 2.0  # rows a point, if most hold two; and a return, in their spacing
+_MOSTLY = 0.7  # of the points; a contour whose order holds leaves out far fewer
 _MOST_TRACED = 10**7  # pixels of one outline; more than this is a polygon in whole numbers
 
 
@@ -134,6 +136,23 @@ def _pieces_of(
     return found if usable is None else [(fit, usable[rows]) for fit, rows in found]
 
 
+def _among_strays(
+    kinds: Kinds, points: NDArray[Any], pieces: list[tuple[Fit[Any], Rows]]
+) -> list[tuple[Fit[Any], Rows]]:
+    """Of one contour. Many strays break its order; so if its pieces leave out much of it, it is
+    searched as unordered points too, and the pieces that hold more points stand."""
+    held = sum(len(rows) for _, rows in pieces)
+    if len(points) < _ENOUGH_FOR_ORDER or held >= _MOSTLY * len(points):
+        return pieces
+    from .search import detect_curves
+
+    fitters = list(kinds.fitters.values())
+    others = detect_curves(
+        fitters, points, threshold=None, normals=None, seed=0, progress=lambda done: None
+    )
+    return others if _MOSTLY * sum(len(rows) for _, rows in others) > held else pieces
+
+
 def _segment_all(
     kinds: Kinds, contours: Sequence[Any], closure: int, threshold: float | None
 ) -> list[list[Fit[Any]]]:
@@ -142,6 +161,8 @@ def _segment_all(
     points = np.concatenate(parts) if len(parts) > 1 else parts[0]
     shares: list[list[tuple[Fit[Any], Rows]]] = [[] for _ in parts]
     pieces = _pieces_of(kinds, points, np.array(ends), closure, threshold)
+    if len(parts) == 1 and not threshold and LINE in kinds.fitters:
+        pieces = _among_strays(kinds, points, pieces)
     for fit, rows in sorted(pieces, key=lambda piece: piece[1][0]):
         k = bisect.bisect(ends, rows[0]) - 1
         own, given = rows - ends[k], places[k]
