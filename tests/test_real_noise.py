@@ -366,3 +366,16 @@ def test_a_table_flags_just_the_groups_whose_own_fits_are_weak(name):
     is_weak = ["barely fix" in "".join(fits[i].notes) for i in good]
     assert [statuses[i] != "ok" for i in good] == is_weak
     assert 0 < sum(is_weak) < len(good)
+
+
+@pytest.mark.parametrize(("turn", "chunks"), [(1.57, None), (2.1, None), (6.28, 5000)])
+def test_sorted_arcs_and_chunks_show_their_form_error_and_no_other(turn, chunks):
+    rng, notes = np.random.default_rng(0), {0: 0, 0.3: 0}
+    for form in [*notes] * 10:
+        along = rng.uniform(0, turn, 20_000)
+        radii = 10 + 0.01 * (rng.normal(size=20_000) + form * np.sin(40 * along / turn))
+        points = np.unique(radii[:, None] * np.c_[np.cos(along), np.sin(along)], axis=0)
+        fit = sf.fit(sf.Circle, da.from_array(points, (chunks, 2)) if chunks else points)
+        notes[form] += bool(fit.notes)
+    assert notes[0] <= 1
+    assert notes[0.3] == 10

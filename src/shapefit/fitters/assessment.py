@@ -14,8 +14,8 @@ from ..noise.bands.sums import Bands
 from ..noise.clutter import clutter_widening
 from ..noise.hidden_sides import hidden_side_errors
 from ..noise.patterns import CORRELATED, chi2_deviate
-from ..noise.residuals import gather_replicates, is_sorted_by_noise
-from ..noise.sample import Samples, run_in
+from ..noise.residuals import gather_replicates, rows_to_trust
+from ..noise.sample import Samples
 from ..noise.sandwich import Inflation, inflation
 from ..noise.screening import ROUNDING_MARGIN, examine_samples
 from ..results.sensitivity import factor_covariances
@@ -250,8 +250,7 @@ class Assessment:
             patterns = self._examine(own, room, 0).item()
         found = Inflation(0, np.eye(len(steps)))
         if patterns:
-            is_sorted = is_sorted_by_noise(points, residuals, self.results.item(g, RMS))
-            kept = slice(None, None, run_in(len(points)) if is_sorted else 1)
+            kept = rows_to_trust(points, residuals, self.results.item(g, RMS))
             count = int(self.results[g, COUNT])
             found = inflation(places[kept], jacobian[kept], residuals[kept], count, patterns)
         if widening is not None:

@@ -30,6 +30,7 @@ from .sample import (
 # A chunk with absent points cannot know its share of all that are present. So it offers this many
 # times its share of the rows, which fills the sample if that part of the rows is present.
 _SURPLUS = 8
+_LEAST_PROBED = 256  # rows of a chunk, among which slices show
 
 
 class Piece(NamedTuple):
@@ -105,6 +106,8 @@ def piece_of(chunk: Chunk, total: int, is_flat: bool) -> Piece | None:
     if present == count:
         rows = places_among(total, run_length(total, is_flat)) - chunk.start
         rows = rows[(rows >= 0) & (rows < count)]
+        if max(len(rows), _LEAST_PROBED) < count and _are_slices.run(chunk.points):
+            rows = single_row(np.arange(len(rows)), count, len(rows) or 1)
         return Piece(chunk.points[rows], weights[rows] if len(weights) else weights, present)
     sample = _sample_chunk(chunk, present, None, False)
     points = sample.points(0, columns)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.arrays import Array
 from ..golden import GOLDEN
@@ -59,24 +60,20 @@ def sorted_axes(points: Array) -> list[bool]:
     return [bool((axis >= 0).all() or (axis <= 0).all()) for axis in np.diff(points, axis=0).T]
 
 
-def is_sorted_by_noise(points: Array, residuals: Array, rms: float) -> bool:
-    """Whether the runs were picked by their residuals, and so tell nothing of form error.
+def rows_to_trust(points: Array, residuals: Array, rms: float) -> NDArray[np.intp]:
+    """Of a sample: those that tell of form error, in an order that shows no false scan lines.
 
-    That happens if the rows are sorted by a coordinate. Where the shape faces that way, a run is a
-    slice thinner than the noise, which stretches far along the shape and lies to one side of it.
+    If the rows are sorted by a coordinate, then where the shape faces that way a run is a slice
+    thinner than the noise, which stretches far along the shape and lies to one side of it.
     """
-    run = run_in(len(points))
-    if run == 1:
-        return False
+    rows, run, is_sorted = np.arange(len(points)), run_in(len(points)), sorted_axes(points)
+    if run == 1 or not any(is_sorted):
+        return rows
     whole = len(points) // run * run
-    points, residuals = points[:whole], residuals[:whole]
-    is_sorted = sorted_axes(points)
-    if not any(is_sorted):
-        return False
-    extents = np.ptp(points.reshape(-1, run, points.shape[1]), axis=1)
+    extents = np.ptp(points[:whole].reshape(-1, run, points.shape[1]), axis=1)
     advances = extents[:, is_sorted].min(axis=1)
-    if advances.sum() > _GAPLESS * np.ptp(points, axis=0)[is_sorted].min():
-        return False  # the sides even out
     is_slice = (advances > 0) & (advances < rms) & (extents.max(axis=1) > _STRETCHED * rms)
-    means = residuals.reshape(len(extents), run, -1).mean(axis=1)
-    return bool((abs(means[is_slice]) > residuals.std()).any())
+    if advances.sum() > _GAPLESS * np.ptp(points, axis=0)[is_sorted].min():  # the sides even out
+        return np.random.default_rng(0).permutation(rows) if is_slice.any() else rows
+    means = residuals[:whole].reshape(len(extents), run, -1).mean(axis=1)
+    return rows[::run] if (abs(means[is_slice]) > residuals.std()).any() else rows

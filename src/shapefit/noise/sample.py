@@ -37,6 +37,8 @@ HEAD = 2  # the floats before the points
 _PAIRS = SIZE // 2
 _OCTAVES = 12  # of the gaps within pairs: down to two rows among a million
 _PROBES = 32  # runs that tell slices; as many random ones are never sorted by chance
+_UNEVEN = 0.3  # of the steps, by which those of sorted random numbers change at least
+_TIP = 28.0  # times the usual step; the jitter of even noise is twelve, give or take five
 _SHARE_BITS = 30  # a share times a count of rows must fit in 63 bits
 
 
@@ -111,9 +113,24 @@ def open_sample(block: Floats, columns: int) -> Cloud:
     return Cloud(points, weights, no_floats(), count, 0)
 
 
+@compiled
+def _jitter(points: Floats, first: int, d: int) -> float:
+    """How far a few rows go to and fro, if they do so along every axis. Even steps show that a
+    coordinate was set, and not sorted."""
+    most, is_uneven = 0.0, True
+    for axis in range(first, first + d):
+        bends, steps = 0.0, 0.0
+        for i in range(axis, axis + (_SHORTEST_RUN - 2) * d, d):
+            bends += abs(points[i] - 2 * points[i + d] + points[i + 2 * d])
+            steps += abs(points[i + d] - points[i])
+        most, is_uneven = larger(most, bends), is_uneven and _UNEVEN * steps <= bends
+    return most * is_uneven
+
+
 @inlined
 def are_slices(points: Floats, count: int, d: int) -> bool:
-    """Whether these runs are from rows that are sorted by a coordinate, and far apart across it.
+    """Whether these runs are from rows that are sorted by a coordinate, and far apart across it:
+    in many places, or at an end, where an arc faces that way.
 
     Noise then decides which points share a run, so their residuals go together by construction.
     """
@@ -126,16 +143,20 @@ def are_slices(points: Floats, count: int, d: int) -> bool:
                 falls or points[i + gap] < points[i],
             )
         is_sorted |= rises != falls
-    widest, jumps = 0.0, 0
-    for i in range(0, _PROBES * gap * is_sorted, gap):
+    if not is_sorted:
+        return False
+    tip = larger(_jitter(points, 0, d), _jitter(points, (count - _SHORTEST_RUN) * d, d))
+    widest, jumps, calm = 0.0, 0, 0
+    for i in range(0, _PROBES * gap, gap):
         for axis in range(d):
             widest = larger(widest, abs(points[i + axis] - points[axis]))
-    for i in range(0, _PROBES * gap * is_sorted, gap):
+    for i in range(0, _PROBES * gap, gap):
         step = 0.0
         for axis in range(i, i + d):
             step = larger(step, abs(points[axis + d] - points[axis]))
-        jumps += step * _PROBES > widest
-    return 4 * jumps > _PROBES  # a ring jumps at every second row, and a scan only between lines
+        jumps, calm = jumps + (step * _PROBES > widest), calm + (step * _TIP < tip)
+    # A ring jumps at every second row, and a scan only between lines.
+    return 4 * jumps > _PROBES or 2 * calm > _PROBES
 
 
 @inlined
