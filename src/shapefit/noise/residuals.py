@@ -60,13 +60,13 @@ def sorted_axes(points: Array) -> list[bool]:
     return [bool((axis >= 0).all() or (axis <= 0).all()) for axis in np.diff(points, axis=0).T]
 
 
-def rows_to_trust(points: Array, residuals: Array, rms: float) -> NDArray[np.intp]:
+def rows_to_trust(points: Array, residuals: Array, rms: float) -> NDArray[np.intp] | slice:
     """Of a sample: those that tell of form error, in an order that shows no false scan lines.
 
     If the rows are sorted by a coordinate, then where the shape faces that way a run is a slice
     thinner than the noise, which stretches far along the shape and lies to one side of it.
     """
-    rows, run, is_sorted = np.arange(len(points)), run_in(len(points)), sorted_axes(points)
+    rows, run, is_sorted = slice(None), run_in(len(points)), sorted_axes(points)
     if run == 1 or not any(is_sorted):
         return rows
     whole = len(points) // run * run
@@ -74,6 +74,6 @@ def rows_to_trust(points: Array, residuals: Array, rms: float) -> NDArray[np.int
     advances = extents[:, is_sorted].min(axis=1)
     is_slice = (advances > 0) & (advances < rms) & (extents.max(axis=1) > _STRETCHED * rms)
     if advances.sum() > _GAPLESS * np.ptp(points, axis=0)[is_sorted].min():  # the sides even out
-        return np.random.default_rng(0).permutation(rows) if is_slice.any() else rows
+        return np.random.default_rng(0).permutation(len(points)) if is_slice.any() else rows
     means = residuals[:whole].reshape(len(extents), run, -1).mean(axis=1)
-    return rows[::run] if (abs(means[is_slice]) > residuals.std()).any() else rows
+    return slice(None, None, run) if (abs(means[is_slice]) > residuals.std()).any() else rows

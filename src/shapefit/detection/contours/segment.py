@@ -29,7 +29,8 @@ from .pieces import Chains, Rows
 _FEWEST = 3  # points of a contour; two are always a line
 _ENOUGH_FOR_ORDER, _JUMBLED = 64, 0.5  # points; a typical step, over the distance of any two
 _IN_ROWS, _FAR_BACK = 0.6, 2.0  # rows a point, if most hold two; and a return, in their spacing
-_MOSTLY = 0.7  # of the points; a contour whose order holds leaves out far fewer
+_MOSTLY = 0.85  # of the points; with fewer strays than the rest, no run of them is long
+_AS_MANY = 0.95  # two searches differ by so much, in the tails of the noise and at the joins
 _MOST_TRACED = 10**7  # pixels of one outline; more than this is a polygon in whole numbers
 
 
@@ -140,7 +141,7 @@ def _among_strays(
     kinds: Kinds, points: NDArray[Any], pieces: list[tuple[Fit[Any], Rows]]
 ) -> list[tuple[Fit[Any], Rows]]:
     """Of one contour. Many strays break its order; so if its pieces leave out much of it, it is
-    searched as unordered points too, and the pieces that hold more points stand."""
+    searched as unordered points too. Those pieces stand if they hold more points, or are fewer."""
     held = sum(len(rows) for _, rows in pieces)
     if len(points) < _ENOUGH_FOR_ORDER or held >= _MOSTLY * len(points):
         return pieces
@@ -150,7 +151,12 @@ def _among_strays(
     others = detect_curves(
         fitters, points, threshold=None, normals=None, seed=0, progress=lambda done: None
     )
-    return others if _MOSTLY * sum(len(rows) for _, rows in others) > held else pieces
+    own = sum(len(rows) for _, rows in others)
+    spanned = sum(int(np.ptp(rows)) for _, rows in others)  # more than all, if they interleave
+    is_simpler = (
+        len(others) < len(pieces) and own > _AS_MANY * held and _AS_MANY * spanned < len(points)
+    )
+    return others if is_simpler or _MOSTLY * own > held else pieces
 
 
 def _segment_all(
