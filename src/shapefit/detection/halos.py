@@ -27,12 +27,13 @@ from .points import sampled
 Result = tuple[Fit[Any], Rows]
 
 _THICKER = 2.0  # times a threshold; a layer that is any thinner is its noise, and lies within it
-_REACH = 2.0  # of a thick result's thresholds; the outer slice of a halo lies so far off
+_REACH = 2.0  # of a thick result's thresholds; the outer slice of one shape's halo lies so far off
 _FEWEST = 64  # points that can show a peak among their residuals
 _FEW_STRAYS = 0.02  # of the points; so few hardly move a fit
 _PEAKED = 0.7  # times the rms: the span of the densest half, which in normal noise is 1.35
 _CORE = 2.0  # such spans, to each side: about three deviations of the peak
 _PROBES, _MOST_BESIDE = 32, 4096  # points of the thick shape; and of the sharp one around those
+_SOME, _MOSTLY = 0.25, 0.75  # of those; a halo may follow a few faces, and lose its fringe
 _SPACINGS = 2.0  # most places on a surface have one of its points within so many of their spacings
 
 
@@ -60,22 +61,22 @@ def sharpened(fitter: Fitter, found: Result, points: NDArray[Any]) -> Result:
     return found
 
 
-def _surrounds(probes: Array, reach: float, sharp: Result, points: NDArray[Any]) -> bool:
-    """Whether these points of a thick shape lie around the sharp one, where that was measured."""
-    distances = sharp[0].shape.distance(probes)
-    if distances @ distances > _PROBES * reach * reach:
-        return False
+def _heights(probes: Array, reach: float, sharp: Result, points: NDArray[Any]) -> Array:
+    """How far these points lie from a sharp shape; infinite if its own points are not nearby."""
+    heights = abs(sharp[0].shape.distance(probes))
+    if np.mean(heights <= reach) < _SOME:
+        return np.full(_PROBES, np.inf)
     own, margin = points[sharp[1]], reach + np.ptp(probes, axis=0).max() / 2
     own = own[((probes.min(0) - margin < own) & (own < probes.max(0) + margin)).all(1)]
     if len(own) < _PROBES:
-        return False
+        return np.full(_PROBES, np.inf)
     tree = tree_of(own[spread_rows(len(own), _MOST_BESIDE)])
     spacing = np.median(tree.query(tree.data[spread_rows(tree.n, _PROBES)], 3)[0][:, 2])
-    return bool(np.quantile(tree.query(probes)[0], 0.75) <= reach + _SPACINGS * spacing)
+    return np.where(tree.query(probes)[0] <= reach + _SPACINGS * spacing, heights, np.inf)
 
 
 def without_halos(found: list[Result], points: NDArray[Any]) -> list[Result]:
-    """The results that are no thick copy of another, which has more points."""
+    """The results that are no thick copy of others, which have more points."""
     bands = np.array([fit.threshold for fit, _ in found])
     if not found or bands.max() < _THICKER * bands.min():
         return found
@@ -84,12 +85,11 @@ def without_halos(found: list[Result], points: NDArray[Any]) -> list[Result]:
     middles, sizes = probes.mean(1), np.ptp(probes, axis=1).max(1)
     sharp = np.flatnonzero(_THICKER * bands <= bands.max())
     counts = np.array([len(rows) for _, rows in found])
-    is_kept = np.ones(len(found), np.bool_)
+    is_around = np.zeros((len(found), _PROBES), np.bool_)
     nearby = tree_of(middles).query_ball_point(middles[sharp], sizes[sharp], np.inf)
     for j, others in zip(sharp.tolist(), nearby, strict=True):
         may_be = (bands[others] >= _THICKER * bands[j]) & (counts[others] < counts[j])
         for k in itertools.compress(others, may_be):
-            is_kept[k] = is_kept[k] and not _surrounds(
-                probes[k], _REACH * bands[k], found[j], points
-            )
-    return list(itertools.compress(found, is_kept))
+            heights = _heights(probes[k], _REACH * bands[k], found[j], points) / bands[k]
+            is_around[k] |= (heights <= 1) | (np.mean(heights <= _REACH) >= _MOSTLY)
+    return list(itertools.compress(found, is_around.mean(1) < _MOSTLY))
