@@ -31,8 +31,11 @@ def components(nearest: Rows, lengths: Array) -> tuple[Any, list[Rows]]:
     """The graph with these links from each row, and its parts that could hold two pieces."""
     from scipy.sparse import csgraph, csr_array
 
-    starts = np.arange(len(nearest) + 1) * nearest.shape[1]
-    links = csr_array((lengths.ravel(), nearest.ravel(), starts), (len(nearest),) * 2)
+    # SciPy 1.13 finds paths only with 32-bit indices.
+    starts = np.arange(len(nearest) + 1, dtype=np.int32) * nearest.shape[1]
+    links = csr_array(
+        (lengths.ravel(), nearest.astype(np.int32).ravel(), starts), (len(nearest),) * 2
+    )
     count, parts = csgraph.connected_components(links, directed=False)
     return links, [part for part in grouped(parts, count) if len(part) >= 2 * FEWEST]
 
