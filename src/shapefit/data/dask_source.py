@@ -111,12 +111,16 @@ class DaskSource(Source):
 
     def select(self, gate: Gate) -> tuple["DaskSource", Any]:
         rows = tuple(np.nan if self.hides_sizes else size for size in self.points.chunks[0])
-        column = self._column(lambda block: block.select(gate)[1][:, None], rows, bool)
+        column = self._column(functools.partial(_selected, gate), rows, bool)
         return dataclasses.replace(self, gates=(*self.gates, gate)), column[:, 0]
 
     def for_caller(self, mask: Any) -> Any:
         # The fit holds in any order of the rows, so only the use of its mask is refused.
         return mask.map_blocks(_refuse_mask, meta=mask._meta) if shuffles_in(self.points) else mask
+
+
+def _selected(gate: Gate, block: ArraySource) -> Any:
+    return block.select(gate)[1][:, None]
 
 
 def _refuse_mask(_: Any) -> NoReturn:

@@ -13,8 +13,8 @@ from ..noise.bands.pulls import grams_of, noise_moves_borders, widened
 from ..noise.bands.sums import Bands
 from ..noise.clutter import clutter_widening
 from ..noise.hidden_sides import hidden_side_errors
-from ..noise.patterns import CORRELATED, chi2_deviate
-from ..noise.residuals import gather_replicates, rows_to_trust
+from ..noise.patterns import CORRELATED, UNEVEN, chi2_deviate
+from ..noise.residuals import equalise_axes, gather_replicates, rows_to_trust
 from ..noise.sample import Samples
 from ..noise.sandwich import Inflation, inflation
 from ..noise.screening import ROUNDING_MARGIN, examine_samples
@@ -60,14 +60,17 @@ class Assessment:
         self._frames, rows = results[:, solver.frame], self._model.geometry.rows
         self.scales = self._frames[:, solver.spec.columns]
         self.dof = count_dof(solver, results[:, COUNT])
+        self._costs = results[:, solver.size - 1 if solver.by_axis else COST]
         self.is_robust, self._thresholds, self._offered = (
             thresholds is not None,
             thresholds,
             offered,
         )
+        # Errors by axis with no sigma: a single graph's, for which regression was chosen.
+        self._is_regression = solver.by_axis and unit_error is None
         self.kept: Any = 1.0  # of the noise's variance
         if self.is_robust:
-            self.kept = truncation_share(results[:, RMS] / thresholds, rows)
+            self.kept = truncation_share(solver.gated_rms(results) / thresholds, rows)
 
     @cached_property
     def spreads(self) -> Array:
@@ -78,7 +81,7 @@ class Assessment:
     def _known_deviations(self) -> Array:
         """Of a residual with weight one, as the solver sees it."""
         assert self.unit_error is not None
-        error = 1.0 if self.solver.by_axis else self.unit_error / self.scales
+        error = self.unit_error if self.solver.by_axis else self.unit_error / self.scales
         deviations: Array = error / np.sqrt(self._frames[:, -1])
         return deviations
 
@@ -89,14 +92,14 @@ class Assessment:
 
     @cached_property
     def chi2(self) -> Array:
-        return self.chi2_of(self.results[:, self.solver.size - 1 if self.solver.by_axis else COST])
+        return self.chi2_of(self._costs)
 
     @cached_property
     def _deviations(self) -> Array:
         """NaN for a fit that has no errors."""
         with np.errstate(all="ignore"):
             if self.unit_error is None:
-                deviations = np.sqrt(self.results[:, COST] / self.dof) / self.kept
+                deviations = np.sqrt(self._costs / self.dof) / self.kept
                 deviations[self.dof <= 0] = np.nan
             else:
                 deviations = self._known_deviations() / np.sqrt(self.kept)
@@ -178,8 +181,13 @@ class Assessment:
         patterns = np.zeros(len(results), np.int64)
         table, freedom = _link(self.solver), float(self.solver.freedom)
         examine_samples.run(table, routine, freedom, results, blocks, starts[rows], room, patterns)
-        if self.unit_error is not None and self.solver.by_axis:
+        if self.solver.by_axis and self.unit_error is not None:
             patterns &= CORRELATED  # sigma has the rest
+        elif self._is_regression and routine:
+            d = self._model.dimension
+            equalise_axes(room[: len(self._samples.points(0, d)), :d], self._deviations.item())
+            # As they were, the places told best whether the noise grows with the height.
+            return (patterns & UNEVEN) | self._examine(rows, room, 0)
         return patterns
 
     @cached_property
@@ -245,12 +253,16 @@ class Assessment:
         jacobian, residuals = jacobian.reshape(*rows.shape[:2], -1), rows[..., -1]
         widening = None
         if self.is_robust and self._clutter[g] > 0:
-            widening = clutter_widening(places, jacobian, self._clutter[g] * len(points))
+            # A graph's peak stands apart from the other points, but its inputs lie among theirs.
+            is_graph = hasattr(self.solver.spec.kind, "is_graph")
+            covered = places[:, : -model.geometry.rows] if is_graph else places
+            widening = clutter_widening(covered, jacobian, self._clutter[g] * len(points))
         if patterns and gather_replicates(points, places):
             patterns = self._examine(own, room, 0).item()
         found = Inflation(0, np.eye(len(steps)))
         if patterns:
-            kept = rows_to_trust(points, residuals, self.results.item(g, RMS))
+            rms = self.results.item(g, RMS)
+            kept = _ALL if self._is_regression else rows_to_trust(points, residuals, rms)
             count = int(self.results[g, COUNT])
             found = inflation(places[kept], jacobian[kept], residuals[kept], count, patterns)
         if widening is not None:

@@ -18,6 +18,7 @@ from .zone_methods import ZONE_METHODS
 # From unchecked, contiguous float64 points, their weights, the error of weight one and any start,
 # to a fit. It gives None where anything is wrong or in doubt.
 Shortcut = Callable[..., Fit[Any] | None]
+FitBy = Callable[["Fitter", Source], Fit[Any]]  # a verb's work, plain or robust
 
 
 class Fitter:
@@ -43,6 +44,10 @@ class Fitter:
         if scatter is None:
             raise failure(status.TOO_FEW, self.name, 0, self.min_points)
         return self.fit_scatter(scatter, source.unit_error)
+
+    def fit_as_suits(self, source: Source, fit_by: FitBy) -> Fit[Any]:
+        """What a verb returns: its fit by this fitter, or by one that suits the noise better."""
+        return fit_by(self, source)
 
     def check_start(self, start: Any) -> Any:
         """The user's `start` as `fit` takes it, or a `FitError`."""

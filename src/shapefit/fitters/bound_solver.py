@@ -64,6 +64,10 @@ class BoundSolver:
         """The name of the routine that lists its residuals."""
         return "residuals"
 
+    def gated_rms(self, results: Array) -> Array:
+        """Of the distances that a robust fit compares with its threshold."""
+        return results[:, RMS]
+
     @property
     def freedom(self) -> int:
         return int(self.options[_FREEDOM])

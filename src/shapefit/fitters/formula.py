@@ -1,5 +1,6 @@
 """Fit a user's `Model`, as a built-in shape is fitted."""
 
+import copy
 import functools
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -21,17 +22,20 @@ from ..models.starts.taming import fit_tamed
 from ..models.user_model import FormulaShape, FormulaSpec
 from ..models.variants import Variant, constant_variant, variant_for
 from ..noise.bands.sums import Bands
+from ..results.fit import Fit
 from ..solvers import state, status
 from ..solvers.evaluate import run_pass
-from .base import Shortcut
+from .base import FitBy, Shortcut
 from .bound_solver import COUNT, STATUS, BoundSolver
 from .compiled import CompiledFitter
+from .graphs import fit_graph
 
 _LOST_PIVOT = 1e-10  # of an equation's scatter; it leaves the rms six digits, and harms no more
 _ERROR_SAMPLE = 64  # points, to tell the usual errors within a power of two
 _CANDIDATE_SAMPLE = 2**14  # points
 _QUICK_ITERATIONS = 20  # from a shape nearby, five are usual
 _EQUATIONS = "formula_equations"
+_WEIGHT = state.statistic_place("weight")
 
 
 class FormulaSolver(BoundSolver):
@@ -58,6 +62,14 @@ class FormulaSolver(BoundSolver):
         errors = self._own_options[: self.spec.columns]
         variant = constant_variant(self.spec.compiled_model.locus, _coarse_shares(errors))
         return variant.name("residuals")
+
+    def gated_rms(self, results: Array) -> Array:
+        """See `FormulaFitter.for_search`."""
+        if not self.by_axis:
+            return super().gated_rms(results)
+        largest = self._own_options[: self.spec.columns].max()
+        with np.errstate(all="ignore"):  # a failed fit holds anything
+            return np.asarray(largest * np.sqrt(results[:, self.size - 1] / results[:, _WEIGHT]))
 
     @property
     def start(self) -> Array:
@@ -154,22 +166,43 @@ class FormulaFitter(CompiledFitter):
         options = self.options(source.precision, start, errors=errors)
         return self.solver(options, source.weighted, equations)
 
+    def _solve_once(self, solver: BoundSolver, source: Source, bands: Bands | None) -> Array:
+        result = super()._solve(solver, source, bands)
+        if result[STATUS] == status.BLURRED:  # which is for `fit_as_suits` to weigh
+            result[STATUS] = status.OK
+        return result
+
     def _solve(self, solver: BoundSolver, source: Source, bands: Bands | None = None) -> Array:
         """While the solver is in doubt of a graph, show it what the points still hold."""
-        result, locus = super()._solve(solver, source, bands), self._locus
+        result, locus = self._solve_once(solver, source, bands), self._locus
         is_open = result[STATUS] in (status.DOUBTFUL, status.NOT_CONVERGED)
         if not (is_open and isinstance(locus, Explicit)):
             return result
         assert isinstance(solver, FormulaSolver)
         result[STATUS] = status.OK if result[STATUS] == status.DOUBTFUL else result[STATUS]
-        some, solve = sample_of(source, CHUNK)[0], super()._solve
+        some = sample_of(source, CHUNK)[0]
         count = max(len(some.points), int(result[COUNT]))
         scout = Scout(locus, self.spec.compiled_model.roles, solver.start, some, count)
 
         def attempt(guide: Array) -> Attempt:
-            return solver.attempt(solve(solver.guided(guide), source, bands))
+            return solver.attempt(self._solve_once(solver.guided(guide), source, bands))
 
         return scout.improve(solver.attempt(result), attempt, self.freedom).result
+
+    def fit_as_suits(self, source: Source, fit_by: FitBy) -> Fit[Any]:
+        if not self.is_graph or source.by_axis or self._named_method:
+            return fit_by(self, source)
+        return fit_graph(self, self._along_y, source, fit_by)
+
+    @functools.cached_property
+    def _along_y(self) -> "FormulaFitter":
+        return self._stretched(np.eye(self.columns)[-1], fits_too=True)
+
+    def _stretched(self, errors: Array, fits_too: bool) -> "FormulaFitter":
+        fitter = copy.copy(self)
+        fitter._stretch, fitter._variant = errors, constant_variant(self._locus, errors)
+        fitter._fits_stretched |= fits_too
+        return fitter
 
     def first_guess(self, start: Any) -> Any:
         spec, model = self.spec, self.spec.model
@@ -194,16 +227,15 @@ class FormulaFitter(CompiledFitter):
         locus = self._locus
         errors = _usual_errors(source) if source.by_axis else np.ones(self.columns)
         is_wave = locus.is_wave and errors[locus.graph.arity :].all()
-        if start is None and not (source.by_axis or is_wave):
-            return self
-        fitter = type(self)(self.spec, self.method, self.fixed)
-        fitter._seed = self._seed if start is None else start._values
+        fitter = self
         if source.by_axis or is_wave:
             errors = errors * (np.arange(self.columns) >= locus.graph.arity * is_wave)
             is_known = source.shared_errors is not None
-            fitter._stretch = errors / errors.max() if is_known else _coarse_shares(errors)
-            fitter._variant = constant_variant(locus, fitter._stretch)
-            fitter._fits_stretched = source.by_axis
+            shares = errors / errors.max() if is_known else _coarse_shares(errors)
+            fitter = self._stretched(shares, fits_too=source.by_axis)
+        if start is not None:
+            fitter = copy.copy(fitter)
+            fitter._seed = start._values
         return fitter
 
     def first_candidate(self, source: Source) -> Any:

@@ -67,11 +67,14 @@ def _gross_misfits(assessment: Assessment) -> dict[int, str]:
     sizes = np.minimum(lengths.min(axis=1, initial=np.inf), assessment.spreads)
     bounds = sizes * (_GROSS_IF_FLAT if model.geometry.linear else _GROSS)
     advice = "" if assessment.is_robust else ", or ransac if there are outliers"
+    is_gross = rms > bounds
+    if assessment.solver.by_axis:  # a regression's errors hold in any noise that has no pattern
+        is_gross &= np.isin(np.arange(len(results)), list(assessment.inflations))
     return {
         row: f"The points do not lie on this {spec.kind.name}: their rms distance, "
         f"{rms[row]:.3g}, is {rms[row] / sizes[row]:.0%} of its size, and the standard errors mean "
         f"little. Try another shape{advice}."
-        for row in (rms > bounds).nonzero()[0].tolist()
+        for row in is_gross.nonzero()[0].tolist()
         if assessment.dof[row] >= 1 and bounds[row] > 0 and not results[row, STATUS]
     }
 

@@ -77,7 +77,7 @@ def fit(  # type: ignore[misc]
     source = source_of(points, resolved, weights, sigma, covariance)
     fitter = fitter_with(resolved, source.dimension, method, fixed)
     start = None if start is None else fitter.check_start(start)
-    found = fitter.fit(source, start)
+    found = fitter.fit_as_suits(source, lambda chosen, some: chosen.fit(some, start))
     if kind:
         remember(kind, fitter, source, start, points, weights, sigma)
     return found

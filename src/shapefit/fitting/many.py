@@ -57,8 +57,10 @@ def _fit_singly(
         if source.count and source.dimension != fitter.columns:
             raise FitError(f"other groups have {fitter.columns} columns, this {source.dimension}")
         if search is None:
-            return fitter.fit(source, start)
-        return robust_fit(fitter, source, search, normals, start, seed)
+            return fitter.fit_as_suits(source, lambda chosen, some: chosen.fit(some, start))
+        return fitter.fit_as_suits(
+            source, lambda chosen, some: robust_fit(chosen, some, search, normals, start, seed)
+        )
     except FitError as error:
         return FitError(*error.args)  # its traceback would keep the points alive
 

@@ -72,7 +72,7 @@ def fit_run(
     # A single fit finds the row that is not finite, settles a doubt, and tries other ways.
     outcomes = results[:, STATUS]
     is_open = (outcomes == status.NOT_FINITE) | (outcomes >= status.AT_INFINITY)
-    if start is not None:
+    if start is not None or fitter.is_graph:
         is_open = outcomes != status.OK
     unexplained = first + np.flatnonzero(is_open)
     samples = None

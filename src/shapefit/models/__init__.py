@@ -7,6 +7,7 @@
 | `loci.py`, `feet.py`, `variants.py`, `passes.py` | From that graph to each point's residuals |
 | `compiled_formula.py` | The routines that the solvers call |
 | `optimize.py`, `descent.py`, `verdicts.py` | The geometric fit, and the judging of its end |
+| `exact_inputs.py` | Whether a graph's points call for ordinary regression |
 | `twins.py` | The choice among parameters that give one curve |
 | `starts/` | Other starts, and when they are needed |
 | `equation.py` | The fit of an `ImplicitModel` |

@@ -7,14 +7,14 @@ from ..data.sources import Chunk
 from ..jit.tracing.interpreter import interpret
 from ..solvers import state, status
 from ..solvers.traced.passes import symbols
-from .loci import Explicit
+from .exact_inputs import has_unlike_axes
+from .loci import Explicit, Locus
 from .user_model import FormulaSpec
 from .verdicts import REDUNDANT, RUNAWAY
 
 LAST_ERROR = state.statistic_place("last_error")
 
 _PARTNER = 1e-3  # of the largest share in a dependence; smaller ones are rounding's
-_UNLIKE = 30.0  # times; axes whose extents differ so much seldom share a unit
 
 
 def undefined_row(spec: FormulaSpec, values: Array, chunk: Chunk) -> str | None:
@@ -83,11 +83,23 @@ def explain(spec: FormulaSpec, outcome: int, start: Array, result: Array, free: 
 
 def hint_at_units(spec: FormulaSpec, points: Array) -> str:
     """A sentence to add, if a graph's axes seem to have different units."""
-    sizes, locus = np.ptp(points, axis=0), spec.compiled_model.locus
-    if not (isinstance(locus, Explicit) and sizes.max() > _UNLIKE * sizes.min() > 0):
+    locus = spec.compiled_model.locus
+    if not (isinstance(locus, Explicit) and has_unlike_axes(points)):
         return ""
-    sigma = (0,) * locus.graph.arity + (1,) * locus.codimension
+    sigma = _regression_sigma(locus)
     return f". If the axes have different units, give sigma by axis: {sigma} is ordinary regression"
+
+
+def _regression_sigma(locus: Locus) -> tuple[int, ...]:
+    return (0,) * locus.graph.arity + (1,) * locus.codimension
+
+
+def note_on_regression(locus: Locus) -> str:
+    return (
+        "The noise is as wide as the graph's features, and lies along the last axis alone. So this "
+        "is ordinary regression, along that axis, and not a fit of orthogonal distances. To choose "
+        f"for yourself, give sigma by axis, as {_regression_sigma(locus)}, or method='geometric'."
+    )
 
 
 def _runaway(spec: FormulaSpec, end: Array, place: int) -> str:

@@ -29,7 +29,7 @@ from ..solvers.state import (
     start_values,
 )
 from .descent import Objective, cost_at, cost_of, descend, gram_of, sums_size, totals_of
-from .starts.doubts import may_be_alias, weakest_gain
+from .starts.doubts import may_be_alias, narrowest_width, weakest_gain
 from .starts.guide import Guide, guide_at
 from .starts.noise_floor import highest_noise_cost
 from .starts.restarts import Search, measure_spreads, run_search
@@ -48,6 +48,7 @@ _FILLING = 2.0  # the rough costs of two fair fits differ by a smaller factor
 _VERY_LOOSE = 0.5  # one above this mostly is
 _IDLE = 0.75  # above this the fit explains little
 _FAINT = 0.05  # of the cost; in a sample, a term that explains less is no clearer than noise
+_REACH = 3.0  # times its rms; so far does noise carry a point
 
 
 class _Fit(NamedTuple):
@@ -193,6 +194,19 @@ def _find_optimum(fit: _Fit, allowed: int, is_chosen: bool) -> int:
 
 
 @inlined
+def _is_blurred(fit: _Fit) -> bool:
+    """Whether the points miss a graph, along y, by as much as it is wide. Their feet then lie on
+    its flanks, wherever they came from; and often the axes' units differ."""
+    model, errors = fit.exact.problem.model, fit.exact.errors
+    is_orthogonal = errors[0] == 1 and errors[model.dimension - 1] == 1
+    if not (is_graph(model) and model.rows == 1 and is_orthogonal):
+        return False
+    sums = scratch(sums_size(model))
+    rms = math.sqrt(cost_at(fit.rough, fit.best, sums) / totals_of(model, sums).weight)
+    return _REACH * rms > narrowest_width(model, fit.best, fit.spreads)
+
+
+@inlined
 def _report(fit: _Fit, outcome: int, result: ResultBuffer) -> None:
     """The last error of a fit that ran away is the place of the parameter that did."""
     model, stats, square = fit.exact.problem.model, result.stats, 0.0
@@ -243,7 +257,9 @@ def optimize(problem: Problem, options: Floats, result: ResultBuffer) -> int:
     copy(result.local, fit.start, model.size)
     measure_spreads(sample, d, fit.spreads)
     outcome = _find_optimum(fit, int(settings.iterations), settings.has_start > 0)
+    result.stats.is_blurred = False
     if outcome == status.OK or outcome == status.DOUBTFUL:
+        result.stats.is_blurred = settings.iterations >= _FULL_ITERATIONS and _is_blurred(fit)
         choose_signs(exact, sampled, fit.start, fit.best, fit.sums)
         if guide.suggestions.rows > 0:
             sort_terms(exact, sampled, fit.start, fit.best, fit.sums)
@@ -268,5 +284,7 @@ def solve(model: FunctionTable, cloud: Cloud, options: Floats, memory: Floats) -
         outcome = call_optimize(model.optimize, problem, options, result)
     if outcome == status.OK or outcome == status.NOT_CONVERGED or outcome == status.DOUBTFUL:
         copy(result.local, result.fields, model.size)
+    if outcome == status.OK and result.stats.is_blurred:
+        outcome = status.BLURRED
     result.stats.status = outcome
     return outcome

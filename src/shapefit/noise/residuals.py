@@ -14,6 +14,7 @@ from .sample import run_in
 # Places count as this many deviations of the noise wide. At a finer scale the noise itself decides
 # which points are neighbours, as on a grid or among repeated readings.
 BLUR = 7.0
+_SHARP = 1e9  # times that blur; no series has more points
 _STRETCHED = 10  # rms distances; noise alone spreads a run over about five
 _GAPLESS = 0.9  # of a sorted coordinate's range; the runs of single rows span all but a step each
 _COMPACT = 0.05  # of the places' variance; the two sides of a ring share an x, but have far more
@@ -53,6 +54,14 @@ def gather_replicates(points: Array, places: Array) -> bool:
         return False
     places[:] = means
     return True
+
+
+def equalise_axes(places: Array, deviation: float) -> None:
+    """Scale a regression's places as a plot would. Its axes share no unit, and no noise moves its
+    feet, so each axis is made far longer than the blur."""
+    places -= places.min(axis=0)
+    extents = places.max(axis=0)
+    places *= _SHARP * BLUR * deviation / np.where(extents > 0, extents, 1)
 
 
 def sorted_axes(points: Array) -> list[bool]:

@@ -77,7 +77,9 @@ def ransac(  # type: ignore[misc]
         from ..data.dask_order import refuse_shuffled
 
         refuse_shuffled("normals", points, normals)
-    return robust_fit(fitter, source, options, normals, start)
+    return fitter.fit_as_suits(
+        source, lambda chosen, some: robust_fit(chosen, some, options, normals, start)
+    )
 
 
 def check_request(fitter: Fitter, options: Options, start: Any, has_normals: bool) -> None:

@@ -98,6 +98,7 @@ class Statistics:
     last_error: float  # standard error of the last parameter of a step; zero if any is fixed
     rival_cost: float  # of the other shape, if the status is AMBIGUOUS
     hidden_sides: float  # as `Geometry.confine` counts them
+    is_blurred: float  # of a model alone; see the status BLURRED
 
 
 class Cloud(NamedTuple):

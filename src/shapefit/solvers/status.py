@@ -14,6 +14,7 @@ SIMPLER_SHAPE = 10  # within their noise, the points lie on a shape with fewer p
 FIXED_CONFLICT = 11
 DOUBTFUL = 12  # a minimum was found, but so loose a one that a search may find a lower
 AMBIGUOUS = 13  # a minimum was found, but a distinct shape fits as well, within the noise
+BLURRED = 14  # a minimum was found, but the noise is as wide as a feature of the graph
 
 # From AT_INFINITY on, another start or method may still succeed.
 UNBOUNDED = (AT_INFINITY, NOT_CONVERGED, OTHER_KIND)  # the ways in which a growing shape ends

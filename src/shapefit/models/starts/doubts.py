@@ -6,9 +6,9 @@ from ...jit.compiler import compiled, inlined
 from ...jit.memory import Floats, clear, scratch, scratch_matrix
 from ...jit.scalars import larger, smaller
 from ...solvers.linalg import least_squares
-from ...solvers.state import Problem, is_fixed
+from ...solvers.state import FunctionTable, Problem, is_fixed
 from ..descent import Objective, cost_of, gram_of, totals_of
-from .roles import FREQUENCY_FACTOR, FREQUENCY_POWER, IS_LINEAR, NO_TERM, TERM, roles_in
+from .roles import FREQUENCY_FACTOR, FREQUENCY_POWER, IS_LINEAR, NO_TERM, TERM, WIDTH_POWER, roles_in
 
 _CLEAR = 4.0  # times the cost
 _SPAN = math.sqrt(12)  # of evenly spaced points, in their standard deviations
@@ -57,6 +57,18 @@ def is_clear(objective: Objective, x: Floats, sums: Floats) -> bool:
     """Whether there are terms, and each explains far more than is left."""
     cost = cost_of(objective.problem.model, sums)
     return _CLEAR * cost < weakest_gain(objective.problem, x, sums) < math.inf
+
+
+@inlined
+def narrowest_width(model: FunctionTable, x: Floats, spreads: Floats) -> float:
+    """Of a graph's peaks, steps, decays and waves, or of its inputs' spread."""
+    roles, narrowest = roles_in(model), math.inf
+    for axis in range(model.dimension - model.rows):
+        narrowest = smaller(narrowest, spreads[axis])
+    for i in range(model.size):
+        if roles[i, WIDTH_POWER] != 0 and x[i] != 0:
+            narrowest = smaller(narrowest, abs(x[i]) ** (1 / roles[i, WIDTH_POWER]))
+    return narrowest
 
 
 @inlined

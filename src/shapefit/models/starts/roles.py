@@ -25,7 +25,8 @@ from ..loci import Explicit, Locus, Parametric
 from .probing import probe
 
 # The columns of a parameter's row. From `POWERS` on are the powers of each axis's unit in its own.
-IS_LINEAR, PLACE_AXIS, TERM, FREQUENCY_FACTOR, FREQUENCY_POWER, PERIOD, POWERS = range(7)
+IS_LINEAR, PLACE_AXIS, TERM, FREQUENCY_FACTOR, FREQUENCY_POWER, PERIOD, WIDTH_POWER = range(7)
+POWERS = WIDTH_POWER + 1
 NO_AXIS = NO_TERM = -1
 
 _KEEP_UNIT = ("add", "subtract", "negative", "absolute", "fmod", "where")
@@ -134,6 +135,13 @@ def _traced_roles(locus: Locus, table: Array) -> None:
         _mark_terms(table, reads, waves)
 
 
+def _mark_widths(table: Array, arity: int) -> None:
+    """A graph's width, or a rate or frequency, has the inputs' unit alone, and is no place."""
+    of_inputs, of_outputs = np.hsplit(table[:, POWERS:], [arity])
+    is_width = (table[:, PLACE_AXIS] == NO_AXIS) & (table[:, IS_LINEAR] == 0)
+    table[:, WIDTH_POWER] = of_inputs.sum(axis=1) * (is_width & ~of_outputs.any(axis=1))
+
+
 def roles_of(locus: Locus) -> Array:
     """A row for each parameter."""
     table = np.zeros((locus.graph.size, POWERS + locus.dimension))
@@ -145,6 +153,8 @@ def roles_of(locus: Locus) -> Array:
         rows, axes = np.nonzero(probed.is_place & (table[:, [IS_LINEAR]] == 0))
         table[rows, PLACE_AXIS] = axes
         table[:, POWERS:] = probed.powers
+    if isinstance(locus, Explicit):
+        _mark_widths(table, locus.graph.arity)
     return table
 
 

@@ -19,7 +19,7 @@ from ..loci import Locus
 from ..verdicts import SIGNIFICANT
 from .clues import CLEAR_OF_NOISE, Clue, Series, highest_frequency, strongest_wave
 from .guide import packed
-from .roles import IS_LINEAR, NO_AXIS, PLACE_AXIS, POWERS, frequencies_of
+from .roles import IS_LINEAR, NO_AXIS, PLACE_AXIS, POWERS, WIDTH_POWER, frequencies_of
 
 _MOST_LOOKS = 8  # each finds one more peak or tone at least; one or two are usual
 _AMPLE = 150.0  # the strength that a clue should have in the sample, well above what chance gives
@@ -153,8 +153,7 @@ class Scout:
         roles, k, in_phases = self._roles, len(self._inputs), set(ordered(self._locus.phases))
         axes, units = roles[:, PLACE_AXIS].astype(int), roles[:, POWERS:]
         is_place, is_frequency = (axes != NO_AXIS) & (axes < k), self._powers != 0
-        is_width = (axes == NO_AXIS) & units[:, :k].any(axis=1) & ~units[:, k:].any(axis=1)
-        is_width &= roles[:, IS_LINEAR] == 0
+        is_width = roles[:, WIDTH_POWER] != 0
         is_width &= [parameter not in in_phases for parameter in self._locus.parameters]
         table = np.full((max(len(bumps), len(frequencies), 1), len(roles)), np.nan)
         for row, (place, half_width) in zip(table, map(self._outline, bumps), strict=False):

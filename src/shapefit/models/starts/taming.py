@@ -23,7 +23,7 @@ _BAND = 3.0  # times the median miss: two deviations of the inliers, or a little
 _SLACKS = (3, 2, 1, 1, 0, 0)  # by how many points a flank may still be out of place, in each round
 
 
-def _windows(values: Array, reach: int) -> Array:
+def windows(values: Array, reach: int) -> Array:
     """A column for each value: its neighbours and itself, sorted."""
     windows = sliding_window_view(np.pad(values, reach, "reflect"), 2 * reach + 1)
     return np.sort(windows).T
@@ -38,7 +38,7 @@ def _tamed(points: Array, is_wave: bool) -> list[Array]:
     x, y = points[:, 0], points[:, -1]
     if not is_wave:
         return [
-            _windows(y, reach)[reach] for reach in _REACHES if len(y) >= _POINTS_A_REACH * reach
+            windows(y, reach)[reach] for reach in _REACHES if len(y) >= _POINTS_A_REACH * reach
         ]
     rest = without_trend(x, y, np.ones(len(x)))
     return [y - rest + np.clip(rest, *np.percentile(rest, (_CLIPPED, 100 - _CLIPPED)))]
@@ -49,7 +49,7 @@ def _refined(regress: Regress, points: Array, shape: Any) -> Any:
     y = points[:, -1]
     for slack in _SLACKS:
         heights = _heights(shape, points)
-        near, band = _windows(heights, slack), _BAND * np.median(abs(y - heights))
+        near, band = windows(heights, slack), _BAND * np.median(abs(y - heights))
         shape = regress(points[(near[0] - band <= y) & (y <= near[-1] + band)], shape)
     return shape
 
