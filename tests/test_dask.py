@@ -2,6 +2,7 @@
 
 import functools
 import os
+import pickle
 
 import dask
 import dask.array as da
@@ -315,3 +316,10 @@ def test_a_worker_lost_midway_changes_nothing(client, tmp_path):
         assert_same_fit(sf.fit("sphere", fragile), sf.fit("sphere", points))
     crashed, successor = log.read_text().split()[2:4]
     assert crashed != successor
+
+
+def test_a_robust_fit_pickles_with_its_lazy_inliers():
+    points = points_on("plane")
+    points[::5] += 1
+    fit = pickle.loads(pickle.dumps(sf.ransac(sf.Plane, lazy(points), threshold=0.03)))
+    assert_array_equal(fit.inliers.compute(), abs(fit.shape.distance(points)) <= 0.03)

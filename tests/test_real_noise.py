@@ -379,3 +379,14 @@ def test_sorted_arcs_and_chunks_show_their_form_error_and_no_other(turn, chunks)
         notes[form] += bool(fit.notes)
     assert notes[0] <= 1
     assert notes[0.3] == 10
+
+
+def test_smoothed_noise_along_y_on_a_slope_gives_errors_of_the_right_size():
+    """Each five neighbours share their noise, so the mean is as unsure as that of a fifth."""
+    x, errors = np.linspace(0, 10, 5000), []
+    for seed in range(9):
+        white = np.random.default_rng(seed).normal(0, 0.2 / np.sqrt(5), len(x) + 4)
+        fit = sf.fit(sf.Line, np.c_[x, x + np.convolve(white, np.ones(5), "valid")])
+        errors.append(np.linalg.norm(fit.stderr["point"]))
+    across = 0.2 / np.sqrt(2) / np.sqrt(len(x) / 5)
+    assert 0.7 < np.median(errors) / across < 4

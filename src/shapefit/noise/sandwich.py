@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.arrays import Array
-from .groups import joined, neighbours
+from .groups import Groups, joined, neighbours
 from .patterns import ANISOTROPIC, CORRELATED, UNEVEN
 from .scan_lines import Lines, find_lines
 from .waves import Component, absorbed, middles
@@ -22,6 +22,7 @@ _SEEN = 1e-5  # of a singular value, which should be near one; the sample misses
 _NEGLIGIBLE = 1e-12  # of the variance, in a component that is only rounding
 _FEW = 32  # points; so few are neither joined into cells, nor enough to show lines
 _BANDS = 16  # of scan lines; each holds a few whole ones, and their variance is sure to a third
+_CLEAR = 5.0  # normal deviates, of a correlation among differences that overlap
 _LEAST_SPARE = 0.05  # of a point's variance that the fit leaves; a residual tells nothing below it
 
 
@@ -44,9 +45,23 @@ def wider(first: Array, second: Array) -> Array:
     return np.asarray(first + axes * np.maximum(excesses, 0) @ axes.T)
 
 
+def _steadied(one: Component, groups: Groups) -> Component:
+    """Noise along one axis moves the feet on a slope, so the Jacobian holds a trace of the
+    residuals. In the order of the rows, a huge smooth wave would then seem to explain them. Second
+    differences show the trace, and it is taken out."""
+    rows = groups if groups.shape[1] > 2 else groups.reshape(1, -1)
+    bends = np.diff(one.residuals[rows], 2, axis=1).ravel()
+    shifts = np.diff(one.jacobian[rows], 2, axis=1).reshape(len(bends), -1)
+    products, square = bends @ shifts, bends @ bends
+    is_held = len(bends) * products**2 > _CLEAR**2 * square * np.square(shifts).sum(axis=0)
+    if not is_held.any():
+        return one
+    return one._replace(jacobian=one.jacobian - np.outer(one.residuals, products / square))
+
+
 def _with_lines(middle: Array | None, lines: Lines, count: int, one: Component) -> Array | None:
     """Widen the middle of the sandwich to allow for these lines too."""
-    (across,) = middles(lines.places, lines.groups, count, [one])
+    (across,) = middles(lines.places, lines.groups, count, [_steadied(one, lines.groups)])
     if middle is None or across is None:
         return across if middle is None else middle
     # Each line may have its own tilt too, which only its pull on the fit shows (batch means).

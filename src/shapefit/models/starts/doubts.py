@@ -8,7 +8,15 @@ from ...jit.scalars import larger, smaller
 from ...solvers.linalg import least_squares
 from ...solvers.state import FunctionTable, Problem, is_fixed
 from ..descent import Objective, cost_of, gram_of, totals_of
-from .roles import FREQUENCY_FACTOR, FREQUENCY_POWER, IS_LINEAR, NO_TERM, TERM, WIDTH_POWER, roles_in
+from .roles import (
+    FREQUENCY_FACTOR,
+    FREQUENCY_POWER,
+    IS_LINEAR,
+    NO_TERM,
+    TERM,
+    WIDTH_POWER,
+    roles_in,
+)
 
 _CLEAR = 4.0  # times the cost
 _SPAN = math.sqrt(12)  # of evenly spaced points, in their standard deviations

@@ -19,7 +19,7 @@ from ..loci import Locus
 from ..verdicts import SIGNIFICANT
 from .clues import CLEAR_OF_NOISE, Clue, Series, highest_frequency, strongest_wave
 from .guide import packed
-from .roles import IS_LINEAR, NO_AXIS, PLACE_AXIS, POWERS, WIDTH_POWER, frequencies_of
+from .roles import NO_AXIS, PLACE_AXIS, POWERS, WIDTH_POWER, frequencies_of
 
 _MOST_LOOKS = 8  # each finds one more peak or tone at least; one or two are usual
 _AMPLE = 150.0  # the strength that a clue should have in the sample, well above what chance gives

@@ -37,9 +37,7 @@ def _tamed(points: Array, is_wave: bool) -> list[Array]:
     """A running median would wipe out a fast wave, whose values are clipped instead."""
     x, y = points[:, 0], points[:, -1]
     if not is_wave:
-        return [
-            windows(y, reach)[reach] for reach in _REACHES if len(y) >= _POINTS_A_REACH * reach
-        ]
+        return [windows(y, reach)[reach] for reach in _REACHES if len(y) >= _POINTS_A_REACH * reach]
     rest = without_trend(x, y, np.ones(len(x)))
     return [y - rest + np.clip(rest, *np.percentile(rest, (_CLIPPED, 100 - _CLIPPED)))]
 
