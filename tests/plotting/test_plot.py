@@ -44,6 +44,21 @@ def test_residuals_are_scaled_to_the_inliers_and_count_the_rest():
     assert histogram.patches[-1].get_data().values.sum() == 41
 
 
+@pytest.mark.parametrize("sigma", [None, (0, 20)])
+def test_a_regression_has_its_residuals_along_y(sigma):
+    decay, x = sf.Model.explicit(lambda x, *, a=1.0, b=1.0: a * np.exp(-b * x)), ANGLES
+    y = 5000 * np.exp(-x) + np.random.default_rng(0).normal(0, 20, len(x))
+    fit = sf.fit(decay, np.c_[x, y], sigma=sigma)
+    shown = dots(sf.plot(fit, np.c_[x, y]).figure.axes[1])[INLIER][:, 1]
+    assert shown == pytest.approx(y - fit.shape.a * np.exp(-fit.shape.b * x))
+
+
+def test_other_shapes_with_errors_by_axis_keep_plain_distances():
+    fit = sf.fit(sf.Conic, RING, method="geometric", sigma=(0.02, 0.01))
+    shown = dots(sf.plot(fit, 1.01 * RING).figure.axes[1])[INLIER][:, 1]
+    assert abs(shown) == pytest.approx([0.01] * len(RING), rel=0.01)
+
+
 def test_a_wild_outlier_does_not_shrink_the_picture():
     ax = sf.plot(ROBUST, np.vstack([POINTS[:-1], (-9999, -9999)]))
     assert legend(ax)[1] == "outliers (3; 1 out of view)"

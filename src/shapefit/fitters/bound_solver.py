@@ -64,6 +64,11 @@ class BoundSolver:
         """The name of the routine that lists its residuals."""
         return "residuals"
 
+    @property
+    def stretched_distances(self) -> str | None:
+        """The name of the routine that measures from a graph in its errors by axis, if any."""
+        return None
+
     def gated_rms(self, results: Array) -> Array:
         """Of the distances that a robust fit compares with its threshold."""
         return results[:, RMS]

@@ -55,13 +55,19 @@ class FormulaSolver(BoundSolver):
         return self.options[state.SETTINGS_SIZE + 2 * self.spec.size :]
 
     @property
-    def residual_pass(self) -> str:
+    def _variant(self) -> Variant:
         """A model's axes may have any units, so its feet must be those of the fit."""
-        if not self.by_axis:
-            return "residuals"
         errors = self._own_options[: self.spec.columns]
-        variant = constant_variant(self.spec.compiled_model.locus, _coarse_shares(errors))
-        return variant.name("residuals")
+        return constant_variant(self.spec.compiled_model.locus, _coarse_shares(errors))
+
+    @property
+    def residual_pass(self) -> str:
+        return self._variant.name("residuals") if self.by_axis else "residuals"
+
+    @property
+    def stretched_distances(self) -> str | None:
+        is_graph = isinstance(self.spec.compiled_model.locus, Explicit)
+        return self._variant.name("distances") if is_graph and self.by_axis else None
 
     def gated_rms(self, results: Array) -> Array:
         """See `FormulaFitter.for_search`."""

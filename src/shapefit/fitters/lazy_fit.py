@@ -95,5 +95,10 @@ class LazyFit(Fit[Any]):
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
         return self._remarks + self._own_notes
 
+    def _residuals(self, points: Array) -> Array:
+        if routine := self._solver.stretched_distances:
+            return np.asarray(self.shape._by_chunks(points, routine))
+        return super()._residuals(points)
+
     def _add_note(self, sentence: str) -> None:
         self._remarks += (sentence,)

@@ -17,7 +17,7 @@ _MOST_DOTS = 50_000  # more only slow the drawing, and cover each other
 
 def draw_residuals(by_row: "Axes", histogram: "Axes", scene: Scene) -> None:
     def measured(part: Part, rows: Rows) -> Array:
-        pairs = np.column_stack([rows, part.fit.shape.distance(scene.points[rows])])
+        pairs = np.column_stack([rows, part.fit._residuals(scene.points[rows])])
         finite: Array = pairs[np.isfinite(pairs[:, 1])]
         return finite
 

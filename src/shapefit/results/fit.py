@@ -89,6 +89,10 @@ class Fit(Generic[ShapeType]):
         mask = np.asarray(self.inliers)  # it may be Dask's
         return np.flatnonzero(mask), len(mask)
 
+    def _residuals(self, points: NDArray[Any]) -> NDArray[np.float64]:
+        """The points' distances as the fit measured them."""
+        return np.asarray(self.shape.distance(points))  # type: ignore[attr-defined]
+
     def _add_note(self, sentence: str) -> None:
         self.notes = (*self.notes, sentence)
 
