@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import curve_fit
 
 import shapefit as sf
@@ -114,3 +115,47 @@ def test_a_named_method_is_kept():
         sf.fit(MODELS[decay], points),
     )
     assert np.std(fit.shape.distance(points)) < np.std(regressed.shape.distance(points))
+
+
+def spectrum(seed, count=400):
+    x = np.linspace(0, 10, count)
+    mean = positional(peak)(x, *TRUTHS[peak])
+    return x, mean, np.random.default_rng(seed).poisson(mean)
+
+
+def says_correlated(fit):
+    return any("go together" in note for note in fit.notes)
+
+
+@pytest.mark.parametrize("errors", ["none", "exact x", "by point", "both axes"])
+def test_independent_counts_are_not_called_correlated(errors):
+    alarms = 0
+    for seed in range(30):
+        x, mean, y = spectrum(seed)
+        options = {
+            "none": {},
+            "exact x": {"sigma": (0, 1)},
+            "by point": {"sigma": np.c_[0 * x, np.sqrt(mean)]},
+            "both axes": {"sigma": np.c_[0 * x + 1e-4, np.sqrt(mean)]},
+        }[errors]
+        alarms += says_correlated(sf.fit(MODELS[peak], np.c_[x, y], **options))
+    assert alarms <= 2
+
+
+def smoothed(seed, count):
+    x, mean, _ = spectrum(seed, count)
+    noise = gaussian_filter1d(np.random.default_rng(seed).normal(size=count), count / 50)
+    return np.c_[x, mean + 15 * noise / noise.std()]
+
+
+def test_the_errors_of_a_peak_cover_the_truth_in_smoothed_noise():
+    fits = [numbers(sf.fit(MODELS[peak], smoothed(seed, 1000))) for seed in range(60)]
+    covered = [abs(values - TRUTHS[peak]) < 2 * errors for values, errors in fits]
+    assert np.mean(covered, axis=0).min() > 0.85
+
+
+def test_each_regression_of_a_batch_has_its_own_patterns():
+    x, _, y = spectrum(0)
+    groups = [smoothed(0, 300), np.c_[x, y], np.c_[x, y][:2], smoothed(1, 500)]
+    fits = sf.fit_many(MODELS[peak], groups, sigma=(0, 15))
+    assert [says_correlated(fits[g]) for g in (0, 1, 3)] == [True, False, True]

@@ -1,6 +1,7 @@
 """How well points fix their fits: χ² and standard errors, for one result or a table of them."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..noise.bands.sums import Bands
 from ..noise.clutter import clutter_widening
 from ..noise.hidden_sides import hidden_side_errors
 from ..noise.patterns import CORRELATED, UNEVEN, chi2_deviate
-from ..noise.residuals import equalise_axes, gather_replicates, rows_to_trust
+from ..noise.residuals import gather_replicates, place_by_inputs, rows_to_trust
 from ..noise.sample import Samples
 from ..noise.sandwich import Inflation, inflation
 from ..noise.screening import ROUNDING_MARGIN, examine_samples
@@ -66,8 +67,6 @@ class Assessment:
             thresholds,
             offered,
         )
-        # Errors by axis with no sigma: a single graph's, for which regression was chosen.
-        self._is_regression = solver.by_axis and unit_error is None
         self.kept: Any = 1.0  # of the noise's variance
         if self.is_robust:
             self.kept = truncation_share(solver.gated_rms(results) / thresholds, rows)
@@ -183,12 +182,33 @@ class Assessment:
         examine_samples.run(table, routine, freedom, results, blocks, starts[rows], room, patterns)
         if self.solver.by_axis and self.unit_error is not None:
             patterns &= CORRELATED  # sigma has the rest
-        elif self._is_regression and routine:
-            d = self._model.dimension
-            equalise_axes(room[: len(self._samples.points(0, d)), :d], self._deviations.item())
-            # As they were, the places told best whether the noise grows with the height.
-            return (patterns & UNEVEN) | self._examine(rows, room, 0)
         return patterns
+
+    def _examine_regression(self, g: int, room: Array, routine: int) -> int:
+        assert self._samples
+        model, d, own = self._model, self._model.dimension, slice(g, g + 1)
+        # Places on the graph tell best whether the noise grows with the height.
+        uneven = self._examine(own, room, routine).item() & UNEVEN
+        table = room[: len(self._samples.points(g, d))]
+        residuals = table[:, d + model.freedom :: model.freedom + 1]
+        place_by_inputs(table[:, :d], model.geometry.rows, float(residuals.std()))
+        return int(uneven | self._examine(own, room, 0).item())
+
+    def _examined(self, room: Array) -> Iterator[tuple[int, int]]:
+        """Each row that may need more than the plain errors, and its patterns. The `room` then
+        holds its residuals."""
+        routine = self._model.routine(self.solver.residual_pass)
+        has_clutter = self._clutter > 0 if self.is_robust else np.zeros(len(self.results), bool)
+        if self.solver.is_regression:
+            for g in np.flatnonzero(self.results[:, STATUS] == 0).tolist():
+                if (found := self._examine_regression(g, room, routine)) or has_clutter[g]:
+                    yield g, found
+            return
+        patterns = self._examine(_ALL, room, routine)
+        for g in (patterns | has_clutter).nonzero()[0].tolist():
+            if len(patterns) > 1:  # the room holds only the last sample's residuals
+                self._examine(slice(g, g + 1), room, routine)
+            yield g, patterns.item(g)
 
     @cached_property
     def inflations(self) -> dict[int, Inflation]:
@@ -197,14 +217,10 @@ class Assessment:
         if self._samples is None or not self.solver.freedom:
             return {}
         _compile_together(model)
-        most, routine = self._samples.most_points(model.dimension), self.solver.residual_pass
+        most, found = self._samples.most_points(model.dimension), {}
         room = np.empty((most, model.dimension + model.geometry.rows * (model.freedom + 1)))
-        patterns, found = self._examine(_ALL, room, model.routine(routine)), {}
-        suspects = patterns | (self._clutter > 0) if self.is_robust else patterns
-        for g in suspects.nonzero()[0].tolist():
-            if len(patterns) > 1:  # the room holds only the last sample's residuals
-                self._examine(slice(g, g + 1), room, model.routine(routine))
-            if one := self._inflation(g, room, patterns.item(g)):
+        for g, patterns in self._examined(room):
+            if one := self._inflation(g, room, patterns):
                 found[g] = one
         if self._bands and (one := self._with_bands(self._bands, found.get(0), room)):
             found[0] = one
@@ -257,12 +273,12 @@ class Assessment:
             is_graph = hasattr(self.solver.spec.kind, "is_graph")
             covered = places[:, : -model.geometry.rows] if is_graph else places
             widening = clutter_widening(covered, jacobian, self._clutter[g] * len(points))
-        if patterns and gather_replicates(points, places):
+        if patterns and not self.solver.is_regression and gather_replicates(points, places):
             patterns = self._examine(own, room, 0).item()
         found = Inflation(0, np.eye(len(steps)))
         if patterns:
             rms = self.results.item(g, RMS)
-            kept = _ALL if self._is_regression else rows_to_trust(points, residuals, rms)
+            kept = _ALL if self.solver.is_regression else rows_to_trust(points, residuals, rms)
             count = int(self.results[g, COUNT])
             found = inflation(places[kept], jacobian[kept], residuals[kept], count, patterns)
         if widening is not None:

@@ -43,9 +43,18 @@ class BoundSolver:
         return any(name.endswith(_BY_AXIS) for name in self.routines)
 
     @property
+    def is_regression(self) -> bool:
+        """Whether it fits a graph whose inputs are exact."""
+        return False
+
+    @property
+    def _reads_sigma_by_point(self) -> bool:
+        return "weighted_equations" in self.routines
+
+    @cached_property
     def keeps_sample(self) -> bool:
         """To test the residuals with. Errors by point and axis say all about the noise."""
-        return self.is_geometric and "weighted_equations" not in self.routines
+        return self.is_geometric and not self._reads_sigma_by_point
 
     def bands_for(self, count: int) -> Bands | None:
         """To keep the last pass over so many points in, if it tells more than their sample."""

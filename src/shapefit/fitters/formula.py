@@ -20,7 +20,7 @@ from ..models.starts.roles import has_features
 from ..models.starts.scout import Attempt, Scout
 from ..models.starts.taming import fit_tamed
 from ..models.user_model import FormulaShape, FormulaSpec
-from ..models.variants import Variant, constant_variant, variant_for
+from ..models.variants import Variant, constant_variant, split_name, variant_for
 from ..noise.bands.sums import Bands
 from ..results.fit import Fit
 from ..solvers import state, status
@@ -48,6 +48,14 @@ class FormulaSolver(BoundSolver):
     @property
     def by_axis(self) -> bool:
         return any(name.endswith(f" {_EQUATIONS}") for name in self.routines)
+
+    @functools.cached_property
+    def is_regression(self) -> bool:
+        return self.by_axis and self._variant.exact == "regression"
+
+    @property
+    def _reads_sigma_by_point(self) -> bool:
+        return any(split_name(name)[0].errors == "uneven" for name in self.routines)
 
     @property
     def _own_options(self) -> Array:

@@ -56,9 +56,11 @@ def gather_replicates(points: Array, places: Array) -> bool:
     return True
 
 
-def equalise_axes(places: Array, deviation: float) -> None:
-    """Scale a regression's places as a plot would. Its axes share no unit, and no noise moves its
-    feet, so each axis is made far longer than the blur."""
+def place_by_inputs(places: Array, outputs: int, deviation: float) -> None:
+    """Make a regression's points neighbours by their inputs alone, or a steep flank would part
+    adjacent readings. The inputs share no unit and are exact, so each is scaled to one length, far
+    longer than the blur."""
+    places[:, -outputs:] = 0
     places -= places.min(axis=0)
     extents = places.max(axis=0)
     places *= _SHARP * BLUR * deviation / np.where(extents > 0, extents, 1)
