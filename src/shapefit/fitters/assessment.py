@@ -53,9 +53,11 @@ class Assessment:
         thresholds: Any = None,
         offered: Any = 0,
         bands: Bands | None = None,
+        usual_sigma: float | None = None,
     ) -> None:
-        """`thresholds` chose the points as inliers, among so many `offered`. `bands` are those of a
-        single result. Only geometric fits have errors."""
+        """`thresholds` chose the points as inliers, among so many `offered`; with `usual_sigma`,
+        by distances as if each point had that error. `bands` are those of a single result. Only
+        geometric fits have errors."""
         self.solver, self.results, self.unit_error = solver, results, unit_error
         self._samples, self._bands, self._model = samples, bands, solver.spec.compiled_model
         self._frames, rows = results[:, solver.frame], self._model.geometry.rows
@@ -69,7 +71,7 @@ class Assessment:
         )
         self.kept: Any = 1.0  # of the noise's variance
         if self.is_robust:
-            self.kept = truncation_share(solver.gated_rms(results) / thresholds, rows)
+            self.kept = truncation_share(solver.gated_rms(results, usual_sigma) / thresholds, rows)
 
     @cached_property
     def spreads(self) -> Array:

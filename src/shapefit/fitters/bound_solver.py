@@ -15,6 +15,7 @@ from .diagnosis import failure
 STATUS, RMS, COUNT, COST, SPREAD = map(
     state.statistic_place, ("status", "rms", "count", "cost", "spread")
 )
+_WEIGHT = state.statistic_place("weight")
 _BY_AXIS = ("weighted_equations", "shared_equations")
 _EQUATIONS = ("normal_equations", "formula_equations")
 _FREEDOM = list(state.Settings.__annotations__).index("freedom")
@@ -78,9 +79,15 @@ class BoundSolver:
         """The name of the routine that measures from a graph in its errors by axis, if any."""
         return None
 
-    def gated_rms(self, results: Array) -> Array:
-        """Of the distances that a robust fit compares with its threshold."""
-        return results[:, RMS]
+    def gated_rms(self, results: Array, usual_sigma: float | None) -> Array:
+        """Of the distances that a robust fit compares with its threshold. With errors by axis,
+        those may be deviations, in units of the `usual_sigma`."""
+        if not (self.by_axis and usual_sigma):
+            return results[:, RMS]
+        with np.errstate(all="ignore"):  # a failed fit holds anything
+            return np.asarray(
+                usual_sigma * np.sqrt(results[:, self.size - 1] / results[:, _WEIGHT])
+            )
 
     @property
     def freedom(self) -> int:

@@ -35,7 +35,6 @@ _ERROR_SAMPLE = 64  # points, to tell the usual errors within a power of two
 _CANDIDATE_SAMPLE = 2**14  # points
 _QUICK_ITERATIONS = 20  # from a shape nearby, five are usual
 _EQUATIONS = "formula_equations"
-_WEIGHT = state.statistic_place("weight")
 
 
 class FormulaSolver(BoundSolver):
@@ -77,13 +76,10 @@ class FormulaSolver(BoundSolver):
         is_graph = isinstance(self.spec.compiled_model.locus, Explicit)
         return self._variant.name("distances") if is_graph and self.by_axis else None
 
-    def gated_rms(self, results: Array) -> Array:
+    def gated_rms(self, results: Array, usual_sigma: float | None) -> Array:
         """See `FormulaFitter.for_search`."""
-        if not self.by_axis:
-            return super().gated_rms(results)
         largest = self._own_options[: self.spec.columns].max()
-        with np.errstate(all="ignore"):  # a failed fit holds anything
-            return np.asarray(largest * np.sqrt(results[:, self.size - 1] / results[:, _WEIGHT]))
+        return super().gated_rms(results, usual_sigma or largest)
 
     @property
     def start(self) -> Array:

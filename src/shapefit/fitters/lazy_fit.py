@@ -25,6 +25,7 @@ class LazyFit(Fit[Any]):
     __slots__ = ("_result", "_solver", "_unit_error", "shape")
     _remarks: tuple[str, ...] = ()
     _bands: Bands | None = None
+    _usual_sigma: float | None = None  # if each point was judged by its own error
 
     def __init__(self, solver: BoundSolver, result: Array, unit_error: float | None) -> None:
         self._solver = solver
@@ -57,6 +58,7 @@ class LazyFit(Fit[Any]):
             self.threshold,
             offered,
             self._bands,
+            self._usual_sigma,
         )
 
     @property

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from ..data.arrays import Array
 from ..data.sources import ArraySource, Source, compacted
 from ..fitters.base import Fitter
+from ..fitters.lazy_fit import LazyFit
 from ..results.fit import Fit
 from .kernels.estimator import Traits
 from .options import Options
-from .uneven_noise import ScaledDistance
+from .uneven_noise import ScaledDistance, SigmaDistance
 
 _GAIN = 1e-4  # an inlier, of the score; a fit that gains so much is still on its way
 _PATIENCE = 4  # rounds that neither gain that nor halve the changes; a set that settles has fewer
@@ -85,4 +86,6 @@ def refit_inliers(
                 break
         mask, fewest_changes = following, min(changes, fewest_changes)
     fit.inliers, fit.threshold = source.for_caller(mask), threshold
+    if isinstance(scaled, SigmaDistance) and isinstance(fit, LazyFit):
+        fit._usual_sigma = scaled.usual
     return fit
