@@ -81,7 +81,7 @@ class BoundSolver:
 
     def gated_rms(self, results: Array, usual_sigma: float | None) -> Array:
         """Of the distances that a robust fit compares with its threshold. With errors by axis,
-        those may be deviations, in units of the `usual_sigma`."""
+        those may be each point's deviations times the `usual_sigma`."""
         if not (self.by_axis and usual_sigma):
             return results[:, RMS]
         with np.errstate(all="ignore"):  # a failed fit holds anything
